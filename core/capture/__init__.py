@@ -1,0 +1,1 @@
+"""Bytes from files and pipes to packets: containers, link layers and time order."""

@@ -1,0 +1,206 @@
+"""The pcapng container: sections, interfaces, packets and statistics."""
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from fecscope.core.capture.frames import MAX_RECORD_BYTES, ContainerParser, DamageError, Interface
+from fecscope.core.observation import Direction, Drops, Edge, Event, Lag
+from fecscope.core.units import SECOND, printable
+
+SECTION, INTERFACE, OLD_PACKET, SIMPLE_PACKET, STATISTICS, PACKET = 0x0A0D0D0A, 1, 2, 3, 5, 6
+BYTE_ORDER_MAGIC = 0x1A2B3C4D
+COMMENT, NAME, FLAGS, APPLICATION, DROP_COUNT = 1, 2, 2, 4, 4
+INTERFACE_DROPS, SYSTEM_DROPS, RESOLUTION, TIME_OFFSET = 5, 7, 9, 14
+
+MAX_INTERFACES = 4096
+_MAX_TIME = 2**63
+_MAX_TRAILING_BLOCKS = 256
+_DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
+_ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
+_SMALLEST = {SECTION: 28, INTERFACE: 20, OLD_PACKET: 32, SIMPLE_PACKET: 16, STATISTICS: 24}
+
+# What pcapng has no field for, our recordings say in the comment of a statistics block.
+_MARK = re.compile(rb"fecscope: (running|lagged|dropped)((?: \d{1,19}){1,3})")
+
+
+def mark_of(event: Edge | Lag | Drops) -> bytes | None:
+    if isinstance(event, Edge):
+        return b"fecscope: running %d" % event.time
+    if isinstance(event, Lag):
+        return b"fecscope: lagged %d %d" % (event.start, event.end)
+    if event.start is None or event.end is None:
+        return None
+    return b"fecscope: dropped %d %d %d" % (event.count, event.start, event.end)
+
+
+def _marked_event(comment: bytes) -> Event | None:
+    match = _MARK.fullmatch(comment)
+    numbers = [min(int(number), _MAX_TIME - 1) for number in match[2].split()] if match else []
+    match (match and match[1], numbers):
+        case (b"running", [time]):
+            return Edge(time)
+        case (b"lagged", [start, end]):
+            return Lag(start, end)
+        case (b"dropped", [count, start, end]):
+            return Drops(count, start, end)
+    return None
+
+
+def is_pcapng(head: bytes) -> bool:
+    return head[:4] == b"\n\r\r\n" and (len(head) < 12 or head[8:12] in _ORDERS)
+
+
+def _options(block: bytes, at: int, order: str) -> dict[int, bytes]:
+    """The first value of each option, from `at` to the block's closing length."""
+    found: dict[int, bytes] = {}
+    while at + 8 <= len(block):
+        code, length = struct.unpack_from(order + "HH", block, at)
+        if code == 0 or at + 8 + length > len(block):
+            break
+        found.setdefault(code, block[at + 4 : at + 4 + length])
+        at += 4 + (length + 3 & ~3)
+    return found
+
+
+def _number(options: dict[int, bytes], code: int, form: str) -> int | None:
+    value = options.get(code, b"")
+    return struct.unpack(form, value)[0] if len(value) == struct.calcsize(form) else None
+
+
+def _statistics(block: bytes, order: str) -> tuple[Event | None, int | None]:
+    """Our mark in a statistics block, and the total of drops that it states."""
+    options = _options(block, 20, order)
+    counts = [_number(options, code, order + "Q") for code in (INTERFACE_DROPS, SYSTEM_DROPS)]
+    total = None if counts == [None, None] else sum(count or 0 for count in counts)
+    return _marked_event(options.get(COMMENT, b"")), total
+
+
+@dataclass(slots=True)
+class _Source:
+    interface: Interface
+    snap_length: int
+    units_per_second: int
+    offset: int
+    dropped: int = 0
+    last_time: int | None = None
+
+
+class PcapngParser(ContainerParser):
+    """`direction` is given to packets whose block states none."""
+
+    def __init__(self, direction: Direction | None = None) -> None:
+        super().__init__()
+        self._direction = direction
+        self._order = "<"
+        self._sources: list[_Source] = []
+
+    def _parse(self, buffer: bytes) -> int:
+        at, end = 0, len(buffer)
+        while at + 12 <= end:
+            if buffer.startswith(b"\n\r\r\n", at):
+                order = _ORDERS.get(buffer[at + 8 : at + 12])
+                if order is None:
+                    raise DamageError(self._offset + at, "a section has no byte order mark")
+                self._order = order
+            kind, length = struct.unpack_from(self._order + "II", buffer, at)
+            smallest = 32 if kind == PACKET else _SMALLEST.get(kind, 12)
+            if not smallest <= length <= MAX_RECORD_BYTES or length % 4:
+                raise DamageError(self._offset + at, f"a block claims to be {length:,} bytes")
+            if at + length > end:
+                break
+            if buffer[at + 4 : at + 8] != buffer[at + length - 4 : at + length]:
+                raise DamageError(self._offset + at, "a block's two lengths differ")
+            if kind in (PACKET, OLD_PACKET):
+                self._packet(buffer, at, length, kind)
+            else:
+                self._other(kind, buffer[at : at + length], at)
+            at += length
+        return at
+
+    def _source(self, number: int, at: int) -> _Source:
+        if number >= len(self._sources):
+            raise DamageError(self._offset + at, f"interface {number} was never described")
+        return self._sources[number]
+
+    def _packet(self, buffer: bytes, at: int, length: int, kind: int) -> None:
+        order = self._order
+        form = "IIIII" if kind == PACKET else "H2xIIII"
+        number, high, low, captured, on_wire = struct.unpack_from(order + form, buffer, at + 8)
+        source = self._source(number, at)
+        options_at = 28 + (captured + 3 & ~3)
+        if options_at + 4 > length:
+            raise DamageError(self._offset + at, "a packet is longer than its block")
+        stamp = (high << 32 | low) * SECOND // source.units_per_second + source.offset
+        time = stamp if 0 <= stamp < _MAX_TIME else None
+        direction = self._direction
+        if length > options_at + 4:
+            options = _options(buffer[at + options_at : at + length], 0, order)
+            direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or direction
+            if DROP_COUNT in options and (dropped := _number(options, DROP_COUNT, order + "Q")):
+                source.dropped += dropped
+                self._events.append(Drops(dropped, source.last_time or time, time))
+        source.last_time = time
+        data = buffer[at + 28 : at + 28 + captured]
+        self._frames.append((time, source.interface, data, on_wire, direction))
+
+    def _other(self, kind: int, block: bytes, at: int) -> None:
+        order = self._order
+        if kind == SECTION:
+            self._sources = []
+        elif kind == INTERFACE:
+            if len(self._sources) >= MAX_INTERFACES:
+                raise DamageError(self._offset + at, f"more than {MAX_INTERFACES:,} interfaces")
+            self._sources.append(self._describe(block))
+        elif kind == SIMPLE_PACKET:
+            source = self._source(0, at)
+            (on_wire,) = struct.unpack_from(order + "I", block, 8)
+            captured = min(on_wire, source.snap_length or on_wire, len(block) - 16)
+            data = block[12 : 12 + captured]
+            self._frames.append((None, source.interface, data, on_wire, self._direction))
+        elif kind == STATISTICS:
+            (number,) = struct.unpack_from(order + "I", block, 8)
+            event, total = _statistics(block, order)
+            if event:
+                self._events.append(event)
+            if total is not None and number < len(self._sources):
+                source = self._sources[number]
+                if event is None:
+                    self._events.append(Drops(max(0, total - source.dropped)))
+                source.dropped = max(source.dropped, total)
+
+    def _describe(self, block: bytes) -> _Source:
+        order = self._order
+        link_type, snap_length = struct.unpack_from(order + "H2xI", block, 8)
+        options = _options(block, 16, order)
+        name = printable(options.get(NAME, b"")[:64].rstrip(b"\0").decode(errors="replace"))
+        resolution = _number(options, RESOLUTION, "B")
+        resolution = 6 if resolution is None else resolution
+        return _Source(
+            Interface(link_type, name, len(self._sources)),
+            snap_length,
+            units_per_second=2 ** (resolution & 0x7F) if resolution & 0x80 else 10**resolution,
+            offset=(_number(options, TIME_OFFSET, order + "q") or 0) * SECOND,
+        )
+
+
+def closing_statistics(file: BinaryIO) -> Iterator[tuple[Event | None, int | None]]:
+    """The mark and the drop total of each statistics block that ends a file, the last one first.
+
+    A total has no time, so it must be known before the first group is exported.
+    """
+    end = file.seek(0, 2)
+    for _ in range(_MAX_TRAILING_BLOCKS):
+        file.seek(max(0, end - 4096))
+        tail = file.read(min(end, 4096))
+        for order in "<>" if len(tail) >= 24 else "":
+            (length,) = struct.unpack(order + "I", tail[-4:])
+            block = tail[-length:]
+            if length == len(block) >= 24 and block[:8] == struct.pack(order + "II", 5, length):
+                yield _statistics(block, order)
+                end -= length
+                break
+        else:
+            return

@@ -1,0 +1,79 @@
+"""Frames to the bytes of a pcapng file."""
+
+import struct
+from collections.abc import Iterable
+
+from fecscope.core import VERSION
+from fecscope.core.capture import pcapng
+from fecscope.core.capture.frames import RAW_IP, Frame, Interface
+from fecscope.core.observation import Drops, Edge, Lag
+
+_PACKET_HEADER = struct.Struct("<IIIIIII")
+_NANOSECONDS = b"\x09"
+
+
+def _option(code: int, value: bytes) -> bytes:
+    return struct.pack("<HH", code, len(value)) + value + bytes(-len(value) % 4)
+
+
+def _block(kind: int, body: bytes, *options: bytes) -> bytes:
+    body += b"".join(options) + bytes(4 if options else 0)
+    length = struct.pack("<I", len(body) + 12)
+    return struct.pack("<I", kind) + length + body + length
+
+
+_DIRECTION_OPTIONS = {
+    None: b"",
+    "in": _option(pcapng.FLAGS, struct.pack("<I", 1)) + bytes(4),
+    "out": _option(pcapng.FLAGS, struct.pack("<I", 2)) + bytes(4),
+}
+
+
+class PcapngEncoder:
+    """Encodes one file. Every call returns whole blocks, so the file is readable after each."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Interface, int] = {}
+        self._dropped = 0
+
+    def header(self, comment: str = "", application: str = f"fecscope {VERSION}") -> bytes:
+        options = [_option(pcapng.APPLICATION, application.encode())]
+        if comment:
+            options.append(_option(pcapng.COMMENT, comment.encode()))
+        body = struct.pack("<IHHq", pcapng.BYTE_ORDER_MAGIC, 1, 0, -1)
+        return _block(pcapng.SECTION, body, *options)
+
+    def frames(self, frames: Iterable[Frame]) -> bytes:
+        parts: list[bytes] = []
+        for time, interface, data, on_wire, direction in frames:
+            if interface not in self._numbers:
+                parts.append(self._describe(interface))
+            tail = bytes(-len(data) % 4) + _DIRECTION_OPTIONS[direction]
+            length = 32 + len(data) + len(tail)
+            high, low = divmod(time or 0, 2**32)
+            number = self._numbers[interface]
+            header = _PACKET_HEADER.pack(
+                pcapng.PACKET, length, number, high, low, len(data), on_wire
+            )
+            parts += (header, data, tail, header[4:8])
+        return b"".join(parts)
+
+    def event(self, event: Edge | Lag | Drops, time: int) -> bytes:
+        """A statistics block, which Wireshark shows in the file's properties and not as a packet."""
+        described = b"" if self._numbers else self._describe(Interface(RAW_IP))
+        options = []
+        if mark := pcapng.mark_of(event):
+            options.append(_option(pcapng.COMMENT, mark))
+        if isinstance(event, Drops):
+            self._dropped += event.count
+        if isinstance(event, Drops) or self._dropped:
+            options.append(_option(pcapng.SYSTEM_DROPS, struct.pack("<Q", self._dropped)))
+        body = struct.pack("<III", 0, *divmod(time, 2**32))
+        return described + _block(pcapng.STATISTICS, body, *options)
+
+    def _describe(self, interface: Interface) -> bytes:
+        self._numbers[interface] = len(self._numbers)
+        options = [_option(pcapng.RESOLUTION, _NANOSECONDS)]
+        if interface.name:
+            options.append(_option(pcapng.NAME, interface.name.encode()))
+        return _block(pcapng.INTERFACE, struct.pack("<HHI", interface.link_type, 0, 0), *options)

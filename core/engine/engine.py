@@ -1,0 +1,252 @@
+"""Gives every packet one outcome, and hands out each group once, when nothing can change it."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+
+from fecscope.core.engine.direction import Direction
+from fecscope.core.engine.span import Span
+from fecscope.core.engine.traffic import Traffic
+from fecscope.core.errors import InputError
+from fecscope.core.observation import (
+    Drops,
+    Edge,
+    Event,
+    Lag,
+    Notice,
+    Packet,
+    Path,
+    Progress,
+    RootedSlot,
+    Stream,
+    Tick,
+    address_text,
+)
+from fecscope.core.track.group import Group
+from fecscope.core.track.settings import Settings
+from fecscope.core.track.tracker import Tracker
+from fecscope.core.units import counted
+from fecscope.core.wire.layout import SIGNATURE_BYTES
+from fecscope.core.wire.shred import (
+    HEADER_CUT_OFF,
+    NO_FEC_INFORMATION,
+    SHRED_LENGTHS,
+    UNKNOWN_VARIANT,
+    Shred,
+    has_plausible_header,
+    parse_shred,
+)
+
+MAX_PATH_ROLES = 16_384
+MAX_ENDPOINTS = 64
+MAX_NOTICES = 64
+MAX_UNSETTLED = 8192
+
+# The serial of an open group, and the groups that it gave.
+Closed = tuple[int, list[Group]]
+
+_OUTGOING, _INCOMING, _CARRIES_SHREDS = range(1, 4)
+
+
+class Engine:
+    """`on_shred`, if set, is called with each received shred before the tracker takes it."""
+
+    def __init__(self, settings: Settings, local_ips: Iterable[bytes] = ()) -> None:
+        self.settings = settings
+        self.tracker = Tracker(settings)
+        self.span = Span()
+        self.on_shred: Callable[[Shred, int | None, Path], None] | None = None
+        self.ended = False
+        self._direction = Direction(local_ips)
+        self._roles: dict[Path, int] = {}
+        self._unsettled: deque[Closed] = deque()
+        self._traffic = Traffic()
+        self._endpoints: dict[tuple[str, int | None], None] = {}
+        self._variants: Counter[int] = Counter()
+        self._notices: dict[str, Notice] = {}
+
+    def run(self, stream: Stream) -> Iterator[Group]:
+        """Every group of a stream. A fault in the input is raised after what was read before it."""
+        for batch in self.batches(stream):
+            for _, groups in batch:
+                yield from groups
+
+    def batches(self, stream: Stream) -> Iterator[list[Closed]]:
+        """Like `run`, but yields after every step of the input, even if nothing closed."""
+        try:
+            with closing(stream):
+                for item in stream:
+                    self.take(item)
+                    yield self._settled()
+        except InputError:
+            yield from self._finish()
+            raise
+        yield from self._finish()
+
+    def take(self, item: list[Packet] | Event) -> None:
+        traffic = self._traffic
+        match item:
+            case list():
+                self._count(self._direction.admit(item))
+            case Tick(time):
+                self._count(self._direction.admit_until(time))
+                if self._direction.basis is not None:
+                    self.tracker.advance(time)
+            case Edge(time):
+                self.span.include(time)
+            case Drops(count, start, end):
+                traffic.drops = (traffic.drops or 0) + count
+                if start is not None and end is not None:
+                    self.span.suspect(start, end)
+                elif count:
+                    self.span.wholly_suspect = True
+            case Lag(start, end):
+                self.span.suspect(start, end)
+            case Notice(topic, text):
+                if not text:
+                    self._notices.pop(topic, None)
+                elif topic in self._notices or len(self._notices) < MAX_NOTICES:
+                    self._notices[topic] = item
+            case Progress(share):
+                traffic.progress = share
+            case RootedSlot(slot):
+                traffic.rooted_slot = max(slot, traffic.rooted_slot or 0)
+
+    def preview(self, serial: int) -> list[Group]:
+        """What an open group would give if it closed now."""
+        groups = self.tracker.preview(serial)
+        for group in groups:
+            self.span.mark(group, ended=False)
+        return groups
+
+    def traffic(self) -> Traffic:
+        kept, span = self._traffic, self.span
+        outcomes = kept.outcomes + self.tracker.outcomes
+        return Traffic(
+            packets=kept.packets,
+            shreds=kept.shreds,
+            outcomes=outcomes,
+            reasons=kept.reasons.copy(),
+            endpoints=list(self._endpoints),
+            start=span.start,
+            end=span.end,
+            last_shred=kept.last_shred,
+            longest_silence=self._longest_silence(),
+            too_short=span.too_short,
+            drops=kept.drops,
+            wholly_suspect=span.wholly_suspect,
+            direction_basis=self._direction.basis,
+            direction=self._direction.describe(),
+            rooted_slot=kept.rooted_slot,
+            notices=[*self._notices.values(), *self._findings(outcomes)],
+            tables=self.tracker.tables(),
+            progress=kept.progress,
+        )
+
+    def _count(self, packets: list[Packet]) -> None:
+        traffic, roles, add = self._traffic, self._roles, self.tracker.add
+        on_shred = self.on_shred
+        shreds, silence = 0, traffic.longest_silence or 0
+        last = traffic.last_shred
+        for time, path, content, length in packets:
+            role = roles.get(path) or self._role(path)
+            if role == _OUTGOING:
+                traffic.outcomes["outgoing"] += 1
+                self.tracker.advance(time)
+                continue
+            shred = parse_shred(content, length) if isinstance(content, bytes) else content
+            if isinstance(shred, str):
+                self._turn_away(shred, path, content, length)
+                self.tracker.advance(time)
+                continue
+            if role == _INCOMING:
+                self._first_shred_on(path)
+            if time is not None:
+                if last is not None and time - last > silence:
+                    silence = time - last
+                last = time
+            shreds += 1
+            if on_shred:
+                on_shred(shred, time, path)
+            add(shred, time, path)
+        traffic.packets += len(packets)
+        traffic.shreds += shreds
+        traffic.last_shred, traffic.longest_silence = last, silence
+        if times := [packet[0] for packet in packets if packet[0] is not None]:
+            self.span.include(min(times))
+            self.span.include(max(times))
+
+    def _role(self, path: Path) -> int:
+        role = _OUTGOING if self._direction.is_outgoing(path) else _INCOMING
+        if self._direction.basis is not None:
+            if len(self._roles) >= MAX_PATH_ROLES:
+                self._roles.clear()
+            self._roles[path] = role
+        return role
+
+    def _first_shred_on(self, path: Path) -> None:
+        self._roles[path] = _CARRIES_SHREDS
+        self._direction.saw_received(path)
+        if len(self._endpoints) < MAX_ENDPOINTS:
+            self._endpoints[path.interface, path.port] = None
+
+    def _turn_away(self, reason: str, path: Path, content: object, length: int) -> None:
+        outcome = "not_shred" if isinstance(content, bytes) else "not_udp"
+        if isinstance(content, bytes) and reason == UNKNOWN_VARIANT and length in SHRED_LENGTHS:
+            among_shreds = (path.interface, path.port) in self._endpoints
+            if among_shreds or has_plausible_header(content):
+                self._traffic.outcomes["unsupported_variant"] += 1
+                self._variants[content[SIGNATURE_BYTES]] += 1
+                return
+        self._traffic.outcomes[outcome] += 1
+        self._traffic.reasons[outcome, reason] += 1
+
+    def _longest_silence(self) -> int | None:
+        last, end = self._traffic.last_shred, self.span.end
+        if last is None or end is None:
+            return None
+        return max(self._traffic.longest_silence or 0, end - last)
+
+    def _settled(self) -> list[Closed]:
+        """Closed groups wait here until the capture has run long enough to tell if they are cut."""
+        waiting, settled = self._unsettled, []
+        waiting += self.tracker.closed
+        self.tracker.closed.clear()
+        while waiting and (
+            self.ended
+            or len(waiting) > MAX_UNSETTLED
+            or all(map(self.span.is_settled, waiting[0][1]))
+        ):
+            closed = waiting.popleft()
+            for group in closed[1]:
+                self.span.mark(group, ended=self.ended)
+            settled.append(closed)
+        return settled
+
+    def _finish(self) -> Iterator[list[Closed]]:
+        self._count(self._direction.admit_until(None))
+        self.ended = True
+        yield self._settled()
+        for _ in self.tracker.finish():
+            yield self._settled()
+
+    def _findings(self, outcomes: Counter[str]) -> Iterator[Notice]:
+        traffic = self._traffic
+        if outcomes["unsupported_variant"] > traffic.shreds:
+            variant = self._variants.most_common(1)[0][0]
+            text = f"most have the unknown variant byte 0x{variant:02X}"
+            yield Notice("variant", f"this version of fecscope cannot read these shreds: {text}")
+        if count := traffic.reasons["not_shred", NO_FEC_INFORMATION]:
+            text = "signature, version and set index are zero, so they form no sets"
+            yield Notice("no fec", f"no FEC information in {counted(count, 'shred')}: {text}")
+        if traffic.reasons["not_shred", HEADER_CUT_OFF] > traffic.shreds:
+            text = "the snap length cuts off the shred headers: capture at least 200 bytes a packet"
+            yield Notice("snap length", text)
+        if count := self.tracker.first_layout_sets:
+            text = "in the obsolete first Merkle layout: counted, but neither checked nor rebuilt"
+            yield Notice("first layout", f"{counted(count, 'set')} {text}", warning=False)
+        if self._direction.basis == "only_outgoing":
+            yield Notice("direction", self._direction.describe())
+        elif dissenter := address_text(self._direction.dissenter or b""):
+            text = f"if it is this host, name it with --local-ip {dissenter}"
+            yield Notice("direction", f"{dissenter} both receives and sends shreds: {text}")

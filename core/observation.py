@@ -1,0 +1,109 @@
+"""The one kind of input that the engine takes, whatever the source: packets and events."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Literal, NamedTuple
+
+from fecscope.core.wire.shred import Shred
+
+Direction = Literal["in", "out"]
+
+
+class Path(NamedTuple):
+    """The way a packet came. Addresses are packed; what a source does not tell is empty or None.
+
+    `tap` tells apart the places where one packet can be captured: the interface's number and the
+    wrappings around the packet. It is None where a capture mixes interfaces without naming them.
+    """
+
+    source: bytes = b""
+    source_port: int | None = None
+    destination: bytes = b""
+    port: int | None = None
+    interface: str = ""
+    file: str = ""
+    direction: Direction | None = None
+    tap: str | None = ""
+
+    @property
+    def sender(self) -> str | None:
+        return endpoint_text(self.source, self.source_port)
+
+
+NO_PATH = Path()
+
+
+def address_text(packed: bytes) -> str | None:
+    return str(ip_address(packed)) if packed else None
+
+
+def endpoint_text(packed: bytes, port: int | None) -> str | None:
+    address = address_text(packed)
+    if address is None or port is None:
+        return address
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+# Time in nanoseconds since the epoch, path, content, and the content's length on the wire.
+# The content is a UDP payload, a shred known by its header row, or why the packet is not UDP.
+# A plain tuple, because a class for each packet would double the cost of reading.
+Packet = tuple[int | None, Path, bytes | Shred | str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """A live source has delivered everything up to this time."""
+
+    time: int
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """The capture was running at this time, though no packet may show it."""
+
+    time: int
+
+
+@dataclass(frozen=True, slots=True)
+class Drops:
+    """The capture itself lost `count` packets, which may be none, between two times if known."""
+
+    count: int
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Lag:
+    """We ran more than a second behind the capture between two times."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that the user must hear about the input. A newer one replaces its `topic`."""
+
+    topic: str
+    text: str
+    warning: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """The share of the input that has been read."""
+
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
+class RootedSlot:
+    """The input records that the cluster rooted this slot."""
+
+    slot: int
+
+
+Event = Tick | Edge | Drops | Lag | Notice | Progress | RootedSlot
+Stream = Generator[list[Packet] | Event, None, None]

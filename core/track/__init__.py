@@ -1,0 +1,1 @@
+"""Shreds and times in, groups out. No I/O, and no clock but the input's."""

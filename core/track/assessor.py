@@ -1,0 +1,167 @@
+"""From an open group's packets to groups, as far as they can be known without their neighbours."""
+
+from operator import itemgetter
+from typing import NamedTuple
+
+from fecscope.core.track.claims import Claim, Seal, Side, agreed, settle
+from fecscope.core.track.group import Group, GroupId
+from fecscope.core.track.open_group import OpenGroup
+from fecscope.core.track.outline import Outline, outline_of
+from fecscope.core.track.recovery import Recovery, recover
+from fecscope.core.wire.keys import verifies
+from fecscope.core.wire.layout import ENDS_SLOT
+from fecscope.core.wire.shred import CODING, Check, entry_bytes
+
+
+class Assessed(NamedTuple):
+    group: Group
+    outline: Outline
+
+
+class Assessor:
+    """Remembers the costly answers for one open group: signatures, decodes and the last result."""
+
+    __slots__ = ("_checks", "_leader", "_recoveries", "_result", "source")
+
+    def __init__(self, source: OpenGroup) -> None:
+        self.source = source
+        self._leader: bytes | None = None
+        self._checks: dict[Seal, Check] = {}
+        self._recoveries: dict[tuple[Claim, tuple[int, ...]], Recovery | None] = {}
+        self._result: list[Assessed] = []
+
+    def assess(self) -> list[Assessed]:
+        """The groups as they stand now, the strongest first."""
+        source = self.source
+        leader = source.context.leader(source.slot)
+        if leader != self._leader:
+            self._leader, self._checks, source.changed = leader, {}, True
+        if source.changed:
+            source.changed = False
+            self._result = [self._assess(side, part) for part, side in enumerate(self._sides())]
+        return self._result
+
+    def decode(self) -> bool:
+        """Decodes each side that has k payloads. Returns whether a rebuilt shred ends the slot."""
+        results = [self._recovery(side) for side in self._sides() if side.shape]
+        if all(results):
+            self.source.stop_decoding()
+        flags = (flag for result in results if result for flag in result.rebuilt_flags.values())
+        return any(flag and flag >= ENDS_SLOT for flag in flags)
+
+    def _sides(self) -> list[Side]:
+        claims = self.source.claims
+        if len(self._checks) > 2 * len(claims):
+            self._checks = {}
+        return settle(claims.values(), self._check)
+
+    def _check(self, seal: Seal) -> Check:
+        signature, root = seal
+        leader = self._leader = self._leader or self.source.context.leader(self.source.slot)
+        if leader is None or signature is None or root is None:
+            return "unchecked"
+        if seal not in self._checks:
+            self._checks[seal] = "ok" if verifies(leader, signature, root) else "failed"
+        return self._checks[seal]
+
+    def _recovery(self, side: Side) -> Recovery | None:
+        source, shape = self.source, side.shape
+        settings = source.context.settings
+        if shape is None or not (settings.verify and settings.decode) or source.first_layout:
+            return None
+        valid, k = set(side.valid), shape.k
+        first: dict[int, Claim] = {}
+        for _, symbol, _, _, claim in source.log.entries:
+            if claim in valid and not k <= symbol < CODING and symbol not in first:
+                first[symbol] = claim
+                if len(first) == k:
+                    break
+        else:
+            return None
+        key = (claim, tuple(first))
+        if key in self._recoveries:
+            return self._recoveries[key]
+        shreds = {s: c.payloads[s] for s, c in first.items() if c.payloads and s in c.payloads}
+        if len(shreds) < k:
+            return None
+
+        result = None
+        if source.context.effort.rebuilding:
+            site = (source.version or 0, source.slot, source.fec_set_index)
+            result = recover(side, site, shape, shreds, settings.keep_data)
+        self._recoveries[key] = result
+        if result:
+            source.charge(sum(map(len, result.data.values())))
+        # With no root, which symbols are this side's can still change. A failed side's data may
+        # yet arrive whole.
+        failed = result and result.decoding and result.decoding.failure
+        if side.signature is not None and not failed:
+            source.release(side.valid)
+        return result
+
+    def _assess(self, side: Side, part: int) -> Assessed:
+        source = self.source
+        settings = source.context.settings
+        k, m, first_coding_index = side.shape or (None, None, None)
+        valid, mine = set(side.valid), {*side.valid, *side.rejected}
+        past_data = k or CODING
+        arrivals = [
+            (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
+            for time, symbol, path, repair, claim in source.log.entries
+            if claim in mine
+        ]
+        if all(arrival[0] is not None for arrival in arrivals):
+            arrivals.sort(key=itemgetter(0))  # for packets too far out of order to be sorted before
+        unlogged = [
+            (symbol, repair, claim in valid and not past_data <= symbol < CODING, count)
+            for (symbol, repair, claim), count in source.log.unlogged.items()
+            if claim in mine
+        ]
+        if source.forgotten and part == 0:
+            unlogged.append((-1, False, False, source.forgotten))
+
+        recovery = self._recovery(side) or Recovery()
+        flags = dict(recovery.rebuilt_flags)
+        data = dict(recovery.data)
+        parent_offset = recovery.parent_offset
+        for claim in side.valid:
+            if claim.shape is None:
+                flags.update({p: flag for p, flag in claim.symbols.items() if p < past_data})
+                parent_offset = claim.parent_offset
+                if settings.keep_data and claim.payloads:
+                    held = claim.payloads.items()
+                    data.update({p: entry_bytes(shred) for p, shred in held if p < past_data})
+
+        group = Group(
+            id=GroupId(source.serial, part),
+            version=source.version,
+            slot=source.slot,
+            fec_set_index=source.fec_set_index,
+            form=side.form,
+            signature=side.signature,
+            root=side.root,
+            k=k,
+            m=m,
+            k_source="declared" if k else None,
+            first_coding_index=first_coding_index,
+            arrivals=arrivals,
+            unlogged=unlogged,
+            opened=arrivals[0][0],
+            last_packet=arrivals[-1][0],
+            decoding=recovery.decoding,
+            given_decode_time=settings.decode_time,
+            signature_status=side.signature_status,
+            parent_slot=None if parent_offset is None else source.slot - parent_offset,
+            data=data,
+        )
+        group.integrity = "failed" if recovery.missed_root else _integrity(side, group)
+        chained_root = next((c.chained_root for c in side.valid if c.chained_root), None)
+        outline = outline_of(group, flags, chained_root)
+        group.last_index = outline.last_index
+        return Assessed(group, outline)
+
+
+def _integrity(side: Side, group: Group) -> Check:
+    if not all(claim.hashed for claim in side.valid):
+        return agreed(claim.supplied.integrity for claim in side.valid)
+    return "ok" if group.total_independent > 1 or side.signature_status == "ok" else "unchecked"

@@ -1,0 +1,141 @@
+"""Which shreds belong together and which contradict them, whatever their order of arrival.
+
+Shreds that say the same about their set make one claim. `settle` sorts claims into sides:
+
+1. A claim that is misplaced, or marked as failed beside others that are not, is rejected.
+2. Of two roots under one signature, or two signatures over one root, the one that verifies wins,
+   else the one with more distinct symbols. A tie leaves both. Unhashed shreds follow the winner.
+3. What is left splits by form and shape. Data declares no shape, and joins the most coding symbols.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from fecscope.core.wire.layout import UNKNOWN_FORM, Form
+from fecscope.core.wire.shred import Check, Shape, Supplied
+
+Seal = tuple[bytes | None, bytes | None]  # a signature and the root that it signs
+
+
+@dataclass(slots=True, eq=False)
+class Claim:
+    """`symbols` maps each symbol to its data flags; `payloads` is None once they are let go."""
+
+    signature: bytes | None
+    root: bytes | None
+    form: Form
+    shape: Shape | None
+    supplied: Supplied
+    hashed: bool
+    # Its position fits no set of its form, or it is a second legacy payload for its symbol.
+    void: bool
+    payloads: dict[int, bytes] | None
+    parent_offset: int | None = None
+    chained_root: bytes | None = None
+    symbols: dict[int, int | None] = field(default_factory=dict)
+
+    @property
+    def marked_failed(self) -> bool:
+        return "failed" in (self.supplied.signature_status, self.supplied.integrity)
+
+
+@dataclass(slots=True)
+class Side:
+    """The claims that make one group, and those rejected in its name."""
+
+    signature: bytes | None
+    root: bytes | None
+    signature_status: Check
+    form: Form
+    shape: Shape | None
+    valid: list[Claim]
+    rejected: list[Claim] = field(default_factory=list)
+
+
+def _distinct(claims: Iterable[Claim]) -> int:
+    return len(set[int]().union(*(claim.symbols for claim in claims)))
+
+
+def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side]:
+    """The groups that claims make, the strongest first. None, if every claim is void."""
+    claims = list(claims)
+    sound = {claim.signature for claim in claims if not claim.void and not claim.marked_failed}
+    by_seal: dict[Seal, list[Claim]] = {}
+    rejected: list[Claim] = []
+    for claim in claims:
+        if claim.void or (claim.marked_failed and claim.signature in sound):
+            rejected.append(claim)
+        else:
+            by_seal.setdefault((claim.signature, claim.root), []).append(claim)
+
+    winners = _winners(by_seal, check, rejected) if len(by_seal) > 1 else by_seal
+    sides = [side for seal, kept in winners.items() for side in _split(seal, kept, check(seal))]
+    for claim in rejected if sides else ():
+        same_signature = (side for side in sides if side.signature == claim.signature)
+        same_root = (side for side in sides if side.root == claim.root)
+        (next(same_signature, None) or next(same_root, sides[0])).rejected.append(claim)
+    return sides
+
+
+def _winners(
+    by_seal: dict[Seal, list[Claim]], check: Callable[[Seal], Check], rejected: list[Claim]
+) -> dict[Seal, list[Claim]]:
+    """The seals that nothing stronger contradicts. The claims of the others go to `rejected`."""
+    strength = {
+        seal: (check(seal) == "ok", _distinct(claims))
+        for seal, claims in by_seal.items()
+        if seal[1] is not None
+    }
+    winners: dict[Seal, list[Claim]] = {}
+    best_with: dict[bytes | None, tuple[bool, int]] = {}
+    for seal in sorted(strength, key=lambda seal: (strength[seal], seal[1]), reverse=True):
+        parts = [part for part in seal if part is not None]
+        if any(best_with.get(part, strength[seal]) > strength[seal] for part in parts):
+            rejected += by_seal[seal]
+        else:
+            winners[seal] = list(by_seal[seal])
+            best_with.update(dict.fromkeys(parts, strength[seal]))
+
+    for (signature, root), claims in by_seal.items():
+        if root is not None:
+            continue
+        if winner := next((seal for seal in winners if seal[0] == signature), None):
+            winners[winner] += claims
+        elif any(seal[0] == signature for seal in strength):
+            rejected += claims
+        else:
+            winners[signature, None] = claims
+    return winners
+
+
+def _split(seal: Seal, claims: list[Claim], checked: Check) -> list[Side]:
+    by_shape: dict[tuple[Form, Shape | None], list[Claim]] = {}
+    for claim in claims:
+        if claim.shape is not None:
+            by_shape.setdefault((claim.form, claim.shape), []).append(claim)
+    if len(by_shape) > 1:
+        # The text of the key breaks ties, so that the order of arrival does not.
+        ranked = sorted(by_shape, key=lambda key: (-_distinct(by_shape[key]), str(key)))
+        by_shape = {key: by_shape[key] for key in ranked}
+    for claim in claims:
+        if claim.shape is None:
+            fitting = (key for key in by_shape if _forms_agree(key[0], claim.form))
+            by_shape.setdefault(next(fitting, (claim.form, None)), []).append(claim)
+
+    sides = []
+    for (form, shape), members in by_shape.items():
+        status = checked
+        if status == "unchecked":
+            status = agreed(claim.supplied.signature_status for claim in members)
+        sides.append(Side(*seal, status, form, shape, members))
+    return sides
+
+
+def _forms_agree(one: Form, other: Form) -> bool:
+    return one == other or UNKNOWN_FORM in (one, other)
+
+
+def agreed(checks: Iterable[Check]) -> Check:
+    """`failed` if any check is, `ok` if all are."""
+    found = set(checks)
+    return "failed" if "failed" in found else "ok" if found == {"ok"} else "unchecked"

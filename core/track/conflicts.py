@@ -1,0 +1,94 @@
+"""Conflicts between a group and others: two things that one honest leader would not both sign."""
+
+from collections.abc import Iterator
+
+from fecscope.core.track.group import Conflict
+from fecscope.core.track.neighbours import chains, known_k
+from fecscope.core.track.outline import Outline
+from fecscope.core.track.slots import Slot, SlotIndex
+
+# Sets overlap, if at all, within this many set indexes of each other.
+_NEARBY = 4
+
+Found = Iterator[tuple[Conflict, Outline]]
+
+
+def find_conflicts(index: SlotIndex, slot: Slot, outline: Outline, siblings: list[Outline]) -> Found:
+    """Each conflict with the other side of it. `siblings` came from the same open group."""
+    if outline.signature_status == "failed":
+        return
+    rivals = [rival for rival in slot.at(outline.start) if rival.serial != outline.serial]
+    rivals += [o for o in siblings if o is not outline and o.signature_status != "failed"]
+    for rival in rivals:
+        if kind := _rivalry(outline, rival):
+            yield kind, rival
+    yield from _last_index(slot, outline)
+
+    earlier = [other for others in slot.before(outline.start, _NEARBY) for other in others]
+    later = [other for others in slot.after(outline.start, _NEARBY) for other in others]
+    yield from (("overlap", other) for other in earlier if other.end > outline.start)
+    yield from (("overlap", other) for other in later if outline.end > other.start)
+
+    if outline.start:
+        before = [other for other in earlier if other.end == outline.start]
+    else:
+        before = _parents_last_sets(index, slot, outline)
+    if _breaks_chain(before, outline):
+        yield from (("chain", other) for other in before)
+    if outline.root is not None and known_k(slot, outline):
+        versions = [outline, *(rival for rival in rivals if rival.end == outline.end)]
+        after = [other for other in later if other.start == outline.end]
+        if outline.last_index is not None:
+            after += _childrens_first_sets(index, slot)
+        yield from (("chain", other) for other in after if _breaks_chain(versions, other))
+
+
+def _rivalry(one: Outline, other: Outline) -> Conflict | None:
+    if one.root and other.root:
+        differ = one.root != other.root
+    else:
+        differ = bool(one.signature and other.signature and one.signature != other.signature)
+    families = {one.family, other.family} - {None}
+    if differ or (len(families) == 2 and "legacy" in families):
+        return "root"
+    if one.serial == other.serial:
+        return "root" if one.signature != other.signature else "erasure"
+    # The rest is one group met twice: before and after it closed, or with and without signatures.
+    return None
+
+
+def _last_index(slot: Slot, outline: Outline) -> Found:
+    highest, last = outline.highest_index, outline.last_index
+    for start in slot.endings:
+        for other in slot.at(start):
+            if other.last_index is not None and highest is not None and highest > other.last_index:
+                yield "last_index", other
+    if last is not None:
+        for others in (slot.at(outline.start), *slot.after(outline.start, _NEARBY)):
+            for other in others:
+                if other.highest_index is not None and other.highest_index > last:
+                    yield "last_index", other
+
+
+def _breaks_chain(versions: list[Outline], following: Outline) -> bool:
+    """Whether a set chains to none of the versions of the set before it, all of them hashed."""
+    return (
+        following.chained_root is not None
+        and bool(versions)
+        and all(version.root and not chains(version, following) for version in versions)
+    )
+
+
+def _parents_last_sets(index: SlotIndex, slot: Slot, first: Outline) -> list[Outline]:
+    version, number = slot.key
+    if first.parent_slot is None or first.parent_slot == number:
+        return []
+    parent = index.get((version, first.parent_slot))
+    if parent is None:
+        return []
+    return [o for start in parent.endings for o in parent.at(start) if o.last_index is not None]
+
+
+def _childrens_first_sets(index: SlotIndex, slot: Slot) -> list[Outline]:
+    number = slot.key[1]
+    return [o for child in index.children(slot.key) for o in child.at(0) if o.parent_slot == number]

@@ -1,0 +1,95 @@
+"""What a group's neighbours in the slot say of it: its k, the gap before it, entry-ready."""
+
+from typing import NamedTuple
+
+from fecscope.core.track.outline import Outline
+from fecscope.core.track.slots import Slot
+
+# How many set indexes to look over for one neighbour. Only forged ones put it far away.
+NEARBY = 32
+
+
+class Gap(NamedTuple):
+    """`weak`: only a group that anyone could have forged implies it."""
+
+    indexes: range
+    sets: int
+    weak: bool
+
+
+def known_k(slot: Slot, outline: Outline) -> int | None:
+    """Declared, or inferred because its highest data shred ends the slot or abuts the next set."""
+    length = outline.end - outline.start
+    if outline.declared or outline.last_index == outline.end - 1:
+        return length
+    return length if length and slot.at(outline.end) else None
+
+
+def _end(slot: Slot, rivals: list[Outline]) -> int | None:
+    """Where the sets at one index end: unknown unless their strongest has a known k."""
+    strongest = max(rivals, key=lambda outline: outline.symbols)
+    if not known_k(slot, strongest):
+        return None
+    return max(outline.end for outline in rivals if known_k(slot, outline))
+
+
+def gap_before(slot: Slot, outline: Outline) -> Gap | None:
+    """The data indexes just below a group that provably belong to no set that was seen."""
+    if slot.amnesic or outline.signature_status == "failed":
+        return None
+    earlier = next(slot.before(outline.start, NEARBY), None)
+    if earlier is None and len(slot.starts) > NEARBY and slot.starts[NEARBY] < outline.start:
+        return None
+    start = _end(slot, earlier) if earlier else 0
+    if start is None or start >= outline.start:
+        return None
+
+    def solid(rivals: list[Outline]) -> bool:
+        return any(rival.solid for rival in rivals)
+
+    below = next(filter(solid, slot.before(outline.start, NEARBY)), None)
+    bounded_below = below is None or _end(slot, below) is not None
+    bounded_above = (
+        outline.solid
+        or solid(slot.at(outline.start))
+        or any(map(solid, slot.after(outline.start, NEARBY)))
+    )
+    around = [earlier or [], [outline], *slot.after(outline.start, NEARBY)]
+    k = next((k for rivals in around for o in rivals if (k := known_k(slot, o))), None)
+    length = outline.start - start
+    sets = -(-length // k) if k else 1
+    return Gap(range(start, outline.start), sets, weak=not (bounded_below and bounded_above))
+
+
+def entry_ready(slot: Slot, outline: Outline) -> int | None:
+    """When the whole batch that holds a set's first data shred was in hand."""
+    latest, current = 0, outline
+    while True:
+        if current.head is None:
+            return None
+        latest = max(latest, current.head.in_hand)
+        if current.head.at_boundary:
+            break
+        following = slot.at(current.end) if current.end > current.start else []
+        if not following:
+            return None
+        current = max(following, key=lambda o: (chains(current, o), o.symbols))
+
+    current = outline
+    while current.start > 0:
+        nearby = slot.before(current.start, NEARBY)
+        abutting = ([o for o in rivals if o.end == current.start] for rivals in nearby)
+        preceding = next(filter(None, abutting), None)
+        if preceding is None:
+            return None
+        current = max(preceding, key=lambda o: (chains(o, current), o.symbols))
+        if current.tail is None:
+            return None
+        latest = max(latest, current.tail.in_hand)
+        if current.tail.at_boundary:
+            break
+    return latest
+
+
+def chains(earlier: Outline, later: Outline) -> bool:
+    return earlier.root is not None and earlier.root == later.chained_root

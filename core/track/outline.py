@@ -1,0 +1,85 @@
+"""The few facts of a group that its neighbours in the slot need, kept after it closes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fecscope.core.track.group import Group
+from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
+from fecscope.core.wire.shred import Check
+
+
+class Reach(NamedTuple):
+    """A run of data shreds from one edge of a set, up to a batch boundary or to the other edge."""
+
+    in_hand: int
+    at_boundary: bool
+
+
+@dataclass(slots=True)
+class Outline:
+    """`end` is past the set's last data index if k is declared, else past the highest received."""
+
+    serial: int
+    start: int
+    end: int
+    declared: bool
+    symbols: int
+    family: Family | None
+    signature: bytes | None
+    root: bytes | None
+    chained_root: bytes | None
+    signature_status: Check
+    parent_slot: int | None
+    highest_index: int | None
+    last_index: int | None
+    # None where a shred of the run, its flags or its time is not known.
+    head: Reach | None
+    tail: Reach | None
+
+    @property
+    def solid(self) -> bool:
+        return self.symbols >= SOLID_SYMBOLS or self.signature_status == "ok"
+
+
+def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes | None) -> Outline:
+    """`flags` has an item for each data position in hand, received or rebuilt."""
+    start, counts = group.fec_set_index, group.tally
+    length = group.k or max(flags, default=-1) + 1
+    decoded = None
+    if group.recovery_start is not None and group.status != "failed":
+        decoded = group.recovery_start + (group.given_decode_time or 0)
+
+    def reach(positions: Iterable[int], takes_boundary: bool) -> Reach | None:
+        latest = 0
+        for position in positions:
+            flag, time = flags.get(position), counts.symbols.get(position)
+            if time is None or (decoded is not None and decoded < time):
+                time = decoded
+            if flag is None or time is None:
+                return None
+            if time > latest and (takes_boundary or not flag & ENDS_BATCH):
+                latest = time
+            if flag & ENDS_BATCH:
+                return Reach(latest, at_boundary=True)
+        return Reach(latest, at_boundary=False)
+
+    enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
+    return Outline(
+        serial=group.id.serial,
+        start=start,
+        end=start + length,
+        declared=group.k is not None,
+        symbols=len(counts.symbols),
+        family=group.form.family,
+        signature=group.signature,
+        root=group.root,
+        chained_root=chained_root,
+        signature_status=group.signature_status,
+        parent_slot=group.parent_slot,
+        highest_index=start + max(flags) if flags else None,
+        last_index=start + min(enders) if enders else None,
+        head=reach(range(length), takes_boundary=True),
+        tail=reach(reversed(range(length)), takes_boundary=False),
+    )

@@ -1,0 +1,49 @@
+"""What the user may choose about tracking, and the limits that they may not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fecscope.core.units import MILLISECOND, SECOND
+
+ARRIVING = 400 * MILLISECOND  # also the width of a capture's edges
+MAX_AGE = 60 * SECOND
+UNTIMED_LINGER_PACKETS = 200_000
+
+# Anyone can forge a symbol or two, so fewer than this many prove nothing unless they verify.
+SOLID_SYMBOLS = 3
+
+# Groups of one or two symbols have tables of their own, so a flood evicts only its own kind.
+MAX_SMALL_GROUPS, MAX_SMALL_BYTES = 4096, 16_000_000
+MAX_SOLID_GROUPS, MAX_SOLID_BYTES = 4096, 64_000_000
+MAX_CLOSED_KEYS = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class OneLeader:
+    """The same leader for every slot."""
+
+    key: bytes
+
+    def __call__(self, slot: int) -> bytes:
+        return self.key
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """`leader_of` gives a slot's leader, or None. It must not block, and must be picklable."""
+
+    leader_of: Callable[[int], bytes | None] | None = None
+    verify: bool = True
+    decode: bool = True
+    keep_data: bool = False
+    linger: int = 10 * SECOND
+    slow: int = 250 * MILLISECOND
+    decode_time: int | None = None
+
+
+@dataclass(slots=True)
+class Effort:
+    """The work being done now: less than the settings ask for while a live capture sheds load."""
+
+    hashing: bool
+    rebuilding: bool

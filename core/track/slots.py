@@ -1,0 +1,131 @@
+"""The per-slot index: which sets a slot has, open or closed, in order of their first data index."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fecscope.core.track.assessor import Assessor
+from fecscope.core.track.outline import Outline
+from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.track.tables import Table
+
+SlotKey = tuple[int | None, int]  # shred version and slot
+
+# Past these, a group is still tracked and judged, but its neighbours do not learn of it.
+MAX_SMALL_PER_SET, MAX_PER_SET = 4, 12
+MAX_SMALL_PER_SLOT, MAX_PER_SLOT = 1024, 4096
+MAX_CHILDREN = 8
+
+# Slots with no open group, by the sets that they hold: about 100 s of mainnet.
+MAX_IDLE_SETS = 8192
+MAX_IDLE_LONE_SLOTS = 1024
+MAX_FORGOTTEN_SLOTS = 4096
+
+
+@dataclass(slots=True)
+class Slot:
+    """A member is an open group, or the outlines that a closed one left."""
+
+    key: SlotKey
+    # Whether an earlier record of this slot was evicted, so that its gaps cannot be known.
+    amnesic: bool = False
+    starts: list[int] = field(default_factory=list)
+    members: dict[int, dict[int, Assessor | list[Outline]]] = field(default_factory=dict)
+    size: int = 0
+    open_groups: int = 0
+    # The set indexes at which a shred has claimed to end the slot.
+    endings: set[int] = field(default_factory=set)
+    gaps: list[range] = field(default_factory=list)
+
+    def enrol(self, member: Assessor, *, solid: bool) -> None:
+        start, serial = member.source.fec_set_index, member.source.serial
+        here = self.members.get(start, {})
+        per_set, per_slot = (
+            (MAX_PER_SET, MAX_PER_SLOT) if solid else (MAX_SMALL_PER_SET, MAX_SMALL_PER_SLOT)
+        )
+        if serial in here or len(here) >= per_set or self.size >= per_slot:
+            return
+        if not here:
+            insort(self.starts, start)
+            self.members[start] = here
+        here[serial] = member
+        self.size += 1
+
+    def at(self, start: int) -> list[Outline]:
+        """The groups that start at an index, but for those whose signature fails."""
+        found: list[Outline] = []
+        for member in self.members.get(start, {}).values():
+            outlines = member if isinstance(member, list) else [a.outline for a in member.assess()]
+            found += [o for o in outlines if o.signature_status != "failed"]
+        return found
+
+    def before(self, start: int, limit: int) -> Iterator[list[Outline]]:
+        """The groups at up to `limit` lower set indexes, nearest first."""
+        place = bisect_left(self.starts, start)
+        nearest = reversed(self.starts[max(0, place - limit) : place])
+        return filter(None, map(self.at, nearest))
+
+    def after(self, start: int, limit: int) -> Iterator[list[Outline]]:
+        place = bisect_left(self.starts, start + 1)
+        return filter(None, map(self.at, self.starts[place : place + limit]))
+
+    def is_lone(self) -> bool:
+        """Whether it has too few symbols in all to be believed."""
+        symbols = 0
+        for start in self.starts[: 16 * SOLID_SYMBOLS]:
+            symbols += sum(outline.symbols for outline in self.at(start))
+            if symbols >= SOLID_SYMBOLS:
+                return False
+        return True
+
+
+class SlotIndex:
+    def __init__(self) -> None:
+        self.active: dict[SlotKey, Slot] = {}
+        self.idle: Table[SlotKey, Slot] = Table(MAX_IDLE_SETS, MAX_IDLE_SETS)
+        self.idle_lone: Table[SlotKey, Slot] = Table(MAX_IDLE_LONE_SLOTS)
+        self._forgotten: Table[SlotKey, None] = Table(MAX_FORGOTTEN_SLOTS)
+        self._children: Table[SlotKey, list[int]] = Table(MAX_FORGOTTEN_SLOTS)
+
+    def get(self, key: SlotKey) -> Slot | None:
+        return self.active.get(key) or self.idle.items.get(key) or self.idle_lone.items.get(key)
+
+    def open(self, member: Assessor) -> None:
+        key = (member.source.version, member.source.slot)
+        slot = self.get(key) or Slot(key, amnesic=key in self._forgotten.items)
+        if self.idle.items.pop(key, None):
+            self.idle.weight -= slot.size
+        self.idle_lone.items.pop(key, None)
+        self.active[key] = slot
+        slot.open_groups += 1
+        slot.enrol(member, solid=False)
+
+    def close(self, member: Assessor) -> None:
+        source = member.source
+        slot = self.active[source.version, source.slot]
+        here = slot.members.get(source.fec_set_index, {})
+        if source.serial in here:
+            here[source.serial] = [assessed.outline for assessed in member.assess()]
+        slot.open_groups -= 1
+        if slot.open_groups:
+            return
+        del self.active[slot.key]
+        if slot.size < SOLID_SYMBOLS and slot.is_lone():
+            self.idle_lone.remember(slot.key, slot)
+            return
+        self.idle.items[slot.key] = slot
+        self.idle.weight += slot.size
+        while self.idle.overfull:
+            key, oldest = self.idle.items.popitem(last=False)
+            self.idle.weight -= oldest.size
+            self.idle.evicted += 1
+            self._forgotten.remember(key, None)
+
+    def note_child(self, parent: SlotKey, child: int) -> None:
+        children = self._children.items.get(parent, [])
+        if child not in children and len(children) < MAX_CHILDREN:
+            self._children.remember(parent, [*children, child])
+
+    def children(self, parent: SlotKey) -> list[Slot]:
+        found = (self.get((parent[0], child)) for child in self._children.items.get(parent, ()))
+        return [slot for slot in found if slot]

@@ -1,0 +1,116 @@
+"""The pure function from a group's arrivals to its counts and instants.
+
+Stepping through time passes the first few arrivals, and a question about one feed passes that
+feed's. A k that is learned late needs no special case.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fecscope.core.observation import Path
+from fecscope.core.wire.shred import CODING
+
+# Time, symbol, path, whether it is a repair reply, whether it is valid.
+Arrival = tuple[int | None, int, Path, bool, bool]
+# Copies past the log's bound: symbol, repair, valid, and how many.
+Unlogged = tuple[int, bool, bool, int]
+
+Outcome = Literal["symbol", "duplicate", "rejected"]
+
+
+@dataclass(slots=True)
+class Tally:
+    """Instants are absolute, and None when the input has no times or they never came."""
+
+    # The time of each symbol's first valid copy, in order of arrival.
+    symbols: dict[int, int | None] = field(default_factory=dict)
+    data: list[int] = field(default_factory=list)
+    coding: list[int] = field(default_factory=list)
+    # The extra copies of each symbol, and its rejected packets.
+    copies: dict[int, int] = field(default_factory=dict)
+    rejections: dict[int, int] = field(default_factory=dict)
+    repair_packets: int = 0
+    repair_only: set[int] = field(default_factory=set)
+    # How long after the k-th symbol each late data position came.
+    late: dict[int, int] = field(default_factory=dict)
+    needed_decoding: bool = False
+    first: int | None = None
+    first_data: int | None = None
+    recoverable: int | None = None
+    all_data: int | None = None
+    last_symbol: int | None = None
+
+    @property
+    def duplicates(self) -> int:
+        return sum(self.copies.values())
+
+    @property
+    def rejected(self) -> int:
+        return sum(self.rejections.values())
+
+    @property
+    def packets(self) -> int:
+        return len(self.symbols) + self.duplicates + self.rejected
+
+
+def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogged] = ()) -> Tally:
+    """Counts arrivals, given in order of time, against a threshold that may be unknown."""
+    result = Tally()
+    symbols, copies, rejections = result.symbols, result.copies, result.rejections
+    repair_only = result.repair_only
+    for time, symbol, _, repair, valid in arrivals:
+        if not valid:
+            rejections[symbol] = rejections.get(symbol, 0) + 1
+            continue
+        if symbol in symbols:
+            copies[symbol] = copies.get(symbol, 0) + 1
+            if not repair:
+                repair_only.discard(symbol)
+        else:
+            symbols[symbol] = time
+            if repair:
+                repair_only.add(symbol)
+        if repair:
+            result.repair_packets += 1
+    for symbol, repair, valid, count in unlogged:
+        counts = copies if valid else rejections
+        counts[symbol] = counts.get(symbol, 0) + count
+        result.repair_packets += count if repair and valid else 0
+    if symbols:
+        _add_instants(result, k)
+    return result
+
+
+def _add_instants(result: Tally, k: int | None) -> None:
+    times = result.symbols
+    order = list(times)
+    data = [symbol for symbol in order if symbol < CODING]
+    result.data = sorted(data)
+    result.coding = sorted([symbol - CODING for symbol in order if symbol >= CODING])
+    result.first, result.last_symbol = times[order[0]], times[order[-1]]
+    if data:
+        result.first_data = times[data[0]]
+    if k is None or len(order) < k:
+        return
+    result.needed_decoding = max(order[:k]) >= CODING
+    result.recoverable = threshold = times[order[k - 1]]
+    if len(data) == k:
+        result.all_data = times[data[-1]]
+    if threshold is not None:
+        result.late = {
+            symbol: time - threshold
+            for symbol in sorted(order[k:])
+            if symbol < CODING and (time := times[symbol]) is not None
+        }
+
+
+def outcomes(arrivals: Iterable[Arrival]) -> list[Outcome]:
+    """The outcome of each arrival."""
+    seen: set[int] = set()
+    result: list[Outcome] = []
+    for _, symbol, _, _, valid in arrivals:
+        result.append("rejected" if not valid else "duplicate" if symbol in seen else "symbol")
+        if valid:
+            seen.add(symbol)
+    return result

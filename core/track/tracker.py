@@ -1,0 +1,262 @@
+"""The tracker: opens groups, closes them, and keeps every table within its bound.
+
+- A packet goes to the open group with its version, slot, set index and signature. One whose root
+  is known under another signature joins that group, as a rival.
+- A group closes `linger` after its last new symbol, `MAX_AGE` after its first packet, or early
+  when its table is full. Slot numbers never close anything: they can be forged.
+- Closing goes by the tracker's clock, which only packets and ticks advance. So the same packets
+  give the same groups, live or replayed, however they are batched.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from heapq import heapify, heappop, heappush
+from typing import Any
+
+from fecscope.core.observation import Path
+from fecscope.core.track.assessor import Assessor
+from fecscope.core.track.census import VersionCensus, Vote
+from fecscope.core.track.group import Group
+from fecscope.core.track.judge import judge
+from fecscope.core.track.neighbours import known_k
+from fecscope.core.track.open_group import Context, Key, OpenGroup
+from fecscope.core.track.settings import (
+    MAX_AGE,
+    MAX_CLOSED_KEYS,
+    MAX_SMALL_BYTES,
+    MAX_SMALL_GROUPS,
+    MAX_SOLID_BYTES,
+    MAX_SOLID_GROUPS,
+    SOLID_SYMBOLS,
+    UNTIMED_LINGER_PACKETS,
+    Effort,
+    Settings,
+)
+from fecscope.core.track.slots import SlotIndex
+from fecscope.core.track.tables import Table
+from fecscope.core.wire.layout import ENDS_SLOT
+from fecscope.core.wire.merkle import RootFinder
+from fecscope.core.wire.shred import CODING, Shred
+
+MAX_SIGNATURES_PER_GROUP = 256
+MAX_ENDINGS_PER_SLOT = 8
+_FAR_FUTURE = 2**80
+
+
+class Tracker:
+    """`closed` collects each closed open group's serial and groups, for the owner to take."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.effort = Effort(hashing=settings.verify, rebuilding=True)
+        self._context = Context(settings, self.effort)
+        self.outcomes: Counter[str] = self._context.outcomes
+        self.closed: list[tuple[int, list[Group]]] = []
+        self.clock = 0
+        self.first_layout_sets = 0
+
+        self._clock_offset = 0
+        self._untimed_step = max(1, settings.linger // UNTIMED_LINGER_PACKETS)
+        self._timed = False
+        self._by_key: dict[Key, OpenGroup] = {}
+        self._assessors: dict[int, Assessor] = {}
+        self._serial = 0
+        self._deadlines: list[tuple[int, int]] = []
+        self._next_deadline = _FAR_FUTURE
+        self._small: Table[int, OpenGroup] = Table(MAX_SMALL_GROUPS, MAX_SMALL_BYTES)
+        self._solid: Table[int, OpenGroup] = Table(MAX_SOLID_GROUPS, MAX_SOLID_BYTES)
+        self._closed_small: Table[int, None] = Table(MAX_SMALL_GROUPS)
+        self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
+        self._slots = SlotIndex()
+        self._census = VersionCensus()
+
+    def add(self, shred: Shred, time: int | None, path: Path) -> None:
+        """Takes one received shred. Times must come in order, near enough."""
+        if time is not None and self.clock <= time + self._clock_offset < self._next_deadline:
+            self.clock = time + self._clock_offset
+            self._timed = True
+        else:
+            self.advance(time)
+        key = (shred.slot, shred.fec_set_index, shred.version, shred.signature)
+        group = self._by_key.get(key) or self._admit(key, shred)
+        if group is None:
+            return
+        if (shred.flags or 0) >= ENDS_SLOT:
+            self._note_ending(group)
+        if group.add(shred, time, path, self.clock):
+            self._decode(group)
+        table = group.table
+        if table is self._small and group.symbols >= SOLID_SYMBOLS:
+            self._promote(group)
+            self._evict(self._solid)
+        elif table.weight > table.max_weight:
+            self._evict(table)
+
+    def advance(self, time: int | None) -> None:
+        """Moves the clock to `time`, or on by one untimed packet, and closes what is due."""
+        if time is None:
+            self.clock += self._untimed_step
+        else:
+            self._timed = True
+            if time + self._clock_offset < self.clock - MAX_AGE:
+                # The capture's clock was set back. Ours must go on, or nothing would close.
+                self._clock_offset = self.clock - time
+            self.clock = max(self.clock, time + self._clock_offset)
+        deadlines = self._deadlines
+        while deadlines and deadlines[0][0] <= self.clock:
+            due, serial = heappop(deadlines)
+            if member := self._assessors.get(serial):
+                deadline = self._deadline(member.source)
+                if deadline > due:
+                    heappush(deadlines, (deadline, serial))
+                else:
+                    self._close(member, now=due)
+        self._next_deadline = deadlines[0][0] if deadlines else _FAR_FUTURE
+
+    def finish(self) -> Iterator[None]:
+        """Closes every group, pausing after each so that the owner can take it."""
+        self._census.expire()
+        for member in list(self._assessors.values()):
+            self._close(member, now=self.clock)
+            yield
+
+    def open_groups(self) -> Iterator[OpenGroup]:
+        """Every open group: the solid ones first, and each kind newest first."""
+        yield from reversed(self._solid.items.values())
+        yield from reversed(self._small.items.values())
+
+    def preview(self, serial: int) -> list[Group]:
+        """What an open group would give if it closed now."""
+        return self._judge(self._assessors[serial], self.clock, closing=False)
+
+    def tables(self) -> dict[str, tuple[int, int]]:
+        """The size of each table, and how many items it has evicted."""
+        tables: dict[str, Table[Any, Any]] = {
+            "open_groups": self._solid,
+            "open_small_groups": self._small,
+            "closed_keys": self._closed_solid,
+            "closed_small_keys": self._closed_small,
+            "idle_slots": self._slots.idle,
+            "idle_lone_slots": self._slots.idle_lone,
+        }
+        return {name: (len(table.items), table.evicted) for name, table in tables.items()}
+
+    def _deadline(self, group: OpenGroup) -> int:
+        deadline = group.last_symbol + self.settings.linger
+        return min(deadline, group.first_packet + MAX_AGE) if self._timed else deadline
+
+    def _admit(self, key: Key, shred: Shred) -> OpenGroup | None:
+        """The group for a key that has none yet. None, if the packet is turned away."""
+        if hash(key) in self._closed_solid.items or hash(key) in self._closed_small.items:
+            self.outcomes["after_close"] += 1
+            return None
+        group = self._context.by_root.get(self._root_of(shred) or b"")
+        if group is not None and group.keys[0][:3] == key[:3]:
+            group.keys.append(key)
+            if len(group.keys) > MAX_SIGNATURES_PER_GROUP:
+                del self._by_key[group.keys.pop(1)]
+            self._by_key[key] = group
+            return group
+
+        self._serial += 1
+        group = OpenGroup(self._serial, key, self.clock, self._context, self._small)
+        self._by_key[key] = self._small.items[group.serial] = group
+        member = self._assessors[group.serial] = Assessor(group)
+        self._slots.open(member)
+        if shred.version is not None:
+            self._census.saw(shred.version)
+        self._evict(self._small)
+        if len(self._deadlines) > 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS):
+            self._deadlines = [item for item in self._deadlines if item[1] in self._assessors]
+            heapify(self._deadlines)
+        heappush(self._deadlines, (self._deadline(group), group.serial))
+        self._next_deadline = self._deadlines[0][0]
+        return group
+
+    def _root_of(self, shred: Shred) -> bytes | None:
+        layout, payload = shred.layout, shred.payload
+        if layout is None or payload is None or layout.is_legacy or not self.effort.hashing:
+            return shred.supplied.root if shred.supplied else None
+        shard = shred.symbol if shred.shape is None else shred.symbol - CODING + shred.shape[0]
+        return RootFinder().root(payload, layout, shard) if shard < layout.max_shards else None
+
+    def _promote(self, group: OpenGroup) -> None:
+        del self._small.items[group.serial]
+        self._small.weight -= group.weight
+        group.table = self._solid
+        self._solid.items[group.serial] = group
+        self._solid.weight += group.weight
+        self._slots.active[group.version, group.slot].enrol(
+            self._assessors[group.serial], solid=True
+        )
+        self._note_parent(group)
+
+    def _decode(self, group: OpenGroup) -> None:
+        member = self._assessors[group.serial]
+        if member.decode():
+            self._note_ending(group)
+        self._note_parent(group)
+
+    def _note_ending(self, group: OpenGroup) -> None:
+        endings = self._slots.active[group.version, group.slot].endings
+        if len(endings) < MAX_ENDINGS_PER_SLOT:
+            endings.add(group.fec_set_index)
+
+    def _note_parent(self, group: OpenGroup) -> None:
+        """Lets a parent's last set find the first set of its child, which must chain to it."""
+        if group.fec_set_index == 0:
+            for _, outline in self._assessors[group.serial].assess():
+                if outline.parent_slot not in (None, group.slot):
+                    self._slots.note_child((group.version, outline.parent_slot or 0), group.slot)
+
+    def _evict(self, table: Table[int, OpenGroup]) -> None:
+        while table.overfull:
+            table.evicted += 1
+            self._close(self._assessors[table.oldest().serial], now=self.clock, early=True)
+
+    def _close(self, member: Assessor, now: int, *, early: bool = False) -> None:
+        source = member.source
+        groups = self._judge(member, now, closing=True)
+        self.closed.append((source.serial, groups))
+        self.first_layout_sets += source.first_layout
+        self.outcomes.update(count_outcomes(source, groups))
+        for vote in self._votes(member):
+            self._census.closed(vote)
+
+        self._slots.close(member)
+        del self._assessors[source.serial], source.table.items[source.serial]
+        source.table.weight -= source.weight
+        for claim in source.claims.values():
+            source.unlist_root(claim.root)
+        for key in source.keys:
+            del self._by_key[key]
+            if source.table is self._solid:
+                self._closed_solid.remember(hash(key), None)
+            elif not early:  # a flood must not lock out a real set by evicting its first shred
+                self._closed_small.remember(hash(key), None)
+
+    def _judge(self, member: Assessor, now: int, *, closing: bool) -> list[Group]:
+        def is_foreign(version: int) -> bool:
+            votes = (vote for other in self._assessors.values() for vote in self._votes(other))
+            return self._census.is_foreign(version, now, votes)
+
+        return judge(member, self._slots, is_foreign, closing=closing)
+
+    def _votes(self, member: Assessor) -> Iterator[Vote]:
+        source = member.source
+        if source.version is None:
+            return
+        slot = self._slots.active[source.version, source.slot]
+        for _, outline in member.assess():
+            if outline.signature_status != "failed":
+                k = known_k(slot, outline)
+                recoverable = k is not None and outline.symbols >= k
+                yield Vote(source.last_symbol, source.version, recoverable, outline.symbols)
+
+
+def count_outcomes(source: OpenGroup, groups: list[Group]) -> dict[str, int]:
+    """The outcomes of an open group's packets. Those that no group could take are rejected."""
+    packets = len(source.log.entries) + sum(source.log.unlogged.values()) + source.forgotten
+    symbols = sum(group.total_independent for group in groups)
+    duplicates = sum(group.tally.duplicates for group in groups)
+    return {"symbol": symbols, "duplicate": duplicates, "rejected": packets - symbols - duplicates}

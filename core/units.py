@@ -1,0 +1,114 @@
+"""Durations, sizes, shares and number lists, as people type and read them."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from fecscope.core.errors import InputError
+
+MICROSECOND = 1_000
+MILLISECOND = 1_000_000
+SECOND = 1_000_000_000
+
+NANOSECONDS_IN = {
+    "ns": 1,
+    "us": MICROSECOND,
+    "µs": MICROSECOND,
+    "μs": MICROSECOND,
+    "ms": MILLISECOND,
+    "s": SECOND,
+    "m": 60 * SECOND,
+    "min": 60 * SECOND,
+    "h": 3600 * SECOND,
+}
+_BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_QUANTITY = re.compile(r"\s*([0-9]{1,19}(?:\.[0-9]{0,19})?|\.[0-9]{1,19})\s*(\S*)\s*")
+
+
+def _quantity(text: str) -> tuple[Decimal, str] | None:
+    match = _QUANTITY.fullmatch(text)
+    return (Decimal(match[1]), match[2].lower()) if match else None
+
+
+def parse_duration(text: str) -> int:
+    """Nanoseconds in text such as `40us` or `1.5 s`. Only 0 may come without a unit."""
+    if quantity := _quantity(text):
+        number, unit = quantity
+        if unit in NANOSECONDS_IN or (not unit and not number):
+            duration = int(number * NANOSECONDS_IN.get(unit, 0))
+            if duration >= 2**62:
+                raise InputError(f"{text!r} is too long a time")
+            return duration
+        if not unit:
+            raise InputError(f"{text!r} needs a unit, as in {number}ms or {number}s")
+    raise InputError(f"{text!r} is not a duration such as 40us, 5ms, 30s or 2min")
+
+
+def parse_size(text: str) -> int:
+    """Bytes in text such as `100MB` or `1GiB`."""
+    if quantity := _quantity(text):
+        number, unit = quantity
+        if scale := _BYTES_IN.get(unit.removesuffix("b")):
+            return int(number * scale)
+    raise InputError(f"{text!r} is not a size such as 500kB, 100MB or 1GiB")
+
+
+def parse_share(text: str) -> float:
+    """A share from 0 to 1, from `8%` or `0.08`."""
+    if quantity := _quantity(text):
+        number, unit = quantity
+        share = number / 100 if unit == "%" else number
+        if unit in ("", "%") and share <= 1:
+            return float(share)
+    raise InputError(f"{text!r} is not a share from 0 to 1, such as 0.08 or 8%")
+
+
+def format_duration(nanoseconds: int | None) -> str:
+    """About three significant digits, or `?` for an unknown time."""
+    if nanoseconds is None:
+        return "?"
+    if nanoseconds == 0:
+        return "0 ms"
+    size = abs(nanoseconds)
+    if size < MICROSECOND:
+        return f"{nanoseconds} ns"
+    if size < 999_500:
+        return f"{nanoseconds / MICROSECOND:.0f} us"
+    value, unit = (
+        (nanoseconds / MILLISECOND, "ms") if size < 999_500_000 else (nanoseconds / SECOND, "s")
+    )
+    decimals = 2 if abs(value) < 9.995 else 1 if abs(value) < 99.95 else 0
+    return f"{value:.{decimals}f} {unit}"
+
+
+def format_share(part: float, whole: float = 1) -> str:
+    """A percentage that never rounds to none or to all, or `?` with nothing to count."""
+    if not whole:
+        return "?"
+    percent = 100 * part / whole
+    if percent in (0, 100):
+        return f"{percent:.0f}%"
+    return "<0.1%" if percent < 0.05 else ">99.9%" if percent >= 99.95 else f"{percent:.1f}%"
+
+
+def format_ranges(numbers: Iterable[int]) -> str:
+    """Ascending numbers with their runs folded: `0-3, 7, 9-10`."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 set`, `1,200 sets`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """Foreign text with every control character spelled out, so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,187 @@
+"""One datagram to one shred, or to the reason why it is none. Keeps no state."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from fecscope.core.wire.layout import (
+    CODING_HEADER,
+    CODING_HEADER_BYTES,
+    DATA_HEADER,
+    DATA_HEADER_BYTES,
+    ENDS_SLOT,
+    FULL_BYTES,
+    LAYOUT_OF_VARIANT,
+    MAX_INDEX,
+    MAX_SHARDS,
+    MERKLE_DATA_BYTES,
+    NONCE_BYTES,
+    SIGNATURE_BYTES,
+    Form,
+    Layout,
+)
+
+Check = Literal["ok", "failed", "unchecked"]
+
+# A symbol is a data position, or CODING plus a coding position.
+CODING = MAX_INDEX
+
+TOO_SHORT = "too_short"
+HEADER_CUT_OFF = "header_cut_off"
+UNKNOWN_VARIANT = "unknown_variant"
+INDEX_TOO_HIGH = "index_too_high"
+NO_FEC_INFORMATION = "no_fec_information"
+
+SHRED_LENGTHS = frozenset(
+    length + nonce for length in (MERKLE_DATA_BYTES, FULL_BYTES) for nonce in (0, NONCE_BYTES)
+)
+_NO_SIGNATURE = bytes(SIGNATURE_BYTES)
+
+
+class Shape(NamedTuple):
+    """What a coding shred declares of its set."""
+
+    k: int
+    m: int
+    first_coding_index: int | None
+
+
+class Supplied(NamedTuple):
+    """What the writer of a header row says that it found."""
+
+    root: bytes | None = None
+    signature_status: Check = "unchecked"
+    integrity: Check = "unchecked"
+
+
+@dataclass(slots=True)
+class Shred:
+    """One shred as the tracker takes it. Whatever an input does not give is None.
+
+    `signature` is the set's, so a legacy shred, which is signed alone, has none. `shape` is a
+    plain tuple in the order of `Shape`. `payload` starts with the whole shred, a legacy one padded
+    to full length, and is None when only the header was captured.
+    """
+
+    slot: int
+    fec_set_index: int
+    version: int | None
+    signature: bytes | None
+    form: Form
+    symbol: int
+    shape: tuple[int, int, int | None] | None = None
+    flags: int | None = None
+    parent_offset: int | None = None
+    size: int | None = None
+    repair: bool = False
+    layout: Layout | None = None
+    payload: bytes | None = None
+    supplied: Supplied | None = None
+
+
+def symbol_name(symbol: int) -> str:
+    """`d3` or `c7`."""
+    return f"d{symbol}" if symbol < CODING else f"c{symbol - CODING}"
+
+
+def data_fault(slot: int, index: int, set_index: int, parent_offset: int, flags: int) -> str | None:
+    """The rule of every era that a data header breaks, if any."""
+    if index >= MAX_INDEX:
+        return INDEX_TOO_HIGH
+    if set_index > index:
+        return "bad_set_index"
+    if flags & ENDS_SLOT == 0x80:
+        return "bad_flags"
+    if parent_offset > slot or (parent_offset == 0 and slot != 0):
+        return "bad_parent"
+    return None
+
+
+def coding_fault(index: int, set_index: int, k: int, m: int, position: int) -> str | None:
+    """The rule of every era that a coding header breaks, if any."""
+    if index >= MAX_INDEX:
+        return INDEX_TOO_HIGH
+    if k < 1 or m < 1 or k + m > MAX_SHARDS:
+        return "bad_shape"
+    if position >= m or position > index:
+        return "bad_position"
+    if set_index + k > MAX_INDEX or index - position + m > MAX_INDEX:
+        return INDEX_TOO_HIGH
+    return None
+
+
+def parse_shred(datagram: bytes, length: int) -> Shred | str:
+    """The shred in a datagram, or the name of the rule that it breaks.
+
+    `length` is the datagram's length on the wire: more than `len(datagram)` under a snap length.
+    """
+    captured = len(datagram)
+    if captured < DATA_HEADER_BYTES:
+        return TOO_SHORT if length < DATA_HEADER_BYTES else HEADER_CUT_OFF
+    layout = LAYOUT_OF_VARIANT.get(datagram[SIGNATURE_BYTES])
+    if layout is None:
+        return UNKNOWN_VARIANT
+    if layout.is_legacy and layout.is_data:
+        return _parse_legacy_data(datagram, length, layout)
+    whole = layout.length
+    if length < whole:
+        return TOO_SHORT
+    signature = None if layout.is_legacy else datagram[:SIGNATURE_BYTES]
+    payload = datagram if captured >= whole else None
+    repair = length == whole + NONCE_BYTES
+
+    if layout.is_data:
+        _, slot, index, version, set_index, parent, flags, size = DATA_HEADER.unpack_from(
+            datagram, SIGNATURE_BYTES
+        )
+        if fault := data_fault(slot, index, set_index, parent, flags):
+            return fault
+        if not DATA_HEADER_BYTES <= size <= layout.shard_end:
+            return "bad_size"
+        return Shred(
+            slot, set_index, version, signature, layout.form, index - set_index,
+            None, flags, parent, size, repair, layout, payload,
+        )  # fmt: skip
+
+    if captured < CODING_HEADER_BYTES:
+        return HEADER_CUT_OFF
+    _, slot, index, version, set_index, k, m, position = CODING_HEADER.unpack_from(
+        datagram, SIGNATURE_BYTES
+    )
+    if fault := coding_fault(index, set_index, k, m, position):
+        return fault
+    return Shred(
+        slot, set_index, version, signature, layout.form, CODING + position,
+        (k, m, index - position), None, None, None, repair, layout, payload,
+    )  # fmt: skip
+
+
+def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | str:
+    """Ledgers and repair replies hold legacy data cut to its size, so every copy is re-padded."""
+    _, slot, index, version, set_index, parent, flags, size = DATA_HEADER.unpack_from(
+        datagram, SIGNATURE_BYTES
+    )
+    if fault := data_fault(slot, index, set_index, parent, flags):
+        return fault
+    if not DATA_HEADER_BYTES <= size <= layout.shard_end:
+        return "bad_size"
+    if length < size:
+        return TOO_SHORT
+    if version == 0 and set_index == 0 and datagram.startswith(_NO_SIGNATURE):
+        return NO_FEC_INFORMATION
+    payload = datagram[:size].ljust(FULL_BYTES, b"\0") if len(datagram) >= size else None
+    repair = length - NONCE_BYTES in (size, FULL_BYTES)
+    return Shred(
+        slot, set_index, version, None, layout.form, index - set_index,
+        None, flags, parent, size, repair, layout, payload,
+    )  # fmt: skip
+
+
+def has_plausible_header(datagram: bytes) -> bool:
+    """Whether bytes with an unknown variant still look like a shred, as random bytes do not."""
+    _, _, index, _, set_index, *_ = DATA_HEADER.unpack_from(datagram, SIGNATURE_BYTES)
+    return max(index, set_index) < MAX_INDEX and not datagram.startswith(_NO_SIGNATURE)
+
+
+def entry_bytes(data_shred: bytes) -> bytes:
+    """The part of a block that a whole data shred carries."""
+    return data_shred[DATA_HEADER_BYTES : int.from_bytes(data_shred[86:88], "little")]
