@@ -1,15 +1,28 @@
-"""Frames to the bytes of a pcapng file."""
+"""Frames to the bytes of a pcap or pcapng file."""
 
 import struct
 from collections.abc import Iterable
 
 from fecscope.core import VERSION
 from fecscope.core.capture import pcapng
-from fecscope.core.capture.frames import RAW_IP, Frame, Interface
+from fecscope.core.capture.frames import ETHERNET, RAW_IP, Frame, Interface
 from fecscope.core.observation import Drops, Edge, Lag
+from fecscope.core.units import MICROSECOND
 
 _PACKET_HEADER = struct.Struct("<IIIIIII")
 _NANOSECONDS = b"\x09"
+
+
+def pcap_header() -> bytes:
+    """For Ethernet frames, timed in microseconds."""
+    return struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 262_144, ETHERNET)
+
+
+def pcap_frames(frames: Iterable[Frame]) -> bytes:
+    return b"".join(
+        struct.pack("<IIII", *divmod((time or 0) // MICROSECOND, 10**6), len(data), on_wire) + data
+        for time, _, data, on_wire, _ in frames
+    )
 
 
 def _option(code: int, value: bytes) -> bytes:

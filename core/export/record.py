@@ -12,6 +12,8 @@ SCHEMA = 1
 
 Record = dict[str, Any]
 
+_POSITIONS = ("data_received", "coding_received", "data_missing", "duplicate_counts")
+
 
 def record_of(group: Group, *, payloads: bool = False) -> Record:
     """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
@@ -70,6 +72,10 @@ def record_of(group: Group, *, payloads: bool = False) -> Record:
         "parser_version": VERSION,
         "schema": SCHEMA,
     }
+    if group.described:
+        record.update(dict.fromkeys(("slot", "fec_set_index", "first_arrival_ns")))
+    if group.described == "counts":
+        record.update(dict.fromkeys(_POSITIONS))
     if payloads:
         record["data_sha256"] = _data_sha256(group)
     return record

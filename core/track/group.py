@@ -74,6 +74,9 @@ class Group:
     cut: bool = False
     capture_suspect: bool = False
 
+    # Set if it was typed and not captured. It then has no slot, and with `counts` no positions.
+    described: Literal["symbols", "counts"] | None = None
+
     parent_slot: int | None = None
     # The index of the slot's last data shred, if this set holds it.
     last_index: int | None = None
@@ -92,8 +95,9 @@ class Group:
         if count >= len(self.arrivals):
             return self
         then = replace(self, arrivals=self.arrivals[:count], unlogged=[])
-        if not then.tally.needed_decoding:
+        if self.decoding and not then.tally.needed_decoding:
             then.decoding = None
+            then.integrity = "unchecked" if self.integrity == "failed" else self.integrity
         now = then.arrivals[-1][0] if count else None
         if now is None or (then.entry_ready or now) > now + (self.given_decode_time or 0):
             then.entry_ready = None

@@ -1,0 +1,1 @@
+"""What many groups say together."""

@@ -1,0 +1,64 @@
+"""Signs of loss that leaves no group behind: a lost end of a slot, or a wholly lost slot."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from fecscope.core.track.group import Group
+
+# A slot is judged once this many later ones have been seen, and remembered for as many again.
+MAX_SLOTS = 2048
+
+_Key = tuple[int | None, int]
+
+
+@dataclass(slots=True)
+class _Seen:
+    ended: bool = False
+    cut: bool = False
+    parent: int | None = None
+
+
+class BlindSpots:
+    """Slots at the capture's edges are left out, as are parents from before its first slot."""
+
+    def __init__(self) -> None:
+        self.slots = 0
+        self._recent: OrderedDict[_Key, _Seen] = OrderedDict()
+        self._judged: OrderedDict[_Key, None] = OrderedDict()
+        self._lowest: dict[int | None, int] = {}
+        self._unended = self._orphans = 0
+
+    def add(self, group: Group) -> None:
+        if group.stray:
+            return
+        key = (group.version, group.slot)
+        if key not in self._recent:
+            self._recent[key] = _Seen()
+            self.slots += 1
+            self._lowest[group.version] = min(group.slot, self._lowest.get(key[0], group.slot))
+        seen = self._recent[key]
+        seen.ended |= group.last_index is not None
+        seen.cut |= group.cut
+        seen.parent = seen.parent if group.parent_slot is None else group.parent_slot
+        if len(self._recent) > MAX_SLOTS:
+            key, seen = self._recent.popitem(last=False)
+            self._unended += not (seen.ended or seen.cut)
+            self._orphans += self._lost_parent(key, seen) is not None
+            self._judged[key] = None
+            if len(self._judged) > MAX_SLOTS:
+                self._judged.popitem(last=False)
+
+    @property
+    def ends_never_seen(self) -> int:
+        return self._unended + sum(not (s.ended or s.cut) for s in self._recent.values())
+
+    @property
+    def parents_never_seen(self) -> int:
+        parents = {self._lost_parent(key, seen) for key, seen in self._recent.items()}
+        return self._orphans + len(parents - {None})
+
+    def _lost_parent(self, key: _Key, seen: _Seen) -> _Key | None:
+        if seen.parent is None or seen.parent <= self._lowest[key[0]]:
+            return None
+        parent = (key[0], seen.parent)
+        return None if parent in self._recent or parent in self._judged else parent

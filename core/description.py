@@ -1,0 +1,140 @@
+"""The compact description of one set: `32:32 data=29 coding=7`, or `8:23 d0,2,5-7@1ms c3x4@2ms`."""
+
+import re
+from dataclasses import dataclass
+
+from fecscope.core.errors import InputError
+from fecscope.core.observation import NO_PATH
+from fecscope.core.track.group import Group, GroupId
+from fecscope.core.track.settings import MAX_AGE, Settings
+from fecscope.core.track.tracker import Tracker
+from fecscope.core.units import format_duration, parse_duration, printable
+from fecscope.core.wire.layout import MAX_SHARDS, UNKNOWN_FORM
+from fecscope.core.wire.shred import CODING, Shred
+
+MAX_ROW = 4096
+MAX_PACKETS = 100_000
+
+_NUMBER = r"[0-9]{1,9}"
+_RANGE = rf"{_NUMBER}(?:-[dc]?{_NUMBER})?"
+_SHAPE = re.compile(rf"({_NUMBER}):({_NUMBER})")
+_COUNT = re.compile(rf"([a-z]+)=({_NUMBER})")
+_SYMBOLS = re.compile(rf"([dc])({_RANGE}(?:,{_RANGE})*)(?:x({_NUMBER}))?(?:@(.+?))?(?:x({_NUMBER}))?")
+_COUNT_NAMES = {
+    "data": "data", "coding": "coding", "code": "coding", "parity": "coding",
+    "duplicates": "duplicates", "duplicate": "duplicates", "dups": "duplicates", "dup": "duplicates",
+}  # fmt: skip
+_TYPOGRAPHY = str.maketrans({"–": "-", "—": "-", "−": "-", "×": "x", ";": " ", "\ufeff": None})
+_EXAMPLE = "as in 32:32 data=29 coding=7, or 32:32 d0-28@0ms c0-2@4ms"
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """`arrivals` holds times and symbols in order. Counts are given the first positions."""
+
+    k: int
+    m: int
+    arrivals: list[tuple[int | None, int]]
+    has_positions: bool
+
+    @property
+    def note(self) -> str | None:
+        if self.k + self.m <= MAX_SHARDS:
+            return None
+        return f"{self.k}:{self.m} cannot be one real set: GF(2^8) codes at most 256 shreds"
+
+
+def _words(text: str) -> list[str]:
+    text = text.lower().translate(_TYPOGRAPHY)
+    text = re.sub(r" ?([:=@,-]) ?", r"\1", " ".join(text.split()))
+    text = re.sub(r"(?<=[0-9]) (?=[nuµμm]?s\b)", "", text)
+    return re.sub(r",(?![0-9])", " ", text).split()
+
+
+def looks_like_description(text: str) -> bool:
+    return re.match(r"\ufeff?\s*[0-9]{1,9}\s*:\s*[0-9]{1,9}([\s,;]|$)", text) is not None
+
+
+def parse_description(text: str) -> Description:
+    words = _words(text)
+    shape = _SHAPE.fullmatch(words[0]) if words else None
+    if shape is None:
+        raise InputError(f"a description starts with k:m, {_EXAMPLE}")
+    k, m = int(shape[1]), int(shape[2])
+    if not (1 <= k <= MAX_ROW and m <= MAX_ROW):
+        raise InputError(f"{words[0]}: k must be 1 to {MAX_ROW}, and m 0 to {MAX_ROW}")
+
+    counts: dict[str, int] = {}
+    arrivals: list[tuple[int | None, int]] = []
+    for word in words[1:]:
+        if (count := _COUNT.fullmatch(word)) and (name := _COUNT_NAMES.get(count[1])):
+            if name in counts:
+                raise InputError(f"{name}= is given twice")
+            counts[name] = int(count[2])
+        elif symbols := _SYMBOLS.fullmatch(word):
+            arrivals += _symbols(symbols, k, m, MAX_PACKETS - len(arrivals))
+        else:
+            raise InputError(f"'{printable(word[:40])}' is neither a count nor symbols, {_EXAMPLE}")
+    if counts and arrivals:
+        raise InputError("give counts (data=29) or symbols (d0-28), not both; c3x2 is a duplicate")
+    if counts:
+        return Description(k, m, _from_counts(counts, k, m), has_positions=False)
+    if len({time is None for time, _ in arrivals}) > 1:
+        raise InputError("some symbols have a time and some have none: give @TIME to all or to none")
+    return Description(k, m, sorted(arrivals, key=lambda a: a[0] or 0), has_positions=True)
+
+
+def _symbols(match: re.Match[str], k: int, m: int, room: int) -> list[tuple[int | None, int]]:
+    row, length, base = ("data", k, 0) if match[1] == "d" else ("coding", m, CODING)
+    word, copies = printable(match[0][:40]), int(match[3] or match[5] or 1)
+    time = parse_duration(match[4]) if match[4] else None
+    if time is not None and time >= MAX_AGE:
+        raise InputError(f"{word}: times must be below {format_duration(MAX_AGE)}")
+    if not copies:
+        raise InputError(f"{word}: a symbol that came 0 times is simply left out")
+    found: list[tuple[int | None, int]] = []
+    for part in match[2].split(","):
+        first, _, last = part.partition("-")
+        low, high = int(first), int(last.removeprefix(match[1]).lstrip("dc") or first)
+        if low > high:
+            raise InputError(f"{word}: the range {part} runs backwards")
+        if high >= length:
+            positions = f"positions 0 to {length - 1}" if length else "no positions"
+            raise InputError(f"{word}: {high} is outside the {row} row, which has {positions}")
+        if len(found) + (high - low + 1) * copies > room:
+            raise InputError(f"{word}: a description holds at most {MAX_PACKETS:,} packets")
+        found += [(time, base + position) for position in range(low, high + 1)] * copies
+    return found
+
+
+def _from_counts(counts: dict[str, int], k: int, m: int) -> list[tuple[int | None, int]]:
+    data, coding, duplicates = (counts.get(name, 0) for name in ("data", "coding", "duplicates"))
+    if data > k:
+        raise InputError(f"data={data} is above k={k}: count repeats under duplicates=")
+    if coding > m:
+        raise InputError(f"coding={coding} is above m={m}: count repeats under duplicates=")
+    symbols = [*range(data), *range(CODING, CODING + coding)]
+    if duplicates and not symbols:
+        raise InputError(f"duplicates={duplicates} with no symbol for them to repeat")
+    if duplicates > MAX_PACKETS:
+        raise InputError(f"a description holds at most {MAX_PACKETS:,} packets")
+    return [(None, symbol) for symbol in symbols + symbols[:1] * duplicates]
+
+
+def described_group(description: Description, decode_time: int | None = None) -> Group:
+    """The group that the tracker makes of a description."""
+    k, m = description.k, description.m
+    tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time))
+    for time, symbol in description.arrivals:
+        tracker.add(Shred(0, 0, None, None, UNKNOWN_FORM, symbol, (k, m, None)), time, NO_PATH)
+    for _ in tracker.finish():
+        pass
+    if tracker.closed:
+        (group,) = tracker.closed[0][1]
+    else:
+        group = Group(
+            id=GroupId(1, 0), version=None, slot=0, fec_set_index=0, k=k, m=m, k_source="declared"
+        )
+    group.stray_cause = None
+    group.described = "symbols" if description.has_positions else "counts"
+    return group

@@ -1,0 +1,1 @@
+"""Synthetic traffic from a seed: real, signed, decodable shreds over a made-up network."""

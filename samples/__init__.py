@@ -1,0 +1,64 @@
+"""Synthetic samples. Each module in `recipes` makes one, the same every time.
+
+A recipe's docstring starts with one line that describes it, and its `deliveries()` gives its
+packets. If a capture of its name lies in this folder that is read; if not, the recipe is run as it
+plays. `python -m fecscope.samples` writes the stored captures anew.
+"""
+
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fecscope.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fecscope.core.observation import Stream
+    from fecscope.core.simulate.network import Delivery
+
+FOLDER = Path(__file__).parent
+DEFAULT = "tour"
+
+
+def names() -> list[str]:
+    modules = pkgutil.iter_modules([str(FOLDER / "recipes")])
+    return sorted(module.name.replace("_", "-") for module in modules)
+
+
+def checked(name: str) -> str:
+    name = name.strip().lower().replace("_", "-")
+    if name not in names():
+        raise InputError(f"there is no sample {name!r}: choose from {', '.join(names())}")
+    return name
+
+
+def _module_name(name: str) -> str:
+    return f"{__name__}.recipes.{checked(name).replace('-', '_')}"
+
+
+def describe(name: str) -> str:
+    return (import_module(_module_name(name)).__doc__ or "").partition("\n")[0]
+
+
+def deliveries(name: str) -> "Iterator[Delivery]":
+    made: Iterator[Delivery] = import_module(_module_name(name)).deliveries()
+    return made
+
+
+def stored_path(name: str) -> Path:
+    return FOLDER / f"{checked(name)}.pcapng.gz"
+
+
+def read_sample(name: str) -> "Stream":
+    if stored_path(name).exists():
+        from fecscope.core.capture.files import FileOptions, read_files
+
+        yield from read_files([str(stored_path(name))], FileOptions())
+        return
+    from fecscope.core.capture.decoder import FrameDecoder
+    from fecscope.core.simulate.scenario import frame_batches
+
+    decoder = FrameDecoder(name)
+    for frames in frame_batches(deliveries(name)):
+        yield decoder.decode(frames)

@@ -1,0 +1,3 @@
+from fecscope.tui.cli.main import main
+
+main()

@@ -1,0 +1,113 @@
+import re
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fecscope.core.errors import InputError
+from fecscope.tui.cli import options
+from fecscope.tui.cli.options import DURATION, ENDPOINT, SHARE
+
+if TYPE_CHECKING:
+    from fecscope.core.addresses import Endpoint
+    from fecscope.core.simulate.scenario import Scenario
+
+
+@click.command(
+    "simulate",
+    short_help="Make synthetic traffic, as a capture or over UDP.",
+    context_settings={"show_default": True},
+    epilog="""\b
+Examples:
+  fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair
+  fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy
+  fecscope simulate --send 127.0.0.1:20000 --duration 1min""",
+)
+@click.option("-o", "--output", metavar="FILE", help="pcapng, or pcap by its name; .gz zips it.")
+@click.option("--send", type=ENDPOINT, help="Send the shreds there over UDP, in real time.")
+@options.sample
+@click.option("--seed", type=int, default=1, help="The same seed gives the same bytes.")
+@click.option("--duration", type=DURATION, default="10s", help="Rounded up to whole slots.")
+@click.option(
+    "--rate",
+    type=click.IntRange(1, 1_000_000),
+    default=5000,
+    metavar="N",
+    help="Packets a second that arrive.",
+)
+@click.option("--slot-time", type=DURATION, default="400ms")
+@click.option("--shape", multiple=True, default=["32:32"], metavar="K:M", help="May repeat.")
+@click.option(
+    "--family", type=click.Choice(["legacy", "merkle", "chained", "resigned"]), default="chained"
+)
+@click.option("--fill", type=SHARE, default="100%", help="How full the sets are.")
+@click.option("--loss", type=SHARE, default="8%")
+@click.option(
+    "--burst",
+    type=click.FloatRange(1, 1e6),
+    metavar="N",
+    help="The mean run of lost shreds. Without it, losses are independent.",
+)
+@click.option("--delay", type=DURATION, default="12ms", help="The median delay of a shred.")
+@click.option(
+    "--jitter",
+    type=click.FloatRange(0, 3),
+    default=0.5,
+    metavar="SIGMA",
+    help="The spread of the delay's logarithm.",
+)
+@click.option("--duplicates", type=SHARE, default="10%", help="Shreds that arrive twice.")
+@click.option("--damage", type=SHARE, default="0%", help="Shreds with a flipped bit.")
+@click.option("--repair", is_flag=True, help="Repair the sets that are short after 250 ms.")
+def command(output: str | None, send: "Endpoint | None", sample: str | None, **given: Any) -> None:
+    """Make real, signed, decodable shreds from a seed, and lose and delay them as you choose."""
+    from fecscope import samples
+    from fecscope.core.export.output import open_output
+    from fecscope.core.simulate import output as outputs
+    from fecscope.core.wire.keys import to_base58
+
+    if (output is None) == (send is None):
+        raise InputError("give -o FILE (- is standard output) or --send ADDRESS:PORT")
+    if output == "-" and sys.stdout.isatty():
+        raise InputError("standard output is a terminal: pipe the capture, or give -o FILE")
+    if sample:
+        source = click.get_current_context().get_parameter_source
+        if typed := [n for n in given if source(n) is click.core.ParameterSource.COMMANDLINE]:
+            raise InputError(f"a sample is fixed, so --{typed[0].replace('_', '-')} cannot apply")
+        deliveries, signed_by = samples.deliveries(sample), ""
+    else:
+        scenario = _scenario(given)
+        deliveries = scenario.deliveries()
+        signed_by = f", signed by {to_base58(scenario.leader().signer.key)}"
+    if send:
+        count = outputs.send(deliveries, send)
+    else:
+        with open_output(output) as file:
+            count = outputs.write_capture(deliveries, file, output or "")
+    click.echo(f"{count:,} synthetic packets{signed_by}", err=True)
+
+
+def _scenario(given: dict[str, Any]) -> "Scenario":
+    from fecscope.core.simulate.network import Conditions
+    from fecscope.core.simulate.scenario import Scenario
+    from fecscope.core.units import MILLISECOND, SECOND
+
+    if given["slot_time"] < MILLISECOND or not given["duration"]:
+        raise InputError("--slot-time must be at least 1ms, and --duration above 0")
+    if given["delay"] > 10 * SECOND:
+        raise InputError("--delay may be at most 10s")
+    network = ("loss", "burst", "delay", "jitter", "duplicates", "damage", "repair")
+    ledger = ("seed", "duration", "rate", "slot_time", "family", "fill")
+    return Scenario(
+        shapes=tuple(map(_shape, given["shape"])),
+        conditions=Conditions(**{name: given[name] for name in network}),
+        **{name: given[name] for name in ledger},
+    )
+
+
+def _shape(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*([0-9]{1,3}):([0-9]{1,3})\s*", text)
+    k, m = (int(match[1]), int(match[2])) if match else (0, 0)
+    if min(k, m) < 1 or k + m > 256:
+        raise InputError(f"--shape {text}: give K:M, both at least 1 and together at most 256")
+    return k, m

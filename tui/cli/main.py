@@ -1,0 +1,94 @@
+"""The `fecscope` command: finds the subcommands, and turns every expected fault into one line."""
+
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from fecscope.core import VERSION
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.units import printable
+from fecscope.tui.cli import commands, options
+
+BAD_INPUT = 2
+_EVERYDAY = ("live", "replay", "report", "set")
+
+
+class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = sorted(self.commands.keys() - set(_EVERYDAY))
+        for heading, names in (("Everyday commands", _EVERYDAY), ("More commands", others)):
+            with formatter.section(heading):
+                formatter.write_dl([(n, self.commands[n].get_short_help_str(70)) for n in names])
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  fecscope                       a guided synthetic sample
+  fecscope live                  watch this host's shreds
+  fecscope report shreds.pcap    the same facts as text""",
+)
+@click.version_option(VERSION, prog_name="fecscope", message="%(prog)s %(version)s")
+@options.sample
+@options.ascii_only
+@click.pass_context
+def cli(context: click.Context, sample: str | None, ascii_only: bool) -> None:
+    """Watch Solana FEC sets: what is absent, can it be recovered, and how long did we wait?"""
+    if context.invoked_subcommand is None:
+        context.invoke(cli.commands["replay"], sample=sample or "tour", ascii_only=ascii_only)
+    elif sample or ascii_only:
+        raise click.UsageError(f"put the options after '{context.invoked_subcommand}'")
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    cli.add_command(import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"fecscope: {printable(' '.join(message.splitlines()))}", err=True)
+    sys.exit(BAD_INPUT)
+
+
+def _leave(number: int, _: FrameType | None) -> NoReturn:
+    sys.exit(128 + number)  # unwinds, so that a half-written export is removed
+
+
+def _abandon_output() -> None:
+    """Keeps Python from trying, and failing, to flush standard output once more at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _leave)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _leave)
+    try:
+        # Not `cli.main`, which reports a closed pipe as a failure.
+        cli._main_shell_completion({}, "fecscope")
+        with cli.make_context("fecscope", sys.argv[1:]) as context:
+            cli.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message())
+    except InputError as error:
+        if isinstance(error.__cause__, OSError) and "standard output" in str(error):
+            _abandon_output()
+        _fail(str(error))
+    except BrokenPipeError:
+        _abandon_output()
+    except OSError as error:
+        _abandon_output()
+        _fail(f"{error.filename or 'cannot go on'}: {os_cause(error)}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,81 @@
+"""Runs a job for a command that prints: progress, warnings, and a fault after the results."""
+
+import sys
+import time
+from collections.abc import Iterator
+from types import TracebackType
+
+from fecscope.core.engine.traffic import Traffic
+from fecscope.core.errors import InputError
+from fecscope.core.job import Job
+from fecscope.core.track.group import Group
+from fecscope.tui.cli.printing import warn
+
+_PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
+
+
+class Run:
+    """Use as `with Run(job) as run`: take `run.groups()`, and print the results inside the block.
+
+    If the input fails part of the way, `groups` simply ends, so nothing already read is lost, and
+    the fault is raised on leaving the block. Warnings about the input go to standard error then.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.engine = job.engine()
+        self.fault: InputError | None = None
+        self._progress_at = time.monotonic() + _PROGRESS_AFTER
+        self._progress_shown = False
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
+    ) -> None:
+        self._clear_progress()
+        if kind is not None:
+            return
+        if self.fault:
+            raise self.fault
+        for notice in self.traffic().notices:
+            if notice.warning:
+                warn(notice.text)
+
+    def groups(self) -> Iterator[Group]:
+        for batch in self.batches():
+            yield from batch
+
+    def batches(self) -> Iterator[list[Group]]:
+        """The groups that closed at each step of the input, which may be none."""
+        shows_progress = sys.stderr.isatty()
+        try:
+            for batch in self.engine.batches(self.job.open()):
+                if batch and sys.stdout.isatty():
+                    self._clear_progress()
+                yield [group for _, groups in batch for group in groups]
+                if shows_progress and time.monotonic() >= self._progress_at:
+                    self._show_progress()
+        except InputError as error:
+            if not self.traffic().packets:
+                raise
+            self.fault = error
+        self._clear_progress()
+
+    def traffic(self) -> Traffic:
+        return self.engine.traffic()
+
+    def _show_progress(self) -> None:
+        traffic = self.traffic()
+        share = "" if traffic.progress is None else f"{traffic.progress:4.0%}  "
+        sys.stderr.write(f"\r{share}{traffic.packets:,} packets read\x1b[K")
+        sys.stderr.flush()
+        self._progress_at = time.monotonic() + _PROGRESS_EVERY
+        self._progress_shown = True
+
+    def _clear_progress(self) -> None:
+        if self._progress_shown:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+            self._progress_shown = False

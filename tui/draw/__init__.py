@@ -1,0 +1,1 @@
+"""Drawing shared by the terminal UI and the text reports: facts in, lines out."""

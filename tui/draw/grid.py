@@ -1,0 +1,96 @@
+"""A group's two aligned rows of cells, with their ruler, badges and legend."""
+
+from fecscope.core.analysis import cells
+from fecscope.core.analysis.cells import Row, row_cells
+from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.units import counted
+from fecscope.core.wire.shred import CODING
+from fecscope.tui.draw.line import Line, Role, joined, runs, width_of
+
+INDENT = 9
+_RULER_STEP = 8
+
+_STATES: dict[str, tuple[str, str, Role]] = {
+    cells.RECEIVED: ("■", "received", "calm"),
+    cells.LATE: ("▲", "late", "late"),
+    cells.REBUILT: ("◆", "rebuilt", "rebuilt"),
+    cells.MISSING: ("□", "missing", "dim"),
+    cells.REJECTED: ("✗", "rejected", "rejected"),
+}
+GLYPHS = str.maketrans({state: glyph for state, (glyph, _, _) in _STATES.items()})
+
+
+def legend() -> Line:
+    parts: list[Line] = [[(g, role), (f" {word}", "dim")] for g, word, role in _STATES.values()]
+    return joined([*parts, [("2", "warning"), (" extra copies", "dim")]], "  ")
+
+
+def _ruler(start: int, end: int) -> Line:
+    marks = "".join(str(n).ljust(_RULER_STEP) for n in range(start, end, _RULER_STEP))
+    return [(" " * INDENT + marks.rstrip(), "dim")]
+
+
+def _totals(group: Group, row: Row) -> Line:
+    counts = group.tally
+    received = len(counts.data if row == "data" else counts.coding)
+    text = f"{received} received"
+    if row == "data" and counts.late:
+        text += f" ({len(counts.late)} late)"
+    if row == "data" and group.missing_data:
+        text += f", {group.missing_data} {'rebuilt' if group.status == 'recovered' else 'missing'}"
+    line: Line = [(text, "plain")]
+    rejected = sum(n for s, n in counts.rejections.items() if (s < CODING) == (row == "data"))
+    return [*line, (f", {rejected} rejected", "rejected")] if rejected else line
+
+
+def _badges(group: Group, base: int, start: int, end: int) -> str:
+    copies = [group.tally.copies.get(base + position, 0) for position in range(start, end)]
+    return "".join("+" if count > 9 else str(count) if count else " " for count in copies)
+
+
+def grid_lines(group: Group, width: int, *, alarm: bool = True, mark: int | None = None) -> list[Line]:
+    """Long rows wrap together, each part under its ruler. `mark` is a symbol to highlight."""
+    rows: dict[Row, str] = {"data": row_cells(group, "data"), "coding": row_cells(group, "coding")}
+    if group.k is None:
+        rows["data"] += "?"
+    if group.m is None:
+        rows["coding"] += "?"
+    longest = max(map(len, rows.values()))
+    room = max(_RULER_STEP, (width - INDENT) // _RULER_STEP * _RULER_STEP)
+    step = longest if longest <= width - INDENT else room
+    in_trouble = alarm and group.status in NEVER_RECOVERED
+    positions = group.described != "counts"
+
+    lines: list[Line] = []
+    totals_below: list[Line] = []
+    for start in range(0, longest, step):
+        end = min(longest, start + step)
+        not_given: Line = [(" " * INDENT + "positions were not given: only the counts", "dim")]
+        lines += [_ruler(start, end)] if positions else [not_given] if not start else []
+        for row, states in rows.items():
+            base = 0 if row == "data" else CODING
+            drawn: Line = []
+            for position, state in enumerate(states[start:end], start):
+                glyph, _, role = _STATES.get(state, ("?", "", "dim"))
+                if state == cells.MISSING and row == "data" and in_trouble:
+                    role = "problem"
+                drawn.append((glyph, "selected" if base + position == mark else role))
+            line: Line = [(f" {row}".ljust(INDENT), "dim"), *runs(drawn)]
+            if start == 0:
+                totals = _totals(group, row)
+                if INDENT + longest + 2 + width_of(totals) <= width:
+                    line += [(" " * (longest - len(drawn) + 2), "plain"), *totals]
+                else:
+                    totals_below.append([(f"{row} ", "dim"), *totals])
+            if drawn or start == 0:
+                lines.append(line)
+            if positions and (badges := _badges(group, base, start, end)).strip():
+                lines.append([(" copies".ljust(INDENT), "dim"), (badges, "warning")])
+                copies = sum(n for s, n in group.tally.copies.items() if 0 <= s - base < CODING)
+                if step == longest and INDENT + longest + 18 <= width:
+                    lines[-1].append((f"  {counted(copies, 'duplicate')}", "plain"))
+    if not positions and group.tally.duplicates:
+        totals_below.append([(counted(group.tally.duplicates, "duplicate"), "warning")])
+    if totals_below:
+        lines.append([(" " * INDENT, "plain"), *joined(totals_below)])
+    return lines

@@ -1,0 +1,127 @@
+"""A line is spans of plain text, each with a role. No text is ever read as markup."""
+
+import locale
+import os
+import textwrap
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Literal
+
+Role = Literal[
+    "plain", "dim", "title", "key", "selected",
+    "calm", "late", "rebuilt", "warning", "problem", "rejected",
+]  # fmt: skip
+Span = tuple[str, Role]
+Line = list[Span]
+
+# The terminal's own 16 colours, so that light and dark themes both work. Calm is blue and trouble
+# is yellow or red, never green against red, and glyphs say it all without colour.
+STYLES: dict[Role, str] = {
+    "plain": "none",
+    "dim": "dim",
+    "title": "bold",
+    "key": "bold cyan",
+    "selected": "reverse",
+    "calm": "cyan",
+    "late": "bright_blue",
+    "rebuilt": "bold",
+    "warning": "yellow",
+    "problem": "bold red",
+    "rejected": "bold magenta",
+}
+
+BARS = "▁▂▃▄▅▆▇█"
+_ASCII = str.maketrans(
+    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|>vx~<>^vv|`+/\\*o", strict=True))
+    | dict(zip(BARS, "_,-~=*%#", strict=True))
+    | {"≤": "<=", "≥": ">=", "✓": "ok"}
+)
+
+
+def wants_ascii() -> bool:
+    """Whether the user's locale is not UTF-8. Python hides a plain C locale, so ask the names."""
+    named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    return named in ("C", "POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
+
+
+def to_ascii(text: str) -> str:
+    text = text.replace(" · ", " | ").translate(_ASCII)
+    return text.encode("ascii", "replace").decode()
+
+
+def width_of(line: Line) -> int:
+    return sum(len(text) for text, _ in line)
+
+
+def plain(line: Line) -> str:
+    return "".join(text for text, _ in line)
+
+
+def runs(cells: Iterable[Span]) -> Line:
+    """Joins neighbours of one role: each change of colour costs bytes on the way to a terminal."""
+    return [("".join(text for text, _ in run), role) for role, run in groupby(cells, lambda s: s[1])]
+
+
+def joined(parts: Iterable[Line], separator: str = " · ") -> Line:
+    line: Line = []
+    for part in filter(None, parts):
+        line += [(separator, "dim"), *part] if line else part
+    return line
+
+
+def cropped(line: Line, width: int) -> Line:
+    """At most `width` columns, ending in an ellipsis if anything was cut."""
+    if width_of(line) <= width:
+        return line
+    kept: Line = []
+    room = max(0, width - 1)
+    for text, role in line:
+        kept.append((text[:room], role))
+        room -= len(kept[-1][0])
+    return [*kept, ("…", "dim")]
+
+
+def padded(line: Line, width: int) -> Line:
+    return [*cropped(line, width), (" " * max(0, width - width_of(line)), "plain")]
+
+
+def spread(left: Line, right: Line, width: int, filler: str = " ") -> Line:
+    """One part at each edge. The right one goes if there is no room for both."""
+    gap = width - width_of(left) - width_of(right)
+    if gap < 1 and right:
+        return spread(left, [], width, filler)
+    return cropped([*left, (filler * max(0, gap), "dim"), *right], width)
+
+
+def rule(title: Line, width: int, note: Line | None = None) -> Line:
+    right: Line = [(" ", "plain"), *note, (" ─", "dim")] if note else []
+    return spread([("─ ", "dim"), *title, (" ", "plain")], right, width, "─")
+
+
+def flowed(parts: Iterable[Line], width: int, separator: str = " · ") -> list[Line]:
+    """Whole parts, as many to a line as fit."""
+    lines: list[Line] = []
+    for part in filter(None, parts):
+        if lines and width_of(lines[-1]) + len(separator) + width_of(part) <= width:
+            lines[-1] = [*lines[-1], (separator, "dim"), *part]
+        else:
+            lines.append(part)
+    return lines
+
+
+def wrapped(text: str, width: int, role: Role = "plain") -> list[Line]:
+    pieces = textwrap.wrap(text, max(10, width), break_on_hyphens=False)
+    return [[(piece, role)] for piece in pieces]
+
+
+def labelled(label: str, lines: Iterable[Line], indent: int) -> list[Line]:
+    """Lines beside a label that stands on the first."""
+    return [
+        [((label if number == 0 else "").ljust(indent), "dim"), *line]
+        for number, line in enumerate(lines)
+    ]
+
+
+def bar(share: float) -> str:
+    """One cell of a sparkline."""
+    return BARS[max(0, min(len(BARS) - 1, int(share * len(BARS))))]

@@ -1,0 +1,33 @@
+"""The text report: a summary, then the sets that need attention."""
+
+from fecscope.core.analysis.summary import Summary
+from fecscope.core.engine.traffic import Traffic
+from fecscope.core.track.group import Group
+from fecscope.core.units import counted
+from fecscope.tui.draw import words
+from fecscope.tui.draw.detail import Detail
+from fecscope.tui.draw.grid import legend
+from fecscope.tui.draw.line import Line, labelled, wrapped
+from fecscope.tui.draw.summary import INDENT, caveats, summary_lines, traffic_lines
+
+
+def report_lines(
+    title: str, summary: Summary, traffic: Traffic, drawn: list[Group], wanted: int, width: int
+) -> list[Line]:
+    """`drawn` is the first of the `wanted` groups that were asked for."""
+    lines: list[Line] = [*wrapped(title, width, "title"), []]
+    if traffic.shreds:
+        lines += [*summary_lines(summary, traffic, width), []]
+    lines += traffic_lines(traffic, width)
+    for caveat in caveats(summary, traffic):
+        lines += labelled("note", wrapped(caveat, width - INDENT, "warning"), INDENT)
+    for group in drawn:
+        lines += [[], *Detail(group, summary.slow).lines(width)]
+    if drawn:
+        lines += [[], [(" ", "plain"), *legend()]]
+    if wanted > len(drawn):
+        more = f"{counted(wanted - len(drawn), 'more set')} not drawn: raise --limit."
+        lines += [[], *wrapped(more, width, "warning")]
+    elif summary.sets and not wanted:
+        lines += [[], [("No set has a problem. --all draws every set.", "plain")]]
+    return [*lines, [], *wrapped(words.LIMITS, width, "dim")]

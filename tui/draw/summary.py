@@ -1,0 +1,141 @@
+"""The head of a text report: what was read, how far it can be trusted, and how the sets fared."""
+
+from fecscope.core.analysis.summary import Summary
+from fecscope.core.engine.traffic import OUTCOMES, Traffic
+from fecscope.core.track.group import NEVER_RECOVERED, STATUSES
+from fecscope.core.units import counted, format_duration, format_share
+from fecscope.tui.draw import words
+from fecscope.tui.draw.line import Line, Role, flowed, labelled, wrapped
+
+INDENT = 11
+_LARGE_STRAY_SHARE = 0.1
+_MOST_ENDPOINTS = 6
+
+
+def _figure(name: str, value: object, role: Role = "plain") -> Line:
+    return [(f"{name} ", "plain"), (f"{value}", "title" if role == "plain" else role)]
+
+
+def _count(count: int, name: str, role: Role = "plain") -> Line:
+    return [(f"{count:,} {name}", role)] if count else []
+
+
+def endpoints_text(endpoints: list[tuple[str, int | None]]) -> str:
+    """`eth0 :8002 :8008`, or nothing where the input has no addresses."""
+    ports: dict[str, list[str]] = {}
+    for interface, port in endpoints[:_MOST_ENDPOINTS]:
+        ports.setdefault(interface, []).extend([] if port is None else [f":{port}"])
+    text = ", ".join(" ".join([name, *each]).strip() for name, each in ports.items())
+    return text + (" …" if len(endpoints) > _MOST_ENDPOINTS else "")
+
+
+def drops_text(traffic: Traffic) -> str:
+    return "unknown" if traffic.drops is None else f"{traffic.drops:,}"
+
+
+def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
+    """Every packet's outcome, and what is known of the capture."""
+    room = width - INDENT
+    outcomes: list[Line] = [[(f"{traffic.packets:,} read", "title")]]
+    for outcome in OUTCOMES:
+        reasons = [f"{why} {n:,}" for (of, why), n in traffic.reasons.most_common() if of == outcome]
+        text = outcome + (f" ({', '.join(reasons)})" if reasons else "")
+        if traffic.outcomes[outcome]:
+            outcomes += wrapped(f"{traffic.outcomes[outcome]:,} {text}", room)
+
+    when = f"{format_duration(traffic.duration)} from {words.clock_time(traffic.start, date=True)}"
+    endpoints = endpoints_text(traffic.endpoints)
+    capture: list[Line] = [
+        [("no times" if traffic.start is None else when, "plain")],
+        [(f"shreds on {endpoints}", "plain")] if endpoints else [],
+        [(f"drops {drops_text(traffic)}", "warning" if traffic.drops else "plain")],
+    ]
+    lines = labelled("packets", flowed(outcomes, room), INDENT)
+    lines += labelled("capture", flowed(capture, room), INDENT)
+    if traffic.shreds:
+        lines += labelled("direction", wrapped(traffic.direction, room), INDENT)
+    evicted = [
+        _count(count, name.replace("_", " ")) for name, (_, count) in traffic.tables.items()
+    ]
+    return lines + labelled("evicted", flowed(evicted, room), INDENT)
+
+
+def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
+    room = width - INDENT
+    never, waits, margins, spots = (
+        summary.never_recovered, summary.waits, summary.margins, summary.blind_spots,
+    )  # fmt: skip
+    statuses = [
+        _count(summary.statuses[status], status, "problem" if status in NEVER_RECOVERED else "plain")
+        for status in STATUSES
+    ]
+    share = f"{never:,} ({format_share(never, summary.sets)})" if summary.sets else "0"
+    wait: list[Line] = [[("unknown", "dim")]]
+    if waits.count:
+        wait = [_figure(f"p{p}", format_duration(waits.percentile(p))) for p in (50, 90, 99)]
+        wait.append(_figure("max", format_duration(waits.maximum)))
+        wait.append([(f"over {counted(waits.count, 'set')}{'' if waits.exact else ', within 1%'}", "dim")])
+    sections: dict[str, list[Line]] = {
+        "sets": [
+            [(f"{counted(summary.sets, 'set')} in {counted(spots.slots, 'slot')}", "title")],
+            *statuses,
+        ],
+        "wait": [*wait, _figure("never recovered", share, "problem" if never else "plain")],
+        "margin": [
+            _figure("min", words.signed(margins.at_rank(1))),
+            _figure("median", words.signed(margins.percentile(50))),
+            [("without repair", "dim")],
+        ] if margins.count else [],
+        "also": [
+            _count(summary.problem_kinds[kind], text, "warning")
+            for kind, text in words.PROBLEM_WORDS.items()
+        ],
+        "integrity": [
+            _count(summary.integrity["ok"], "consistent"),
+            _count(summary.integrity["failed"], "failed", "problem"),
+            _count(summary.integrity["unchecked"], "unchecked"),
+        ],
+        "signatures": [
+            _count(summary.signatures["ok"], "signed by the leader"),
+            _count(summary.signatures["failed"], "failed", "problem"),
+            _count(summary.signatures["unchecked"], "not checked (--leader KEY checks them)"),
+        ],
+        "left out": [
+            _count(summary.cut, "cut by the capture's edges"),
+            _count(summary.stray, "stray"),
+        ],
+        "unseen": [
+            [(f"the end of {counted(spots.ends_never_seen, 'slot')}", "plain")],
+            [(counted(spots.parents_never_seen, "parent slot"), "plain")],
+            [(f"longest silence {format_duration(traffic.longest_silence)}", "plain")],
+        ],
+    }  # fmt: skip
+    return [
+        line for name, parts in sections.items() for line in labelled(name, flowed(parts, room), INDENT)
+    ]
+
+
+def caveats(summary: Summary, traffic: Traffic) -> list[str]:
+    """Reasons to doubt the figures."""
+    found = [notice.text for notice in traffic.notices]
+    if not traffic.shreds:
+        found.append("no shreds were found" if traffic.packets else "no packets were read")
+    elif traffic.too_short:
+        found.append("the input is under 2 s: too short to tell loss from its own edges")
+    if traffic.wholly_suspect:
+        found.append(
+            f"the capture dropped {counted(traffic.drops or 0, 'packet')} at unknown times, "
+            "so any loss shown may be its own"
+        )
+    elif summary.suspect:
+        found.append(
+            f"the capture dropped packets or lagged during {counted(summary.suspect, 'set')}, "
+            "so their loss may be its own"
+        )
+    groups = summary.stray + summary.sets + summary.cut
+    if summary.stray > _LARGE_STRAY_SHARE * groups:
+        found.append(
+            f"{format_share(summary.stray, groups)} of groups are stray: forged, "
+            "or from another cluster or leader"
+        )
+    return found

@@ -1,0 +1,116 @@
+"""One wording for each fact, wherever it is shown."""
+
+from datetime import UTC, datetime
+
+from fecscope.core.track.group import Conflict, Group, StrayCause
+from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
+from fecscope.tui.draw.line import Role, Span
+
+LIMITS = (
+    "A shred missing from a capture may have been lost upstream, at the card, in the kernel or in "
+    "the capture itself. A recoverable set is not a complete slot."
+)
+
+CONFLICT_WORDS: dict[Conflict, str] = {
+    "root": "another version of this set has a different root",
+    "erasure": "its coding shreds disagree on the set's shape",
+    "payload": "one symbol came with two payloads",
+    "last_index": "data lies past a shred that claims to end the slot",
+    "chain": "it and a neighbour do not chain",
+    "overlap": "its data indexes overlap another set's",
+}
+STRAY_WORDS: dict[StrayCause, str] = {
+    "signature": "forged, as the leader did not sign it",
+    "lone_slot": "its slot has under 3 symbols in all",
+    "version": "its shred version is not the cluster's",
+    "weak_gap": "only a symbol or two imply this gap",
+}
+PROBLEM_WORDS = {
+    "conflict": "in conflict",
+    "rejected": "with a rejected shred",
+    "repaired": "reached k only by repair",
+    "slow": "slow",
+}
+
+# Earlier than this, a time counts from the capture's start and not from the epoch.
+_EPOCH_TIMES_START = 365 * 86_400 * SECOND
+
+
+def clock_time(time: int | None, *, date: bool = False) -> str:
+    """To the millisecond, in UTC as validators' logs are."""
+    if time is None:
+        return "?"
+    if time < _EPOCH_TIMES_START:
+        return f"{time / SECOND:.3f} s"
+    moment = datetime.fromtimestamp(time // SECOND, UTC)
+    text = f"{moment:%H:%M:%S}.{time % SECOND // MILLISECOND:03}"
+    return f"{moment:%Y-%m-%d} {text} UTC" if date else text
+
+
+def signed(number: int | None) -> str:
+    return "?" if number is None else f"{number:+}" if number else "0"
+
+
+def shape_text(k: int | None, m: int | None) -> str:
+    return f"{'?' if k is None else k}:{'?' if m is None else m}"
+
+
+def gap_text(start: int, shreds: int) -> str:
+    last = f"-{start + shreds - 1}" if shreds > 1 else ""
+    return f"nothing arrived for data {start}{last}"
+
+
+def verdict(group: Group, *, arriving: bool = False) -> Span:
+    """The status in words. While a group is `arriving`, lacking symbols is no cause for alarm."""
+    margin, status = group.margin or 0, group.status
+    lacking: Role = "plain" if arriving or not group.counts else "problem"
+    spare = f"{counted(margin, 'symbol')} to spare" if margin else "no symbol to spare"
+    if status == "absent":
+        return f"absent: {gap_text(group.fec_set_index, group.gap_shreds or 0)}", lacking
+    if status == "unknown":
+        return "unknown: no coding shred has declared k, and nothing implies it", lacking
+    if status == "short":
+        needed = counted(-margin, "additional compatible symbol")
+        return f"not recoverable yet, needs {needed}", lacking
+    if status == "failed":
+        return f"failed: {group.decoding and group.decoding.failure}", "problem"
+    if status == "complete":
+        return "complete: every data shred arrived itself", "calm"
+    missing = counted(group.missing_data or 0, "data shred")
+    if status == "recovered":
+        return f"recovered: {missing} rebuilt and checked, with {spare}", "calm"
+    return f"recoverable with {spare}; nothing was decoded", "calm"
+
+
+def trust(group: Group) -> Span:
+    """Integrity and signature together. Agreement between shreds is not authenticity."""
+    if group.signature_status == "failed":
+        return "signature failed", "problem"
+    if group.integrity == "failed":
+        return "integrity failed", "problem"
+    if group.signature_status == "ok":
+        whole = group.integrity == "ok" or group.form.family == "legacy"
+        return "signed by the leader" if whole else "signed, not all shreds hashed", "calm"
+    if group.integrity == "ok":
+        return "consistent, signer not checked", "dim"
+    return "integrity not checked", "dim"
+
+
+def remarks(group: Group, slow: int) -> list[Span]:
+    """What else must be known before the verdict is believed."""
+    found: list[Span] = [
+        (f"{group.conflict_proof} conflict: {CONFLICT_WORDS[kind]}", "problem")
+        for kind in group.conflicts
+    ]
+    problems = group.problems(slow)
+    if "repaired" in problems:
+        found.append(("it reached k only through repair", "warning"))
+    if "slow" in problems:
+        found.append((f"slow: it took over {format_duration(slow)}", "warning"))
+    if group.stray_cause:
+        found.append((f"stray: {STRAY_WORDS[group.stray_cause]}; it enters no figure", "warning"))
+    if group.capture_suspect:
+        found.append(("suspect: the capture itself dropped packets or lagged", "warning"))
+    if group.cut:
+        found.append(("cut: at the edge of the capture, so it enters no rate", "dim"))
+    return found
