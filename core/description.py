@@ -19,7 +19,8 @@ _NUMBER = r"[0-9]{1,9}"
 _RANGE = rf"{_NUMBER}(?:-[dc]?{_NUMBER})?"
 _SHAPE = re.compile(rf"({_NUMBER}):({_NUMBER})")
 _COUNT = re.compile(rf"([a-z]+)=({_NUMBER})")
-_SYMBOLS = re.compile(rf"([dc])({_RANGE}(?:,{_RANGE})*)(?:x({_NUMBER}))?(?:@(.+?))?(?:x({_NUMBER}))?")
+_COPIES = rf"(?:x({_NUMBER}))?"
+_SYMBOLS = re.compile(rf"([dc])({_RANGE}(?:,{_RANGE})*){_COPIES}(?:@(.+?))?{_COPIES}")
 _COUNT_NAMES = {
     "data": "data", "coding": "coding", "code": "coding", "parity": "coding",
     "duplicates": "duplicates", "duplicate": "duplicates", "dups": "duplicates", "dup": "duplicates",
@@ -80,7 +81,9 @@ def parse_description(text: str) -> Description:
     if counts:
         return Description(k, m, _from_counts(counts, k, m), has_positions=False)
     if len({time is None for time, _ in arrivals}) > 1:
-        raise InputError("some symbols have a time and some have none: give @TIME to all or to none")
+        raise InputError(
+            "some symbols have a time and some have none: give @TIME to all or to none"
+        )
     return Description(k, m, sorted(arrivals, key=lambda a: a[0] or 0), has_positions=True)
 
 

@@ -18,7 +18,9 @@ def row_cells(group: Group, row: Row) -> str:
     A rejected packet shows only where no good copy came; a cell that was then rebuilt shows it too.
     """
     counts = group.tally
-    base, length, got = (0, group.k, counts.data) if row == "data" else (CODING, group.m, counts.coding)
+    base, length, got = (
+        (0, group.k, counts.data) if row == "data" else (CODING, group.m, counts.coding)
+    )
     if length is None:
         length = min(MAX_SHARDS, got[-1] + 1) if got else 0
     rebuilt = row == "data" and group.status == "recovered"

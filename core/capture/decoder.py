@@ -72,9 +72,9 @@ class FrameDecoder:
         source_port, port = struct.unpack(">HH", endpoints[-4:])
         name = interface.name
         tap: str | None = (name or str(interface.number)) + wrapping
-        if cooked and cooked.index is not None:
-            name = self._name_of(cooked.index)
-            tap = f"{cooked.index}{wrapping}"
+        if cooked and cooked.interface_index is not None:
+            name = self._name_of(cooked.interface_index)
+            tap = f"{cooked.interface_index}{wrapping}"
         elif cooked and not wrapping:
             tap = None
         source, destination = endpoints[:size], endpoints[size:-4]

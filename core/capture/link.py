@@ -15,7 +15,7 @@ class Cooked(NamedTuple):
     """What a Linux cooked header tells. Version 1 has no interface index."""
 
     direction: Direction
-    index: int | None
+    interface_index: int | None
 
 
 # A link layer gives the EtherType, the offset of what follows it, and the cooked facts if any.

@@ -72,7 +72,7 @@ class PcapngEncoder:
         return b"".join(parts)
 
     def event(self, event: Edge | Lag | Drops, time: int) -> bytes:
-        """A statistics block, which Wireshark shows in the file's properties and not as a packet."""
+        """A statistics block, which Wireshark does not list as a packet."""
         described = b"" if self._numbers else self._describe(Interface(RAW_IP))
         options = []
         if mark := pcapng.mark_of(event):

@@ -43,7 +43,10 @@ class Direction:
             return False
         if path.direction is not None and not self._given:
             return path.direction == "out"
-        to_loopback = destination == _LOOPBACK_V6 or (len(destination), destination[:1]) == (4, b"\x7f")
+        to_loopback = destination == _LOOPBACK_V6 or (len(destination), destination[:1]) == (
+            4,
+            b"\x7f",
+        )
         return path.source in self.local and destination not in self.local and not to_loopback
 
     def saw_received(self, path: Path) -> None:

@@ -16,7 +16,9 @@ def _transaction(random: Random) -> bytes:
     fill = random.randbytes(172)
     signature, keys, blockhash, data = fill[:64], fill[64:128], fill[128:160], fill[160:]
     instruction = b"\x01\x02\x02\x00\x01\x0c" + data
-    return b"".join((b"\x01", signature, b"\x01\x00\x01\x03", keys, program, blockhash, instruction))
+    return b"".join(
+        (b"\x01", signature, b"\x01\x00\x01\x03", keys, program, blockhash, instruction)
+    )
 
 
 def entry_batch(random: Random, size: int) -> bytes:

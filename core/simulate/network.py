@@ -87,7 +87,9 @@ class Network:
         header, shreds = sent.plan.header, sent.by_symbol()
         calm = Conditions()
         return [
-            Delivery(start + (self._delay(calm) if at is None else at), shreds[symbol], self.relay())
+            Delivery(
+                start + (self._delay(calm) if at is None else at), shreds[symbol], self.relay()
+            )
             for at, symbol in parse_description(f"{header.k}:{header.m} {symbols}").arrivals
         ]
 

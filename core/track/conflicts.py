@@ -13,7 +13,9 @@ _NEARBY = 4
 Found = Iterator[tuple[Conflict, Outline]]
 
 
-def find_conflicts(index: SlotIndex, slot: Slot, outline: Outline, siblings: list[Outline]) -> Found:
+def find_conflicts(
+    index: SlotIndex, slot: Slot, outline: Outline, siblings: list[Outline]
+) -> Found:
     """Each conflict with the other side of it. `siblings` came from the same open group."""
     if outline.signature_status == "failed":
         return

@@ -28,7 +28,9 @@ class LegacyPayloads:
         if leader is not None:
             signed = verifies(leader, payload[:SIGNATURE_BYTES], payload[SIGNATURE_BYTES:])
             status = "ok" if signed else "failed"
-        standing = [s.signature_status for s, _ in copies.values() if s.signature_status != "failed"]
+        standing = [
+            s.signature_status for s, _ in copies.values() if s.signature_status != "failed"
+        ]
         if standing and status != "failed" and self.conflict != "ok":
             self.conflict = status if status in standing else "unchecked"
         displaced = bool(copies if status == "failed" else standing)

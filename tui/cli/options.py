@@ -54,7 +54,9 @@ def output_format(*formats: str) -> Callable[[Function], Function]:
     )
 
 
-sample = click.option("--sample", metavar="NAME", help="A synthetic sample; see 'fecscope samples'.")
+sample = click.option(
+    "--sample", metavar="NAME", help="A synthetic sample; see 'fecscope samples'."
+)
 ascii_only = click.option(
     "--ascii", "ascii_only", is_flag=True, help="Draw in ASCII, as under a locale without UTF-8."
 )

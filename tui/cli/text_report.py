@@ -9,7 +9,9 @@ from fecscope.tui.draw.report import report_lines
 DEFAULT_LIMIT = 20
 
 
-def text_report(run: Run, width: int, limit: int = DEFAULT_LIMIT, every: bool = False) -> list[Line]:
+def text_report(
+    run: Run, width: int, limit: int = DEFAULT_LIMIT, every: bool = False
+) -> list[Line]:
     """Draws up to `limit` groups: the problems, or with `every` all of them."""
     slow = run.job.settings.slow
     summary = Summary(slow)

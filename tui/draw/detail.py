@@ -77,7 +77,10 @@ def _arithmetic(group: Group) -> list[Line]:
     coding, total = len(group.tally.coding), group.total_independent
 
     def condition(text: str, holds: bool | None) -> Line:
-        return [(text, "plain"), (" ✓", "calm") if holds else (" ?" if holds is None else " no", "warning")]
+        return [
+            (text, "plain"),
+            (" ✓", "calm") if holds else (" ?" if holds is None else " no", "warning"),
+        ]
 
     without = group.margin_without_repair
     return [
@@ -109,5 +112,7 @@ def _absent(group: Group) -> str:
     ):
         if positions:
             indexes = format_ranges(position + (first or 0) for position in positions)
-            parts.append(f"{name} {format_ranges(positions)}" + (f" (index {indexes})" if first else ""))
+            parts.append(
+                f"{name} {format_ranges(positions)}" + (f" (index {indexes})" if first else "")
+            )
     return (" · ".join(parts) or "none") + unknown

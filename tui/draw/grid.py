@@ -48,7 +48,9 @@ def _badges(group: Group, base: int, start: int, end: int) -> str:
     return "".join("+" if count > 9 else str(count) if count else " " for count in copies)
 
 
-def grid_lines(group: Group, width: int, *, alarm: bool = True, mark: int | None = None) -> list[Line]:
+def grid_lines(
+    group: Group, width: int, *, alarm: bool = True, mark: int | None = None
+) -> list[Line]:
     """Long rows wrap together, each part under its ruler. `mark` is a symbol to highlight."""
     rows: dict[Row, str] = {"data": row_cells(group, "data"), "coding": row_cells(group, "coding")}
     if group.k is None:

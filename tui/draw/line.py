@@ -59,7 +59,9 @@ def plain(line: Line) -> str:
 
 def runs(cells: Iterable[Span]) -> Line:
     """Joins neighbours of one role: each change of colour costs bytes on the way to a terminal."""
-    return [("".join(text for text, _ in run), role) for role, run in groupby(cells, lambda s: s[1])]
+    return [
+        ("".join(text for text, _ in run), role) for role, run in groupby(cells, lambda s: s[1])
+    ]
 
 
 def joined(parts: Iterable[Line], separator: str = " · ") -> Line:

@@ -38,7 +38,9 @@ def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
     room = width - INDENT
     outcomes: list[Line] = [[(f"{traffic.packets:,} read", "title")]]
     for outcome in OUTCOMES:
-        reasons = [f"{why} {n:,}" for (of, why), n in traffic.reasons.most_common() if of == outcome]
+        reasons = [
+            f"{why} {n:,}" for (of, why), n in traffic.reasons.most_common() if of == outcome
+        ]
         text = outcome + (f" ({', '.join(reasons)})" if reasons else "")
         if traffic.outcomes[outcome]:
             outcomes += wrapped(f"{traffic.outcomes[outcome]:,} {text}", room)
@@ -54,9 +56,7 @@ def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
     lines += labelled("capture", flowed(capture, room), INDENT)
     if traffic.shreds:
         lines += labelled("direction", wrapped(traffic.direction, room), INDENT)
-    evicted = [
-        _count(count, name.replace("_", " ")) for name, (_, count) in traffic.tables.items()
-    ]
+    evicted = [_count(count, name.replace("_", " ")) for name, (_, count) in traffic.tables.items()]
     return lines + labelled("evicted", flowed(evicted, room), INDENT)
 
 
@@ -66,7 +66,9 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
         summary.never_recovered, summary.waits, summary.margins, summary.blind_spots,
     )  # fmt: skip
     statuses = [
-        _count(summary.statuses[status], status, "problem" if status in NEVER_RECOVERED else "plain")
+        _count(
+            summary.statuses[status], status, "problem" if status in NEVER_RECOVERED else "plain"
+        )
         for status in STATUSES
     ]
     share = f"{never:,} ({format_share(never, summary.sets)})" if summary.sets else "0"
@@ -74,7 +76,9 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
     if waits.count:
         wait = [_figure(f"p{p}", format_duration(waits.percentile(p))) for p in (50, 90, 99)]
         wait.append(_figure("max", format_duration(waits.maximum)))
-        wait.append([(f"over {counted(waits.count, 'set')}{'' if waits.exact else ', within 1%'}", "dim")])
+        wait.append(
+            [(f"over {counted(waits.count, 'set')}{'' if waits.exact else ', within 1%'}", "dim")]
+        )
     sections: dict[str, list[Line]] = {
         "sets": [
             [(f"{counted(summary.sets, 'set')} in {counted(spots.slots, 'slot')}", "title")],
@@ -111,7 +115,9 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
         ],
     }  # fmt: skip
     return [
-        line for name, parts in sections.items() for line in labelled(name, flowed(parts, room), INDENT)
+        line
+        for name, parts in sections.items()
+        for line in labelled(name, flowed(parts, room), INDENT)
     ]
 
 

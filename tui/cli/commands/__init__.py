@@ -1,1 +1,1 @@
-"""One module for each subcommand. Its `command` is found by `main`, under the command's own name."""
+"""One module for each subcommand, which `main` finds by its `command`."""

@@ -1,0 +1,1 @@
+"""Live sources: interfaces and sockets, their recording, and why a screen is empty."""
