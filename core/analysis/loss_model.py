@@ -1,0 +1,91 @@
+"""How often sets and blocks fail when every shred is lost on its own, with one probability.
+
+Real loss comes in bursts, so these are floors. Probabilities are decimals of 80 digits, since the
+far tail lies below the smallest float, and each is summed from its own terms, never found as one
+minus the other.
+"""
+
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
+from math import comb
+from typing import NamedTuple
+
+from fecscope.core.wire.layout import MAX_SHARDS
+
+_PRECISE = Context(prec=80, Emin=MIN_EMIN, Emax=MAX_EMAX)
+# Below this, `1 - (1 - p) ** n` is `n * p` to more digits than the subtraction would keep.
+_FIRST_ORDER_BELOW = Decimal("1e-40")
+
+# The m that leaders sent for k = 1 to 32, from version 1.14 until sets were fixed at 32:32.
+_VARIABLE_M = (
+    17, 18, 19, 19, 20, 21, 21, 22, 23, 23, 24, 24, 25, 25, 26, 26,
+    26, 27, 27, 28, 28, 29, 29, 29, 30, 30, 31, 31, 31, 32, 32, 32,
+)  # fmt: skip
+VARIABLE_SHAPES = tuple(enumerate(_VARIABLE_M, 1))
+FIXED_SHAPE = (32, 32)
+
+
+class Odds(NamedTuple):
+    """The two sides of one event, each accurate however small it is."""
+
+    failure: Decimal
+    success: Decimal
+
+    def repeated(self, times: int) -> "Odds":
+        """The odds of `times` independent tries, all of which must succeed."""
+        with localcontext(_PRECISE):
+            success = _power(self.success, times)
+            linear = self.failure * times
+            return Odds(linear if linear < _FIRST_ORDER_BELOW else 1 - success, success)
+
+
+def _power(base: Decimal, exponent: int) -> Decimal:
+    return base**exponent if exponent else Decimal(1)  # Decimal refuses 0 ** 0
+
+
+def shred_odds(loss: float, hops: int = 1) -> Odds:
+    """That a shred is lost on one of `hops` hops. Turbine's root is one hop from the leader."""
+    with localcontext(_PRECISE):
+        typed = Decimal(str(loss))
+        return Odds(typed, 1 - typed).repeated(hops)
+
+
+def set_odds(k: int, m: int, loss: float, hops: int = 1) -> Odds:
+    """That more than m of a set's k + m shreds are lost, with `loss` on each hop."""
+    lost, kept = shred_odds(loss, hops)
+    n = k + m
+    with localcontext(_PRECISE):
+        terms = [comb(n, i) * _power(lost, i) * _power(kept, n - i) for i in range(n + 1)]
+        return Odds(sum(terms[m + 1 :], Decimal(0)), sum(terms[: m + 1], Decimal(0)))
+
+
+def block_odds(k: int, m: int, loss: float, hops: int, sets: int) -> Odds:
+    """That any of a block's `sets` sets fails."""
+    return set_odds(k, m, loss, hops).repeated(sets)
+
+
+def coding_needed(k: int, loss: float, hops: int, target: float, sets: int = 1) -> int | None:
+    """The least m at which `sets` sets fail with at most `target`. None if GF(2^8) has no room."""
+    limit = Decimal(str(target))
+    low, high = 0, MAX_SHARDS - k + 1
+    while low < high:
+        middle = (low + high) // 2
+        if block_odds(k, middle, loss, hops, sets).failure <= limit:
+            high = middle
+        else:
+            low = middle + 1
+    return low if k + low <= MAX_SHARDS else None
+
+
+def log10(chance: Decimal) -> float | None:
+    """For a probability that a float cannot hold. None for 0."""
+    return float(chance.log10(_PRECISE)) if chance else None
+
+
+def format_chance(chance: Decimal | float) -> str:
+    """Three significant digits: a percentage down to 0.01%, then a power of ten."""
+    value = Decimal(chance)
+    if value in (0, 1):
+        return f"{value:.0%}"
+    if value < Decimal("0.0001"):
+        return f"{value:.2e}"
+    return ">99.9%" if value >= Decimal("0.9995") else f"{float(value) * 100:#.3g}%"
