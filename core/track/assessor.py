@@ -1,16 +1,20 @@
 """From an open group's packets to groups, as far as they can be known without their neighbours."""
 
+from collections.abc import Callable
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fecscope.core.track.claims import Claim, Seal, Side, agreed, settle
 from fecscope.core.track.group import Group, GroupId
 from fecscope.core.track.open_group import OpenGroup
 from fecscope.core.track.outline import Outline, outline_of
 from fecscope.core.track.recovery import Recovery, recover
+from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.keys import verifies
 from fecscope.core.wire.layout import ENDS_SLOT
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
+
+_time: Callable[[Arrival], Any] = itemgetter(0)
 
 
 class Assessed(NamedTuple):
@@ -110,8 +114,8 @@ class Assessor:
             for time, symbol, path, repair, claim in source.log.entries
             if claim in mine
         ]
-        if all(arrival[0] is not None for arrival in arrivals):
-            arrivals.sort(key=itemgetter(0))  # for packets too far out of order to be sorted before
+        if None not in map(_time, arrivals):
+            arrivals.sort(key=_time)  # for packets too far out of order to be sorted before
         unlogged = [
             (symbol, repair, claim in valid and not past_data <= symbol < CODING, count)
             for (symbol, repair, claim), count in source.log.unlogged.items()

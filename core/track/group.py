@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from fecscope.core.observation import Path
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
 from fecscope.core.wire.shred import CODING, Check
@@ -84,7 +85,21 @@ class Group:
     data: dict[int, bytes] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "tally"}
+        """Plain tuples pickle several times faster than paths do, and the tally is derived."""
+        state = self.__dict__.copy()
+        state.pop("tally", None)
+        state["arrivals"] = [(t, s, way[:], repair, ok) for t, s, way, repair, ok in self.arrivals]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.arrivals = [(t, s, Path(*way), r, ok) for t, s, way, r, ok in state["arrivals"]]
+
+    def __copy__(self) -> "Group":
+        """Shares the arrivals, and the tally if there is one: delete it if k changes."""
+        twin = object.__new__(Group)
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     @cached_property
     def tally(self) -> Tally:

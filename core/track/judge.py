@@ -26,8 +26,7 @@ def judge(
         group = copy(base)
         if group.k is None and (k := known_k(slot, outline)):
             group.k, group.k_source = k, "inferred"
-        else:
-            group.tally = base.tally
+            del group.tally
         group.stray_cause = _stray_cause(group, outline, slot, is_foreign)
         if outline.signature_status != "failed":
             group.entry_ready = entry_ready(slot, outline)

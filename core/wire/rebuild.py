@@ -48,9 +48,9 @@ class SetHeader:
 
 
 def rebuild(
-    header: SetHeader, shreds: Mapping[int, bytes], root: bytes | None, *, coding: bool = False
+    header: SetHeader, shreds: Mapping[int, bytes], root: bytes | None, *, whole: bool = False
 ) -> dict[int, Shred]:
-    """The data shreds that are not among `shreds`, and with `coding` the coding shreds too.
+    """The data shreds that are not among `shreds`; with `whole`, their proofs and the coding too.
 
     `shreds` maps exactly k symbols to whole shreds. A Merkle set must reproduce `root`; a legacy
     set has none, and its data must come out with sane headers. What nobody can rebuild is zeros:
@@ -67,7 +67,7 @@ def rebuild(
         else:
             known[symbol - CODING + k] = shred[parity.shard_start : parity.shard_end]
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
-    shards = k if data.is_legacy and not coding else k + header.m
+    shards = k if data.is_legacy and not whole else k + header.m
     wanted = [shard for shard in range(shards) if shard not in known]
     bodies = dict(zip(wanted, interpolate(known, wanted), strict=True))
     positions = [shard - k for shard in wanted if shard >= k]
@@ -75,13 +75,13 @@ def rebuild(
         bodies[k + position] = coding_header + bodies[k + position]
 
     if data.is_legacy:
-        whole = {
+        rebuilt = {
             shard: body.ljust(FULL_BYTES, b"\0") if shard < k else bytes(SIGNATURE_BYTES) + body
             for shard, body in bodies.items()
         }
     else:
-        whole = _sealed(header, shreds, bodies, root, shards if coding else k)
-    return dict(_checked(header, shard, shred) for shard, shred in whole.items())
+        rebuilt = _sealed(header, shreds, bodies, root, whole)
+    return dict(_checked(header, shard, shred) for shard, shred in rebuilt.items())
 
 
 def _sealed(
@@ -89,9 +89,9 @@ def _sealed(
     shreds: Mapping[int, bytes],
     bodies: dict[int, bytes],
     root: bytes | None,
-    below: int,
+    whole: bool,
 ) -> dict[int, bytes]:
-    """Checks the tree over all shreds, and completes the rebuilt ones numbered under `below`."""
+    """Checks the tree over all shreds, and gives the rebuilt ones their signature and trailer."""
     k = header.k
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
     symbol, sibling = next(iter(shreds.items()))
@@ -109,16 +109,18 @@ def _sealed(
         raise RootMismatchError("the rebuilt shreds do not hash to the set's Merkle root")
 
     signature, unsigned = sibling[:SIGNATURE_BYTES], bytes(data.length - data.proof_end)
+    if not whole:
+        trailer = chained_root.ljust(data.length - data.shard_end, b"\0")
+        return {shard: signature + body + trailer for shard, body in bodies.items() if shard < k}
     return {
         shard: b"".join((signature, body, chained_root, proof_of(tree, shard), unsigned))
         for shard, body in bodies.items()
-        if shard < below
     }
 
 
-def _checked(header: SetHeader, shard: int, whole: bytes) -> tuple[int, Shred]:
+def _checked(header: SetHeader, shard: int, payload: bytes) -> tuple[int, Shred]:
     symbol = shard if shard < header.k else shard - header.k + CODING
-    shred = parse_shred(whole, len(whole))
+    shred = parse_shred(payload, len(payload))
     expected = (header.slot, header.version, header.fec_set_index, header.form, symbol)
     if isinstance(shred, str) or expected != (
         shred.slot, shred.version, shred.fec_set_index, shred.form, shred.symbol
