@@ -5,13 +5,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import DURATION, KEY, decode_time, together
+from fecscope.tui.cli.options import DURATION, KEY, Parsed, decode_time, together
 
 if TYPE_CHECKING:
     from fecscope.core.track.settings import Settings
 
+leader_option = click.option("--leader", type=KEY, help="The leader of every slot.")
+rpc_option = click.option(
+    "--rpc",
+    type=Parsed("url", "cluster.rpc", "parse_rpc"),
+    help="An RPC server to ask, usually the host's own node: http://127.0.0.1:8899.",
+)
+identity_option = click.option(
+    "--identity", type=KEY, help="The identity key of the watched validator."
+)
+
 tracking_options = together(
-    click.option("--leader", type=KEY, help="Check signatures against this key, for all slots."),
+    leader_option,
+    rpc_option,
+    identity_option,
     click.option("--no-decode", is_flag=True, help="Do not rebuild missing shreds."),
     click.option("--no-verify", is_flag=True, help="Neither hash nor rebuild: only count."),
     decode_time,
