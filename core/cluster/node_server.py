@@ -1,0 +1,75 @@
+"""Nodes and stakes from an RPC server, for whatever the user's files leave out."""
+
+from fecscope.core.cluster.node_replies import read_node_reply
+from fecscope.core.cluster.nodes import NodeList, Stakes
+from fecscope.core.cluster.rpc import Rpc, RpcError
+
+_EXACT_METHOD, _ROUGH_METHOD = "getVatActiveSetRankMap", "getVoteAccounts"
+# Slot numbers can be forged, and must not be able to keep us asking.
+_MOST_EPOCHS = 16
+
+
+def add_served_addresses(rpc: Rpc, nodes: NodeList) -> None:
+    try:
+        _ask(rpc, nodes, None, "getClusterNodes")
+    except RpcError as error:
+        if not error.unsupported:
+            raise
+        nodes.notes.append(
+            f"{rpc} does not tell the nodes' addresses: "
+            "save 'solana gossip --output json' and give it with --nodes"
+        )
+
+
+class ServedNodeList(NodeList):
+    """Asks for an epoch's stakes when they are first wanted, so `stakes_at` may block or fail."""
+
+    def __init__(self, rpc: Rpc, known: NodeList) -> None:
+        super().__init__(known.stakes, known.addresses, known.names, known.listening, known.notes)
+        self._rpc = rpc
+        self._current_epoch: range | None = None
+        self._asked: set[range] = set()
+        self._has_exact_method = True
+
+    def stakes_at(self, slot: int | None) -> Stakes | None:
+        known = super().stakes_at(slot)
+        if known and not known.rough:
+            return known
+        if self._has_exact_method and len(self._asked) < _MOST_EPOCHS:
+            self._ask_exact(self._epoch_of(slot))
+        if not super().stakes_at(slot):
+            _ask(self._rpc, self, None, _ROUGH_METHOD)
+        return super().stakes_at(slot)
+
+    def _ask_exact(self, epoch: range) -> None:
+        if epoch in self._asked:
+            return
+        try:
+            _ask(self._rpc, self, epoch, _EXACT_METHOD, max(0, epoch.start))
+        except RpcError as error:
+            if error.code is None:
+                raise
+            self._has_exact_method = not error.unsupported
+        self._asked.add(epoch)
+
+    def _epoch_of(self, slot: int | None) -> range:
+        """Past a cluster's first days, all epochs are as long as the current one."""
+        if self._current_epoch is None:
+            match self._rpc.call("getEpochInfo"):
+                case {"absoluteSlot": int(now), "slotIndex": int(at), "slotsInEpoch": int(n)} if (
+                    0 <= at < n < 2**32
+                ):
+                    self._current_epoch = range(now - at, now - at + n)
+                case _:
+                    raise self._rpc.fault("getEpochInfo", "the reply does not describe an epoch")
+        first, length = self._current_epoch.start, len(self._current_epoch)
+        first += 0 if slot is None else (slot - first) // length * length
+        return range(first, first + length)
+
+
+def _ask(rpc: Rpc, nodes: NodeList, slots: range | None, method: str, *params: int) -> None:
+    result = rpc.call(method, *params)
+    if isinstance(result, dict) and result.get("value", True) is None:
+        return  # an epoch that the server lacks
+    if not read_node_reply(result, f"{rpc}: {method}", nodes, slots):
+        raise rpc.fault(method, "the reply lists no nodes")
