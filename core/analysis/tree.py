@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import NamedTuple
 
 from fecscope.core.analysis.chacha import chacha_numbers
 from fecscope.core.analysis.shuffle import WeightedShuffle
@@ -15,7 +14,8 @@ _DATA_TAG, _CODING_TAG = 0xA5, 0x5A
 _MOST_SHUFFLES = 64
 
 
-class ShredId(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ShredId:
     """`index` counts within the slot, for data and coding apart."""
 
     slot: int
