@@ -8,6 +8,7 @@ from fecscope.core.errors import InputError
 from fecscope.tui.cli.options import DURATION, KEY, Parsed, decode_time, together
 
 if TYPE_CHECKING:
+    from fecscope.core.cluster.leaders import LeaderOf
     from fecscope.core.track.settings import Settings
 
 leader_option = click.option("--leader", type=KEY, help="The leader of every slot.")
@@ -20,9 +21,24 @@ identity_option = click.option(
     "--identity", type=KEY, help="The identity key of the watched validator."
 )
 
-tracking_options = together(
+SLOT = Parsed("slot", "cluster.epochs", "parse_slot")
+leader_options = together(
     leader_option,
+    click.option(
+        "--schedule",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        multiple=True,
+        help="Leaders from 'solana leader-schedule', an RPC reply or a map of slots. May repeat.",
+    ),
+    click.option(
+        "--schedule-start", type=SLOT, help="The slot that a saved RPC reply counts from."
+    ),
     rpc_option,
+)
+
+tracking_options = together(
+    leader_options,
     identity_option,
     click.option("--no-decode", is_flag=True, help="Do not rebuild missing shreds."),
     click.option("--no-verify", is_flag=True, help="Neither hash nor rebuild: only count."),
@@ -44,15 +60,46 @@ tracking_options = together(
 )
 
 
+def leaders_from(given: dict[str, Any], *, live: bool = False) -> "LeaderOf | None":
+    """What gives a slot's leader, from the values of `leader_options`."""
+    from fecscope.core.track.settings import OneLeader
+
+    leaders: LeaderOf | None = None
+    if given["leader"] and given["schedule"]:
+        raise InputError("--leader names the leader of every slot: give it or --schedule")
+    if given["schedule"]:
+        from fecscope.core.cluster.schedule_file import read_schedule
+
+        if "-" in given["schedule"] and "-" in given.get("inputs", ()):
+            raise InputError("standard input cannot be both the schedule and the input")
+        leaders = read_schedule(given["schedule"], given["schedule_start"])
+    elif given["schedule_start"] is not None:
+        raise InputError("--schedule-start needs --schedule FILE")
+    elif given["leader"]:
+        leaders = OneLeader(given["leader"])
+    if given["rpc"]:
+        from fecscope.core.cluster.leaders import RpcLeaders
+
+        return RpcLeaders(given["rpc"], live, leaders)
+    return leaders
+
+
+def _is_live(given: dict[str, Any]) -> bool:
+    from fecscope.core.capture.files import is_pipe
+
+    files = given.get("inputs")
+    return any(map(is_pipe, files)) if files else not given.get("sample")
+
+
 def settings_from(given: dict[str, Any], *, keep_data: bool = False) -> "Settings":
-    from fecscope.core.track.settings import OneLeader, Settings
+    from fecscope.core.track.settings import Settings
 
     if given["leader"] and given["no_verify"]:
         raise InputError("--leader needs the hashes that --no-verify skips: drop one of them")
     if not given["linger"]:
         raise InputError("--linger must be above 0")
     return Settings(
-        leader_of=OneLeader(given["leader"]) if given["leader"] else None,
+        leader_of=leaders_from(given, live=_is_live(given)),
         verify=not given["no_verify"],
         decode=not given["no_decode"],
         keep_data=keep_data,

@@ -1,0 +1,55 @@
+"""A leader schedule, and the shapes that it has in JSON."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from fecscope.core.cluster.epochs import is_slot
+from fecscope.core.errors import InputError
+from fecscope.core.wire.keys import parse_key
+
+# A schedule names a few thousand keys, each many times.
+_parse_key = lru_cache(maxsize=8192)(parse_key)
+
+
+class Schedule:
+    """Gives a slot's leader, or None. Kept as runs of slots, so an epoch takes about 3 MB."""
+
+    def __init__(self, leaders: Mapping[int, bytes]) -> None:
+        self._firsts, self._lasts = array("Q"), array("Q")
+        self._keys: list[bytes] = []
+        for slot in sorted(leaders):
+            if self._keys and self._lasts[-1] == slot - 1 and self._keys[-1] == leaders[slot]:
+                self._lasts[-1] = slot
+            else:
+                self._firsts.append(slot)
+                self._lasts.append(slot)
+                self._keys.append(leaders[slot])
+
+    def __call__(self, slot: int) -> bytes | None:
+        run = bisect_right(self._firsts, slot) - 1
+        return self._keys[run] if run >= 0 and slot <= self._lasts[run] else None
+
+    def __str__(self) -> str:
+        return f"slots {self._firsts[0]} to {self._lasts[-1]}" if self._keys else "no slots"
+
+
+def key_in(value: object) -> bytes:
+    return _parse_key(value if isinstance(value, str) else str(value))
+
+
+def by_offset(result: Any) -> Iterator[tuple[int, bytes]]:
+    """Each offset and leader in a result of getLeaderSchedule or of getSlotLeaders."""
+    if isinstance(result, list):
+        yield from enumerate(map(key_in, result))
+        return
+    if not isinstance(result, dict):
+        raise InputError("it is not a leader schedule")
+    for name, offsets in result.items():
+        key = key_in(name)
+        if not isinstance(offsets, list) or not all(map(is_slot, offsets)):
+            raise InputError(f"the slots of {name} are not a list of whole numbers")
+        for offset in offsets:
+            yield offset, key

@@ -1,0 +1,100 @@
+import json
+import pickle
+
+import pytest
+
+from fecscope.core.cluster.schedule_file import read_schedule
+from fecscope.core.errors import InputError
+from fecscope.core.wire.keys import to_base58
+
+KEYS = [bytes([n]) * 32 for n in (200, 201)]
+A, B = map(to_base58, KEYS)
+FIRST = 432_000
+ROWS = list(enumerate([A, A, B, A], FIRST))
+OFFSETS = {A: [0, 1, 3], B: [2]}
+INFO = {"epoch": 1, "absoluteSlot": FIRST + 9, "slotIndex": 9, "slotsInEpoch": 432_000}
+
+
+def reply(result):
+    return json.dumps({"jsonrpc": "2.0", "result": result, "id": 1})
+
+
+def lines(pattern, head=""):
+    return head + "".join(pattern.format(*row) + "\n" for row in ROWS)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*contents, start=None):
+        paths = [tmp_path / f"schedule{n}" for n in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_schedule(list(map(str, paths)), start)
+
+    return read
+
+
+def leaders(schedule):
+    return [schedule(slot) for slot in range(FIRST - 1, FIRST + 5)]
+
+
+EXPECTED = [None, KEYS[0], KEYS[0], KEYS[1], KEYS[0], None]
+ENTRIES = [{"slot": slot, "leader": key} for slot, key in ROWS]
+FORMS = {
+    "solana text": lines("  {:<15} {:<44}"),
+    "solana json": json.dumps({"epoch": 1, "leaderScheduleEntries": ENTRIES}),
+    "json lines": "\n".join(map(json.dumps, ENTRIES)),
+    "map": json.dumps(dict(ROWS)),
+    "nested map": json.dumps({"epoch": 1, "first_slot": FIRST, "leaders": dict(ROWS)}),
+    "replies in a row": reply(OFFSETS) + reply(INFO),
+    "batch of replies": f"[{reply(INFO)}, {reply(OFFSETS)}]",
+    "csv": lines("{},{}", "slot,leader\n"),
+    "more columns": lines("1;{1};{0};x", "Leaders of epoch 1\n\nEpoch;Leader;Slot;Note\n"),
+    "thousands": lines('"{:,}","{}"'),
+    "colons": lines("{}: {}", "# saved by me\n"),
+    "powershell": lines("  {}  {}\r").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_leaders(read, form):
+    assert leaders(pickle.loads(pickle.dumps(read(FORMS[form])))) == EXPECTED
+
+
+@pytest.mark.parametrize("result", [OFFSETS, [A, A, B, A]])
+def test_a_saved_reply_counts_from_the_given_start(read, result):
+    assert leaders(read(reply(result), start=FIRST)) == EXPECTED
+    assert leaders(read(json.dumps(result), start=FIRST)) == EXPECTED
+    with pytest.raises(InputError, match="--schedule-start SLOT"):
+        read(reply(result))
+
+
+def test_files_add_up(read):
+    assert leaders(read(reply(OFFSETS), reply(INFO))) == EXPECTED
+    assert read(f"1 {A}", f"{2**63} {B}")(2**63) == KEYS[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "names no leader"),
+        ('{"validators": []}', "names no leader"),
+        (f"1 {A}\n2 {A[:20]}", "line 2: .* is not a public key"),
+        (f"1 {A}\n2", "line 2: expected a slot and a key"),
+        (f"4.32E+05,{A}", "line 1: '4.32E.05' is not a slot"),
+        (f"1,5,{A}", "a header that names the columns"),
+        (f"1 {A}\n1 {B}", "slot 1 has two leaders"),
+        (f'{{"1": "{A}", "1": "{B}"}}', "given twice"),
+        ('{\n"1": ', "line 2: bad JSON"),
+        ("[" * 100_000, "too deep"),
+        (reply(None), "holds no schedule: null"),
+        ('{"error": {"code": -32601}}', "holds no schedule.*-32601"),
+        ('[{"slot": 1}]', "entry 1: it lacks"),
+        (reply({A: [-1]}) + reply(INFO), "not a list of whole numbers"),
+        (b"\xd4\xc3\xb2\xa1\x02\x00\x04\x00", "is not text"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_file_is_named_with_its_cause(read, content, cause):
+    with pytest.raises(InputError, match=f"schedule0: .*{cause}"):
+        read(content)
