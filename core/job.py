@@ -23,6 +23,8 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     local_ips: tuple[bytes, ...] = ()
     endless: bool = False
+    # Set for an interface or a socket: asks the running input to save its last packets.
+    save_recent: Callable[[], None] | None = None
 
     def engine(self) -> Engine:
         # Each packet makes a few tuples that live for seconds and form no cycle. At the default

@@ -83,8 +83,15 @@ class Lag:
 
 
 @dataclass(frozen=True, slots=True)
+class Backlog:
+    """How far behind a live capture we are now."""
+
+    nanoseconds: int
+
+
+@dataclass(frozen=True, slots=True)
 class Notice:
-    """Something that the user must hear about the input. A newer one replaces its `topic`."""
+    """Something that the user must hear about the input. It replaces any on its `topic`."""
 
     topic: str
     text: str
@@ -105,5 +112,5 @@ class RootedSlot:
     slot: int
 
 
-Event = Tick | Edge | Drops | Lag | Notice | Progress | RootedSlot
+Event = Tick | Edge | Drops | Lag | Backlog | Notice | Progress | RootedSlot
 Stream = Generator[list[Packet] | Event, None, None]

@@ -1,14 +1,16 @@
 """Gives every packet one outcome, and hands out each group once, when nothing can change it."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 
 from fecscope.core.engine.direction import Direction
+from fecscope.core.engine.shedding import Shedder
 from fecscope.core.engine.span import Span
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.observation import (
+    Backlog,
     Drops,
     Edge,
     Event,
@@ -58,6 +60,7 @@ class Engine:
         self.on_shred: Callable[[Shred, int | None, Path], None] | None = None
         self.ended = False
         self._direction = Direction(local_ips)
+        self._shedder = Shedder(settings, self.tracker.effort)
         self._roles: dict[Path, int] = {}
         self._unsettled: deque[Closed] = deque()
         self._traffic = Traffic()
@@ -71,7 +74,7 @@ class Engine:
             for _, groups in batch:
                 yield from groups
 
-    def batches(self, stream: Stream) -> Iterator[list[Closed]]:
+    def batches(self, stream: Stream) -> Generator[list[Closed], None, None]:
         """Like `run`, but yields after every step of the input, even if nothing closed."""
         try:
             with closing(stream):
@@ -89,6 +92,7 @@ class Engine:
             case list():
                 self._count(self._direction.admit(item))
             case Tick(time):
+                traffic.now = time
                 self._count(self._direction.admit_until(time))
                 if self._direction.basis is not None:
                     self.tracker.advance(time)
@@ -102,6 +106,10 @@ class Engine:
                     self.span.wholly_suspect = True
             case Lag(start, end):
                 self.span.suspect(start, end)
+            case Backlog(behind):
+                traffic.lag = behind
+                if notice := self._shedder.adjust(behind, self.tracker.clock):
+                    self.take(notice)
             case Notice(topic, text):
                 if not text:
                     self._notices.pop(topic, None)
@@ -135,6 +143,8 @@ class Engine:
             too_short=span.too_short,
             drops=kept.drops,
             wholly_suspect=span.wholly_suspect,
+            lag=kept.lag,
+            now=max(kept.now or 0, span.end or 0) or None,
             direction_basis=self._direction.basis,
             direction=self._direction.describe(),
             rooted_slot=kept.rooted_slot,

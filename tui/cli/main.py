@@ -44,7 +44,9 @@ Examples:
 def cli(context: click.Context, sample: str | None, ascii_only: bool) -> None:
     """Watch Solana FEC sets: what is absent, can it be recovered, and how long did we wait?"""
     if context.invoked_subcommand is None:
-        context.invoke(cli.commands["replay"], sample=sample or "tour", ascii_only=ascii_only)
+        replay = cli.commands["replay"]
+        arguments = ["--sample", sample or "tour", *["--ascii"] * ascii_only]
+        replay.invoke(replay.make_context("replay", arguments, parent=context))
     elif sample or ascii_only:
         raise click.UsageError(f"put the options after '{context.invoked_subcommand}'")
 

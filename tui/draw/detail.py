@@ -1,6 +1,7 @@
 """Everything about one group, in the order that an operator asks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from fecscope.core.track.group import Group
 from fecscope.core.track.tally import outcomes
@@ -12,7 +13,7 @@ from fecscope.tui.draw.line import Line, cropped, flowed, joined, labelled, rule
 from fecscope.tui.draw.timeline import timeline_lines
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Detail:
     """`step` shows the group as it stood after that many arrivals."""
 
@@ -21,32 +22,39 @@ class Detail:
     arriving: bool = False
     step: int | None = None
 
-    @property
+    @cached_property
     def shown(self) -> Group:
         return self.group if self.step is None else self.group.after(self.step)
 
-    def lines(self, width: int, *, brief: bool = False) -> list[Line]:
-        """With `brief`, the list of absent indexes takes one line at most."""
+    def head(self, width: int) -> list[Line]:
+        """The title, the grid, the arithmetic and the verdict."""
         group, shown = self.group, self.shown
         passing = self.arriving or self.step is not None
-        arrival = group.arrivals[self.step - 1] if self.step else None
         lines = [self._title(width)]
         if group.gap_shreds is None:
-            mark = arrival[1] if arrival else None
+            mark = group.arrivals[self.step - 1][1] if self.step else None
             lines += grid_lines(shown, width, alarm=not passing and group.counts, mark=mark)
             lines += labelled("", flowed(_arithmetic(shown), width - 1, "   "), 1)
         text, role = words.verdict(shown, arriving=passing)
-        lines += labelled("", wrapped(text, width - 1, role), 1)
+        return lines + labelled("", wrapped(text, width - 1, role), 1)
+
+    def lines(self, width: int, *, brief: bool = False) -> list[Line]:
+        """With `brief`, the remarks and the absent indexes take one line each at most."""
+        group, lines = self.group, self.head(width)
         if group.gap_shreds is not None:
             note = f"That is about {counted(group.weight, 'set')}, by the sets on either side."
             lines += labelled("", wrapped(note, width - 1, "dim"), 1)
-        for text, role in words.remarks(group, self.slow):
+        remarks = words.remarks(group, self.slow)
+        if brief and remarks:
+            lines.append(cropped([(" ", "plain"), *joined([r] for r in remarks)], width))
+        for text, role in () if brief else remarks:
             lines += labelled("", wrapped(text, width - 1, role), 1)
-        if absent := _absent(shown):
+        if absent := _absent(self.shown):
             pieces = wrapped(absent, width - INDENT)
             one_line = [cropped([(absent, "plain")], width - INDENT)]
             lines += labelled(" absent", one_line if brief else pieces, INDENT)
-        return lines + timeline_lines(group, width, arrival[0] if arrival else None)
+        cursor = group.arrivals[self.step - 1][0] if self.step else None
+        return lines + timeline_lines(group, width, cursor)
 
     def _title(self, width: int) -> Line:
         group = self.group

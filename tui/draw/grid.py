@@ -76,7 +76,7 @@ def grid_lines(
                 glyph, _, role = _STATES.get(state, ("?", "", "dim"))
                 if state == cells.MISSING and row == "data" and in_trouble:
                     role = "problem"
-                drawn.append((glyph, "selected" if base + position == mark else role))
+                drawn.append((glyph, "marked" if base + position == mark else role))
             line: Line = [(f" {row}".ljust(INDENT), "dim"), *runs(drawn)]
             if start == 0:
                 totals = _totals(group, row)

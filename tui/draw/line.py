@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 Role = Literal[
-    "plain", "dim", "title", "key", "selected",
+    "plain", "dim", "title", "key", "selected", "marked",
     "calm", "late", "rebuilt", "warning", "problem", "rejected",
 ]  # fmt: skip
 Span = tuple[str, Role]
@@ -22,6 +22,7 @@ STYLES: dict[Role, str] = {
     "title": "bold",
     "key": "bold cyan",
     "selected": "reverse",
+    "marked": "bold underline yellow",
     "calm": "cyan",
     "late": "bright_blue",
     "rebuilt": "bold",

@@ -1,0 +1,45 @@
+"""Under overload, give up hashing first, then rebuilding, and never counting."""
+
+from fecscope.core.observation import Notice
+from fecscope.core.track.settings import Effort, Settings
+from fecscope.core.units import MILLISECOND, SECOND
+
+# The kernel's buffer holds about a second at 50,000 packets a second, so act well before that.
+SHED_HASHING_AT = 200 * MILLISECOND
+SHED_REBUILDING_AT = 350 * MILLISECOND
+CAUGHT_UP = 50 * MILLISECOND
+# Each overload that follows a recovery doubles the calm that the next recovery needs.
+FIRST_CALM, LONGEST_CALM = 5 * SECOND, 80 * SECOND
+
+_SHED = ("", "hashing", "hashing and rebuilding")
+
+
+class Shedder:
+    def __init__(self, settings: Settings, effort: Effort) -> None:
+        self._settings = settings
+        self._effort = effort
+        self._level = 0
+        self._calm_since = 0
+        self._calm_needed = FIRST_CALM
+        self._restored_at: int | None = None
+
+    def adjust(self, backlog: int, now: int) -> Notice | None:
+        """Sets the effort, and returns what to tell the user if it changed."""
+        if not self._settings.verify:
+            return None
+        level = max(self._level, (backlog > SHED_HASHING_AT) + (backlog > SHED_REBUILDING_AT))
+        if backlog > CAUGHT_UP:
+            self._calm_since = now
+        elif level and now - self._calm_since > self._calm_needed:
+            level, self._calm_since, self._restored_at = level - 1, now, now
+        if level == self._level:
+            return None
+        if level > self._level and self._restored_at is not None:
+            relapse = now - self._restored_at < LONGEST_CALM
+            self._calm_needed = min(LONGEST_CALM, 2 * self._calm_needed) if relapse else FIRST_CALM
+            self._restored_at = None
+        self._level = level
+        self._effort.hashing, self._effort.rebuilding = level < 1, level < 2
+        if level:
+            return Notice("load", f"overloaded: {_SHED[level]} shed; every packet is still counted")
+        return Notice("load", "checks were shed under load earlier, and are back on", warning=False)

@@ -1,0 +1,210 @@
+"""The groups that a screen can show, by slot and id. Live, a ring that keeps problems longest."""
+
+from bisect import bisect_left, insort
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import attrgetter
+
+from fecscope.core.track.group import Group, GroupId
+from fecscope.core.view.row import Row, SlotKey
+from fecscope.core.view.store import Handle, Store
+from fecscope.core.view.updates import Change, Packed, unpack
+
+# A set costs about 3 kB. Live, that is three minutes of mainnet; problems may take half of it.
+MAX_LIVE_BYTES = 40_000_000
+MAX_LIVE_DATA_BYTES = 16_000_000
+MAX_LIVE_STRAYS = 2000
+# Nearly four hours of mainnet. A row costs 700 bytes; the rest of a long replay is on disk.
+MAX_REPLAY_GROUPS = 1_000_000
+MAX_REPLAY_STRAYS = 100_000
+_ROW_BYTES = 1000
+
+STRAYS: SlotKey = (None, -1)
+
+
+@dataclass(slots=True, eq=False)
+class SlotEntry:
+    """`serial` is its first group's, so slots are in order of first arrival, never of number."""
+
+    key: SlotKey
+    serial: int
+    opened: int | None = None
+    last_packet: int | None = None
+    rows: dict[GroupId, Row] = field(default_factory=dict)
+    revision: int = 0
+    size: int = 0
+
+
+@dataclass(slots=True)
+class _Kept:
+    row: Row
+    slot: SlotEntry
+    group: Handle
+    size: int
+    data: Handle | None = None
+
+
+class History:
+    """Stray groups share one entry and one cap, so they never push a real set out."""
+
+    def __init__(self, *, endless: bool) -> None:
+        self.endless = endless
+        self.slots: list[SlotEntry] = []
+        self.strays = SlotEntry(STRAYS, 0)
+        self.revision = 0
+        self.evicted = self.evicted_strays = 0
+        # What the user is looking at, which is never evicted.
+        self.pinned: Row | None = None
+        self._by_key: dict[SlotKey, SlotEntry] = {}
+        self._kept: dict[GroupId, _Kept] = {}
+        self._parts: dict[int, list[int]] = {}
+        self._stray_order: OrderedDict[GroupId, None] = OrderedDict()
+        self._store = Store()
+        self._size = self._data_size = 0
+        self._with_data: deque[_Kept] = deque()
+        self._closed: deque[GroupId] = deque()
+        self._closed_before = 0
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def apply(self, changes: list[Change]) -> None:
+        for serial, groups, closed in changes:
+            for part in tuple(self._parts.get(serial, ())):
+                self._remove(GroupId(serial, part))
+            for packed in groups:
+                self._add(packed, closed)
+        if changes:
+            self.revision += 1
+            self._evict()
+
+    def row(self, group_id: GroupId) -> Row | None:
+        kept = self._kept.get(group_id)
+        return kept.row if kept else None
+
+    def slot(self, key: SlotKey) -> SlotEntry | None:
+        return self.strays if key == STRAYS else self._by_key.get(key)
+
+    def group(self, group_id: GroupId, *, with_data: bool = False) -> Group | None:
+        """None once evicted. Entry bytes come with closed groups, while their budget lasts."""
+        kept = self._kept.get(group_id)
+        if kept is None:
+            return None
+        data = self._store.get(kept.data) if with_data and kept.data else None
+        return unpack(self._store.get(kept.group), data)
+
+    def closed_since(self, position: int) -> Iterator[tuple[int, Row]]:
+        """Closed groups in the order they closed, each with the position that follows it.
+
+        Start at 0 and pass the last position back to meet every group once. Take what you need
+        before the next `apply`; those evicted meanwhile are skipped.
+        """
+        start = max(position, self._closed_before)
+        for after, group_id in enumerate(
+            islice(self._closed, start - self._closed_before, None), start + 1
+        ):
+            if row := self.row(group_id):
+                yield after, row
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _add(self, packed: Packed, closed: bool) -> None:
+        row = packed.row
+        slot = self.strays if row.stray else self._by_key.get(row.slot_key)
+        if slot is None:
+            slot = self._by_key[row.slot_key] = SlotEntry(row.slot_key, row.id.serial)
+            insort(self.slots, slot, key=attrgetter("serial"))
+        elif not row.stray and row.id.serial < slot.serial:
+            self._unlist(slot)
+            slot.serial = row.id.serial
+            insort(self.slots, slot, key=attrgetter("serial"))
+        if row.opened is not None:
+            slot.opened = row.opened if slot.opened is None else min(row.opened, slot.opened)
+            slot.last_packet = max(row.last_packet or 0, slot.last_packet or 0)
+
+        kept = _Kept(row, slot, packed.group, len(packed.group) + _ROW_BYTES)
+        if closed and not self.endless:
+            kept.group = self._store.put(packed.group) or packed.group
+            kept.data = self._store.put(packed.data, optional=True) if packed.data else None
+        elif packed.data and not row.stray:
+            kept.data = packed.data
+            self._with_data.append(kept)
+            self._data_size += len(packed.data)
+        self._kept[row.id] = kept
+        self._parts.setdefault(row.id.serial, []).append(row.id.part)
+        slot.rows[row.id] = row
+        slot.revision += 1
+        slot.size += kept.size
+        if row.stray:
+            self._stray_order[row.id] = None
+        else:
+            self._size += kept.size
+        if closed:
+            self._closed.append(row.id)
+
+    def _remove(self, group_id: GroupId) -> None:
+        kept = self._kept.pop(group_id)
+        parts = self._parts[group_id.serial]
+        parts.remove(group_id.part)
+        if not parts:
+            del self._parts[group_id.serial]
+        slot = kept.slot
+        del slot.rows[group_id]
+        slot.revision += 1
+        slot.size -= kept.size
+        if slot is self.strays:
+            del self._stray_order[group_id]
+            return
+        self._size -= kept.size
+        if not slot.rows:
+            self._unlist(slot)
+            del self._by_key[slot.key]
+
+    def _unlist(self, slot: SlotEntry) -> None:
+        place = bisect_left(self.slots, slot.serial, key=attrgetter("serial"))
+        del self.slots[self.slots.index(slot, place)]
+
+    def _evict(self) -> None:
+        pinned = self.pinned
+        while len(self._stray_order) > (MAX_LIVE_STRAYS if self.endless else MAX_REPLAY_STRAYS):
+            self._remove(next(i for i in self._stray_order if not pinned or i != pinned.id))
+            self.evicted_strays += 1
+        while self._data_size > MAX_LIVE_DATA_BYTES:
+            kept = self._with_data.popleft()
+            self._data_size -= len(kept.data or b"")
+            kept.data = None
+        if self._size > MAX_LIVE_BYTES if self.endless else len(self._kept) > MAX_REPLAY_GROUPS:
+            self._evict_slots()
+        if len(self._closed) > 2 * len(self._kept) + MAX_LIVE_STRAYS:
+            for _ in range(len(self._closed) - len(self._kept)):
+                self._closed.popleft()
+                self._closed_before += 1
+
+    def _evict_slots(self) -> None:
+        """Frees a twentieth: the oldest slots, but those with a problem only past their half."""
+        target = self._size * 19 // 20
+        troubled = {s for s in self.slots if any(r.is_problem(None) for r in s.rows.values())}
+        surplus = sum(slot.size for slot in troubled) - target // 2
+        for slot in list(self.slots):
+            if self._size <= target:
+                break
+            if slot in troubled:
+                if surplus <= 0:
+                    continue
+                surplus -= slot.size
+            for group_id in list(slot.rows):
+                if (
+                    self.pinned is None
+                    or self.pinned.slot_key != slot.key
+                    or self._is_surplus(group_id)
+                ):
+                    self._remove(group_id)
+                    self.evicted += 1
+
+    def _is_surplus(self, group_id: GroupId) -> bool:
+        """Whether a group of the pinned slot must go too: one forged slot can be of any size."""
+        too_large = self._kept[group_id].slot.size > MAX_LIVE_BYTES // 8
+        return too_large and self.pinned is not None and group_id != self.pinned.id

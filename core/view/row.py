@@ -1,0 +1,97 @@
+"""A group cut down to what a list shows, so that a long history needs no group unpacked."""
+
+from dataclasses import dataclass
+
+from fecscope.core.analysis.cells import row_cells
+from fecscope.core.track.group import NEVER_RECOVERED, Group, GroupId, Status
+from fecscope.core.track.settings import ARRIVING
+from fecscope.core.wire.layout import Family
+from fecscope.core.wire.shred import Check
+
+SlotKey = tuple[int | None, int]  # shred version and slot
+
+
+@dataclass(slots=True)
+class Row:
+    """`margin` is the one without repair; `needs` is how many symbols are still lacking."""
+
+    id: GroupId
+    version: int | None
+    slot: int
+    index: int
+    family: Family | None
+    k: int | None
+    m: int | None
+    status: Status
+    margin: int | None
+    needs: int
+    wait: int | None
+    duplicates: int
+    rebuilt: int
+    repaired: int
+    data_cells: str
+    coding_cells: str
+    problems: tuple[str, ...]
+    opened: int | None
+    last_packet: int | None
+    gap_shreds: int | None
+    weight: int
+    stray: bool
+    cut: bool
+    suspect: bool
+    described: bool
+    signature_status: Check
+    parent_slot: int | None
+    last_index: int | None
+
+    @property
+    def slot_key(self) -> SlotKey:
+        return self.version, self.slot
+
+    @property
+    def never_recovered(self) -> bool:
+        return self.status in NEVER_RECOVERED
+
+    def is_arriving(self, now: int | None) -> bool:
+        """Whether it is too young to be blamed for what it lacks. None is the input's end."""
+        lacking = self.status in ("absent", "unknown", "short")
+        return (
+            lacking and now is not None and self.opened is not None and now - self.opened < ARRIVING
+        )
+
+    def is_problem(self, now: int | None) -> bool:
+        return bool(self.problems) and not (self.stray or self.cut or self.is_arriving(now))
+
+
+def row_of(group: Group, slow: int) -> Row:
+    counts, status = group.tally, group.status
+    return Row(
+        id=group.id,
+        version=group.version,
+        slot=group.slot,
+        index=group.fec_set_index,
+        family=group.form.family,
+        k=group.k,
+        m=group.m,
+        status=status,
+        margin=group.margin_without_repair,
+        needs=max(0, -(group.margin or 0)),
+        wait=group.wait,
+        duplicates=counts.duplicates,
+        rebuilt=(group.missing_data or 0) if status == "recovered" else 0,
+        repaired=len(counts.repair_only),
+        data_cells=row_cells(group, "data"),
+        coding_cells=row_cells(group, "coding"),
+        problems=group.problems(slow),
+        opened=group.opened,
+        last_packet=group.last_packet,
+        gap_shreds=group.gap_shreds,
+        weight=group.weight,
+        stray=group.stray,
+        cut=group.cut,
+        suspect=group.capture_suspect,
+        described=group.described is not None,
+        signature_status=group.signature_status,
+        parent_slot=group.parent_slot,
+        last_index=group.last_index,
+    )

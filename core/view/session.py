@@ -1,0 +1,169 @@
+"""One input as a screen sees it: its history, the instant shown, and the state of the source."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from operator import attrgetter
+
+from fecscope.core.engine.traffic import Traffic
+from fecscope.core.job import Job
+from fecscope.core.track.group import Group
+from fecscope.core.track.settings import ARRIVING
+from fecscope.core.units import SECOND
+from fecscope.core.view.history import History, SlotEntry
+from fecscope.core.view.playback import Playback
+from fecscope.core.view.row import Row, row_of
+from fecscope.core.view.trend import WINDOW, Trend, trend_of
+from fecscope.core.view.updates import Change, Update, pack
+
+_RATE_OVER = 2 * SECOND
+# A replay skips a silence longer than this.
+_LONGEST_SILENCE = 5 * SECOND
+
+
+class Session:
+    def __init__(self, job: Job, speed: float | None = 1) -> None:
+        """A `speed` of None shows a file whole, without playing it."""
+        self.job = job
+        self.history = History(endless=job.endless)
+        self.playback = Playback(speed or 1)
+        self.traffic = Traffic()
+        self.ended = False
+        self.failure: str | None = None
+        self._plays = speed is not None
+        self._settled_until: int | None = None
+        self._counts: deque[tuple[int, int]] = deque(maxlen=64)
+
+    @classmethod
+    def of_groups(cls, job: Job, groups: list[Group]) -> "Session":
+        """Groups that are at hand already, such as a described set. The job is never run."""
+        session = cls(job)
+        changes: dict[int, Change] = {}
+        for group in groups:
+            change = changes.setdefault(group.id.serial, Change(group.id.serial, [], closed=True))
+            change.groups.append(pack(group, row_of(group, job.settings.slow), with_data=True))
+        session.apply(Update(list(changes.values()), ended=True))
+        return session
+
+    def apply(self, update: Update) -> None:
+        self.history.apply(update.changes)
+        self.ended, self.failure = update.ended, update.failure
+        self._settled_until = update.settled_until or self._settled_until
+        if traffic := update.traffic:
+            self.traffic = traffic
+            if traffic.now is not None:
+                self._counts.append((traffic.now, traffic.shreds))
+        if not self.job.endless and not self.playback.started:
+            traffic = self.traffic
+            if self.ended or (traffic.packets and not traffic.too_short):
+                self.playback.start(
+                    traffic.start if self._plays and not traffic.too_short else None
+                )
+
+    def advance(self, seconds: float) -> None:
+        """Lets wall time pass. Live, the instant shown is the capture's, unless paused."""
+        playback, traffic = self.playback, self.traffic
+        if self.job.endless:
+            if not playback.paused:
+                playback.start(None if self.ended else traffic.now)
+            return
+        playback.play(seconds, self._playable_until, ended=self.ended)
+        if playback.cursor is not None and not playback.paused:
+            played = self.slots()
+            upcoming = self.history.slots[len(played) : len(played) + 1]
+            quiet = not played or playback.cursor - (played[-1].last_packet or 0) > _LONGEST_SILENCE
+            if quiet and upcoming:
+                playback.reach(upcoming[0].opened)
+
+    @property
+    def _playable_until(self) -> int | None:
+        if self.ended:
+            return self.traffic.end
+        if self.traffic.outcomes["symbol"]:
+            return self._settled_until
+        # Nothing has closed yet, and views of the open groups stand in.
+        return self.history.slots[-1].opened if self.history.slots else None
+
+    @property
+    def now(self) -> int | None:
+        """The instant shown. None is the input's end, where nothing is arriving any more."""
+        return self.playback.cursor
+
+    @property
+    def can_replay(self) -> bool:
+        return not self.job.endless and self.traffic.start is not None
+
+    def restart(self) -> None:
+        self.playback.start(self.traffic.start)
+
+    def skip_to_end(self) -> None:
+        self.playback.start(None)
+
+    def reveal(self, row: Row) -> None:
+        """Plays on at once to where a group has had its last packet."""
+        if row.opened is not None:
+            self.playback.reach(max(row.last_packet or 0, row.opened + ARRIVING))
+
+    @property
+    def rate(self) -> float | None:
+        """Received shreds a second, lately."""
+        if not self._counts:
+            return None
+        now, count = self._counts[-1]
+        then, before = next((c for c in self._counts if now - c[0] <= _RATE_OVER), (now, count))
+        return (count - before) * SECOND / (now - then) if now > then else None
+
+    def slots(self) -> list[SlotEntry]:
+        """The slots that have begun by the instant shown, in order of first arrival."""
+        slots, now = self.history.slots, self.now
+        if not self.playback.started:
+            return []
+        if now is None:
+            return slots
+        return slots[: bisect_right(slots, now, key=lambda slot: slot.opened or 0)]
+
+    def is_changing(self, slot: SlotEntry) -> bool:
+        """Whether the instant shown makes a slot's rows differ from their final state."""
+        return self.now is not None and (slot.last_packet or 0) + ARRIVING > self.now
+
+    def rows(self, slot: SlotEntry) -> list[Row]:
+        """A slot's rows at the instant shown. No gap is shown beside a set that is arriving."""
+        order = attrgetter("id") if slot is self.history.strays else attrgetter("index", "id")
+        rows, now = sorted(slot.rows.values(), key=order), self.now
+        if now is None or not self.is_changing(slot):
+            return rows
+        rows = [self._row_now(row, now) for row in rows if (row.opened or 0) <= now]
+        return [
+            row
+            for place, row in enumerate(rows)
+            if row.gap_shreds is None
+            or not any(near.is_arriving(now) for near in rows[max(0, place - 1) : place + 2])
+        ]
+
+    def group(self, row: Row) -> Group | None:
+        """The whole group behind a row, at the instant shown."""
+        group, now = self.history.group(row.id), self.now
+        if group is None or now is None or (group.last_packet or 0) <= now:
+            return group
+        return group.after(max(1, bisect_right(group.arrivals, now, key=lambda a: a[0] or 0)))
+
+    def closed_groups(self, position: int) -> Iterator[tuple[int, Group]]:
+        """Closed groups that have been played, as `History.closed_since` gives their rows."""
+        for after, row in self.history.closed_since(position):
+            if self.now is not None and (row.opened or 0) > self.now:
+                return
+            if group := self.history.group(row.id):
+                yield after, group
+
+    def trend(self, width: int) -> Trend:
+        """Over the last minute while time runs, and over all that is kept at the input's end."""
+        now, rows = self.now, list[Row]()
+        for slot in reversed(self.slots()):
+            if now is not None and (slot.opened or 0) < now - WINDOW:
+                break
+            rows += reversed(self.rows(slot))
+        return trend_of(rows[::-1], now, width)
+
+    def _row_now(self, row: Row, now: int) -> Row:
+        group = self.group(row) if (row.last_packet or 0) > now else None
+        return row_of(group, self.job.settings.slow) if group else row

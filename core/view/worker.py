@@ -1,0 +1,102 @@
+"""The ingest process: runs a job and sends updates. Started as `python -m`, never imported.
+
+A thread would do, but for the interpreter lock: behind a busy one a key takes ten times as long.
+"""
+
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from typing import BinaryIO
+
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.job import Job
+from fecscope.core.view.ingest import LENGTH, SAVE_RECENT
+from fecscope.core.view.updates import Change, Publisher, Update
+
+VIEW_SECONDS = 0.25
+# Small, so that the screen's process is never busy with one message for long.
+_CHANGES_A_MESSAGE = 64
+_LEAVE_SECONDS = 1.2
+
+
+def _send(pipe: BinaryIO, update: Update) -> None:
+    message = pickle.dumps(update)
+    pipe.write(LENGTH.pack(len(message)) + message)
+    pipe.flush()
+
+
+def _obey(control: BinaryIO, job: Job) -> None:
+    """Ends this process when the pipe from the screen closes, however the screen ended."""
+    while request := control.read(1):
+        if request == SAVE_RECENT and job.save_recent:
+            job.save_recent()
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(_LEAVE_SECONDS)
+    os._exit(1)
+
+
+def _ingest(job: Job, pipe: BinaryIO) -> None:
+    engine = job.engine()
+    publisher = Publisher(engine)
+    changes: list[Change] = []
+    failure = None
+    next_view = 0.0
+    try:
+        with closing(engine.batches(job.open())) as batches:
+            for batch in batches:
+                for closed in batch:
+                    changes.append(publisher.closed(closed))
+                    if len(changes) >= _CHANGES_A_MESSAGE:
+                        _send(pipe, Update(changes))
+                        changes = []
+                # Closed groups wait for a slow screen; a view of the open ones is left out.
+                if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
+                    # A file's groups close soon enough, but for the first ten seconds of it.
+                    if not engine.ended and (job.endless or not engine.tracker.outcomes):
+                        changes += publisher.previews()
+                    _send(pipe, Update(changes, engine.traffic(), publisher.settled_until()))
+                    changes, next_view = [], time.monotonic() + VIEW_SECONDS
+    except InputError as error:
+        failure = str(error)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        failure = f"{error.filename or 'reading stopped'}: {os_cause(error)}"
+    _send(pipe, Update(changes, engine.traffic(), ended=True, failure=failure))
+
+
+def _leave(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(0)  # unwinds, so that a recording is closed and dumpcap is ended
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _leave)
+    control_descriptor, update_descriptor = map(int, sys.argv[1:])
+    # Unbuffered, because a daemon thread must hold no buffer's lock at exit.
+    control = os.fdopen(control_descriptor, "rb", buffering=0)
+    with suppress(BrokenPipeError, EOFError), os.fdopen(update_descriptor, "wb") as pipe:
+        for descriptor in (control_descriptor, update_descriptor):
+            os.set_inheritable(descriptor, False)
+        (length,) = LENGTH.unpack(_read_exactly(control, LENGTH.size))
+        job = pickle.loads(_read_exactly(control, length))
+        threading.Thread(target=_obey, args=(control, job), daemon=True).start()
+        _ingest(job, pipe)
+
+
+def _read_exactly(pipe: BinaryIO, length: int) -> bytes:
+    data = bytearray()
+    while len(data) < length:
+        if not (piece := pipe.read(length - len(data))):
+            raise EOFError
+        data += piece
+    return bytes(data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Opens the terminal UI on a job, with every view and key that the options call for."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from fecscope.core.errors import InputError
+from fecscope.tui.cli.options import ascii_only, together
+
+if TYPE_CHECKING:
+    from fecscope.core.job import Job
+    from fecscope.tui.app.workspace import Extensions
+
+screen_options = together(ascii_only)
+
+_GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
+
+
+def _extensions(job: "Job", given: dict[str, Any]) -> "Extensions":
+    from fecscope.tui.app.workspace import Extensions
+
+    return Extensions(greeting=_GREETING if given.get("sample") else "")
+
+
+def has_terminal() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
+    """`given` holds the values of `screen_options`. With no terminal, prints the text report."""
+    if not has_terminal():
+        return _print_report(job, given["ascii_only"])
+    from fecscope.core.view.ingest import Ingest
+
+    keyboard = _open_keyboard()
+    ingest = Ingest(job)  # it starts up while Textual is being imported
+    try:
+        os.dup2(keyboard, 0)
+        if not sys.stderr.isatty():
+            sys.stderr = os.fdopen(os.dup(2), "w")
+            os.dup2(1, 2)  # Textual draws on standard error
+
+        from fecscope.core.view.session import Session
+        from fecscope.tui.app.app import FecscopeApp
+        from fecscope.tui.app.terminal import run_on_terminal
+        from fecscope.tui.app.workspace import Workspace
+        from fecscope.tui.draw.line import wants_ascii
+
+        session = Session(job, speed)
+        workspace = Workspace(session, ingest, _extensions(job, given))
+        # A live source that fails stays on screen, with the way to mend it.
+        app = FecscopeApp(
+            workspace, ascii_only=given["ascii_only"] or wants_ascii(), strict=not job.save_recent
+        )
+        ended_by = run_on_terminal(app)
+        workspace.close()
+    finally:
+        ingest.close()
+    if ended_by or app.return_code:
+        sys.exit(128 + ended_by if ended_by else app.return_code)
+    if session.failure:
+        raise InputError(session.failure)
+    return None
+
+
+def _open_keyboard() -> int:
+    """The terminal's own input, since standard input may be the capture."""
+    if sys.stdin.isatty():
+        return 0
+    try:
+        return os.open("/dev/tty", os.O_RDWR)
+    except OSError:
+        return os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
+
+
+def _print_report(job: "Job", ascii_only: bool) -> None:
+    from fecscope.tui.cli.printing import print_lines, text_width
+    from fecscope.tui.cli.running import Run
+    from fecscope.tui.cli.text_report import text_report
+
+    with Run(job) as run:
+        print_lines(text_report(run, text_width()), ascii_only=ascii_only)
