@@ -25,6 +25,8 @@ class Job:
     endless: bool = False
     # Set for an interface or a socket: asks the running input to save its last packets.
     save_recent: Callable[[], None] | None = None
+    # Set for an endless input: asks it to end soon, and to give all that it has by then.
+    stop: Callable[[], None] | None = None
 
     def engine(self) -> Engine:
         # Each packet makes a few tuples that live for seconds and form no cycle. At the default

@@ -96,6 +96,8 @@ class Notice:
     topic: str
     text: str
     warning: bool = True
+    # Worth listing with the input's details, but not worth a line on the screen.
+    quiet: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,5 +114,12 @@ class RootedSlot:
     slot: int
 
 
-Event = Tick | Edge | Drops | Lag | Backlog | Notice | Progress | RootedSlot
+@dataclass(frozen=True, slots=True)
+class Described:
+    """The packets that follow were typed, not captured: they have no slot, and no edges."""
+
+    kind: Literal["symbols", "counts"]
+
+
+Event = Tick | Edge | Drops | Lag | Backlog | Notice | Progress | RootedSlot | Described
 Stream = Generator[list[Packet] | Event, None, None]

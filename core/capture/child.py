@@ -35,6 +35,8 @@ class GuardedChild:
 
     def read(self, timeout: float) -> bytes | None:
         """What it has written, which may be nothing. None once its output has ended."""
+        if self._output.closed:
+            return None
         ready = select.select(self._watched, [], [], timeout)[0]
         if self._errors in ready:
             self._read_messages()

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from typing import Literal
 
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.shedding import Shedder
@@ -11,6 +12,7 @@ from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.observation import (
     Backlog,
+    Described,
     Drops,
     Edge,
     Event,
@@ -59,6 +61,7 @@ class Engine:
         self.span = Span()
         self.on_shred: Callable[[Shred, int | None, Path], None] | None = None
         self.ended = False
+        self._described: Literal[symbols, counts] | None = None
         self._direction = Direction(local_ips)
         self._shedder = Shedder(settings, self.tracker.effort)
         self._roles: dict[Path, int] = {}
@@ -115,6 +118,8 @@ class Engine:
                     self._notices.pop(topic, None)
                 elif topic in self._notices or len(self._notices) < MAX_NOTICES:
                     self._notices[topic] = item
+            case Described(kind):
+                self._described = kind
             case Progress(share):
                 traffic.progress = share
             case RootedSlot(slot):
@@ -124,7 +129,7 @@ class Engine:
         """What an open group would give if it closed now."""
         groups = self.tracker.preview(serial)
         for group in groups:
-            self.span.mark(group, ended=False)
+            self._mark(group, ended=False)
         return groups
 
     def traffic(self) -> Traffic:
@@ -229,9 +234,14 @@ class Engine:
         ):
             closed = waiting.popleft()
             for group in closed[1]:
-                self.span.mark(group, ended=self.ended)
+                self._mark(group, ended=self.ended)
             settled.append(closed)
         return settled
+
+    def _mark(self, group: Group, *, ended: bool) -> None:
+        self.span.mark(group, ended=ended)
+        if self._described:
+            group.described, group.stray_cause, group.cut = self._described, None, False
 
     def _finish(self) -> Iterator[list[Closed]]:
         self._count(self._direction.admit_until(None))

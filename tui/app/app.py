@@ -69,7 +69,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
 
     def tick(self) -> None:
         now = monotonic()
-        self.workspace.session.advance(now - self._ticked)
+        self.frame.tick(now - self._ticked)
         self._ticked = now
         self.redraw()
 

@@ -22,7 +22,7 @@ def _notes(session: Session) -> list[Span]:
         notes.append((f"{strays:,} groups are stray: forged, or of another cluster", "warning"))
     if traffic.too_short and session.ended and traffic.shreds:
         notes.append(("under 2 s: too short to tell loss from the capture's own edges", "dim"))
-    return notes + [(n.text, "dim") for n in reversed(traffic.notices) if not n.warning]
+    return notes + [(n.text, "dim") for n in traffic.notices if not n.warning and not n.quiet]
 
 
 def _sets_run_short(session: Session) -> bool:

@@ -10,7 +10,10 @@ _WIDEST = 100
 
 def empty_lines(session: Session, filter_text: str, width: int) -> list[Line]:
     traffic = session.traffic
-    said: list[Span] = [(notice.text, "warning") for notice in traffic.notices]
+    said: list[Span] = [
+        (notice.text, "warning" if notice.warning else "dim")
+        for notice in sorted(traffic.notices, key=lambda notice: not notice.warning)
+    ]
     if session.failure:
         said.insert(0, (session.failure, "problem"))
     elif filter_text:

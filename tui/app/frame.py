@@ -43,6 +43,12 @@ class Frame:
             self._current = self._sets
         return workspace.overlays[-1] if workspace.overlays else self._current
 
+    def tick(self, seconds: float) -> None:
+        self.workspace.session.advance(seconds)
+        if self.workspace.session is self._session:
+            for view in self._views:
+                view.tick()
+
     def draw(self, width: int, height: int) -> list[Line]:
         view, session = self.view, self.workspace.session
         if width < _SMALLEST[0] or height < _SMALLEST[1]:

@@ -29,6 +29,9 @@ class View(ABC):
     def draw(self, width: int, height: int) -> list[Line]:
         """Called after every key and four times a second, so it must take a few milliseconds."""
 
+    def tick(self) -> None:  # noqa: B027
+        """Called four times a second, also while another view is shown."""
+
     def keys(self) -> list[Key]:
         """The keys that work now. They win over the global ones."""
         return []

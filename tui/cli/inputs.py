@@ -6,13 +6,14 @@ import click
 
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.file_inputs import file_input, file_options, names_files
+from fecscope.tui.cli.live_inputs import live_flags, live_options, live_options_from
 from fecscope.tui.cli.options import ADDRESS, together
 from fecscope.tui.cli.tracking import settings_from, tracking_options
 
 if TYPE_CHECKING:
     from fecscope.core.job import Job
 
-common_options = together(
+reader_options = together(
     click.option(
         "--reader",
         type=click.Choice(["auto", "pyshark", "native"]),
@@ -25,18 +26,45 @@ common_options = together(
         multiple=True,
         help="An address of the watched host: what it sends is not counted. May repeat.",
     ),
-    tracking_options,
 )
-input_options = together(file_options, common_options)
+common_options = together(reader_options, tracking_options)
+input_options = together(file_options, live_options, common_options)
 
 
-def job_from(given: dict[str, Any], *, keep_data: bool = False, on_screen: bool = False) -> "Job":
-    """`given` holds the values of `input_options`, by name."""
+def job_from(
+    given: dict[str, Any], *, keep_data: bool = False, on_screen: bool = False, live: bool = False
+) -> "Job":
+    """`given` holds the values of `input_options`. With `live`, no input means this host."""
     from fecscope.core.job import Job
 
+    flags, duration = live_flags(given), given.get("duration")
+    if names_files(given) and flags:
+        raise InputError(
+            f"{flags[0]} is for a live capture, so it does not go with a file or sample"
+        )
+    if not (names_files(given) or live or flags or duration):
+        raise InputError("name a capture, - for standard input, --sample NAME or -i INTERFACE")
+    if duration == 0:
+        raise InputError("--duration must be above 0")
     settings = settings_from(given, keep_data=keep_data)
     local_ips = tuple(address.packed for address in given["local_ip"])
+
     if not names_files(given):
-        raise InputError("name a capture, - for standard input, --sample NAME or -i INTERFACE")
+        from fecscope.core.live.capture import LiveCapture
+
+        capture = LiveCapture(live_options_from(given, keep_recent=on_screen))
+        label = capture.options.label
+        return Job(
+            label, capture.open, settings, local_ips, True, capture.save_recent, capture.stop
+        )
     label, open_stream, endless = file_input(given, tail=on_screen)
-    return Job(label, open_stream, settings, local_ips, endless)
+    if not endless:
+        if duration:
+            raise InputError(
+                "--duration is for a live capture, a pipe or --follow, not a whole file"
+            )
+        return Job(label, open_stream, settings, local_ips)
+    from fecscope.core.live.limited import Limited
+
+    limited = Limited(open_stream, duration)
+    return Job(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)

@@ -1,9 +1,11 @@
 """Runs a job for a command that prints: progress, warnings, and a fault after the results."""
 
+import signal
 import sys
 import time
 from collections.abc import Iterator
 from types import TracebackType
+from typing import Any
 
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
@@ -12,6 +14,7 @@ from fecscope.core.track.group import Group
 from fecscope.tui.cli.printing import warn
 
 _PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Run:
@@ -27,13 +30,27 @@ class Run:
         self.fault: InputError | None = None
         self._progress_at = time.monotonic() + _PROGRESS_AFTER
         self._progress_shown = False
+        self._handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> "Run":
+        if self.job.stop:
+            self._handlers = {number: signal.signal(number, self._stop) for number in _STOP_SIGNALS}
         return self
+
+    def _stop(self, *_: object) -> None:
+        """The first signal ends an endless input, so that its results print. A second ends us."""
+        self._restore_signals()
+        if self.job.stop:
+            self.job.stop()
+
+    def _restore_signals(self) -> None:
+        while self._handlers:
+            signal.signal(*self._handlers.popitem())
 
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
     ) -> None:
+        self._restore_signals()
         self._clear_progress()
         if kind is not None:
             return
@@ -69,7 +86,8 @@ class Run:
     def _show_progress(self) -> None:
         traffic = self.traffic()
         share = "" if traffic.progress is None else f"{traffic.progress:4.0%}  "
-        sys.stderr.write(f"\r{share}{traffic.packets:,} packets read\x1b[K")
+        hint = "; Ctrl-C ends the input" if self.job.stop else ""
+        sys.stderr.write(f"\r{share}{traffic.packets:,} packets read{hint}\x1b[K")
         sys.stderr.flush()
         self._progress_at = time.monotonic() + _PROGRESS_EVERY
         self._progress_shown = True

@@ -1,0 +1,134 @@
+"""A Linux packet socket with a TPACKET_V3 ring. It gets copies, and takes nothing from anyone."""
+
+import ctypes
+import mmap
+import select
+import socket
+import struct
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+
+from fecscope.core.capture.frames import RAW_IP, Frame, Interface
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.live import host
+from fecscope.core.live.tap import BATCH_FRAMES, NoPermissionError, Tap
+from fecscope.core.units import MILLISECOND, SECOND
+
+# Shared by all interfaces: 48 MiB, or about 0.8 s at 50,000 packets a second. A block is handed
+# over when full or timed out, so at any rate the ring holds at most BLOCKS timeouts.
+BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
+_BLOCK_TIMEOUT_MS = 40
+_FRAME_BYTES = 2048
+MAX_INTERFACES = 256
+
+_SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _IGNORE_OUTGOING = 263, 5, 6, 10, 23
+_ATTACH_FILTER, _TPACKET_V3, _ALL_PROTOCOLS = 26, 2, 3
+_STATUS_AT, _FOR_USER, _FOR_KERNEL = 8, 1, bytes(4)
+_BLOCK = struct.Struct("=8xIII")  # status, packets, offset of the first
+# Next offset, seconds, nanoseconds, captured, on the wire, data offset; then the interface index.
+_PACKET = struct.Struct("=IIIII6xH24xi")
+
+
+class _Address(ctypes.Structure):
+    _fields_ = (
+        ("family", ctypes.c_ushort),
+        ("protocol", ctypes.c_ushort),
+        ("index", ctypes.c_int),
+        ("rest", ctypes.c_char * 12),
+    )
+
+
+class _Ring:
+    def __init__(self, name: str, program: bytes, blocks: int, stack: ExitStack) -> None:
+        # Protocol 0 receives nothing until it is bound, by when the filter is in place.
+        self.socket = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, 0))
+        code = ctypes.create_string_buffer(program)
+        attached = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
+        self.socket.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, attached)
+        with suppress(OSError):  # before Linux 4.20 the filter does it, after the kernel's clone
+            self.socket.setsockopt(_SOL_PACKET, _IGNORE_OUTGOING, 1)
+        self.socket.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)
+        frames = BLOCK_BYTES // _FRAME_BYTES * blocks
+        request = struct.pack("=5I8x", BLOCK_BYTES, blocks, _FRAME_BYTES, frames, _BLOCK_TIMEOUT_MS)
+        self.socket.setsockopt(_SOL_PACKET, _RX_RING, request)
+        self.memory = stack.enter_context(mmap.mmap(self.socket.fileno(), BLOCK_BYTES * blocks))
+        self.at = 0
+        # Through libc, since Python cannot bind to the index 0 that means every interface.
+        index = 0 if name == host.ANY else socket.if_nametoindex(name)
+        address = _Address(socket.AF_PACKET, socket.htons(_ALL_PROTOCOLS), index)
+        libc = ctypes.CDLL(None, use_errno=True)
+        if libc.bind(self.socket.fileno(), ctypes.byref(address), ctypes.sizeof(address)):
+            raise OSError(ctypes.get_errno(), f"cannot bind to {name}")
+
+
+class PacketSocket(Tap):
+    name = "packet socket"
+    delay = (2 * _BLOCK_TIMEOUT_MS + 20) * MILLISECOND
+
+    def __init__(self, interfaces: Sequence[str], program: bytes) -> None:
+        if not hasattr(socket, "AF_PACKET"):
+            raise InputError("--reader native needs Linux: install dumpcap, or use --listen")
+        blocks = max(LEAST_BLOCKS, BLOCKS // len(interfaces))
+        try:
+            with ExitStack() as stack:
+                self._rings = [_Ring(name, program, blocks, stack) for name in interfaces]
+                self._resources = stack.pop_all()
+        except PermissionError as error:
+            raise NoPermissionError("a packet socket needs CAP_NET_RAW") from error
+        except OSError as error:
+            raise InputError(f"cannot open a packet socket: {os_cause(error)}") from error
+        self._interfaces: dict[int, Interface] = {}
+
+    def read(self, timeout: float) -> list[Frame]:
+        frames = self._ready_frames()
+        if not frames:
+            for ready in select.select([ring.socket for ring in self._rings], [], [], timeout)[0]:
+                # A link that went down leaves an error, which keeps the socket ready until read.
+                ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+            frames = self._ready_frames()
+        return frames
+
+    def new_drops(self) -> int:
+        counts = (ring.socket.getsockopt(_SOL_PACKET, _STATISTICS, 12) for ring in self._rings)
+        return sum(struct.unpack("=4xI4x", count)[0] for count in counts)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _ready_frames(self) -> list[Frame]:
+        """Takes the oldest block of any ring each time, so that a backlog stays in time order."""
+        frames: list[Frame] = []
+        while len(frames) < BATCH_FRAMES:
+            ready = [
+                ring
+                for ring in self._rings
+                if _BLOCK.unpack_from(ring.memory, ring.at)[0] & _FOR_USER
+            ]
+            if not ready:
+                break
+            self._take_block(min(ready, key=_first_time), frames)
+        return frames
+
+    def _take_block(self, ring: _Ring, frames: list[Frame]) -> None:
+        memory, interfaces, unpack = ring.memory, self._interfaces, _PACKET.unpack_from
+        _, count, first = _BLOCK.unpack_from(memory, ring.at)
+        at = ring.at + first
+        for _ in range(count):
+            step, seconds, nanoseconds, captured, length, data, index = unpack(memory, at)
+            interface = interfaces.get(index) or self._interface(index)
+            packet = memory[at + data : at + data + captured]
+            frames.append((seconds * SECOND + nanoseconds, interface, packet, length, "in"))
+            at += step
+        memory[ring.at + _STATUS_AT : ring.at + _STATUS_AT + 4] = _FOR_KERNEL
+        ring.at = (ring.at + BLOCK_BYTES) % len(memory)
+
+    def _interface(self, index: int) -> Interface:
+        if len(self._interfaces) >= MAX_INTERFACES:
+            self._interfaces.clear()
+        self._interfaces[index] = Interface(RAW_IP, host.interface_name(index), index)
+        return self._interfaces[index]
+
+
+def _first_time(ring: _Ring) -> tuple[int, ...]:
+    _, count, first = _BLOCK.unpack_from(ring.memory, ring.at)
+    return _PACKET.unpack_from(ring.memory, ring.at + first)[1:3] if count else ()

@@ -1,0 +1,34 @@
+"""What the three ways of getting live packets have in common."""
+
+from abc import ABC, abstractmethod
+
+from fecscope.core.capture.frames import Frame
+from fecscope.core.errors import InputError
+
+# Frames in one read, so that time is looked at often even under a backlog.
+BATCH_FRAMES = 1024
+
+
+class NoPermissionError(InputError):
+    """This way in is closed to this user; another may be open."""
+
+
+class Tap(ABC):
+    """Opened by its constructor. `delay` is the most nanoseconds that it holds a frame back."""
+
+    name: str
+    delay: int
+    # What the user should know of this way in.
+    remarks: tuple[str, ...] = ()
+
+    @abstractmethod
+    def read(self, timeout: float) -> list[Frame]:
+        """Some frames, or none if none came in time. Raises `InputError` if the source has died."""
+
+    def new_drops(self) -> int | None:
+        """The packets that the kernel dropped since the last call. None if it cannot say."""
+        return None
+
+    @abstractmethod
+    def close(self) -> int | None:
+        """Returns the total of drops, for a tap that could not tell them while it ran."""
