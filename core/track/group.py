@@ -67,6 +67,7 @@ class Group:
     decoding: Decoding | None = None
     given_decode_time: int | None = None
     entry_ready: int | None = None
+    entry_ready_without_repair: int | None = None
     integrity: Check = "unchecked"
     signature_status: Check = "unchecked"
     conflicts: tuple[Conflict, ...] = ()

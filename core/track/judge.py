@@ -30,6 +30,7 @@ def judge(
         group.stray_cause = _stray_cause(group, outline, slot, is_foreign)
         if outline.signature_status != "failed":
             group.entry_ready = entry_ready(slot, outline)
+            group.entry_ready_without_repair = entry_ready(slot, outline, repair=False)
 
         found = [
             (kind, other.signature_status)

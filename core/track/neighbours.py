@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fecscope.core.track.outline import Outline
+from fecscope.core.track.outline import Outline, Reaches
 from fecscope.core.track.slots import Slot
 
 # How many set indexes to look over for one neighbour. Only forged ones put it far away.
@@ -61,14 +61,18 @@ def gap_before(slot: Slot, outline: Outline) -> Gap | None:
     return Gap(range(start, outline.start), sets, weak=not (bounded_below and bounded_above))
 
 
-def entry_ready(slot: Slot, outline: Outline) -> int | None:
+def entry_ready(slot: Slot, outline: Outline, *, repair: bool = True) -> int | None:
     """When the whole batch that holds a set's first data shred was in hand."""
+
+    def reaches(of: Outline) -> Reaches:
+        return of.reaches if repair else of.reaches_without_repair
+
     latest, current = 0, outline
     while True:
-        if current.head is None:
+        if (head := reaches(current).head) is None:
             return None
-        latest = max(latest, current.head.in_hand)
-        if current.head.at_boundary:
+        latest = max(latest, head.in_hand)
+        if head.at_boundary:
             break
         following = slot.at(current.end) if current.end > current.start else []
         if not following:
@@ -83,10 +87,10 @@ def entry_ready(slot: Slot, outline: Outline) -> int | None:
         if preceding is None:
             return None
         current = max(preceding, key=lambda o: (chains(o, current), o.symbols))
-        if current.tail is None:
+        if (tail := reaches(current).tail) is None:
             return None
-        latest = max(latest, current.tail.in_hand)
-        if current.tail.at_boundary:
+        latest = max(latest, tail.in_hand)
+        if tail.at_boundary:
             break
     return latest
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fecscope.core.track.group import Group
 from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.track.tally import Tally, tally
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
 from fecscope.core.wire.shred import Check
 
@@ -15,6 +16,13 @@ class Reach(NamedTuple):
 
     in_hand: int
     at_boundary: bool
+
+
+class Reaches(NamedTuple):
+    """None where a shred of the run, its flags or its time is not known."""
+
+    head: Reach | None
+    tail: Reach | None
 
 
 @dataclass(slots=True)
@@ -34,22 +42,18 @@ class Outline:
     parent_slot: int | None
     highest_index: int | None
     last_index: int | None
-    # None where a shred of the run, its flags or its time is not known.
-    head: Reach | None
-    tail: Reach | None
+    reaches: Reaches
+    reaches_without_repair: Reaches
 
     @property
     def solid(self) -> bool:
         return self.symbols >= SOLID_SYMBOLS or self.signature_status == "ok"
 
 
-def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes | None) -> Outline:
-    """`flags` has an item for each data position in hand, received or rebuilt."""
-    start, counts = group.fec_set_index, group.tally
-    length = group.k or max(flags, default=-1) + 1
+def _reaches(group: Group, counts: Tally, flags: dict[int, int | None], length: int) -> Reaches:
     decoded = None
-    if group.recovery_start is not None and group.status != "failed":
-        decoded = group.recovery_start + (group.given_decode_time or 0)
+    if counts.needed_decoding and counts.recoverable is not None and group.status != "failed":
+        decoded = counts.recoverable + (group.given_decode_time or 0)
 
     def reach(positions: Iterable[int], takes_boundary: bool) -> Reach | None:
         latest = 0
@@ -65,6 +69,20 @@ def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes |
                 return Reach(latest, at_boundary=True)
         return Reach(latest, at_boundary=False)
 
+    return Reaches(
+        head=reach(range(length), takes_boundary=True),
+        tail=reach(reversed(range(length)), takes_boundary=False),
+    )
+
+
+def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes | None) -> Outline:
+    """`flags` has an item for each data position in hand, received or rebuilt."""
+    start, counts = group.fec_set_index, group.tally
+    length = group.k or max(flags, default=-1) + 1
+    reaches = unaided = _reaches(group, counts, flags, length)
+    if counts.repair_packets:
+        unrepaired = tally([arrival for arrival in group.arrivals if not arrival[3]], group.k)
+        unaided = _reaches(group, unrepaired, flags, length)
     enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
     return Outline(
         serial=group.id.serial,
@@ -80,6 +98,6 @@ def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes |
         parent_slot=group.parent_slot,
         highest_index=start + max(flags) if flags else None,
         last_index=start + min(enders) if enders else None,
-        head=reach(range(length), takes_boundary=True),
-        tail=reach(reversed(range(length)), takes_boundary=False),
+        reaches=reaches,
+        reaches_without_repair=unaided,
     )
