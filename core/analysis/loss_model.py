@@ -1,6 +1,6 @@
 """How often sets and blocks fail when every shred is lost on its own, with one probability.
 
-Real loss comes in bursts, so these are floors. Probabilities are decimals of 80 digits, since the
+Loss that comes in bursts does not follow it. Probabilities are decimals of 80 digits, since the
 far tail lies below the smallest float, and each is summed from its own terms, never found as one
 minus the other.
 """
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fecscope.core.wire.layout import MAX_SHARDS
 
 _PRECISE = Context(prec=80, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_NEARLY_ONE = _PRECISE.next_minus(1)
 # Below this, `1 - (1 - p) ** n` is `n * p` to more digits than the subtraction would keep.
 _FIRST_ORDER_BELOW = Decimal("1e-40")
 
@@ -35,7 +36,15 @@ class Odds(NamedTuple):
         with localcontext(_PRECISE):
             success = _power(self.success, times)
             linear = self.failure * times
-            return Odds(linear if linear < _FIRST_ORDER_BELOW else 1 - success, success)
+            return _odds(linear if linear < _FIRST_ORDER_BELOW else 1 - success, success)
+
+
+def _odds(failure: Decimal, success: Decimal) -> Odds:
+    """Rounding never makes one side certain while the other can still happen."""
+    return Odds(
+        min(failure, _NEARLY_ONE) if success else failure,
+        min(success, _NEARLY_ONE) if failure else success,
+    )
 
 
 def _power(base: Decimal, exponent: int) -> Decimal:
@@ -55,7 +64,7 @@ def set_odds(k: int, m: int, loss: float, hops: int = 1) -> Odds:
     n = k + m
     with localcontext(_PRECISE):
         terms = [comb(n, i) * _power(lost, i) * _power(kept, n - i) for i in range(n + 1)]
-        return Odds(sum(terms[m + 1 :], Decimal(0)), sum(terms[: m + 1], Decimal(0)))
+        return _odds(sum(terms[m + 1 :], Decimal(0)), sum(terms[: m + 1], Decimal(0)))
 
 
 def block_odds(k: int, m: int, loss: float, hops: int, sets: int) -> Odds:

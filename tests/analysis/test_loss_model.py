@@ -63,3 +63,7 @@ def test_variable_shapes_include_those_seen_on_real_clusters():
 )
 def test_a_chance_never_rounds_to_none_or_all(chance, text):
     assert format_chance(chance) == text
+
+
+def test_a_block_that_can_survive_is_not_certain_to_fail():
+    assert format_chance(block_odds(16, 4, 0.15, 2, 400).failure) == ">99.9%"
