@@ -61,7 +61,7 @@ class Engine:
         self.span = Span()
         self.on_shred: Callable[[Shred, int | None, Path], None] | None = None
         self.ended = False
-        self._described: Literal[symbols, counts] | None = None
+        self._described: Literal["symbols", "counts"] | None = None
         self._direction = Direction(local_ips)
         self._shedder = Shedder(settings, self.tracker.effort)
         self._roles: dict[Path, int] = {}
