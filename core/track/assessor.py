@@ -10,8 +10,9 @@ from fecscope.core.track.open_group import OpenGroup
 from fecscope.core.track.outline import Outline, outline_of
 from fecscope.core.track.recovery import Recovery, recover
 from fecscope.core.track.tally import Arrival
+from fecscope.core.track.witness import Samples
 from fecscope.core.wire.keys import verifies
-from fecscope.core.wire.layout import ENDS_SLOT
+from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, LAYOUT_OF_VARIANT, SIGNATURE_BYTES
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
@@ -37,9 +38,8 @@ class Assessor:
     def assess(self) -> list[Assessed]:
         """The groups as they stand now, the strongest first."""
         source = self.source
-        leader = source.context.leader(source.slot)
-        if leader != self._leader:
-            self._leader, self._checks, source.changed = leader, {}, True
+        if self._leader is None and (leader := source.context.leader(source.slot)):
+            self._leader, source.changed = leader, True
         if source.changed:
             source.changed = False
             self._result = [self._assess(side, part) for part, side in enumerate(self._sides())]
@@ -53,11 +53,23 @@ class Assessor:
         flags = (flag for result in results if result for flag in result.rebuilt_flags.values())
         return any(flag and flag >= ENDS_SLOT for flag in flags)
 
+    def is_forged(self) -> bool:
+        """Whether every shred so far fails the signature check, or fits no set."""
+        claims = self.source.claims.values()
+        return all(claim.void or self._fails(claim) for claim in claims)
+
+    def _fails(self, claim: Claim) -> bool:
+        checked = self._check((claim.signature, claim.root or claim.stored_root))
+        return (claim.supplied.signature_status if checked == "unchecked" else checked) == "failed"
+
     def _sides(self) -> list[Side]:
-        claims = self.source.claims
-        if len(self._checks) > 2 * len(claims):
-            self._checks = {}
-        return settle(claims.values(), self._check)
+        sides = settle(self.source.claims.values(), self._check)
+        for side in sides:
+            # The first Merkle layout is never vouched for, but must not be a way round the check.
+            old = [claim for claim in side.valid if claim.stored_root]
+            if old and all(map(self._fails, old)):
+                side.signature_status = "failed"
+        return sides
 
     def _check(self, seal: Seal) -> Check:
         signature, root = seal
@@ -65,13 +77,17 @@ class Assessor:
         if leader is None or signature is None or root is None:
             return "unchecked"
         if seal not in self._checks:
+            if len(self._checks) > 2 * len(self.source.claims):
+                self._checks = {}
             self._checks[seal] = "ok" if verifies(leader, signature, root) else "failed"
         return self._checks[seal]
 
     def _recovery(self, side: Side) -> Recovery | None:
         source, shape = self.source, side.shape
         settings = source.context.settings
-        if shape is None or not (settings.verify and settings.decode) or source.first_layout:
+        if shape is None or not (settings.verify and settings.decode):
+            return None
+        if any(claim.stored_root for claim in side.valid):
             return None
         valid, k = set(side.valid), shape.k
         first: dict[int, Claim] = {}
@@ -144,6 +160,9 @@ class Assessor:
             form=side.form,
             signature=side.signature,
             root=side.root,
+            chained_root=next((c.chained_root for c in side.valid if c.chained_root), None),
+            leader=self._leader
+            or (settings.leader_of(source.slot) if settings.leader_of else None),
             k=k,
             m=m,
             k_source="declared" if k else None,
@@ -157,12 +176,23 @@ class Assessor:
             signature_status=side.signature_status,
             parent_slot=None if parent_offset is None else source.slot - parent_offset,
             data=data,
+            batch_ends=tuple(sorted(p for p, flag in flags.items() if flag and flag & ENDS_BATCH)),
         )
         group.integrity = "failed" if recovery.missed_root else _integrity(side, group)
-        chained_root = next((c.chained_root for c in side.valid if c.chained_root), None)
-        outline = outline_of(group, flags, chained_root)
+        outline = outline_of(group, flags, _samples(side, recovery))
         group.last_index = outline.last_index
         return Assessed(group, outline)
+
+
+def _samples(side: Side, recovery: Recovery) -> Samples:
+    """From hashed shreds where there are any, since the others may be damaged."""
+    claims = [claim for claim in side.valid if claim.hashed] or side.valid
+    coding = next((claim.top for claim in claims if claim.shape and claim.top), None)
+    data = [(claim.top_symbol, claim.top) for claim in claims if not claim.shape and claim.top]
+    endings = filter(None, [recovery.ending, *(claim.ending for claim in claims)])
+    shreds = coding, max(data, default=(0, None))[1], min(endings, default=(0, None))[1]
+    # Without the nonce of a repair reply.
+    return Samples(*(s and s[: LAYOUT_OF_VARIANT[s[SIGNATURE_BYTES]].length] for s in shreds))
 
 
 def _integrity(side: Side, group: Group) -> Check:

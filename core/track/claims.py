@@ -33,6 +33,12 @@ class Claim:
     parent_offset: int | None = None
     chained_root: bytes | None = None
     symbols: dict[int, int | None] = field(default_factory=dict)
+    # The root that its shreds store, if they have the first Merkle layout.
+    stored_root: bytes | None = None
+    # Kept as evidence when the payloads go: its highest symbol, and its first that ends the slot.
+    top_symbol: int = -1
+    top: bytes | None = None
+    ending: tuple[int, bytes] | None = None
 
     @property
     def marked_failed(self) -> bool:
@@ -68,6 +74,8 @@ def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side
         else:
             by_seal.setdefault((claim.signature, claim.root), []).append(claim)
 
+    if any(claim.stored_root for claim in claims):
+        _drop_weaker_layout(by_seal, check, rejected)
     winners = _winners(by_seal, check, rejected) if len(by_seal) > 1 else by_seal
     sides = [side for seal, kept in winners.items() for side in _split(seal, kept, check(seal))]
     for claim in rejected if sides else ():
@@ -75,6 +83,22 @@ def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side
         same_root = (side for side in sides if side.root == claim.root)
         (next(same_signature, None) or next(same_root, sides[0])).rejected.append(claim)
     return sides
+
+
+def _drop_weaker_layout(
+    by_seal: dict[Seal, list[Claim]], check: Callable[[Seal], Check], rejected: list[Claim]
+) -> None:
+    """Under one signature, the first Merkle layout and today's cannot both be right."""
+    for (signature, _), claims in list(by_seal.items()):
+        old = [claim for claim in claims if claim.stored_root]
+        rivals = [seal for seal in by_seal if old and seal[0] == signature and seal[1]]
+        if any(check(s) == "ok" or _distinct(by_seal[s]) > _distinct(old) for s in rivals):
+            rejected += old
+            by_seal[signature, None] = [claim for claim in claims if not claim.stored_root]
+        else:
+            rejected += (claim for seal in rivals for claim in by_seal.pop(seal))
+    for seal in [seal for seal, claims in by_seal.items() if not claims]:
+        del by_seal[seal]
 
 
 def _winners(

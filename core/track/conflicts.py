@@ -40,9 +40,12 @@ def find_conflicts(
     if outline.root is not None and known_k(slot, outline):
         versions = [outline, *(rival for rival in rivals if rival.end == outline.end)]
         after = [other for other in later if other.start == outline.end]
-        if outline.last_index is not None:
-            after += _childrens_first_sets(index, slot)
         yield from (("chain", other) for other in after if _breaks_chain(versions, other))
+        if outline.last_index is not None:
+            # A child that chains to any of the slot's endings is not at fault.
+            versions += _last_sets(slot)
+            children = _childrens_first_sets(index, slot)
+            yield from (("chain", other) for other in children if _breaks_chain(versions, other))
 
 
 def _rivalry(one: Outline, other: Outline) -> Conflict | None:
@@ -86,9 +89,11 @@ def _parents_last_sets(index: SlotIndex, slot: Slot, first: Outline) -> list[Out
     if first.parent_slot is None or first.parent_slot == number:
         return []
     parent = index.get((version, first.parent_slot))
-    if parent is None:
-        return []
-    return [o for start in parent.endings for o in parent.at(start) if o.last_index is not None]
+    return _last_sets(parent) if parent else []
+
+
+def _last_sets(slot: Slot) -> list[Outline]:
+    return [o for start in slot.endings for o in slot.at(start) if o.last_index is not None]
 
 
 def _childrens_first_sets(index: SlotIndex, slot: Slot) -> list[Outline]:

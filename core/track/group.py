@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from fecscope.core.observation import Path
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
+from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
 from fecscope.core.wire.shred import CODING, Check
 
@@ -49,6 +50,7 @@ class Group:
     form: Form = UNKNOWN_FORM
     signature: bytes | None = None
     root: bytes | None = None
+    chained_root: bytes | None = None
     k: int | None = None
     m: int | None = None
     k_source: Literal["declared", "inferred"] | None = None
@@ -72,6 +74,8 @@ class Group:
     signature_status: Check = "unchecked"
     conflicts: tuple[Conflict, ...] = ()
     conflict_proof: Literal["suspected", "proven"] | None = None
+    # For each kind of conflict, this side and the other.
+    evidence: dict[Conflict, tuple[Witness, Witness]] = field(default_factory=dict)
     stray_cause: StrayCause | None = None
     cut: bool = False
     capture_suspect: bool = False
@@ -79,11 +83,17 @@ class Group:
     # Set if it was typed and not captured. It then has no slot, and with `counts` no positions.
     described: Literal["symbols", "counts"] | None = None
 
+    # The slot's leader, whether that is the watched host, and the host's slots just before it.
+    leader: bytes | None = None
+    own: bool = False
+    own_slots: tuple[int, ...] = ()
     parent_slot: int | None = None
     # The index of the slot's last data shred, if this set holds it.
     last_index: int | None = None
     # The entry bytes of each data position in hand, under `Settings.keep_data`.
     data: dict[int, bytes] = field(default_factory=dict)
+    # The data positions in hand that end an entry batch.
+    batch_ends: tuple[int, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain tuples pickle several times faster than paths do, and the tally is derived."""

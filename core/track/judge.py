@@ -4,13 +4,17 @@ from collections.abc import Callable
 from copy import copy
 
 from fecscope.core.track.assessor import Assessor
-from fecscope.core.track.conflicts import find_conflicts
-from fecscope.core.track.group import CONFLICTS, Group, GroupId, StrayCause
+from fecscope.core.track.conflicts import Found, find_conflicts
+from fecscope.core.track.evidence import payload_witnesses, witnesses
+from fecscope.core.track.group import CONFLICTS, Conflict, Group, GroupId, StrayCause
+from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.track.neighbours import Gap, entry_ready, gap_before, known_k
 from fecscope.core.track.outline import Outline
+from fecscope.core.track.settings import Settings
 from fecscope.core.track.slots import Slot, SlotIndex
 
 MAX_GAPS_PER_SLOT = 1024
+MAX_OWN_SLOTS_BACK = 32
 
 
 def judge(
@@ -32,17 +36,11 @@ def judge(
             group.entry_ready = entry_ready(slot, outline)
             group.entry_ready_without_repair = entry_ready(slot, outline, repair=False)
 
-        found = [
-            (kind, other.signature_status)
-            for kind, other in find_conflicts(index, slot, outline, siblings)
-        ]
-        if source.legacy and source.legacy.conflict:
-            found.append(("payload", source.legacy.conflict))
-        if found:
-            kinds, statuses = zip(*found, strict=True)
-            group.conflicts = tuple(kind for kind in CONFLICTS if kind in kinds)
-            proven = group.signature_status == "ok" and "ok" in statuses
-            group.conflict_proof = "proven" if proven else "suspected"
+        _add_conflicts(
+            group, outline, find_conflicts(index, slot, outline, siblings), source.legacy
+        )
+        if source.context.settings.identity and not group.stray:
+            _mark_own(group, source.context.settings)
         judged.append(group)
 
     for group, outline in zip(judged, siblings, strict=True):
@@ -52,6 +50,35 @@ def judge(
                 judged.insert(0, _absent(group, gap))
             break
     return judged
+
+
+def _add_conflicts(
+    group: Group, outline: Outline, found: Found, legacy: LegacyPayloads | None
+) -> None:
+    """Of several rivals in one kind, the one that verifies or has most symbols is shown."""
+    ranked = sorted(found, key=lambda each: (each[1].signature_status == "ok", each[1].symbols))
+    rivals: dict[Conflict, Outline] = dict(ranked)
+    evidence = {kind: witnesses(kind, outline, rival) for kind, rival in rivals.items()}
+    if legacy and legacy.conflict:
+        evidence["payload"] = payload_witnesses(outline, legacy.pair, legacy.conflict)
+    if evidence:
+        group.conflicts = tuple(kind for kind in CONFLICTS if kind in evidence)
+        group.evidence = {kind: evidence[kind] for kind in group.conflicts}
+        proven = any(a.signature_status == b.signature_status == "ok" for a, b in evidence.values())
+        group.conflict_proof = "proven" if proven else "suspected"
+
+
+def _mark_own(group: Group, settings: Settings) -> None:
+    """A host receives nothing of the slots that it leads, so the next slot must tell of them."""
+    group.own = group.leader == settings.identity
+    parent = group.slot if group.parent_slot is None else group.parent_slot
+    own = []
+    for slot in range(group.slot - 1, max(-1, group.slot - 1 - MAX_OWN_SLOTS_BACK), -1):
+        if settings.leader_of and settings.leader_of(slot) == settings.identity:
+            own.append(slot)
+        elif slot <= parent:
+            break
+    group.own_slots = tuple(reversed(own))
 
 
 def _stray_cause(

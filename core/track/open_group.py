@@ -13,7 +13,7 @@ from fecscope.core.track.claims import Claim
 from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
-from fecscope.core.wire.layout import MAX_SHARDS
+from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS, PROOF_ENTRY_BYTES
 from fecscope.core.wire.merkle import RootFinder, is_first_layout
 from fecscope.core.wire.shred import CODING, Shape, Shred, Supplied
 
@@ -21,7 +21,7 @@ MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16
 
 # What each thing costs in memory, roughly, for the tables' byte budgets.
-ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 1800
+ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
 
 _NOTHING_SUPPLIED = Supplied()
 _NEVER = MAX_SHARDS * MAX_CLAIMS
@@ -48,8 +48,8 @@ class OpenGroup:
 
     __slots__ = (
         "_finder", "_zero_positions", "changed", "claims", "context", "decode_at", "fec_set_index",
-        "finished", "first_layout", "first_packet", "forgotten", "held", "keys", "last_symbol",
-        "legacy", "log", "serial", "slot", "symbols", "table", "version", "weight",
+        "finished", "first_packet", "forgotten", "held", "keys", "last_symbol", "legacy", "log",
+        "serial", "slot", "symbols", "table", "unvetted", "version", "weight",
     )  # fmt: skip
 
     def __init__(
@@ -73,7 +73,8 @@ class OpenGroup:
         self.finished: set[bytes | None] = set()
         # Packets of claims that were dropped to make room. They count as rejected.
         self.forgotten = 0
-        self.first_layout = False
+        # Whether a claim has come since the tracker last asked if all of them are forged.
+        self.unvetted = False
         self.legacy: LegacyPayloads | None = None
         self._finder = RootFinder()
         self._zero_positions = False
@@ -82,7 +83,7 @@ class OpenGroup:
         """Takes one packet, and returns whether enough payloads are in hand to try a decode."""
         layout, payload, supplied = shred.layout, shred.payload, shred.supplied
         root = supplied.root if supplied else None
-        void = False
+        void, stored_root = False, None
         if shred.signature is None:
             supplied, void = self._prepare_unsigned(shred)
         symbol, shape = shred.symbol, shred.shape
@@ -91,11 +92,14 @@ class OpenGroup:
             if shard >= layout.max_shards:
                 void = True
             elif payload and not layout.is_legacy and self.context.effort.hashing:
-                root = None if self.first_layout else self._finder.root(payload, layout, shard)
-                if root and layout.form.family == "merkle":
-                    root = self._unless_first_layout(root, is_first_layout(payload, layout, shard))
+                if layout.form.family == "merkle" and is_first_layout(payload, layout, shard):
+                    stored_root = payload[
+                        layout.proof_start - PROOF_ENTRY_BYTES : layout.proof_start
+                    ]
+                else:
+                    root = self._finder.root(payload, layout, shard)
 
-        key = (shred.signature, root, shred.form, shape, supplied, void)
+        key = (shred.signature, root or stored_root, shred.form, shape, supplied, void)
         claim = self.claims.get(key) or self._new_claim(key, shred, root, supplied, void)
         if claim is None:
             self.context.outcomes["over_limit"] += 1
@@ -110,7 +114,11 @@ class OpenGroup:
                 self.charge(ENTRY_BYTES)
             return False
 
-        claim.symbols[symbol] = shred.flags
+        flags = claim.symbols[symbol] = shred.flags
+        if symbol > claim.top_symbol:
+            claim.top_symbol, claim.top, claim.stored_root = symbol, payload, stored_root
+        if flags and flags >= ENDS_SLOT and payload:
+            claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
         self.log.entries.append(entry)
         self.changed = True
         self.symbols += 1
@@ -126,6 +134,14 @@ class OpenGroup:
     def charge(self, size: int) -> None:
         self.weight += size
         self.table.weight += size
+
+    def move_to(self, table: Table[int, "OpenGroup"]) -> None:
+        if table is not self.table:
+            del self.table.items[self.serial]
+            self.table.weight -= self.weight
+            self.table = table
+            table.items[self.serial] = self
+            table.weight += self.weight
 
     def release(self, claims: list[Claim]) -> None:
         """Lets go of the payloads of a decoded side, and of those that it has yet to receive."""
@@ -150,7 +166,8 @@ class OpenGroup:
             return None
         settings, layout, payload = self.context.settings, shred.layout, shred.payload
         decodes = settings.verify and settings.decode
-        wanted = decodes or (settings.keep_data and shred.symbol < CODING)
+        # A legacy payload is the only evidence of itself, should a second one come for its symbol.
+        wanted = decodes or (settings.keep_data and shred.symbol < CODING) or bool(self.legacy)
         claim = self.claims[key] = Claim(
             signature=shred.signature,
             root=root,
@@ -169,6 +186,7 @@ class OpenGroup:
         if claim.shape and decodes:
             self.decode_at = min(self.decode_at, claim.shape.k)
         self.charge(CLAIM_BYTES)
+        self.unvetted = True
         return claim
 
     def _make_room(self) -> bool:
@@ -190,24 +208,23 @@ class OpenGroup:
         if root is not None and self.context.by_root.get(root) is self:
             del self.context.by_root[root]
 
-    def _unless_first_layout(self, root: bytes, first_layout: bool) -> bytes | None:
-        if not first_layout:
-            return root
-        self.first_layout = True
-        for claim in self.claims.values():
-            self.unlist_root(claim.root)
-            claim.root, claim.hashed = None, False
-        return None
-
     def _prepare_unsigned(self, shred: Shred) -> tuple[Supplied | None, bool]:
         """A legacy shred's or bare header's own checks, and whether it is a second payload."""
         verdict: tuple[Supplied | None, bool] = shred.supplied, False
         if shred.payload is not None:
             self.legacy = self.legacy or LegacyPayloads()
-            verdict = self.legacy.judge(shred, shred.payload, self.context.leader(self.slot))
+            leader = self.context.leader(self.slot)
+            verdict = self.legacy.judge(shred, shred.payload, leader, self._standing_payload)
         if shred.symbol == CODING and shred.shape and shred.form.family in ("legacy", None):
             self._mend_zero_position(shred, Shape(*shred.shape))
         return verdict
+
+    def _standing_payload(self, shred: Shred) -> bytes | None:
+        """The payload that holds a legacy shred's symbol, if one does."""
+        standing = (
+            c for c in self.claims.values() if c.shape == shred.shape and not c.marked_failed
+        )
+        return next(filter(None, ((c.payloads or {}).get(shred.symbol) for c in standing)), None)
 
     def _mend_zero_position(self, shred: Shred, shape: Shape) -> None:
         """In 2021 every coding shred said position 0. Two with different indexes give it away."""

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fecscope.core.observation import NO_PATH, Path
 from fecscope.core.track.group import Group
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tally import Tally, tally
+from fecscope.core.track.witness import Samples
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
 from fecscope.core.wire.shred import Check
 
@@ -44,6 +46,13 @@ class Outline:
     last_index: int | None
     reaches: Reaches
     reaches_without_repair: Reaches
+    # The rest is only for showing a conflict.
+    slot: int
+    shape: tuple[int | None, int | None, int | None]
+    leader: bytes | None
+    first: int | None
+    path: Path
+    samples: Samples
 
     @property
     def solid(self) -> bool:
@@ -75,7 +84,7 @@ def _reaches(group: Group, counts: Tally, flags: dict[int, int | None], length: 
     )
 
 
-def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes | None) -> Outline:
+def outline_of(group: Group, flags: dict[int, int | None], samples: Samples) -> Outline:
     """`flags` has an item for each data position in hand, received or rebuilt."""
     start, counts = group.fec_set_index, group.tally
     length = group.k or max(flags, default=-1) + 1
@@ -86,6 +95,12 @@ def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes |
     enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
     return Outline(
         serial=group.id.serial,
+        slot=group.slot,
+        shape=(group.k, group.m, group.first_coding_index),
+        leader=group.leader,
+        first=group.tally.first,
+        path=next((way for _, _, way, _, valid in group.arrivals if valid), NO_PATH),
+        samples=samples,
         start=start,
         end=start + length,
         declared=group.k is not None,
@@ -93,7 +108,7 @@ def outline_of(group: Group, flags: dict[int, int | None], chained_root: bytes |
         family=group.form.family,
         signature=group.signature,
         root=group.root,
-        chained_root=chained_root,
+        chained_root=group.chained_root,
         signature_status=group.signature_status,
         parent_slot=group.parent_slot,
         highest_index=start + max(flags) if flags else None,

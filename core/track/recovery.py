@@ -5,7 +5,7 @@ from time import perf_counter_ns
 
 from fecscope.core.track.claims import Side
 from fecscope.core.track.group import Decoding
-from fecscope.core.wire.layout import layout_of
+from fecscope.core.wire.layout import ENDS_SLOT, layout_of
 from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.shred import CODING, Shape, entry_bytes
 
@@ -19,6 +19,8 @@ class Recovery:
     parent_offset: int | None = None
     rebuilt_flags: dict[int, int | None] = field(default_factory=dict)
     data: dict[int, bytes] = field(default_factory=dict)
+    # The rebuilt shred that ends the slot, whole with its proof, and its position.
+    ending: tuple[int, bytes] | None = None
 
 
 def recover(
@@ -63,4 +65,8 @@ def recover(
         result.parent_offset = shred.parent_offset
         if keep_data and shred.payload:
             result.data[position] = entry_bytes(shred.payload)
+    if enders := [p for p, flags in result.rebuilt_flags.items() if flags and flags >= ENDS_SLOT]:
+        sealed = rebuilt if is_legacy else rebuild(header, shreds, root, whole=True)
+        whole = sealed[min(enders)].payload
+        result.ending = (min(enders), whole) if whole else None
     return result

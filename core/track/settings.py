@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
+from fecscope.core.observation import Notice
 from fecscope.core.units import MILLISECOND, SECOND
 
 ARRIVING = 400 * MILLISECOND  # also the width of a capture's edges
@@ -15,6 +17,8 @@ SOLID_SYMBOLS = 3
 # Groups of one or two symbols have tables of their own, so a flood evicts only its own kind.
 MAX_SMALL_GROUPS, MAX_SMALL_BYTES = 4096, 16_000_000
 MAX_SOLID_GROUPS, MAX_SOLID_BYTES = 4096, 64_000_000
+# So have groups that fail the signature check, however many symbols they hold.
+MAX_FORGED_GROUPS, MAX_FORGED_BYTES = 4096, 32_000_000
 MAX_CLOSED_KEYS = 16_384
 
 
@@ -28,9 +32,27 @@ class OneLeader:
         return self.key
 
 
+@runtime_checkable
+class Server(Protocol):
+    """A `leader_of` that asks someone. It hears when tracking begins and ends, and has news."""
+
+    @property
+    def root(self) -> int | None: ...
+
+    @property
+    def notices(self) -> list[Notice]: ...
+
+    def begin(self) -> None: ...
+
+    def end(self) -> None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """`leader_of` gives a slot's leader, or None. It must not block, and must be picklable."""
+    """`leader_of` gives a slot's leader, or None. It must be picklable, and live must not block.
+
+    `identity` is the watched host's key. `root` overrides any root that a server or input gives.
+    """
 
     leader_of: Callable[[int], bytes | None] | None = None
     verify: bool = True
@@ -39,6 +61,8 @@ class Settings:
     linger: int = 10 * SECOND
     slow: int = 250 * MILLISECOND
     decode_time: int | None = None
+    identity: bytes | None = None
+    root: int | None = None
 
 
 @dataclass(slots=True)

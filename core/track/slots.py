@@ -1,6 +1,7 @@
 """The per-slot index: which sets a slot has, open or closed, in order of their first data index."""
 
 from bisect import bisect_left, insort
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -8,18 +9,21 @@ from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tables import Table
+from fecscope.core.track.witness import Samples
 
 SlotKey = tuple[int | None, int]  # shred version and slot
 
 # Past these, a group is still tracked and judged, but its neighbours do not learn of it.
 MAX_SMALL_PER_SET, MAX_PER_SET = 4, 12
 MAX_SMALL_PER_SLOT, MAX_PER_SLOT = 1024, 4096
-MAX_CHILDREN = 8
+MAX_CHILDREN = MAX_ENDINGS = 8
 
 # Slots with no open group, by the sets that they hold: about 100 s of mainnet.
 MAX_IDLE_SETS = 8192
 MAX_IDLE_LONE_SLOTS = 1024
 MAX_FORGOTTEN_SLOTS = 4096
+# Closed sets that keep their sample shreds as evidence: about 30 s of mainnet, in 6 MB.
+MAX_SAMPLED_SETS = 2048
 
 
 @dataclass(slots=True)
@@ -50,6 +54,24 @@ class Slot:
             self.members[start] = here
         here[serial] = member
         self.size += 1
+
+    def expel(self, member: Assessor) -> None:
+        """A forged group must not use up the places and the reach of its neighbours."""
+        start = member.source.fec_set_index
+        if self.members.get(start, {}).pop(member.source.serial, None) is not None:
+            self.size -= 1
+            if not self.members[start]:
+                del self.members[start], self.starts[bisect_left(self.starts, start)]
+
+    def note_ending(self, start: int) -> None:
+        if len(self.endings) >= MAX_ENDINGS and start not in self.endings:
+            self.endings = {
+                other
+                for other in self.endings
+                if any(o.last_index is not None for o in self.at(other))
+            }
+        if len(self.endings) < MAX_ENDINGS:
+            self.endings.add(start)
 
     def at(self, start: int) -> list[Outline]:
         """The groups that start at an index, but for those whose signature fails."""
@@ -86,6 +108,7 @@ class SlotIndex:
         self.idle_lone: Table[SlotKey, Slot] = Table(MAX_IDLE_LONE_SLOTS)
         self._forgotten: Table[SlotKey, None] = Table(MAX_FORGOTTEN_SLOTS)
         self._children: Table[SlotKey, list[int]] = Table(MAX_FORGOTTEN_SLOTS)
+        self._sampled: deque[Outline] = deque()
 
     def get(self, key: SlotKey) -> Slot | None:
         return self.active.get(key) or self.idle.items.get(key) or self.idle_lone.items.get(key)
@@ -98,14 +121,16 @@ class SlotIndex:
         self.idle_lone.items.pop(key, None)
         self.active[key] = slot
         slot.open_groups += 1
-        slot.enrol(member, solid=False)
 
     def close(self, member: Assessor) -> None:
         source = member.source
         slot = self.active[source.version, source.slot]
         here = slot.members.get(source.fec_set_index, {})
         if source.serial in here:
-            here[source.serial] = [assessed.outline for assessed in member.assess()]
+            here[source.serial] = outlines = [assessed.outline for assessed in member.assess()]
+            self._sampled += outlines
+            while len(self._sampled) > MAX_SAMPLED_SETS:
+                self._sampled.popleft().samples = Samples()
         slot.open_groups -= 1
         if slot.open_groups:
             return

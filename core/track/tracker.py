@@ -4,6 +4,7 @@
   is known under another signature joins that group, as a rival.
 - A group closes `linger` after its last new symbol, `MAX_AGE` after its first packet, or early
   when its table is full. Slot numbers never close anything: they can be forged.
+- A group whose every shred fails the signature check has a table of its own, and no neighbours.
 - Closing goes by the tracker's clock, which only packets and ticks advance. So the same packets
   give the same groups, live or replayed, however they are batched.
 """
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 from typing import Any
 
-from fecscope.core.observation import Path
+from fecscope.core.observation import Notice, Path
 from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.census import VersionCensus, Vote
 from fecscope.core.track.group import Group
@@ -23,6 +24,8 @@ from fecscope.core.track.open_group import Context, Key, OpenGroup
 from fecscope.core.track.settings import (
     MAX_AGE,
     MAX_CLOSED_KEYS,
+    MAX_FORGED_BYTES,
+    MAX_FORGED_GROUPS,
     MAX_SMALL_BYTES,
     MAX_SMALL_GROUPS,
     MAX_SOLID_BYTES,
@@ -30,6 +33,7 @@ from fecscope.core.track.settings import (
     SOLID_SYMBOLS,
     UNTIMED_LINGER_PACKETS,
     Effort,
+    Server,
     Settings,
 )
 from fecscope.core.track.slots import SlotIndex
@@ -39,7 +43,6 @@ from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.shred import CODING, Shred
 
 MAX_SIGNATURES_PER_GROUP = 256
-MAX_ENDINGS_PER_SLOT = 8
 _FAR_FUTURE = 2**80
 
 
@@ -65,10 +68,23 @@ class Tracker:
         self._next_deadline = _FAR_FUTURE
         self._small: Table[int, OpenGroup] = Table(MAX_SMALL_GROUPS, MAX_SMALL_BYTES)
         self._solid: Table[int, OpenGroup] = Table(MAX_SOLID_GROUPS, MAX_SOLID_BYTES)
+        self._forged: Table[int, OpenGroup] = Table(MAX_FORGED_GROUPS, MAX_FORGED_BYTES)
         self._closed_small: Table[int, None] = Table(MAX_SMALL_GROUPS)
         self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
         self._slots = SlotIndex()
         self._census = VersionCensus()
+        self._server = settings.leader_of if isinstance(settings.leader_of, Server) else None
+        if self._server:
+            self._server.begin()
+
+    @property
+    def notices(self) -> list[Notice]:
+        return self._server.notices if self._server else []
+
+    def rooted_slot(self, recorded: int | None) -> int | None:
+        """The user's root, else the one that the input records, else the server's."""
+        roots = (self.settings.root, recorded, self._server.root if self._server else None)
+        return next((root for root in roots if root is not None), None)
 
     def add(self, shred: Shred, time: int | None, path: Path) -> None:
         """Takes one received shred. Times must come in order, near enough."""
@@ -81,15 +97,18 @@ class Tracker:
         group = self._by_key.get(key) or self._admit(key, shred)
         if group is None:
             return
+        decodable = group.add(shred, time, path, self.clock)
+        if group.unvetted:
+            self._vet(group)
         if (shred.flags or 0) >= ENDS_SLOT:
             self._note_ending(group)
-        if group.add(shred, time, path, self.clock):
+        if decodable:
             self._decode(group)
         table = group.table
         if table is self._small and group.symbols >= SOLID_SYMBOLS:
             self._promote(group)
             self._evict(self._solid)
-        elif table.weight > table.max_weight:
+        elif table.weight > table.max_weight or len(table.items) > table.max_items:
             self._evict(table)
 
     def advance(self, time: int | None) -> None:
@@ -115,6 +134,8 @@ class Tracker:
 
     def finish(self) -> Iterator[None]:
         """Closes every group, pausing after each so that the owner can take it."""
+        if self._server:
+            self._server.end()
         self._census.expire()
         for member in list(self._assessors.values()):
             self._close(member, now=self.clock)
@@ -124,6 +145,7 @@ class Tracker:
         """Every open group: the solid ones first, and each kind newest first."""
         yield from reversed(self._solid.items.values())
         yield from reversed(self._small.items.values())
+        yield from reversed(self._forged.items.values())
 
     def preview(self, serial: int) -> list[Group]:
         """What an open group would give if it closed now."""
@@ -134,6 +156,7 @@ class Tracker:
         tables: dict[str, Table[Any, Any]] = {
             "open_groups": self._solid,
             "open_small_groups": self._small,
+            "open_forged_groups": self._forged,
             "closed_keys": self._closed_solid,
             "closed_small_keys": self._closed_small,
             "idle_slots": self._slots.idle,
@@ -165,8 +188,7 @@ class Tracker:
         self._slots.open(member)
         if shred.version is not None:
             self._census.saw(shred.version)
-        self._evict(self._small)
-        if len(self._deadlines) > 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS):
+        if len(self._deadlines) > 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS + MAX_FORGED_GROUPS):
             self._deadlines = [item for item in self._deadlines if item[1] in self._assessors]
             heapify(self._deadlines)
         heappush(self._deadlines, (self._deadline(group), group.serial))
@@ -180,12 +202,20 @@ class Tracker:
         shard = shred.symbol if shred.shape is None else shred.symbol - CODING + shred.shape[0]
         return RootFinder().root(payload, layout, shard) if shard < layout.max_shards else None
 
+    def _vet(self, group: OpenGroup) -> None:
+        """A group that began with a damaged shred is let back in by its first good one."""
+        group.unvetted = False
+        member, slot = self._assessors[group.serial], self._slots.active[group.version, group.slot]
+        if member.is_forged():
+            slot.expel(member)
+            group.move_to(self._forged)
+        elif group.table is not self._solid:
+            slot.enrol(member, solid=False)
+            group.move_to(self._small)
+        self._note_parent(group)
+
     def _promote(self, group: OpenGroup) -> None:
-        del self._small.items[group.serial]
-        self._small.weight -= group.weight
-        group.table = self._solid
-        self._solid.items[group.serial] = group
-        self._solid.weight += group.weight
+        group.move_to(self._solid)
         self._slots.active[group.version, group.slot].enrol(
             self._assessors[group.serial], solid=True
         )
@@ -198,15 +228,14 @@ class Tracker:
         self._note_parent(group)
 
     def _note_ending(self, group: OpenGroup) -> None:
-        endings = self._slots.active[group.version, group.slot].endings
-        if len(endings) < MAX_ENDINGS_PER_SLOT:
-            endings.add(group.fec_set_index)
+        if group.table is not self._forged:
+            self._slots.active[group.version, group.slot].note_ending(group.fec_set_index)
 
     def _note_parent(self, group: OpenGroup) -> None:
         """Lets a parent's last set find the first set of its child, which must chain to it."""
-        if group.fec_set_index == 0:
+        if group.fec_set_index == 0 and group.table is not self._forged:
             for _, outline in self._assessors[group.serial].assess():
-                if outline.parent_slot not in (None, group.slot):
+                if outline.solid and outline.parent_slot not in (None, group.slot):
                     self._slots.note_child((group.version, outline.parent_slot or 0), group.slot)
 
     def _evict(self, table: Table[int, OpenGroup]) -> None:
@@ -218,7 +247,7 @@ class Tracker:
         source = member.source
         groups = self._judge(member, now, closing=True)
         self.closed.append((source.serial, groups))
-        self.first_layout_sets += source.first_layout
+        self.first_layout_sets += any(claim.stored_root for claim in source.claims.values())
         self.outcomes.update(count_outcomes(source, groups))
         for vote in self._votes(member):
             self._census.closed(vote)
