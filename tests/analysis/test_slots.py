@@ -1,0 +1,186 @@
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from fecscope.core.analysis import slot_ledger
+from fecscope.core.analysis.leader_windows import compare_windows
+from fecscope.core.analysis.slot_contents import Undecoded, slot_contents
+from fecscope.core.analysis.slot_digest import digest
+from fecscope.core.analysis.slot_facts import slot_facts
+from fecscope.core.analysis.slot_ledger import SlotLedger
+from fecscope.core.analysis.slot_table import SlotTable
+from fecscope.core.cluster.schedule import Schedule
+from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
+from fecscope.tui.draw.line import plain
+from fecscope.tui.draw.slot_report import table_lines
+from fecscope.tui.draw.slot_strip import strip
+from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
+from tests.wire.test_entries import batch, entry, marker, transaction
+
+SHAPE = (4, 4)
+
+
+def facts_from(packets, **settings):
+    return slot_facts(track(timed(packets), keep_data=True, **settings)[0])
+
+
+def data_of(*sets):
+    return [shred for sent in sets for shred in sent.shreds.data]
+
+
+def test_a_slot_is_complete_when_its_last_set_reaches_k():
+    first, second = make_sets(SHAPE, SHAPE)
+    packets = [*second.shreds.coding[:3], *first.shreds.data, second.shreds.data[0]]
+    facts = facts_from([*packets, second.shreds.coding[3]], decode_time=MS // 2)
+    assert (facts.state, facts.last_index, facts.parent_slot) == ("complete", 7, SLOT - 1)
+    assert facts.wait == 7 * MS + MS // 2
+    slot = digest(facts, None)
+    assert (slot.data_shreds, slot.rebuilt, slot.worst_margin) == (8, 3, 0)
+    assert facts_from(packets[:-1]).state == "end unknown"
+    assert facts_from(packets, decode=False).state == "end unknown"
+
+
+def test_enough_symbols_without_decoding_is_not_complete():
+    first, second = make_sets(SHAPE, SHAPE)
+    facts = facts_from([*first.shreds.coding, *second.shreds.data], decode=False)
+    assert (facts.state, facts.complete) == ("recoverable", False)
+
+
+def test_an_absent_set_and_repair_show_in_the_strip():
+    sets = make_sets(*[SHAPE] * 4)
+    replies = [shred + b"once" for shred in sets[2].shreds.data[:2]]
+    packets = [
+        *sets[0].by_symbol().values(),
+        *sets[2].shreds.coding[:2],
+        *replies,
+        *data_of(sets[3]),
+    ]
+    slot = digest(facts_from(packets), None)
+    assert (slot.state, slot.wait, slot.absent_sets, slot.repaired) == ("incomplete", None, 1, 2)
+    assert plain(strip(slot.marks, 9)) == "▇·r▁"
+    assert plain(strip(slot.marks, 2)) == "·r"
+    assert slot.troubled
+
+
+def test_halves_of_two_blocks_do_not_make_a_whole_one():
+    ours, theirs = make_sets(SHAPE, SHAPE), list(make_leader(seed=9).slot(SLOT, [SHAPE] * 2))
+    packets = [*data_of(ours[0], theirs[1]), *theirs[0].shreds.coding[:3]]
+    assert facts_from(packets).state == "incomplete"
+    facts = facts_from([*packets, theirs[0].shreds.coding[3]])
+    assert facts.complete
+    assert [each.root for each in facts.block] == [sent.shreds.root for sent in theirs]
+
+
+def with_payloads(*payloads_and_flags):
+    sets = make_sets(*[(2, 2)] * len(payloads_and_flags), family="merkle")
+    return [
+        replace(sent.plan, payload=payload, flags=(0, flag)).shred()
+        for sent, (payload, flag) in zip(sets, payloads_and_flags, strict=True)
+    ]
+
+
+LONG = batch(entry(*[transaction()] * 9), entry())
+BLOCK = (
+    (marker(1), ENDS_BATCH),
+    (LONG[:1500], 0),
+    (LONG[1500:], ENDS_BATCH),
+    (b"\xff" * 99, ENDS_BATCH),
+    (batch(entry()), ENDS_SLOT),
+)
+
+
+def test_batches_join_across_sets_and_a_bad_one_spoils_only_itself():
+    facts = facts_from([shred for sent in with_payloads(*BLOCK) for shred in sent.shreds.coding])
+    inside = slot_contents(facts)
+    assert facts.complete
+    assert (inside.batches, inside.entries, inside.ticks, inside.transactions) == (4, 3, 2, 9)
+    assert inside.markers == ["header"]
+    assert inside.undecoded == [Undecoded(6, 7, "it claims more entries than it has room for")]
+
+
+@pytest.mark.parametrize(("lost", "batches"), [(0, 3), (1, 2), (3, 3), (5, 2), (9, 3)])
+def test_a_batch_counts_only_if_it_is_whole_and_its_start_certain(lost, batches):
+    packets = data_of(*with_payloads(*BLOCK))
+    del packets[lost]
+    assert slot_contents(facts_from(packets)).batches == batches
+
+
+def test_headers_alone_leave_the_contents_unknown():
+    packets = [(t, way, p[:100], n) for t, way, p, n in timed(data_of(*make_sets(SHAPE)))]
+    facts = slot_facts(track(packets, keep_data=True)[0])
+    assert (facts.complete, slot_contents(facts)) == (True, None)
+
+
+@cache
+def one_slot():
+    return track(timed(data_of(*make_sets(SHAPE, SHAPE))), keep_data=True)[0]
+
+
+def moved(group, slot):
+    return replace(group, slot=slot, parent_slot=slot - 1)
+
+
+def test_the_ledger_gives_each_slot_once_and_waits_longer_for_an_incomplete_one():
+    ledger, (first, last) = SlotLedger(), one_slot()
+    given = ledger.add(moved(last, 1))
+    for slot in range(2, 100):
+        given += ledger.add(moved(first, slot)) + ledger.add(moved(last, slot))
+    assert len(ledger.pending()) == slot_ledger.QUIET_COMPLETE + 1
+    given += ledger.add(moved(first, 1)) + ledger.add(moved(first, 2)) + ledger.pending()
+    assert sorted(facts.slot for facts in given if facts.complete) == list(range(1, 100))
+    assert ledger.too_late == 1
+
+
+def test_the_ledger_keeps_to_its_budget():
+    ledger = SlotLedger(max_bytes=20_000)
+    given = [facts for slot in range(1, 200) for facts in ledger.add(moved(one_slot()[0], slot))]
+    assert len(ledger.pending()) <= 20
+    assert len(given) + len(ledger.pending()) == 199
+
+
+def test_an_endless_input_gives_slots_as_the_root_passes_them():
+    table, early = SlotTable(held=16), []
+    for slot in range(1, 120):
+        table.note_root(slot - 10 if slot > 10 else None)
+        early += [placed for group in one_slot() for placed in table.add(moved(group, slot))]
+    assert len(early) > 60
+    placed = [(each.digest.slot, each.fork) for each in early + table.finish()]
+    assert placed == [(slot, "rooted" if slot <= 109 else "live") for slot in range(1, 120)]
+
+
+@pytest.mark.parametrize("identity", [None, b"me" * 16])
+def test_the_hosts_own_slots_are_not_lost(identity):
+    schedule = Schedule({slot: b"me" * 16 if 8 <= slot < 12 else SIGNER.key for slot in range(20)})
+    packets = [s for slot in (7, 12) for s in data_of(*make_sets(SHAPE, slot=slot))]
+    table = SlotTable()
+    for group in track(timed(packets), leader_of=schedule, identity=identity)[0]:
+        table.add(group)
+    slots = table.finish()
+    text = "\n".join(map(plain, table_lines(slots, 80)))
+    assert ("8-11  own leader slots" in text) == bool(identity)
+    assert ("11  never seen" in text) == (not identity)
+    assert len(compare_windows(each.digest for each in slots).troubled) == (not identity)
+
+
+@pytest.mark.parametrize(
+    ("troubled", "leaders", "blame"),
+    [
+        ("......", "abcdef", "nobody"),
+        ("..x...", "abcdef", "leaders"),
+        ("x.x.x.", "abacad", "leaders"),
+        ("xxxxxx", "abcdef", "host"),
+        ("x.x.x.", "abcdef", "host"),
+        ("...xxx......", "abcdefghijkl", "host"),
+        ("x.", "ab", "unknown"),
+        ("xxxxxx", "aaaaaa", "unknown"),
+    ],
+)
+def test_is_it_me_or_the_leader(troubled, leaders, blame):
+    base = digest(slot_facts(one_slot()), None)
+    slots = [
+        replace(base, slot=n, parents=(n - 1,), leader=leaders[n // 4].encode(), troubled=bad)
+        for n in range(4 * len(troubled))
+        for bad in [troubled[n // 4] == "x" and n % 4 == 1]
+    ]
+    assert compare_windows(slots).blame == blame
