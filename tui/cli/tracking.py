@@ -22,6 +22,9 @@ identity_option = click.option(
 )
 
 SLOT = Parsed("slot", "cluster.epochs", "parse_slot")
+root_option = click.option(
+    "--root", type=SLOT, help="A slot that the cluster rooted: forks that conflict are pruned."
+)
 leader_options = together(
     leader_option,
     click.option(
@@ -77,6 +80,10 @@ def leaders_from(given: dict[str, Any], *, live: bool = False) -> "LeaderOf | No
         raise InputError("--schedule-start needs --schedule FILE")
     elif given["leader"]:
         leaders = OneLeader(given["leader"])
+    elif given.get("sample"):
+        from fecscope.samples.leaders import sample_leaders
+
+        leaders = sample_leaders(given["sample"])
     if given["rpc"]:
         from fecscope.core.cluster.leaders import RpcLeaders
 
@@ -106,4 +113,6 @@ def settings_from(given: dict[str, Any], *, keep_data: bool = False) -> "Setting
         linger=given["linger"],
         slow=given["slow"],
         decode_time=given["decode_time"],
+        identity=given["identity"],
+        root=given.get("root"),
     )

@@ -1,0 +1,132 @@
+"""Gathers and draws what `fecscope slots` prints."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterator
+
+from fecscope.core.analysis.leader_windows import compare_windows
+from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.analysis.slot_table import (
+    HELD_FOR_ENDLESS,
+    HELD_FOR_FILES,
+    PlacedSlot,
+    SlotTable,
+)
+from fecscope.core.errors import InputError
+from fecscope.core.export.evidence import save_evidence
+from fecscope.core.track.group import Conflict, Group
+from fecscope.core.track.tables import Table
+from fecscope.core.track.witness import pair_key
+from fecscope.core.units import counted, printable
+from fecscope.tui.cli.printing import warn
+from fecscope.tui.cli.running import Run
+from fecscope.tui.draw import slot_report
+from fecscope.tui.draw.conflict import conflict_lines
+from fecscope.tui.draw.line import Line, labelled, wrapped
+from fecscope.tui.draw.slot_report import INDENT
+from fecscope.tui.draw.summary import signature_doubt
+
+MAX_DRAWN_CONFLICTS = 10
+# Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
+MAX_SAVED_OF_EACH_PROOF = 500
+_MAX_KNOWN_CONFLICTS = 4096
+
+
+class SlotRun:
+    def __init__(self, run: Run, evidence: str | None) -> None:
+        self._run, self._evidence = run, evidence
+        self._table = SlotTable(HELD_FOR_ENDLESS if run.job.endless else HELD_FOR_FILES)
+        self._signatures: Counter[str] = Counter()
+        self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
+        self._conflicts: Counter[str | None] = Counter()
+        self._drawn: list[tuple[Group, Conflict]] = []
+
+    def batches(self) -> Iterator[list[PlacedSlot]]:
+        """Slots in order: a file's all at once, and an endless input's as they settle."""
+        run, table = self._run, self._table
+        for groups in filter(None, run.batches()):
+            table.note_root(run.engine.tracker.rooted_slot(run.traffic().rooted_slot))
+            for group in groups:
+                self._note(group)
+                if placed := table.add(group):
+                    yield placed
+        table.note_root(run.engine.tracker.rooted_slot(run.traffic().rooted_slot))
+        if placed := table.finish():
+            yield placed
+
+    def text(self, width: int, *, graph: bool, contents: bool) -> Iterator[list[Line]]:
+        heading: list[Line] = [*wrapped(self._run.job.label, width, "title"), []]
+        states: Counter[str] = Counter()
+        forks: Counter[str] = Counter()
+        recent: deque[SlotDigest] = deque(maxlen=HELD_FOR_FILES)
+        for batch in self.batches():
+            states.update(placed.digest.state for placed in batch)
+            forks.update(placed.fork for placed in batch)
+            recent += (placed.digest for placed in batch)
+            versions = slot_report.by_version(batch)
+            for slots in versions:
+                if len(versions) > 1:
+                    heading.append([(f"shred version {slots[0].digest.version}", "title")])
+                if graph:
+                    yield [*heading, *slot_report.graph_lines(slots, self._table.root, width), []]
+                else:
+                    yield [*heading, *slot_report.table_lines(slots, width, contents=contents), []]
+                heading = []
+        for group, kind in self._drawn:
+            yield [*conflict_lines(group, kind, width), []]
+
+        lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
+        text, role = slot_report.blame_text(compare_windows(recent))
+        lines += labelled("verdict", wrapped(text, width - INDENT, role), INDENT)
+        for note in self._notes() + self._warnings():
+            lines += labelled("note", wrapped(note, width - INDENT, "warning"), INDENT)
+        yield lines
+
+    def warn(self) -> None:
+        for text in self._warnings():
+            warn(text)
+
+    def _note(self, group: Group) -> None:
+        if group.gap_shreds is None:
+            self._signatures[group.signature_status] += 1
+        for kind, sides in group.evidence.items():
+            key = pair_key(kind, sides)
+            if group.stray or key in self._known.items:
+                continue
+            self._known.remember(key, None)
+            self._conflicts[group.conflict_proof] += 1
+            self._drawn.append((group, kind))
+            self._drawn.sort(key=lambda drawn: drawn[0].conflict_proof != "proven")
+            del self._drawn[MAX_DRAWN_CONFLICTS:]
+            if self._evidence and self._conflicts[group.conflict_proof] <= MAX_SAVED_OF_EACH_PROOF:
+                try:
+                    path = save_evidence(group, kind, self._evidence)
+                    print(f"fecscope: saved {printable(path)}", file=sys.stderr)
+                except InputError as error:
+                    warn(str(error))
+
+    def _notes(self) -> list[str]:
+        strays, notes = self._table.strays, []
+        if not self._run.traffic().shreds:
+            notes.append("no shreds were found")
+        if forged := strays["signature"]:
+            notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
+        if other := strays.total() - forged:
+            notes.append(f"left out as stray, lone or of another version: {counted(other, 'set')}")
+        if self._signatures["unchecked"] and not self._run.job.settings.leader_of:
+            notes.append("signatures were not checked: give --rpc, --schedule or --leader")
+        elif unchecked := self._signatures["unchecked"]:
+            notes.append(f"the signer of {counted(unchecked, 'set')} could not be checked")
+        if more := self._conflicts.total() - len(self._drawn):
+            notes.append(f"{counted(more, 'more conflict')} not drawn")
+        return notes
+
+    def _warnings(self) -> list[str]:
+        found = list(filter(None, [signature_doubt(self._signatures)]))
+        if late := self._table.ledger.too_late:
+            found.append(
+                f"{counted(late, 'set')} came too long after the rest of a slot to join it"
+            )
+        if self._evidence and max(self._conflicts.values(), default=0) > MAX_SAVED_OF_EACH_PROOF:
+            found.append(f"evidence is saved for {MAX_SAVED_OF_EACH_PROOF} conflicts at most")
+        return found
