@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fecscope.core.errors import InputError
-from fecscope.core.observation import NO_PATH
+from fecscope.core.observation import NO_PATH, Packet
 from fecscope.core.track.group import Group, GroupId
 from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.track.tracker import Tracker
@@ -23,7 +23,7 @@ _COPIES = rf"(?:x({_NUMBER}))?"
 _SYMBOLS = re.compile(rf"([dc])({_RANGE}(?:,{_RANGE})*){_COPIES}(?:@(.+?))?{_COPIES}")
 _COUNT_NAMES = {
     "data": "data", "coding": "coding", "code": "coding", "parity": "coding",
-    "duplicates": "duplicates", "duplicate": "duplicates", "dups": "duplicates", "dup": "duplicates",
+    **dict.fromkeys(("duplicates", "duplicate", "dups", "dup"), "duplicates"),
 }  # fmt: skip
 _TYPOGRAPHY = str.maketrans({"–": "-", "—": "-", "−": "-", "×": "x", ";": " ", "\ufeff": None})
 _EXAMPLE = "as in 32:32 data=29 coding=7, or 32:32 d0-28@0ms c0-2@4ms"
@@ -37,6 +37,13 @@ class Description:
     m: int
     arrivals: list[tuple[int | None, int]]
     has_positions: bool
+
+    def packets(self) -> list[Packet]:
+        shape = (self.k, self.m, None)
+        return [
+            (time, NO_PATH, Shred(0, 0, None, None, UNKNOWN_FORM, symbol, shape), 0)
+            for time, symbol in self.arrivals
+        ]
 
     @property
     def note(self) -> str | None:
@@ -128,8 +135,9 @@ def described_group(description: Description, decode_time: int | None = None) ->
     """The group that the tracker makes of a description."""
     k, m = description.k, description.m
     tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time))
-    for time, symbol in description.arrivals:
-        tracker.add(Shred(0, 0, None, None, UNKNOWN_FORM, symbol, (k, m, None)), time, NO_PATH)
+    for time, path, shred, _ in description.packets():
+        assert isinstance(shred, Shred)
+        tracker.add(shred, time, path)
     for _ in tracker.finish():
         pass
     if tracker.closed:

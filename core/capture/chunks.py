@@ -6,21 +6,22 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Generator, Iterator
-from itertools import chain
+from collections.abc import Callable, Generator, Iterator
 
 from fecscope.core.errors import InputError, os_cause
 
 STANDARD_INPUT = "-"
 CHUNK_BYTES = 2**18
 IDLE_SECONDS = 0.1
+# Enough for what waits in a pipe.
+_READS_AFTER_STOP = 8
 
 # Real captures shrink a few times, and ones of empty shreds some tens of times.
 MAX_EXPANSION = 500
 EXPANSION_ALLOWED_BYTES = 32 * 2**20
 MAX_COMPRESSION_LAYERS = 2
 
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_GZIP, _ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
 # zstd's decoder has no limit on its output, and four bytes can yield 128 kB, so it gets sips.
 _ZSTD_SIP_BYTES = 1024
@@ -32,12 +33,26 @@ class CutShortError(Exception):
     """Compressed input ends before its end mark."""
 
 
+class StoppedError(CutShortError):
+    """We were asked to stop, so an unfinished record is no fault of the input."""
+
+
+def compression_of(head: bytes) -> str | None:
+    if head.startswith(_GZIP):
+        return "gzip"
+    return "zstd" if head.startswith(_ZSTD) or head[1:4] == _ZSTD_SKIPPABLE else None
+
+
 class ByteSource:
     """One input file, or standard input. With `follow`, its end is only a pause."""
 
-    def __init__(self, name: str, *, follow: bool = False) -> None:
+    def __init__(
+        self, name: str, *, follow: bool = False, is_ended: Callable[[], bool] | None = None
+    ) -> None:
         self.label = "standard input" if name == STANDARD_INPUT else name
-        self._follow = follow
+        self.follows = follow
+        self._is_ended = is_ended or (lambda: False)
+        self.was_replaced = False
         self.position = 0
         try:
             if name != STANDARD_INPUT:
@@ -59,17 +74,21 @@ class ByteSource:
         chunks: Chunks = self._raw()
         for _ in range(MAX_COMPRESSION_LAYERS):
             head, chunks = yield from peek(chunks, 4)
-            if head.startswith(_GZIP):
-                chunks = self._bounded(self._gunzip(chunks))
-            elif head.startswith(_ZSTD) or head[1:4] == _ZSTD_SKIPPABLE:
-                chunks = self._bounded(self._unzstd(chunks))
-            else:
+            kind = compression_of(head)
+            if kind is None:
                 break
+            chunks = self._bounded((self._gunzip if kind == "gzip" else self._unzstd)(chunks))
         yield from chunks
 
     def _raw(self) -> Chunks:
+        spare_reads = _READS_AFTER_STOP
         while True:
+            spare_reads -= self._is_ended()
+            if spare_reads < 0:
+                raise StoppedError
             if self.size is None and not select.select([self._descriptor], [], [], IDLE_SECONDS)[0]:
+                if self._is_ended():
+                    raise StoppedError
                 yield b""
                 continue
             try:
@@ -78,7 +97,13 @@ class ByteSource:
                 raise InputError(f"{self.label}: {os_cause(error)}") from error
             self.position += len(chunk)
             if not chunk:
-                if not self._follow or self.size is None:
+                if not self.follows or self.size is None:
+                    return
+                if self._is_ended():
+                    raise StoppedError
+                status = os.fstat(self._descriptor)
+                if status.st_size < self.position or not status.st_nlink:
+                    self.was_replaced = True
                     return
                 time.sleep(IDLE_SECONDS)
             yield chunk
@@ -153,12 +178,31 @@ def peek(chunks: Chunks, size: int) -> Generator[bytes, None, tuple[bytes, Chunk
     """Returns at least `size` bytes, if there are that many, and all the chunks again.
 
     While it waits it yields the empty chunks, so that a silent pipe never blocks the caller.
+    A fault in reading is raised by the returned chunks, after the bytes that came before it.
     """
-    head = b""
-    for chunk in chunks:
-        head += chunk
-        if len(head) >= size:
-            break
-        if not chunk:
-            yield chunk
-    return head, chain([head] if head else [], chunks)
+    replay = chunks if isinstance(chunks, _Replay) else _Replay(chunks)
+    try:
+        while len(replay.head) < size and replay.fault is None:
+            if chunk := next(replay.rest):
+                replay.head += chunk
+            else:
+                yield chunk
+    except StopIteration:
+        pass
+    except (CutShortError, InputError) as fault:
+        replay.fault = fault
+    return replay.head, replay
+
+
+class _Replay(Iterator[bytes]):
+    def __init__(self, rest: Chunks) -> None:
+        self.head, self.rest = b"", rest
+        self.fault: Exception | None = None
+
+    def __next__(self) -> bytes:
+        if self.head:
+            head, self.head = self.head, b""
+            return head
+        if self.fault:
+            raise self.fault
+        return next(self.rest)

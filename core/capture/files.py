@@ -2,41 +2,27 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Literal
 
-from fecscope.core.capture.captures import parser_for, read_capture
-from fecscope.core.capture.child import GuardedChild
-from fecscope.core.capture.chunks import (
-    IDLE_SECONDS,
-    STANDARD_INPUT,
-    ByteSource,
-    Chunks,
-    CutShortError,
-    peek,
-)
+from fecscope.core.capture.chunks import CHUNK_BYTES, STANDARD_INPUT, ByteSource, StoppedError
+from fecscope.core.capture.folders import read_folder, survey
+from fecscope.core.capture.forms import FileOptions, Form, recognise
 from fecscope.core.capture.order import MergeInput, in_time_order, merged, zero_is_unknown
-from fecscope.core.capture.pcapng import PcapngParser, closing_statistics
+from fecscope.core.capture.read_ahead import read_ahead
+from fecscope.core.capture.through_tshark import UNKNOWN_FORM, has_tshark, read_with_tshark
 from fecscope.core.errors import InputError
-from fecscope.core.observation import Drops, Edge, Notice, Progress, Stream, Tick
+from fecscope.core.observation import Described, Notice, Progress, Stream, Tick
 from fecscope.core.units import SECOND, printable
 
-Reader = Literal["auto", "pyshark", "native"]
+__all__ = ["FileOptions", "is_pipe", "read_files", "read_pasted"]
 
-_HEAD_BYTES = 12
 # A writer such as tcpdump holds packets back for up to a second.
 _WRITER_DELAY = 3 * SECOND // 2
-
-
-@dataclass(frozen=True, slots=True)
-class FileOptions:
-    """With `tail`, a pause in a pipe is silence on the network, and time goes on through it."""
-
-    reader: Reader = "auto"
-    tail: bool = False
+# Of several files, those written this recently before the newest are the ones to follow.
+_STILL_WRITTEN_SECONDS = 5
 
 
 def is_pipe(name: str) -> bool:
@@ -48,100 +34,163 @@ def is_pipe(name: str) -> bool:
 
 
 def read_files(names: Sequence[str], options: FileOptions) -> Stream:
-    """The packets of all inputs, merged by time."""
+    """The packets of all inputs, merged by time.
+
+    An exception thrown in ends the reading at its source, so that every stage gives what it holds.
+    """
+    thrown: list[Exception] = []
+    with closing(_read_all(names, replace(options, is_ended=lambda: bool(thrown)))) as stream:
+        for item in stream:
+            try:
+                yield item
+            except Exception as error:  # noqa: BLE001
+                thrown.append(error)
+    if thrown:
+        yield []
+        raise thrown[0]
+
+
+def _read_all(names: Sequence[str], options: FileOptions) -> Stream:
     if list(names).count(STANDARD_INPUT) > 1:
         raise InputError("standard input can be named only once")
-    shares = dict.fromkeys(range(len(names)), 0.0)
+    if options.display_filter and options.reader == "native":
+        raise InputError("-Y needs Wireshark, which --reader native rules out")
+    folders = {
+        name: survey(name) for name in names if name != STANDARD_INPUT and os.path.isdir(name)
+    }
+    files = [
+        file for name in names for file in (folders[name].containers if name in folders else [name])
+    ]
+    followed = _still_written(files) if options.follow else set()
+    opens: list[Callable[[], Stream]] = [
+        partial(_read_file, name, replace(options, follow=name in followed)) for name in files
+    ]
+    opens += [partial(read_folder, each) for each in folders.values() if each.shreds or each.others]
 
-    def opened(number: int) -> Stream:
-        with closing(_read_ordered(names[number], options)) as stream:
+    for name in files:
+        path = "/proc/self/fd/0" if name == STANDARD_INPUT else name
+        if os.path.isfile(path):
+            yield from read_ahead(path)
+    if len(opens) == 1:
+        yield from opens[0]()
+        return
+    starts = [_first_time(name) for name in files] + [None] * (len(opens) - len(files))
+    total = 0.0
+
+    def part(open_stream: Callable[[], Stream]) -> Stream:
+        nonlocal total
+        share = 0.0
+        with closing(open_stream()) as stream:
             for item in stream:
+                if isinstance(item, Described):
+                    raise InputError("a description must be the only input")
                 if isinstance(item, Progress):
-                    shares[number] = item.share
-                    yield Progress(sum(shares.values()) / len(shares))
+                    total, share = total + item.share - share, item.share
+                    yield Progress(min(1, total / len(opens)))
                 else:
                     yield item
 
-    for name in filter(os.path.isfile, names):
-        yield from _closing_statistics(name)
-    if len(names) == 1:
-        yield from opened(0)
-    else:
-        starts = [_first_time(name, options) for name in names]
-        yield from merged([MergeInput(partial(opened, n), at) for n, at in enumerate(starts)])
+    yield from merged(
+        [MergeInput(partial(part, each), at) for each, at in zip(opens, starts, strict=True)]
+    )
 
 
-def _closing_statistics(name: str) -> Stream:
-    """What the end of a pcapng file says of all of it. The drops are counted when it is read."""
-    with suppress(OSError), open(name, "rb") as file:
-        for mark, total in closing_statistics(file):
-            if mark is None and total:
-                yield Drops(0, 0, 2**63)
-            elif isinstance(mark, Edge):
-                yield mark
+def read_pasted(text: str, label: str, options: FileOptions) -> Stream:
+    """The packets of a text in any form that a file may have."""
+    data = text.encode(errors="replace")
+    chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
+    form = yield from recognise(chunks, label, options)
+    if form.read is None:
+        raise InputError(f"{label}: is not header rows, shreds in hex or base64, or a description")
+    yield from form.read() if form.kind == "description" else _ordered(form.read())
 
 
-def _first_time(name: str, options: FileOptions) -> int | None:
+def _is_file(name: str) -> bool:
+    return name != STANDARD_INPUT and os.path.isfile(name)
+
+
+def _still_written(names: Sequence[str]) -> set[str]:
+    """Every pipe, and the newest files: the older ones of a rotated set are finished."""
+    changed = {name: os.path.getmtime(name) for name in names if _is_file(name)}
+    since = max(changed.values(), default=0) - _STILL_WRITTEN_SECONDS
+    return {name for name in names if changed.get(name, since) >= since}
+
+
+def _first_time(name: str) -> int | None:
     """Lets a long rotated set be merged with only a file or two open at a time."""
-    if not os.path.isfile(name) or name == STANDARD_INPUT or options.reader == "pyshark":
+    if not _is_file(name):
         return None
-    with closing(_read_ordered(name, options)) as stream:
-        for item in stream:
+    with closing(ByteSource(name)) as source, suppress(InputError):  # the real read reports it
+        for item in _ordered(_capture_only(source)):
             if isinstance(item, list) and item:
                 return item[0][0]
     return None
 
 
-def _read_ordered(name: str, options: FileOptions) -> Stream:
-    stream = _read_with_tshark(name) if options.reader == "pyshark" else _read_natively(name)
+def _capture_only(source: ByteSource) -> Stream:
+    form = yield from recognise(source.chunks(), source.label, FileOptions())
+    if form.kind == "capture" and form.read:
+        yield from form.read()
+
+
+def _ordered(stream: Stream, *, ticking: bool = False) -> Stream:
     stream = zero_is_unknown(stream)
-    return in_time_order(_ticking(stream) if options.tail and is_pipe(name) else stream)
+    return in_time_order(_ticking(stream) if ticking else stream)
 
 
-def _read_natively(name: str) -> Stream:
-    with closing(ByteSource(name)) as source:
+def _read_file(name: str, options: FileOptions) -> Stream:
+    live = options.follow or (options.tail and is_pipe(name))
+    with (
+        closing(ByteSource(name, follow=options.follow, is_ended=options.is_ended)) as source,
+        suppress(StoppedError),
+    ):
         label = printable(source.label)
-        peeking = peek(source.chunks(), _HEAD_BYTES)
-        try:
-            while True:
-                next(peeking)
-                yield []
-        except StopIteration as done:
-            head, chunks = done.value
-        except CutShortError as error:
-            raise InputError(f"{label}: the compressed data ends before any packet") from error
-        parser = parser_for(head)
-        if parser is None:
-            cause = "is not a pcap or pcapng capture" if head else "is empty"
-            raise InputError(f"{label}: {cause}")
-        for item in read_capture(parser, chunks, label):
+        path = name if _is_file(name) else None
+        form = yield from recognise(source.chunks(), label, options, live=live, path=path)
+        if _goes_to_tshark(form, label, options, is_plain_file=path is not None and not live):
+            yield from _ordered(read_with_tshark(name, label, options.display_filter))
+        elif form.read and form.kind == "description":
+            yield from form.read()
+        elif form.read:
+            yield from _ordered(_with_progress(form.read(), source, form), ticking=live)
+        if source.was_replaced:
+            yield Notice(f"replaced {label}", f"{label}: was emptied or replaced; following ended")
+
+
+def _goes_to_tshark(form: Form, label: str, options: FileOptions, *, is_plain_file: bool) -> bool:
+    """Who reads a capture never changes a result. Wireshark has no part in the other forms."""
+    if form.kind not in ("capture", "unknown"):
+        if options.display_filter:
+            raise InputError(f"{label}: -Y filters only captures, and this is none")
+        return False
+    asked = (
+        "-Y"
+        if options.display_filter
+        else "--reader pyshark"
+        if options.reader == "pyshark"
+        else None
+    )
+    if asked and not is_plain_file:
+        raise InputError(f"{label}: {asked} reads only finished, regular files")
+    if asked or form.kind == "capture":
+        return bool(asked)
+    if options.reader == "native" or not is_plain_file or not has_tshark():
+        raise InputError(f"{label}: {UNKNOWN_FORM}")
+    return True
+
+
+def _with_progress(stream: Stream, source: ByteSource, form: Form) -> Stream:
+    """Rows are read first and counted afterwards, and each takes about half of the time."""
+    share, is_counting = 0.5 if form.kind == "rows" else 1, False
+    with closing(stream):
+        for item in stream:
+            if isinstance(item, Progress):
+                is_counting = True
+                yield Progress(0.5 + item.share / 2)
+                continue
             yield item
-            if source.size and isinstance(item, list):
-                yield Progress(min(1, source.position / source.size))
-
-
-def _read_with_tshark(name: str) -> Stream:
-    from fecscope.core.capture.wireshark import tshark_command
-
-    label = printable(name)
-    if name == STANDARD_INPUT:
-        raise InputError("--reader pyshark reads only regular files, not standard input")
-    ByteSource(name).close()  # for our own words on a file that is not there
-    child = GuardedChild(tshark_command(os.path.abspath(name), None))
-
-    def chunks() -> Chunks:
-        while (chunk := child.read(IDLE_SECONDS)) is not None:
-            yield chunk
-
-    try:
-        yield from read_capture(PcapngParser(), chunks(), label)
-    finally:
-        child.close()
-    complaints = [line for line in child.messages if line.startswith("tshark: ")]
-    if complaints and "cut short" in complaints[0]:
-        yield Notice(f"cut {label}", f"{label}: ends in mid-packet; it was read up to there")
-    elif complaints:
-        raise InputError(f"{label}: {printable(complaints[0])}")
+            if source.size and not source.follows and not is_counting and isinstance(item, list):
+                yield Progress(share * min(1, source.position / source.size))
 
 
 def _ticking(stream: Stream) -> Stream:

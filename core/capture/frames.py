@@ -9,6 +9,8 @@ from fecscope.core.observation import Direction, Event
 MAX_RECORD_BYTES = 16 * 2**20
 
 ETHERNET, RAW_IP = 1, 101
+# The link type and name of the interface on which a shredcap file keeps its own records.
+SHREDCAP = (147, "shredcap0")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +39,7 @@ class ContainerParser(ABC):
         self._events: list[Event] = []
         self._pending = b""
         self._offset = 0
+        self.has_shredcap_records = False
 
     def feed(self, chunk: bytes) -> None:
         """Raises `DamageError`; what came before the damage can still be taken."""

@@ -24,8 +24,10 @@ Link = Callable[[bytes], tuple[int, int, Cooked | None]]
 
 _COOKED_V1 = Cooked("in", None), Cooked("out", None)
 _COOKED_V2 = struct.Struct(">H2xI2xB")
+_ERF_ETHERNET = (2, 11, 16, 20)
 # The address families of the BSDs, which disagree on IPv6.
 _FAMILIES = {2: IPV4, 10: IPV6, 23: IPV6, 24: IPV6, 28: IPV6, 30: IPV6}
+_HDLC_ADDRESSES = (0x0F, 0x8F)
 
 
 def _ethernet(frame: bytes) -> tuple[int, int, None]:
@@ -38,7 +40,13 @@ def _raw_ip(frame: bytes) -> tuple[int, int, None]:
 
 
 def _loopback(frame: bytes) -> tuple[int, int, None]:
+    if frame[0] in _HDLC_ADDRESSES:  # some systems file Cisco HDLC under this link type
+        return _hdlc(frame)
     return _FAMILIES.get(frame[0] or frame[3], 0), 4, None
+
+
+def _hdlc(frame: bytes) -> tuple[int, int, None]:
+    return frame[2] << 8 | frame[3], 4, None
 
 
 def _cooked_v1(frame: bytes) -> tuple[int, int, Cooked]:
@@ -50,14 +58,26 @@ def _cooked_v2(frame: bytes) -> tuple[int, int, Cooked]:
     return ether_type, 20, Cooked("out" if kind == _OUTGOING else "in", index)
 
 
+def _erf(frame: bytes) -> tuple[int, int, None]:
+    """Endace's capture cards. A set top bit announces one more extension header."""
+    at, more = 16, frame[8] & 0x80
+    while more:
+        at, more = at + 8, frame[at] & 0x80
+    if frame[8] & 0x7F not in _ERF_ETHERNET:
+        return 0, at, None
+    return frame[at + 14] << 8 | frame[at + 15], at + 16, None
+
+
 LINKS: dict[int, Link] = {
     0: _loopback,
     1: _ethernet,
     12: _raw_ip,
     14: _raw_ip,
     101: _raw_ip,
+    104: _hdlc,
     108: _loopback,
     113: _cooked_v1,
+    197: _erf,
     228: _raw_ip,
     229: _raw_ip,
     276: _cooked_v2,
@@ -70,14 +90,12 @@ _UNSUPPORTED_NAMES = {
     10: "FDDI",
     50: "PPP in HDLC",
     51: "PPPoE",
-    104: "Cisco HDLC",
     105: "IEEE 802.11",
     117: "pflog",
     127: "802.11 radiotap",
     147: "USER0",
     189: "USB",
     192: "PPI",
-    197: "ERF",
     201: "Bluetooth",
     220: "USB",
     239: "NFLOG",

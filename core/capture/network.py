@@ -15,7 +15,11 @@ _TUNNELS = {4: IPV4, 41: IPV6}
 _IPV6_OPTIONS = frozenset({0, 43, 60})
 _IPV6_FRAGMENT, _AUTHENTICATION = 44, 51
 _PROTOCOL_NAMES = {1: "icmp", 6: "tcp", 58: "icmp"}
+_GRE_ACKNOWLEDGES = 0x80
+_PPP_PROTOCOLS = {b"\x21": IPV4, b"\x57": IPV6}
 _GRE_OPTIONAL_FIELDS = (0x8000, 0x2000, 0x1000)
+# A switch's mirror port, sent over GRE.
+_ERSPAN_HEADERS = {0x88BE: 8, 0x22EB: 12}
 VXLAN_PORT = b"\x12\xb5"
 
 
@@ -61,13 +65,18 @@ def find_datagram(
             ether_type, wrapping = _TUNNELS[protocol], wrapping + "+ip"
         elif protocol == GRE:
             flags, ether_type = struct.unpack_from(">HH", data)
-            if flags & 0x4007:  # routing, or the version that carries PPP
+            if flags & 0x4006:  # routing, or an unknown version
                 return "other_protocol"
             data = data[4 + 4 * sum(bool(flags & bit) for bit in _GRE_OPTIONAL_FIELDS) :]
             wrapping += "+gre"
+            if flags & 1:
+                ether_type, data = _ppp(data[4:] if flags & _GRE_ACKNOWLEDGES else data)
+            if ether_type in _ERSPAN_HEADERS:  # the first kind has no header and no sequence number
+                skipped = _ERSPAN_HEADERS[ether_type] if flags & 0x1000 else 0
+                ether_type, data = BRIDGED_ETHERNET, data[skipped:]
         elif protocol != UDP:
             return _PROTOCOL_NAMES.get(protocol, "other_protocol")
-        elif data[2:4] == VXLAN_PORT and data[8:12] == b"\x08\0\0\0":
+        elif data[2:4] == VXLAN_PORT and data[8:9] in (b"\x08", b"\x88") and data[15:16] == b"\0":
             ether_type, data, wrapping = BRIDGED_ETHERNET, data[16:], wrapping + "+vxlan"
         else:
             declared = struct.unpack_from(">H2x", data, 4)[0] or length
@@ -75,6 +84,12 @@ def find_datagram(
                 return MALFORMED
             return Datagram(addresses + data[:4], wrapping, data[8:declared], declared - 8)
     return MALFORMED
+
+
+def _ppp(data: bytes) -> tuple[int, bytes]:
+    """Its address and control bytes, and a protocol's leading zero, may be left out."""
+    data = data.removeprefix(b"\xff\x03").removeprefix(b"\0")
+    return _PPP_PROTOCOLS.get(data[:1], 0), data[1:]
 
 
 def _ipv4(data: bytes, time: int | None, tap: object, fragments: Reassembler) -> _Transport | str:

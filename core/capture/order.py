@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 from itertools import accumulate
 from operator import itemgetter
 from typing import Any
@@ -124,48 +125,52 @@ class MergeInput:
     stream: Stream | None = None
     held: list[Packet] = field(default_factory=list)
     reached: int = -1
+    rank: int = 0
 
 
 def merged(inputs: Sequence[MergeInput]) -> Stream:
     """Several ordered inputs as one. At equal times the input that was named first goes first."""
-    waiting = list(inputs)
-    for source in waiting:
-        source.reached = -1 if source.start is None else source.start - 1
-    with ExitStack() as stack:
-        try:
-            while waiting:
-                source = min(waiting, key=lambda source: source.reached)
-                source.stream = source.stream or stack.enter_context(closing(source.open()))
-                item = next(source.stream, None)
-                if item is None:
-                    waiting.remove(source)
-                elif isinstance(item, Tick):
-                    source.reached = max(source.reached, item.time)
-                elif not isinstance(item, list):
-                    yield item
-                    continue
-                elif None in map(_time, item):
-                    yield item  # with no times there is nothing to merge by
-                elif item:
-                    source.held += item
-                    source.reached = max(source.reached, _time(item[-1]) - 1)
-                    if len(source.held) > MAX_SORTED_PACKETS:
-                        yield _take(inputs, None)
-                reached = min((source.reached for source in waiting), default=None)
-                yield _take(inputs, reached)
-                if isinstance(item, Tick) and reached is not None and reached > 0:
-                    yield Tick(reached)
-        except Exception:
-            yield _take(inputs, None)
-            raise
+    for rank, source in enumerate(inputs):
+        source.rank, source.reached = rank, -1 if source.start is None else source.start - 1
+    # A heap of those with more to read, so that a step costs little however many there are.
+    waiting = sorted((source.reached, source.rank) for source in inputs)
+    holding: dict[int, MergeInput] = {}
+    try:
+        while waiting:
+            source = inputs[heappop(waiting)[1]]
+            source.stream = source.stream or source.open()
+            item = next(source.stream, None)
+            if isinstance(item, Tick):
+                source.reached = max(source.reached, item.time)
+            elif isinstance(item, list) and item and None not in map(_time, item):
+                source.held += item
+                source.reached = max(source.reached, _time(item[-1]) - 1)
+                holding[source.rank] = source
+            elif item:
+                yield item  # an event, or packets with no times to merge by
+            if item is not None:
+                heappush(waiting, (source.reached, source.rank))
+            reached = waiting[0][0] if waiting else None
+            yield _take(holding, None if len(source.held) > MAX_SORTED_PACKETS else reached)
+            if isinstance(item, Tick) and reached is not None and reached > 0:
+                yield Tick(reached)
+    except Exception:
+        yield _take(holding, None)
+        raise
+    finally:
+        for source in inputs:
+            if source.stream:
+                source.stream.close()
 
 
-def _take(inputs: Sequence[MergeInput], up_to: int | None) -> list[Packet]:
+def _take(holding: dict[int, MergeInput], up_to: int | None) -> list[Packet]:
     packets: list[Packet] = []
-    for source in inputs:
-        if held := source.held:
-            count = len(held) if up_to is None else bisect_right(held, up_to, key=_time)
-            packets += held[:count]
-            del held[:count]
+    for rank in sorted(holding):
+        held = holding[rank].held
+        count = len(held) if up_to is None else bisect_right(held, up_to, key=_time)
+        packets += held[:count]
+        del held[:count]
+        if not held:
+            del holding[rank]
     packets.sort(key=_time)
     return packets

@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from fecscope.core.capture.frames import MAX_RECORD_BYTES, ContainerParser, DamageError, Interface
+from fecscope.core.capture.frames import (
+    MAX_RECORD_BYTES,
+    SHREDCAP,
+    ContainerParser,
+    DamageError,
+    Interface,
+)
 from fecscope.core.observation import Direction, Drops, Edge, Event, Lag
 from fecscope.core.units import SECOND, printable
 
@@ -176,6 +182,7 @@ class PcapngParser(ContainerParser):
         link_type, snap_length = struct.unpack_from(order + "H2xI", block, 8)
         options = _options(block, 16, order)
         name = printable(options.get(NAME, b"")[:64].rstrip(b"\0").decode(errors="replace"))
+        self.has_shredcap_records |= (link_type, name) == SHREDCAP
         resolution = _number(options, RESOLUTION, "B")
         resolution = 6 if resolution is None else resolution
         return _Source(

@@ -11,11 +11,31 @@ from fecscope.core.units import printable
 from fecscope.tui.cli.options import sample, together
 
 if TYPE_CHECKING:
+    from fecscope.core.capture.forms import FileOptions
     from fecscope.core.observation import Stream
 
 file_options = together(
     click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(readable=False)),
     sample,
+    click.option("--follow", is_flag=True, help="Go on reading a file as it grows, until Ctrl-C."),
+    click.option(
+        "-Y",
+        "--display-filter",
+        metavar="FILTER",
+        help="Read only the packets that this Wireshark display filter keeps.",
+    ),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=NAME",
+        help="The column of a header export that holds a field, as in slot=block. May repeat.",
+    ),
+    click.option(
+        "--time-unit",
+        type=click.Choice(["s", "ms", "us", "ns"], case_sensitive=False),
+        help="The unit of a header export's times, if they are not epoch times.",
+    ),
 )
 
 
@@ -27,15 +47,31 @@ def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[],
     """The input's label, what opens it, and whether it is still being written."""
     from fecscope import samples
     from fecscope.core.capture.chunks import STANDARD_INPUT
-    from fecscope.core.capture.files import FileOptions, is_pipe, read_files
+    from fecscope.core.capture.files import is_pipe, read_files
 
     names = given["inputs"]
     if given["sample"]:
         if names:
             raise InputError("give files or --sample, not both")
+        if given.get("follow") or given.get("display_filter"):
+            raise InputError("--follow and -Y are for files, not for --sample")
         name = samples.checked(given["sample"])
         return f"synthetic sample {name}", partial(samples.read_sample, name), False
     label = "standard input" if names[0] == STANDARD_INPUT else printable(names[0])
     label += f" and {len(names) - 1} more" if len(names) > 1 else ""
-    options = FileOptions(reader=given["reader"], tail=tail)
-    return label, partial(read_files, names, options), any(map(is_pipe, names))
+    options = reading_options(given, tail=tail)
+    return label, partial(read_files, names, options), options.follow or any(map(is_pipe, names))
+
+
+def reading_options(given: dict[str, Any], *, tail: bool = False) -> "FileOptions":
+    from fecscope.core.capture.forms import FileOptions
+    from fecscope.core.capture.rows.columns import parse_columns
+
+    return FileOptions(
+        reader=given.get("reader", "auto"),
+        tail=tail,
+        follow=given.get("follow", False),
+        display_filter=given.get("display_filter"),
+        columns=parse_columns(given.get("columns", ())),
+        time_unit=given.get("time_unit"),
+    )

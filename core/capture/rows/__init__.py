@@ -1,0 +1,1 @@
+"""Inputs made of rows: header exports and whole shreds, as tables, JSON or log lines."""
