@@ -1,12 +1,30 @@
 """Gathers and draws the text report, for `report` and for a UI with no terminal."""
 
+from collections.abc import Callable
+
 from fecscope.core.analysis.summary import Summary
+from fecscope.core.export.output import open_output
 from fecscope.core.track.group import Group
+from fecscope.tui.cli.printing import print_lines, rendered, text_width
 from fecscope.tui.cli.running import Run
 from fecscope.tui.draw.line import Line
 from fecscope.tui.draw.report import report_lines
 
 DEFAULT_LIMIT = 20
+_FILE_WIDTH = 100
+
+
+def width_for(output: str | None) -> int:
+    return text_width() if output in (None, "-") else _FILE_WIDTH
+
+
+def write_text(draw: Callable[[], list[Line]], output: str | None, ascii_only: bool) -> None:
+    """Opens the file first, so that a wrong name is refused before a long input is read."""
+    if output in (None, "-"):
+        print_lines(draw(), ascii_only=ascii_only)
+        return
+    with open_output(output) as file:
+        file.write(rendered(draw(), ascii_only=ascii_only))
 
 
 def text_report(
@@ -19,7 +37,7 @@ def text_report(
     wanted = 0
     for group in run.groups():
         summary.add(group)
-        if every or (group.counts and group.problems(slow)):
+        if every or group.described or (group.counts and group.problems(slow)):
             wanted += 1
             if len(drawn) < limit:
                 drawn.append(group)

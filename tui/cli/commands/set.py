@@ -1,6 +1,7 @@
 import click
 
 from fecscope.tui.cli import options
+from fecscope.tui.cli.exporting import RECORD_FORMATS, chosen_format, export_options
 
 
 @click.command(
@@ -14,11 +15,15 @@ Examples:
   fecscope set 8:23 d0,2,5-7 c3x4""",
 )
 @click.argument("words", nargs=-1, required=True, metavar="K:M [COUNT | SYMBOLS]...")
-@options.output_format("text", "jsonl")
+@export_options("text", *RECORD_FORMATS)
 @options.decode_time
 @options.ascii_only
 def command(
-    words: tuple[str, ...], output_format: str, decode_time: int | None, ascii_only: bool
+    words: tuple[str, ...],
+    output_format: str | None,
+    output: str | None,
+    decode_time: int | None,
+    ascii_only: bool,
 ) -> None:
     """Draw one set of K data and M coding shreds, with its arithmetic and verdict.
 
@@ -26,24 +31,23 @@ def command(
     positions from 0, then xN for N copies and @TIME for when they arrived.
     """
     from fecscope.core.description import described_group, parse_description
-    from fecscope.core.export.jsonl import json_lines
-    from fecscope.core.export.output import open_output
-    from fecscope.core.export.record import record_of
+    from fecscope.core.export.writing import write_groups
     from fecscope.core.track.settings import Settings
-    from fecscope.tui.cli.printing import print_lines, text_width, warn
+    from fecscope.tui.cli.printing import warn
+    from fecscope.tui.cli.text_report import width_for, write_text
     from fecscope.tui.draw.detail import Detail
     from fecscope.tui.draw.grid import legend
     from fecscope.tui.draw.line import wrapped
 
     description = parse_description(" ".join(words))
     group = described_group(description, decode_time)
+    output_format = chosen_format(output_format, output, "text")
     if output_format == "text":
-        width = text_width()
+        width = width_for(output)
         lines = [*Detail(group, Settings().slow).lines(width), [(" ", "plain"), *legend()]]
         note = wrapped(f" Note: {description.note}.", width, "warning") if description.note else []
-        print_lines(lines + note, ascii_only=ascii_only)
+        write_text(lambda: lines + note, output, ascii_only)
         return
-    with open_output(None) as output:
-        output.write(json_lines([record_of(group)]))
+    write_groups([[group]], output, output_format)
     if description.note:
         warn(description.note)

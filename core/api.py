@@ -1,0 +1,132 @@
+"""fecscope for Python programs: the records of the exports, as dictionaries.
+
+from fecscope.core.api import read_sets
+
+for record in read_sets("shreds.pcap"):
+    print(record["slot"], record["fec_set_index"], record["status"])
+"""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import TypedDict, Unpack
+
+from fecscope.core.addresses import parse_address
+from fecscope.core.capture.files import FileOptions, read_files
+from fecscope.core.capture.rows.clock import TIME_UNITS
+from fecscope.core.capture.rows.columns import parse_columns
+from fecscope.core.description import described_group, parse_description
+from fecscope.core.engine.engine import Engine
+from fecscope.core.errors import InputError
+from fecscope.core.export.arrivals import arrival_records
+from fecscope.core.export.header_rows import HeaderRows
+from fecscope.core.export.record import Record, record_of
+from fecscope.core.job import Job
+from fecscope.core.track.group import Group
+from fecscope.core.track.settings import OneLeader, Settings
+from fecscope.core.wire.keys import parse_key
+
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "Options",
+    "describe",
+    "read_arrivals",
+    "read_headers",
+    "read_sets",
+]
+
+Input = str | os.PathLike[str]
+
+
+class InputWarning(UserWarning):
+    """What the commands print as a warning: a cut file, bad rows."""
+
+
+class Options(TypedDict, total=False):
+    """Each does what the command line's flag of that name does."""
+
+    leader: str | None
+    local_ips: Sequence[str]
+    decode: bool
+    verify: bool
+    decode_time_ns: int | None
+    linger_ns: int
+    columns: Mapping[str, str]
+    time_unit: str | None
+    display_filter: str | None
+
+
+def read_sets(
+    *inputs: Input, payloads: bool = False, **options: Unpack[Options]
+) -> Iterator[Record]:
+    """A record for each FEC set, as `fecscope report --format jsonl` gives it."""
+    job = _job(inputs, options, keep_data=payloads)
+    return (record_of(group, payloads=payloads) for group in _groups(job))
+
+
+def read_arrivals(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
+    """A record for each packet of each set, as `fecscope report --arrivals` gives it."""
+    return (record for group in _groups(_job(inputs, options)) for record in arrival_records(group))
+
+
+def read_headers(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
+    """A record for each received shred, as `fecscope decode` gives it."""
+    return _headers(_job(inputs, {**options, "decode": False}))
+
+
+def describe(description: str, *, decode_time_ns: int | None = None) -> Record:
+    """The record of a compact description such as `32:32 data=29 coding=7`."""
+    return record_of(described_group(parse_description(description), decode_time_ns))
+
+
+def _job(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) -> Job:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    leader, unit = options.get("leader"), options.get("time_unit")
+    local_ips = options.get("local_ips", ())
+    if not inputs:
+        raise InputError("name at least one input")
+    if unit not in (None, *TIME_UNITS):
+        raise InputError(f"time_unit is one of {', '.join(TIME_UNITS)}")
+    settings = Settings(
+        leader_of=OneLeader(parse_key(leader)) if leader else None,
+        verify=options.get("verify", True),
+        decode=options.get("decode", True),
+        keep_data=keep_data,
+        linger=options.get("linger_ns", Settings().linger),
+        decode_time=options.get("decode_time_ns"),
+    )
+    if leader and not settings.verify:
+        raise InputError("leader needs the hashes that verify=False skips")
+    if settings.linger <= 0 or (settings.decode_time or 0) < 0:
+        raise InputError("linger_ns must be above 0, and decode_time_ns not below it")
+    columns = parse_columns(f"{field}={name}" for field, name in options.get("columns", {}).items())
+    reading = FileOptions(
+        display_filter=options.get("display_filter"), columns=columns, time_unit=unit
+    )
+    names = [os.fspath(each) for each in inputs]
+    hosts = [local_ips] if isinstance(local_ips, str) else local_ips
+    packed = tuple(parse_address(host).packed for host in hosts)
+    return Job(names[0], partial(read_files, names, reading), settings, packed)
+
+
+def _groups(job: Job) -> Iterator[Group]:
+    engine = job.engine()
+    yield from engine.run(job.open())
+    _warn(engine)
+
+
+def _headers(job: Job) -> Iterator[Record]:
+    engine = job.engine()
+    rows = HeaderRows(engine)
+    for _ in engine.batches(job.open()):
+        yield from rows.take()
+    _warn(engine)
+
+
+def _warn(engine: Engine) -> None:
+    for notice in engine.traffic().notices:
+        if notice.warning:
+            warnings.warn(notice.text, InputWarning, stacklevel=3)

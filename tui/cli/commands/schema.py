@@ -1,0 +1,22 @@
+import click
+
+
+@click.command(
+    "schema",
+    short_help="Print the JSON Schema of an export.",
+    epilog="""\b
+Examples:
+  fecscope schema > sets.schema.json
+  fecscope schema arrivals""",
+)
+@click.argument("table", type=click.Choice(["sets", "arrivals", "headers"]), default="sets")
+def command(table: str) -> None:
+    """Print the JSON Schema of one exported line.
+
+    'report' writes sets, 'report --arrivals' arrivals, and 'decode' headers.
+    """
+    import json
+
+    from fecscope.core.export.schema import json_schema
+
+    click.echo(json.dumps(json_schema(table), indent=2))
