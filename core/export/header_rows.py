@@ -82,7 +82,7 @@ class HeaderRows:
         leader = settings.leader_of(shred.slot) if settings.leader_of and settings.verify else None
         finder, legacy = self._set_of(shred)
         if layout.is_legacy:
-            found, is_second = legacy.judge(shred, payload, leader)
+            found, is_second = legacy.judge(shred, payload, leader, lambda _: None)
             return found._replace(integrity="failed") if is_second else found
         shard = shred.symbol if shred.shape is None else shred.symbol - CODING + shred.shape[0]
         if (
