@@ -1,0 +1,190 @@
+"""What never arrived, against what was only late, and what repair made up for.
+
+A shred is lost if no copy of it came but repair replies, so repair hides nothing. Shreds are
+counted in the rows whose length is known: a gap's data too, but not its coding.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from fecscope.core.analysis.burstiness import Runs, Spread, Verdict, verdict
+from fecscope.core.analysis.loss_model import set_odds
+from fecscope.core.analysis.splits import Leaders, Periods
+from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.track.tally import Tally
+from fecscope.core.wire.shred import CODING
+
+# About seven hours of mainnet. Past it the oldest slot's row goes; its counts stay in the totals.
+MAX_SLOTS = 65_536
+# Past it, further shapes get no row of their own.
+MAX_SHAPES = 1024
+
+
+@dataclass(slots=True)
+class Losses:
+    """Sets by what recovered them, and shreds by how they came. `late` is after the k-th symbol."""
+
+    by_turbine: int = 0
+    by_repair: int = 0
+    never: int = 0
+    sent: int = 0
+    late: int = 0
+    repaired: int = 0
+    missing: int = 0
+
+    def merge(self, other: "Losses") -> None:
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+    @property
+    def sets(self) -> int:
+        return self.by_turbine + self.by_repair + self.never
+
+    @property
+    def lost(self) -> int:
+        return self.repaired + self.missing
+
+    @property
+    def in_time(self) -> int:
+        return self.sent - self.late - self.lost
+
+    @property
+    def loss(self) -> float | None:
+        return self.lost / self.sent if self.sent else None
+
+
+_COUNTS = [field.name for field in fields(Losses)]
+
+
+class Row:
+    """The data shreds of every set, or the coding shreds."""
+
+    def __init__(self) -> None:
+        self.shreds = Losses()
+        self.sizes: Counter[int] = Counter()
+        self.lost_at: Counter[int] = Counter()
+
+    def by_position(self) -> list[tuple[int, int]]:
+        """Sent and lost at each position. Gaps have no positions, and are not in it."""
+        return [
+            (sum(rows for size, rows in self.sizes.items() if size > at), self.lost_at[at])
+            for at in range(max(self.sizes, default=0))
+        ]
+
+
+class ShapeCheck(NamedTuple):
+    """The sets of one k:m that lost more than m shreds, and the binomial's share for them."""
+
+    k: int
+    m: int
+    sets: int
+    short: int
+    predicted: float
+
+
+class Loss:
+    """Cut and stray groups are left out. So are the host's `own`: Turbine owes it none of them."""
+
+    def __init__(self) -> None:
+        self.total = Losses()
+        self.data, self.coding = Row(), Row()
+        self.periods = Periods(Losses)
+        self.leaders = Leaders(Losses)
+        self.slots: dict[int, Losses] = {}
+        self.slots_dropped = self.own = 0
+        self.runs, self.spread = Runs(), Spread()
+        # A repair reply is useful if it brought a new symbol while the set was still short of k.
+        self.repair_replies = self.useful_replies = 0
+        # Sets of which nothing came; with no k; that reached k and did not decode; in conflict.
+        self.absent = self.unknown = self.undecodable = self.conflicting = 0
+        self._shapes: Counter[tuple[int, int]] = Counter()
+        self._short: Counter[tuple[int, int]] = Counter()
+
+    @property
+    def surplus_replies(self) -> int:
+        return self.repair_replies - self.useful_replies
+
+    @property
+    def burstiness(self) -> Verdict:
+        return verdict(self.runs, self.spread)
+
+    def shapes(self) -> list[ShapeCheck]:
+        """Each declared shape, the commonest first, with the prediction for the measured loss."""
+        loss = self.total.loss or 0
+        return [
+            ShapeCheck(k, m, sets, self._short[k, m], float(set_odds(k, m, loss).failure))
+            for (k, m), sets in self._shapes.most_common()
+        ]
+
+    def add(self, group: Group) -> None:
+        if not group.counts:
+            return
+        if group.own:
+            self.own += group.weight
+            return
+        counts, status = group.tally, group.status
+        found = self._shreds_of(group)
+        if found.sent:
+            self.spread.add(found.sent, found.lost, group.weight)
+        short = (group.margin_without_repair or 0) < 0
+        if status in NEVER_RECOVERED:
+            found.never = group.weight
+        else:
+            found.by_repair, found.by_turbine = int(short), int(not short)
+        self.absent += group.weight if status == "absent" else 0
+        self.unknown += status == "unknown"
+        self.undecodable += status == "failed"
+        self.conflicting += bool(group.conflicts)
+
+        if group.k is not None and group.m is not None:
+            shape = (group.k, group.m)
+            if shape in self._shapes or len(self._shapes) < MAX_SHAPES:
+                self._shapes[shape] += 1
+                self._short[shape] += short
+        if counts.repair_packets:
+            self.repair_replies += counts.repair_packets
+            self.useful_replies += _useful_replies(group)
+        for part in (self.total, self._slot(group.slot), self.leaders.of(group.leader)):
+            part.merge(found)
+        if group.opened is not None:
+            self.periods.at(group.opened).merge(found)
+
+    def _shreds_of(self, group: Group) -> Losses:
+        found = Losses()
+        if group.gap_shreds is not None:
+            found.sent = found.missing = group.gap_shreds
+            self.data.shreds.merge(found)
+        for row, base, size in ((self.data, 0, group.k), (self.coding, CODING, group.m)):
+            if size:
+                found.merge(self._add_row(row, range(base, base + size), group.tally, group.k))
+        return found
+
+    def _add_row(self, row: Row, symbols: range, counts: Tally, k: int | None) -> Losses:
+        came, repaired = counts.symbols, counts.repair_only
+        lost = [s - symbols.start for s in symbols if s not in came or s in repaired]
+        shreds = Losses(sent=len(symbols), repaired=sum(s in symbols for s in repaired))
+        shreds.missing = len(lost) - shreds.repaired
+        if counts.recoverable is not None:
+            shreds.late = sum(s in symbols and s not in repaired for s in list(came)[k:])
+        row.shreds.merge(shreds)
+        row.sizes[len(symbols)] += 1
+        row.lost_at.update(lost)
+        self.runs.add(len(symbols), lost)
+        return shreds
+
+    def _slot(self, slot: int) -> Losses:
+        if slot not in self.slots:
+            if len(self.slots) >= MAX_SLOTS:
+                del self.slots[next(iter(self.slots))]
+                self.slots_dropped += 1
+            self.slots[slot] = Losses()
+        return self.slots[slot]
+
+
+def _useful_replies(group: Group) -> int:
+    came_by_repair: dict[int, bool] = {}
+    for _, symbol, _, repair, valid in group.arrivals:
+        if valid:
+            came_by_repair.setdefault(symbol, repair)
+    return sum(list(came_by_repair.values())[: group.k])
