@@ -1,0 +1,109 @@
+"""The deadline and feeds views, driven by keys."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from fecscope.core.analysis.feed_rules import parse_feed
+from fecscope.core.job import Job
+from fecscope.core.track.group import GroupId
+from fecscope.core.view import history
+from fecscope.core.view.row import row_of
+from fecscope.core.view.session import Session
+from fecscope.core.view.updates import Change, Update, pack
+from fecscope.tui.app.app import FecscopeApp
+from fecscope.tui.app.deadline_view import DeadlineView
+from fecscope.tui.app.feeds_view import FeedsView
+from fecscope.tui.app.workspace import Extensions, Workspace
+from fecscope.tui.draw.line import plain, width_of
+from tests.analysis.planted import PAID, REPAIR, came, group_of
+from tests.support import MS
+
+JOB = Job("planted", lambda: iter(()))
+
+
+def numbered(groups, start=0):
+    return [replace(g, id=GroupId(n, 0), slot=n) for n, g in enumerate(groups, start)]
+
+
+# Eight sets that take 1 to 8 ms, one that repair completes at 300 ms, and one that stays short.
+GROUPS = numbered(
+    [
+        *(group_of(came("d0-2@0ms d3@20ms"), came(f"c0@{n}ms", PAID)) for n in range(1, 9)),
+        group_of(came("d0-2@0ms"), came("d3@300ms", REPAIR)),
+        group_of(came("d0@0ms")),
+    ]
+)
+
+
+def workspace_of(session):
+    feeds = partial(FeedsView, rules=[parse_feed("paid=port:20000")])
+    names = {PAID.source: "Acme relay"}
+    return Workspace(session, None, Extensions(views=(DeadlineView, feeds), name_of=names.get))
+
+
+def text_of(lines):
+    return "\n".join(map(plain, lines))
+
+
+def closing(groups):
+    return Update(
+        [Change(g.id.serial, [pack(g, row_of(g, MS), with_data=False)], True) for g in groups]
+    )
+
+
+async def test_keys_move_the_wait_and_change_the_measure():
+    app = FecscopeApp(workspace_of(Session.of_groups(JOB, GROUPS)))
+    async with app.run_test(size=(80, 24)) as pilot:
+
+        async def after(*keys):
+            await pilot.press(*keys)
+            return text_of(app.canvas.lines)
+
+        assert "no wait reaches 99%: the most is 90.0%" in await after("2")
+        screen = await after("enter", *"4ms", "enter")
+        assert "wait 4.00 ms covers 40.0% and gives up 6 sets, of which 5 come later" in screen
+        assert "saves 17.5 ms a set on waiting for all data" in screen
+        assert "covers 30.0%" in await after("left")
+        assert "covers 40.0%" in await after("right")
+        assert "covers 90.0%" in await after(*["up"] * 8)
+        assert "covers 80.0%" in await after("x")
+        assert "wait 7.00 ms covers 70.0%" in await after("enter", *"70%", "enter")
+        assert "no wait reaches 85%" in await after("enter", *"85%", "enter")
+        assert "recoverable, no repair" in await after("escape", "t")
+        assert "No set was seen to get there" in await after("u")
+
+        paid = next(line for line in (await after("3")).splitlines() if "paid" in line)
+        assert paid.split()[:4] == ["paid", "0", "15.0", "ms"]
+        assert "Acme relay" in await after("end")
+
+
+@pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45)])
+@pytest.mark.parametrize("groups", [GROUPS, [], numbered([group_of(came("d0-3"))])])
+def test_views_draw_at_any_size_whatever_the_input(size, groups):
+    workspace = workspace_of(Session.of_groups(JOB, groups))
+    for make in workspace.extensions.views:
+        view = make(workspace)
+        keys = view.keys()
+        for key in keys:
+            key.action()
+            lines = view.draw(*size)
+            assert len(lines) > 1
+            if size[0] >= 80:
+                assert len(lines) <= size[1]
+                assert max(map(width_of, lines)) <= size[0]
+
+
+def test_a_hidden_live_view_counts_sets_before_the_history_forgets_them(monkeypatch):
+    monkeypatch.setattr(history, "MAX_LIVE_BYTES", 30_000)
+    session = Session(replace(JOB, endless=True))
+    workspace = workspace_of(session)
+    ticked, neglected = DeadlineView(workspace), DeadlineView(workspace)
+    assert "counted when it closes" in text_of(ticked.draw(80, 21))
+    for start in range(0, 50, 10):
+        session.apply(closing(numbered(GROUPS, start)))
+        ticked.tick()
+    assert session.history.evicted
+    assert "50 sets" in text_of(ticked.draw(80, 21))
+    assert "evicted uncounted" in text_of(neglected.draw(80, 21))
