@@ -1,6 +1,7 @@
 """The options that name files and samples, and the stream that they open."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,9 @@ from fecscope.tui.cli.options import sample, together
 
 if TYPE_CHECKING:
     from fecscope.core.capture.forms import FileOptions
+    from fecscope.core.job import Job
     from fecscope.core.observation import Stream
+    from fecscope.tui.app.opening import Opener
 
 file_options = together(
     click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(readable=False)),
@@ -61,6 +64,14 @@ def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[],
     label += f" and {len(names) - 1} more" if len(names) > 1 else ""
     options = reading_options(given, tail=tail)
     return label, partial(read_files, names, options), options.follow or any(map(is_pipe, names))
+
+
+def opener_for(job: "Job", given: dict[str, Any]) -> "Opener":
+    """What opens further inputs on the screen. A sample's leaders sign nothing else."""
+    from fecscope.tui.app.opening import Opener
+
+    settings = replace(job.settings, leader_of=None) if given.get("sample") else job.settings
+    return Opener(settings, job.local_ips, reading_options(given))
 
 
 def reading_options(given: dict[str, Any], *, tail: bool = False) -> "FileOptions":

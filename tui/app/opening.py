@@ -1,0 +1,178 @@
+"""Other inputs from within the screen: pasted text, a typed description, a file or a sample."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from fecscope import samples
+from fecscope.core.capture.files import FileOptions, read_files, read_pasted
+from fecscope.core.capture.rows.clock import TIME_UNITS
+from fecscope.core.capture.rows.columns import parse_columns
+from fecscope.core.cluster.leaders import RpcLeaders
+from fecscope.core.description import looks_like_description, parse_description
+from fecscope.core.errors import InputError
+from fecscope.core.job import Job
+from fecscope.core.track.settings import MAX_AGE, Settings
+from fecscope.core.units import printable
+from fecscope.core.view.session import Session
+from fecscope.core.view.updates import Publisher, Update
+from fecscope.samples.leaders import sample_leaders
+from fecscope.tui.app.picker import Picker
+from fecscope.tui.app.view import Key, Pager
+from fecscope.tui.app.workspace import Workspace
+from fecscope.tui.draw.detail import Detail
+from fecscope.tui.draw.grid import legend
+from fecscope.tui.draw.line import Line, wrapped
+
+MAX_PASTE = 32 * 2**20
+# Up to this, text is read between two keys. Longer text goes to an ingest process.
+MAX_PASTE_AT_ONCE = 2**19
+MAX_SETS_OVERLAID = 50
+
+_PASTED = "pasted text"
+
+
+@dataclass(frozen=True, slots=True)
+class Opener:
+    """Judges new inputs with the command line's settings. Samples have leaders of their own."""
+
+    settings: Settings
+    local_ips: tuple[bytes, ...] = ()
+    options: FileOptions = FileOptions()  # noqa: RUF009
+
+    def keys(self, workspace: Workspace) -> list[Key]:
+        def pick() -> None:
+            workspace.push(
+                Picker(
+                    workspace,
+                    partial(self.open_file, workspace),
+                    partial(self.open_sample, workspace),
+                )
+            )
+
+        def ask() -> None:
+            workspace.ask(
+                "describe a set",
+                partial(self.describe, workspace),
+                example="32:32 data=29 coding=7",
+            )
+
+        return [
+            Key(
+                ("o",),
+                "o",
+                "open a file or a sample; or paste rows or shreds at any time",
+                pick,
+                "open",
+            ),
+            Key(("d",), "d", "describe a set, as in 32:32 d0-28@0ms c0-2@4ms", ask),
+        ]
+
+    def open_file(self, workspace: Workspace, path: str) -> None:
+        if not (os.path.isfile(path) or os.path.isdir(path)):
+            cause = "is not a regular file" if os.path.exists(path) else "no such file or directory"
+            raise InputError(f"{printable(path)}: {cause}")
+        name = os.path.abspath(path) if path == "-" else path
+        opened = partial(read_files, [name], self._plain_options)
+        workspace.open(Job(printable(path), opened, self.settings, self.local_ips))
+
+    def open_sample(self, workspace: Workspace, name: str) -> None:
+        settings = replace(self.settings, leader_of=sample_leaders(name))
+        workspace.open(
+            Job(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
+        )
+
+    def describe(self, workspace: Workspace, text: str) -> None:
+        if not parse_description(text).arrivals:
+            raise InputError("add what has arrived, as in 32:32 data=29 coding=7")
+        settings = Settings(
+            linger=MAX_AGE, slow=self.settings.slow, decode_time=self.settings.decode_time
+        )
+        label = printable(" ".join(text.split())[:60])
+        _show_at_once(
+            workspace, Job(label, partial(read_pasted, text, label, FileOptions()), settings)
+        )
+
+    def paste(self, workspace: Workspace, text: str) -> None:
+        if len(text) > MAX_PASTE or (len(text) > MAX_PASTE_AT_ONCE and _is_live(workspace)):
+            raise InputError("too much to paste here: save it to a file, and open that with o")
+        if looks_like_description(text):
+            return self.describe(workspace, text)
+        path = text.strip().strip("'\"")
+        if len(path) < 4096 and os.path.exists(path):  # a file that was dropped on the terminal
+            return workspace.ask("open", partial(self.open_file, workspace), path)
+        job = Job(
+            _PASTED,
+            partial(read_pasted, text, _PASTED, self._plain_options),
+            self.settings,
+            self.local_ips,
+        )
+        # The screen's process must never wait for a server.
+        asks_server = isinstance(self.settings.leader_of, RpcLeaders)
+        if len(text) > MAX_PASTE_AT_ONCE or (asks_server and not _is_live(workspace)):
+            return workspace.open(job)
+        if asks_server:
+            job = replace(job, settings=replace(self.settings, leader_of=None))
+        try:
+            return _show_at_once(workspace, job)
+        except InputError as error:
+            if "--time-unit" in str(error) or "--column" in str(error):
+                example = "ms" if "--time-unit" in str(error) else "slot=NAME"
+                workspace.ask(
+                    "a time unit, or FIELD=NAME",
+                    partial(self._paste_with, workspace, text),
+                    example=example,
+                )
+            raise
+
+    def _paste_with(self, workspace: Workspace, text: str, answer: str) -> None:
+        choice = answer.strip().removeprefix("--time-unit").removeprefix("--column").strip()
+        if choice.lower() in TIME_UNITS:
+            options = replace(self.options, time_unit=choice.lower())
+        elif "=" in choice:
+            options = replace(
+                self.options, columns={**self.options.columns, **parse_columns([choice])}
+            )
+        else:
+            raise InputError("give s, ms, us or ns, or a column as in slot=NAME; Esc gives up")
+        try:
+            replace(self, options=options).paste(workspace, text)
+        except InputError as error:
+            if workspace.question is None:
+                raise
+            workspace.say(str(error), "problem")  # the next question keeps this answer
+
+    @property
+    def _plain_options(self) -> FileOptions:
+        return FileOptions(
+            self.options.reader, columns=self.options.columns, time_unit=self.options.time_unit
+        )
+
+
+def _is_live(workspace: Workspace) -> bool:
+    return workspace.session.job.endless and not workspace.session.ended
+
+
+def _show_at_once(workspace: Workspace, job: Job) -> None:
+    """A live capture goes on underneath: a stray paste must not end it."""
+    engine = job.engine()
+    closed = [each for batch in engine.batches(job.open()) for each in batch]
+    notes = [notice.text for notice in engine.traffic().notices if notice.warning]
+    groups = [group for _, some in closed for group in some]
+    if not groups:
+        raise InputError(notes[0] if notes else f"{job.label}: holds no shreds")
+    if not _is_live(workspace):
+        session, publisher = Session(job, speed=None), Publisher(engine)
+        session.apply(Update([*map(publisher.closed, closed)], engine.traffic(), ended=True))
+        return workspace.show(session)
+    if len(groups) > MAX_SETS_OVERLAID:
+        notes.append(f"the first {MAX_SETS_OVERLAID} of {len(groups):,} sets")
+
+    @cache
+    def lines(width: int) -> list[Line]:
+        drawn = [line for note in notes for line in wrapped(note, width, "warning")]
+        for group in groups[:MAX_SETS_OVERLAID]:
+            drawn += [*Detail(group, job.settings.slow).lines(width), []]
+        return [*drawn, [(" ", "plain"), *legend()]]
+
+    return workspace.push(Pager(f"{job.label}; the capture goes on", lines))
