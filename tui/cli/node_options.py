@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fecscope.core.analysis.tree import Turbine
     from fecscope.core.cluster.nodes import NodeList
     from fecscope.core.simulate.routing import RoutedScenario
+    from fecscope.core.track.settings import Settings
 
 nodes_option = click.option(
     "--nodes",
@@ -107,3 +108,14 @@ def turbine_from(given: dict[str, Any]) -> tuple["Turbine", bytes]:
         )
     fanout = given.get("fanout") or (sample.turbine.fanout if sample else FANOUT)
     return Turbine(nodes, fanout, given.get("chacha") or ROUNDS), identity
+
+
+def tree_leaders(given: dict[str, Any], settings: "Settings") -> Callable[[int], bytes | None]:
+    """A slot's leader, without which it has no trees. A sample's cluster brings its own."""
+    from fecscope.core.track.settings import OneLeader
+
+    if settings.leader_of:
+        return settings.leader_of
+    if sample := sample_cluster(given):
+        return OneLeader(sample.leader)
+    raise InputError("a tree depends on its slot's leader: give --rpc, --schedule or --leader")

@@ -1,4 +1,5 @@
 import re
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.options import DURATION, ENDPOINT, SHARE
+from fecscope.tui.cli.routing_options import routed_from, routing_options, write_nodes
 
 if TYPE_CHECKING:
     from fecscope.core.addresses import Endpoint
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 Examples:
   fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair
   fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy
+  fecscope simulate -o tree.pcapng --cluster 400 --dead-relay node-2 --write-nodes nodes.csv
   fecscope simulate --send 127.0.0.1:20000 --duration 1min""",
 )
 @click.option("-o", "--output", metavar="FILE", help="pcapng, or pcap by its name; .gz zips it.")
@@ -59,12 +62,24 @@ Examples:
 @click.option("--duplicates", type=SHARE, default="10%", help="Shreds that arrive twice.")
 @click.option("--damage", type=SHARE, default="0%", help="Shreds with a flipped bit.")
 @click.option("--repair", is_flag=True, help="Repair the sets that are short after 250 ms.")
-def command(output: str | None, send: "Endpoint | None", sample: str | None, **given: Any) -> None:
-    """Make real, signed, decodable shreds from a seed, and lose and delay them as you choose."""
+@routing_options
+def command(
+    output: str | None,
+    send: "Endpoint | None",
+    sample: str | None,
+    nodes_output: str | None,
+    **given: Any,
+) -> None:
+    """Make real, signed, decodable shreds from a seed, and lose and delay them as you choose.
+
+    With --cluster or --nodes each shred takes its own Turbine tree, and --loss and --delay apply
+    to every hop.
+    """
     from fecscope import samples
     from fecscope.core.export.output import open_output
     from fecscope.core.simulate import output as outputs
     from fecscope.core.wire.keys import to_base58
+    from fecscope.samples.clusters import routed_scenario
 
     if (output is None) == (send is None):
         raise InputError("give -o FILE (- is standard output) or --send ADDRESS:PORT")
@@ -75,16 +90,23 @@ def command(output: str | None, send: "Endpoint | None", sample: str | None, **g
         if typed := [n for n in given if source(n) is click.core.ParameterSource.COMMANDLINE]:
             raise InputError(f"a sample is fixed, so --{typed[0].replace('_', '-')} cannot apply")
         deliveries, signed_by = samples.deliveries(sample), ""
+        routed = routed_scenario(sample)
     else:
         scenario = _scenario(given)
-        deliveries = scenario.deliveries()
+        routed = routed_from(given, scenario)
+        deliveries = (routed or scenario).deliveries()
         signed_by = f", signed by {to_base58(scenario.leader().signer.key)}"
+    if nodes_output == output and output is not None:
+        raise InputError("-o and --write-nodes name the same file")
+    read_with = write_nodes(routed, nodes_output)
     if send:
         count = outputs.send(deliveries, send)
     else:
         with open_output(output) as file:
             count = outputs.write_capture(deliveries, file, output or "")
     click.echo(f"{count:,} synthetic packets{signed_by}", err=True)
+    if read_with and output:
+        click.echo(f"to read them: fecscope relays {shlex.quote(output)} {read_with}", err=True)
 
 
 def _scenario(given: dict[str, Any]) -> "Scenario":
