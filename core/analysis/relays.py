@@ -38,7 +38,9 @@ class RelayReport:
     def outlooks(self) -> list[Outlook]:
         """The loss model for the commonest shape, at the loss on each hop that explains `loss`."""
         hop_loss = self.depths.hop_loss(self.loss or 0)
-        return [self.depths.outlook(*shape, hop_loss) for shape, _ in self.sample.shapes.most_common(1)]
+        return [
+            self.depths.outlook(*shape, hop_loss) for shape, _ in self.sample.shapes.most_common(1)
+        ]
 
 
 def report_relays(

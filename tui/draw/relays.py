@@ -52,7 +52,9 @@ def relays_lines(
     if fit.verdict == "do_not_fit":
         stakes += wrapped(_advice(report), room)
     if unlisted := fit.origins["unlisted"]:
-        stakes += wrapped(f"{unlisted:,} came from senders that the list does not name", room, "dim")
+        stakes += wrapped(
+            f"{unlisted:,} came from senders that the list does not name", room, "dim"
+        )
     read: list[Line] = [
         [(f"{counted(sample.shreds, 'shred')} in {counted(sample.sets, 'set')}", "title")],
         [(f"{'all' if report.traced == sample.shreds else f'{report.traced:,}'} traced", "plain")],
@@ -97,7 +99,9 @@ def _ranking(report: RelayReport, width: int, limit: int) -> list[Line]:
     found = sum(relay.finding is not None for relay in report.relays)
     standing = f"{found:,} {'stands' if found == 1 else 'stand'}" if found else "none stands"
     title: Line = [(f"Of {counted(len(report.relays), 'parent')}, {standing} out.", "title")]
-    name, address, key = node_columns([relay.key for relay in shown], report.turbine.nodes, "parent")
+    name, address, key = node_columns(
+        [relay.key for relay in shown], report.turbine.nodes, "parent"
+    )
     findings = Column("finding", [(relay.finding or "", "problem") for relay in shown])
     columns = [name, address, *_account_columns([relay.total for relay in shown]), findings, key]
     lines = [title, *table_lines(columns, width)]
@@ -116,7 +120,9 @@ def _account_columns(accounts: list[Account]) -> list[Column]:
         return Column(heading, [(text, "plain") for text in texts], right=True, spare=spare)
 
     def delays(percent: int) -> list[str]:
-        return [format_duration(a.delays.percentile(percent)) if a.delivered else "-" for a in accounts]
+        return [
+            format_duration(a.delays.percentile(percent)) if a.delivered else "-" for a in accounts
+        ]
 
     lates = [format_share(a.late, a.delays.count) if a.delivered else "-" for a in accounts]
     return [

@@ -67,7 +67,9 @@ def placement_lines(
 
 def odds_lines(depths: Depths, outlooks: list[Outlook], width: int) -> list[Line]:
     room = width - INDENT
-    stake = f"{depths.stake / _LAMPORTS_IN_SOL:,.0f} SOL, {format_chance(depths.stake_share)} of all"
+    stake = (
+        f"{depths.stake / _LAMPORTS_IN_SOL:,.0f} SOL, {format_chance(depths.stake_share)} of all"
+    )
     shares: list[Line] = [
         [(f"{layer_name(layer)} ", "plain"), (format_chance(share), "title")]
         for layer, share in enumerate(depths.layers)

@@ -99,7 +99,11 @@ def command(
         if output_format == "text":
             print_lines(odds_lines(depths, outlooks, width), ascii_only=ascii_only)
         else:
-            rest = {"rough_stakes": rough, "odds": odds_record(depths, outlooks), "caveats": caveats}
+            rest = {
+                "rough_stakes": rough,
+                "odds": odds_record(depths, outlooks),
+                "caveats": caveats,
+            }
             click.echo(json.dumps(placement_record(placement) | rest))
     for caveat in caveats:
         warn(caveat)
