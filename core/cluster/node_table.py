@@ -33,13 +33,18 @@ _Columns = dict[str, int]
 
 def read_node_table(text: str, label: str, nodes: NodeList) -> None:
     """Rows of one key add up, as its vote accounts do; one without a stake adds an address."""
-    delimiter, columns, header_line = _layout(text, label)
+    delimiter, header, header_line = _layout(text, label)
+    columns = _headings(header)
+    if "stake" not in columns and (odd := [cell for cell in header if "stake" in cell.lower()]):
+        raise InputError(f"{label}: the column {odd[0][:40]!r} must be 'stake', in lamports")
     accounts: dict[tuple[bytes, int], int] = {}
     for line, cells in _rows(text, delimiter, label):
         if line <= header_line or _headings(cells) == columns:
             continue
         row = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
         try:
+            if any(cells[len(header) :]):
+                raise InputError("it has more cells than there are columns")
             key = parse_key(row["pubkey"])
             stake_text = row.get("stake", "")
             stake = 0 if stake_text.lower() in NOTHING else parse_lamports(stake_text)
@@ -89,15 +94,15 @@ def _headings(cells: list[str]) -> _Columns:
     return spelled | {name: names.index(name) for name in COLUMNS if name in names}
 
 
-def _layout(text: str, label: str) -> tuple[str, _Columns, int]:
-    """The delimiter, the columns, and the last line before the rows."""
+def _layout(text: str, label: str) -> tuple[str, list[str], int]:
+    """The delimiter, the header, and the last line before the rows."""
     for delimiter in _DELIMITERS:
         for line, cells in islice(_rows(text, delimiter, label), _MOST_TITLE_ROWS):
             columns = _headings(cells)
             if "pubkey" in columns and len(columns) > 1:
-                return delimiter, columns, line
+                return delimiter, cells, line
             if len(cells) > 1 and from_base58(cells[0], KEY_BYTES) and cells[1].isdigit():
-                return delimiter, {name: at for at, name in enumerate(COLUMNS)}, line - 1
+                return delimiter, list(COLUMNS), line - 1
     raise InputError(
         f"{label}: is no node list: give CSV with the columns pubkey,stake,ip, "
         "or a saved reply in JSON"
