@@ -135,7 +135,7 @@ def test_names_are_harmless_and_shared_addresses_say_so(read):
         (f"pubkey,stake\n{A},9.0072E+15", "line 2: the stake 9.0072E+15 went through floating"),
         (f"pubkey,stake\n{A},1.234", "not a whole number of lamports"),
         (f"pubkey,stake\n{A},-5", "not a whole number of lamports"),
-        (f"pubkey,stake,ip\n{A},1,234,192.0.2.1", "not an IP address"),
+        (f"pubkey,stake,ip\n{A},1,192.0.2", "not an IP address"),
         (f"pubkey,stake\n{A},1,234", "line 2: it has more cells"),
         (f"pubkey,stake (SOL),ip\n{A},5,192.0.2.1", "lamports"),
         (f"pubkey,stake\n{A[:-3]},5", "line 2"),
