@@ -99,18 +99,23 @@ def _unlisted_owners(traced: list[tuple[Sighting, Route]], nodes: NodeList) -> d
 def _finding(relay: Relay, layers: dict[int, Account], needed: float) -> Finding | None:
     """Compares a relay with the others in the same layers, as each hop adds loss and delay."""
     total = relay.total
-    usual_lost = usual_late = usual_delay = 0.0
+    lagging, usual_lost, usual_lagging = 0, 0.0, 0.0
     for layer, own in relay.layers.items():
         everyone = layers[layer]
         usual_lost += own.owed * _rate(everyone.lost - own.lost, everyone.owed - own.owed)
-        others_delivered = everyone.delivered - own.delivered
-        usual_late += own.delivered * _rate(everyone.late - own.late, others_delivered)
-        usual_delay += own.delays.count * (everyone.delays.percentile(50) or 0)
+        # Not `late`: beside a faster feed, nearly all that Turbine brings is late.
+        limit = _SLOW_FACTOR * (everyone.delays.percentile(50) or 0)
+        own_over, all_over = (
+            d.count - d.count_within(limit) for d in (own.delays, everyone.delays)
+        )
+        others = everyone.delays.count - own.delays.count
+        lagging += own_over
+        usual_lagging += own.delays.count * _rate(all_over - own_over, others)
     loses = total.lost - usual_lost >= _LOSSY_BY * total.owed
     if loses and _surprise(total.lost, usual_lost, total.owed) >= needed:
         return "lossy" if total.delivered else "silent"
-    lags = (total.delays.percentile(50) or 0) * total.delays.count > _SLOW_FACTOR * usual_delay
-    if lags and _surprise(total.late, usual_late, total.delivered) >= needed:
+    timed = total.delays.count
+    if 2 * lagging > timed and _surprise(lagging, usual_lagging, timed) >= needed:
         return "slow"
     return None
 

@@ -6,7 +6,7 @@ from ipaddress import IPv6Address
 from fecscope.core.addresses import parse_address
 from fecscope.core.errors import InputError
 
-NOTHING = frozenset({"", "-", "none", "null", "n/a", "na", "nan", "unknown"})
+_NOTHING = frozenset({"", "-", "none", "null", "n/a", "na", "nan", "unknown"})
 
 _WHOLE = re.compile(r"\+?([0-9]{1,20})(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"\+?([0-9]{1,3}([,._'’\s])[0-9]{3}(?:\2[0-9]{3}){0,5})(?:[.,]0{1,2})?")
@@ -33,7 +33,7 @@ def parse_lamports(value: object) -> int:
 def parse_node_address(value: object) -> bytes | None:
     """Packed, without its port. None where the node has no address."""
     text = str(value).strip()[:80]
-    if text.lower() in NOTHING:
+    if text.lower() in _NOTHING:
         return None
     with_port = _WITH_PORT.fullmatch(text)
     address = parse_address(with_port[1] if with_port else text)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from fecscope.core.cluster.node_fields import NOTHING, parse_lamports, parse_node_address
+from fecscope.core.cluster.node_fields import parse_lamports, parse_node_address
 from fecscope.core.cluster.nodes import NodeList, summed_stakes
 from fecscope.core.errors import InputError
 from fecscope.core.observation import address_text
@@ -25,8 +25,8 @@ _HEADINGS = {
 }
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
-# Comments, rules, and the count that ends the table of `solana gossip`.
-_NOT_A_ROW = re.compile(r"#.*|[-+=:\s]*|Nodes: [0-9]+", re.DOTALL)
+# Rules, and the count that ends the table of `solana gossip`.
+_NOT_A_ROW = re.compile(r"[-+=:\s]*|```\w*|Nodes: [0-9]+")
 
 _Columns = dict[str, int]
 
@@ -42,12 +42,14 @@ def read_node_table(text: str, label: str, nodes: NodeList) -> None:
         if line <= header_line or _headings(cells) == columns:
             continue
         row = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
+        if cells[0].startswith("#") and not from_base58(row["pubkey"], KEY_BYTES):
+            continue
         try:
             if any(cells[len(header) :]):
                 raise InputError("it has more cells than there are columns")
             key = parse_key(row["pubkey"])
             stake_text = row.get("stake", "")
-            stake = 0 if stake_text.lower() in NOTHING else parse_lamports(stake_text)
+            stake = 0 if stake_text in ("", "-") else parse_lamports(stake_text)
             address = parse_node_address(row.get("ip", ""))
             if stake and accounts.setdefault((key, stake), line) != line:
                 raise InputError(

@@ -79,8 +79,9 @@ def assert_is_the_cluster(nodes, slot=150):
         f"9.007.199.254.740.993\r\n;;\r\nN/A; {B} ;1234,0\r\n2001:db8::3;{C};\r\n".encode("utf-16"),
         f'# saved today\npubkey,stake,ip\n"{A}","{BIG - 5:,}",::ffff:192.0.2.1\n{A},5\n'
         f"pubkey,stake,ip\n{B},1 234\n{C},,2001:db8::3\n",
+        f"#,pubkey,stake,ip\n#1,{A},{BIG},192.0.2.1\n# a remark\n#2,{B},1234\n,{C},0,2001:db8::3",
     ],
-    ids=["plain", "no header", "spreadsheet", "joined"],
+    ids=["plain", "no header", "spreadsheet", "joined", "numbered"],
 )
 def test_csv_as_people_save_it(read, text):
     nodes = read(text)
@@ -134,6 +135,7 @@ def test_names_are_harmless_and_shared_addresses_say_so(read):
         ("pubkey,stake,ip\n", "lists no node"),
         (f"pubkey,stake\n{A},9.0072E+15", "line 2: the stake 9.0072E+15 went through floating"),
         (f"pubkey,stake\n{A},1.234", "not a whole number of lamports"),
+        (f"pubkey,stake\n{A},NaN", "not a whole number of lamports"),
         (f"pubkey,stake\n{A},-5", "not a whole number of lamports"),
         (f"pubkey,stake,ip\n{A},1,192.0.2", "not an IP address"),
         (f"pubkey,stake\n{A},1,234", "line 2: it has more cells"),
