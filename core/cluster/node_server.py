@@ -11,9 +11,12 @@ _EXACT_METHOD, _ROUGH_METHOD = "getVatActiveSetRankMap", "getVoteAccounts"
 _MOST_EPOCHS = 16
 
 
-def add_served_addresses(rpc: Rpc, nodes: NodeList) -> None:
+def completed(known: NodeList, rpc: Rpc) -> NodeList:
+    """A copy that has the server's addresses if it had none, and asks for the stakes it lacks."""
+    nodes = _ServedNodeList(rpc, known)
     try:
-        _ask(rpc, nodes, None, "getClusterNodes")
+        if not nodes.addresses:
+            _ask(rpc, nodes, None, "getClusterNodes")
     except RpcError as error:
         if not error.unsupported:
             raise
@@ -21,16 +24,17 @@ def add_served_addresses(rpc: Rpc, nodes: NodeList) -> None:
             f"{rpc} does not tell the nodes' addresses: "
             "save 'solana gossip --output json' and give it with --nodes"
         )
+    return nodes
 
 
-class ServedNodeList(NodeList):
+class _ServedNodeList(NodeList):
     """Asks for an epoch's stakes when they are first wanted, so `stakes_at` may block.
 
     It fails only while there are no stakes at all. After that a fault becomes a note.
     """
 
     def __init__(self, rpc: Rpc, known: NodeList) -> None:
-        super().__init__(known.stakes, known.addresses, known.names, known.listening, known.notes)
+        super().__init__([*known.stakes], {**known.addresses}, {**known.names}, {*known.listening})
         self._rpc = rpc
         self._epochs: Epochs | None = None
         self._root: int | None = None

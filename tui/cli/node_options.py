@@ -49,7 +49,7 @@ def sample_cluster(given: dict[str, Any]) -> "RoutedScenario | None":
 def nodes_from(given: dict[str, Any]) -> "NodeList | None":
     """The files, with what they lack from the server; else a sample's own list. It may block."""
     from fecscope.core.cluster.node_files import read_node_files
-    from fecscope.core.cluster.node_server import ServedNodeList, add_served_addresses
+    from fecscope.core.cluster.node_server import completed
 
     paths, rpc = given.get("nodes") or (), given.get("rpc")
     if not paths and not rpc:
@@ -58,11 +58,7 @@ def nodes_from(given: dict[str, Any]) -> "NodeList | None":
     if "-" in paths and "-" in given.get("inputs", ()):
         raise InputError("standard input cannot be both the packets and --nodes")
     nodes = read_node_files(paths)
-    if not rpc:
-        return nodes
-    if not nodes.addresses:
-        add_served_addresses(rpc, nodes)
-    return ServedNodeList(rpc, nodes)
+    return completed(nodes, rpc) if rpc else nodes
 
 
 def sender_names(given: dict[str, Any]) -> Callable[[bytes], str | None]:
@@ -82,7 +78,7 @@ def sender_names(given: dict[str, Any]) -> Callable[[bytes], str | None]:
     return (nodes or NodeList()).name_at
 
 
-def turbine_from(given: dict[str, Any]) -> tuple["Turbine", bytes]:
+def turbine_from(given: dict[str, Any], nodes: "NodeList | None" = None) -> tuple["Turbine", bytes]:
     """The cluster's trees, and the identity whose place in them is wanted. It may block."""
     from fecscope.core.analysis.tree import FANOUT, ROUNDS, Turbine
     from fecscope.core.wire.keys import to_base58
@@ -93,7 +89,7 @@ def turbine_from(given: dict[str, Any]) -> tuple["Turbine", bytes]:
         raise InputError("give the cluster's nodes with --nodes FILE or --rpc URL")
     if identity is None:
         raise InputError("give the watched validator's key with --identity KEY")
-    nodes = nodes_from(given)
+    nodes = nodes or nodes_from(given)
     if nodes is None or nodes.stakes_at(given.get("slot")) is None:
         covered = [each.slots for each in nodes.stakes if each.slots] if nodes else []
         raise InputError(
