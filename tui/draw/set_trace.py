@@ -38,7 +38,7 @@ def trace_head(trace: SetTrace, width: int) -> list[Line]:
         ]
         debtors += [[("…", "dim")]] if len(lacking) > _MOST_DEBTORS else []
         if debtors:
-            lines += labelled("never sent", [cropped(joined(debtors), room)], INDENT)
+            lines += labelled("lost via", [cropped(joined(debtors), room)], INDENT)
     if trace.depths:
         lines += odds_lines(trace.depths, [], width)
     for caveat in trace.caveats:
