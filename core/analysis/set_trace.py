@@ -37,7 +37,9 @@ def trace_set(
     """Takes a tree for each symbol, and so far too long for a screen's own thread."""
     leader, stakes = leader_of(group.slot), turbine.nodes.stakes_at(group.slot)
     if leader is None:
-        raise InputError(f"the leader of slot {group.slot} is not known, and its trees depend on it")
+        raise InputError(
+            f"the leader of slot {group.slot} is not known, and its trees depend on it"
+        )
     if leader == identity:
         raise InputError(f"slot {group.slot} is our own, so nobody owed us its shreds")
 

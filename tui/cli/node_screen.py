@@ -34,7 +34,9 @@ class ScreenNodes:
         self._rpc = given.get("rpc")
         listed = nodes_from(given | {"rpc": None})
         self._nodes = listed or NodeList()
-        self._has_trees = bool((listed or self._rpc) and (given.get("identity") or sample_cluster(given)))
+        self._has_trees = bool(
+            (listed or self._rpc) and (given.get("identity") or sample_cluster(given))
+        )
         self._to_ask = self._rpc is not None
         self._lock = Lock()
         if self._to_ask:

@@ -55,7 +55,9 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
         Column("index", [(str(each.shred.index), "dim") for each in seen], right=True, spare=3),
     ]
     if routes:
-        name, address, key = node_columns([route.parent for route in routes], nodes, "expected from")
+        name, address, key = node_columns(
+            [route.parent for route in routes], nodes, "expected from"
+        )
         columns += [
             Column("layer", [(str(route.layer), "plain") for route in routes], right=True),
             name,
