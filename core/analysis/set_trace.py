@@ -45,6 +45,8 @@ def trace_set(
 
     symbols = sorted({*sent_symbols(group), *group.tally.symbols})
     seen = sightings(group, symbols[:MOST_SYMBOLS])
+    if not seen:
+        raise InputError("nothing tells which shreds this set has")
     fit, routes = Fit(turbine.nodes), []
     for sighting in seen:
         route = turbine.route(sighting.shred, leader, identity)
@@ -66,6 +68,12 @@ def trace_set(
         caveats.append(f"only the first {MOST_SYMBOLS} of {len(symbols):,} symbols are traced")
     if group.gap_shreds is not None:
         caveats.append("a whole set is absent, which points at its leader or at this host")
+    if group.cut or group.capture_suspect or group.conflicts:
+        caveats.append(
+            "the set is in conflict, so its other version may hold what this one lacks"
+            if group.conflicts
+            else "the capture itself may have missed what never came"
+        )
     if fit.verdict == "fit":
         return SetTrace(seen, routes, None, fit, caveats)
     return SetTrace(seen, None, depths_of(turbine, identity, leader, group.slot), fit, caveats)

@@ -51,11 +51,11 @@ async def test_t_gives_each_symbol_its_layer_parent_and_sender():
         assert "fit: 100% of" in await traced(screen)
         rows = [line.split() for line in screen.text.splitlines() if "198.18." in line]
         assert [row[0] for row in rows] == [f"{row}{n}" for row in "dc" for n in range(32)]
-        came = [row for row in rows if row[5] == "✓"]
+        came = [row for row in rows if row[5] == "■"]
         assert len(came) == screen.workspace.selected_group().total_independent
         assert all(row[3] == row[6] for row in came)
         assert {row[6] for row in rows if row[3] == "node-3"} == {"never"}
-        assert "✓" not in await screen.press("m")
+        assert "■" not in await screen.press("m")
         assert screen.text.count("never came") == 64 - len(came)
         assert " node-" in await screen.press("escape", "enter")
 

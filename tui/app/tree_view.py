@@ -9,6 +9,7 @@ from fecscope.core.analysis.set_trace import SetTrace
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
 from fecscope.core.track.group import Group
+from fecscope.core.track.settings import ARRIVING
 from fecscope.tui.app.view import Key, View, movement
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw.line import Line, labelled, rule, wrapped
@@ -40,17 +41,16 @@ def _open(tracer: Tracer, workspace: Workspace) -> None:
     rows = [row for row in rows if row.id != group.id]
     nearest = nsmallest(_NEARBY_SETS, rows, key=lambda row: abs(row.id.serial - serial))
     nearby = [other for row in nearest if (other := history.group(row.id))]
-    view = TreeView(group, partial(tracer, session.job, group, nearby))
-    row = workspace.selected
-    view.arriving = bool(session.job.endless and row and row.is_arriving(session.now))
-    workspace.push(view)
+    now = session.traffic.now if session.job.endless and not session.ended else None
+    arriving = now is not None and now - (group.opened or 0) < ARRIVING
+    workspace.push(TreeView(group, partial(tracer, session.job, group, nearby), arriving))
 
 
 class TreeView(View):
     name = "tree"
 
-    def __init__(self, group: Group, trace: Callable[[], SetTrace]) -> None:
-        self.arriving = False
+    def __init__(self, group: Group, trace: Callable[[], SetTrace], arriving: bool) -> None:
+        self._arriving = arriving
         self._title = f"slot {group.slot} · set {group.fec_set_index} · Turbine"
         self._result: SetTrace | InputError | None = None
         self._drawn: tuple[object, list[Line], list[Line]] | None = None
@@ -81,7 +81,9 @@ class TreeView(View):
         self._top = top = max(0, min(self._top, len(rows) - page))
         shown = f"{top + 1}-{min(len(rows), top + page)} of {len(rows)}" if rows else "none"
         shown += " not from their parent" if self._only_odd else ""
-        note: Line = [("still arriving", "warning")] if self.arriving else [(shown, "dim")]
+        note: Line = [
+            ("traced while still arriving", "warning") if self._arriving else (shown, "dim")
+        ]
         title = rule([(self._title, "title")], width, note)
         return [title, *labelled("", [*head, heading, *rows[top : top + page]], 1)]
 

@@ -1,9 +1,11 @@
 """A set's symbols, each with its layer, the parent that owed it, and who really sent it."""
 
 from collections import Counter
+from itertools import zip_longest
 
 from fecscope.core.analysis.provenance import Origin, Sighting, origin_of
 from fecscope.core.analysis.set_trace import SetTrace
+from fecscope.core.analysis.tree import Route
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.observation import address_text
 from fecscope.core.units import format_duration
@@ -13,13 +15,10 @@ from fecscope.tui.draw.node_columns import Column, node_columns, short_name, tab
 from fecscope.tui.draw.relays import fit_verdict
 from fecscope.tui.draw.tree import INDENT, odds_lines
 
-_ORIGIN_WORDS: dict[Origin, Span] = {
-    "parent": ("✓", "calm"),
-    "other_node": ("✗ another node", "warning"),
-    "unlisted": ("? not listed", "plain"),
-    "no_sender": ("?", "plain"),
-    "repair": ("□ only by repair", "warning"),
-    "nothing": ("□ never came", "warning"),
+_SENDER_FORMS: dict[Origin | None, Span] = {
+    "parent": ("■ {}", "calm"),
+    "other_node": ("✗ {}, not the parent", "warning"),
+    "unlisted": ("? {}", "plain"),
 }
 _MOST_DEBTORS = 5
 
@@ -62,12 +61,13 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
             Column("layer", [(str(route.layer), "plain") for route in routes], right=True),
             name,
             address._replace(spare=4),
-            Column("", [_ORIGIN_WORDS[origin] for origin in origins]),
         ]
-    delays = [format_duration(each.copies[0].delay) if each.copies else "" for each in seen]
+    senders, delays = zip(
+        *(_arrival(*pair, nodes) for pair in zip_longest(seen, routes)), strict=True
+    )
     columns += [
-        Column("came from", [_senders(each, nodes, bool(routes)) for each in seen]),
-        Column("after", [(delay, "plain") for delay in delays], right=True, spare=1),
+        Column("came from", list(senders)),
+        Column("after", list(delays), right=True, spare=1),
         *([key._replace(heading="parent's key")] if routes else []),
     ]
     heading, *lines = table_lines(columns, width)
@@ -76,10 +76,19 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
     return [heading, *lines]
 
 
-def _senders(sighting: Sighting, nodes: NodeList, origin_is_shown: bool) -> Span:
-    if not sighting.copies:
-        absence = _ORIGIN_WORDS["repair" if sighting.repaired else "nothing"]
-        return ("", "plain") if origin_is_shown else absence
-    source, more = sighting.copies[0].source, len(sighting.copies) - 1
-    name = short_name(nodes.name_at(source) or address_text(source) or "?")
-    return name + (f" and {more} more" if more else ""), "plain"
+def _arrival(sighting: Sighting, route: Route | None, nodes: NodeList) -> tuple[Span, Span]:
+    """The sender and delay of the parent's copy, or else of the first."""
+    copies = sighting.copies
+    if not copies:
+        return ("□ only by repair" if sighting.repaired else "□ never came", "warning"), (
+            "",
+            "plain",
+        )
+    expected = nodes.addresses.get(route.parent, ()) if route else ()
+    own = next((copy for copy in copies if copy.source in expected), None)
+    copy = own or copies[0]
+    name = nodes.name_of(route.parent) if own and route else nodes.name_at(copy.source)
+    text = short_name(name) if name else address_text(copy.source) or "unknown"
+    text += f" and {len(copies) - 1} more" if len(copies) > 1 else ""
+    form, role = _SENDER_FORMS.get(route and origin_of(sighting, route, nodes), ("{}", "plain"))
+    return (form.format(text), role), (format_duration(copy.delay), "plain")
