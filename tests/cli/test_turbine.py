@@ -120,6 +120,11 @@ def test_simulate_says_how_to_read_what_it_routed(folder):
     assert "node-" not in text
 
 
+def test_a_wrong_leader_is_suspected():
+    words = f"relays --sample worked-example --nodes nodes.csv --identity {ME} --leader {LEADER}"
+    assert "no set to trace: are the leaders right?" in run(words).stdout
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

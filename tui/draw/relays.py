@@ -49,6 +49,9 @@ def relays_lines(
     room, sample, fit = width - INDENT, report.sample, report.fit
     verdict, role = fit_verdict(fit)
     stakes = wrapped(verdict, room, role)
+    if not sample.shreds:
+        doubt = ": are the leaders right?" if sample.left_out["stray"] else ""
+        stakes = wrapped(f"not tested, as the input has no set to trace{doubt}", room, role)
     if fit.verdict == "do_not_fit":
         stakes += wrapped(_advice(report), room)
     if unlisted := fit.origins["unlisted"]:
@@ -57,7 +60,7 @@ def relays_lines(
         )
     read: list[Line] = [
         [(f"{counted(sample.shreds, 'shred')} in {counted(sample.sets, 'set')}", "title")],
-        [(f"{'all' if report.traced == sample.shreds else f'{report.traced:,}'} traced", "plain")],
+        [(f"{'all' if 0 < report.traced == sample.shreds else f'{report.traced:,}'} traced", "plain")],
         [(f"{report.no_tree:,} in slots that the stakes do not cover", "warning")]
         if report.no_tree
         else [],

@@ -90,5 +90,6 @@ def _arrival(sighting: Sighting, route: Route | None, nodes: NodeList) -> tuple[
     name = nodes.name_of(route.parent) if own and route else nodes.name_at(copy.source)
     text = short_name(name) if name else address_text(copy.source) or "unknown"
     text += f" and {len(copies) - 1} more" if len(copies) > 1 else ""
-    form, role = _SENDER_FORMS.get(route and origin_of(sighting, route, nodes), ("{}", "plain"))
+    origin = origin_of(sighting, route, nodes) if route else None
+    form, role = _SENDER_FORMS.get(origin, ("{}", "plain"))
     return (form.format(text), role), (format_duration(copy.delay), "plain")

@@ -1,4 +1,3 @@
-import re
 import shlex
 import sys
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.options import DURATION, ENDPOINT, SHARE
 from fecscope.tui.cli.routing_options import routed_from, routing_options, write_nodes
+from fecscope.tui.cli.shapes import real_shape
 
 if TYPE_CHECKING:
     from fecscope.core.addresses import Endpoint
@@ -121,15 +121,7 @@ def _scenario(given: dict[str, Any]) -> "Scenario":
     network = ("loss", "burst", "delay", "jitter", "duplicates", "damage", "repair")
     ledger = ("seed", "duration", "rate", "slot_time", "family", "fill")
     return Scenario(
-        shapes=tuple(map(_shape, given["shape"])),
+        shapes=tuple(map(real_shape, given["shape"])),
         conditions=Conditions(**{name: given[name] for name in network}),
         **{name: given[name] for name in ledger},
     )
-
-
-def _shape(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*([0-9]{1,3}):([0-9]{1,3})\s*", text)
-    k, m = (int(match[1]), int(match[2])) if match else (0, 0)
-    if min(k, m) < 1 or k + m > 256:
-        raise InputError(f"--shape {text}: give K:M, both at least 1 and together at most 256")
-    return k, m

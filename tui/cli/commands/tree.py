@@ -6,6 +6,7 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.node_options import sample_cluster, tree_options, turbine_from
+from fecscope.tui.cli.shapes import real_shape
 from fecscope.tui.cli.tracking import SLOT, identity_option, leader_options, leaders_from
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ Examples:
 )
 @click.option(
     "--shape",
-    type=options.Parsed("k:m", "analysis.what_if", "parse_shape"),
+    metavar="K:M",
     default="32:32",
     show_default=True,
     help="For the odds: a set's data and coding shreds.",
@@ -55,7 +56,7 @@ Examples:
 @options.ascii_only
 def command(
     losses: tuple[float, ...],
-    shape: tuple[int, int],
+    shape: str,
     every: bool,
     output_format: str,
     ascii_only: bool,
@@ -73,7 +74,7 @@ def command(
     from fecscope.tui.draw.line import wrapped
     from fecscope.tui.draw.tree import odds_lines, placement_lines
 
-    shred = _shred(given)
+    shred, (k, m) = _shred(given), real_shape(shape)
     turbine, identity = turbine_from(given)
     stakes = turbine.nodes.stakes_at(given["slot"])
     rough = bool(stakes and stakes.rough)
@@ -95,7 +96,7 @@ def command(
         print_lines([*lines, [], *wrapped(_UNTESTED, width, "dim")], ascii_only=ascii_only)
     else:
         depths = depths_of(turbine, identity, slot=given["slot"])
-        outlooks = [depths.outlook(*shape, loss) for loss in losses]
+        outlooks = [depths.outlook(k, m, loss) for loss in losses]
         if output_format == "text":
             print_lines(odds_lines(depths, outlooks, width), ascii_only=ascii_only)
         else:
