@@ -60,7 +60,12 @@ def relays_lines(
         )
     read: list[Line] = [
         [(f"{counted(sample.shreds, 'shred')} in {counted(sample.sets, 'set')}", "title")],
-        [(f"{'all' if 0 < report.traced == sample.shreds else f'{report.traced:,}'} traced", "plain")],
+        [
+            (
+                f"{'all' if 0 < report.traced == sample.shreds else f'{report.traced:,}'} traced",
+                "plain",
+            )
+        ],
         [(f"{report.no_tree:,} in slots that the stakes do not cover", "warning")]
         if report.no_tree
         else [],
