@@ -58,7 +58,7 @@ _COUNTS = [field.name for field in fields(Losses)]
 
 
 class Row:
-    """The data shreds of every set, or the coding shreds."""
+    """The data shreds of every set that was seen, or the coding shreds."""
 
     def __init__(self) -> None:
         self.shreds = Losses()
@@ -66,7 +66,7 @@ class Row:
         self.lost_at: Counter[int] = Counter()
 
     def by_position(self) -> list[tuple[int, int]]:
-        """Sent and lost at each position. Gaps have no positions, and are not in it."""
+        """Sent and lost at each position."""
         return [
             (sum(rows for size, rows in self.sizes.items() if size > at), self.lost_at[at])
             for at in range(max(self.sizes, default=0))
@@ -89,6 +89,9 @@ class Loss:
     def __init__(self) -> None:
         self.total = Losses()
         self.data, self.coding = Row(), Row()
+        self.gaps = Losses()
+        # The shreds of the sets that declare their shape: all that the model can be held against.
+        self.declared = Losses()
         self.periods = Periods(Losses)
         self.leaders = Leaders(Losses)
         self.slots: dict[int, Losses] = {}
@@ -110,8 +113,8 @@ class Loss:
         return verdict(self.runs, self.spread)
 
     def shapes(self) -> list[ShapeCheck]:
-        """Each declared shape, the commonest first, with the prediction for the measured loss."""
-        loss = self.total.loss or 0
+        """Each declared shape, the commonest first, with the prediction for their loss."""
+        loss = self.declared.loss or 0
         return [
             ShapeCheck(k, m, sets, self._short[k, m], float(set_odds(k, m, loss).failure))
             for (k, m), sets in self._shapes.most_common()
@@ -139,6 +142,7 @@ class Loss:
 
         if group.k is not None and group.m is not None:
             shape = (group.k, group.m)
+            self.declared.merge(found)
             if shape in self._shapes or len(self._shapes) < MAX_SHAPES:
                 self._shapes[shape] += 1
                 self._short[shape] += short
@@ -154,7 +158,7 @@ class Loss:
         found = Losses()
         if group.gap_shreds is not None:
             found.sent = found.missing = group.gap_shreds
-            self.data.shreds.merge(found)
+            self.gaps.merge(found)
         for row, base, size in ((self.data, 0, group.k), (self.coding, CODING, group.m)):
             if size:
                 found.merge(self._add_row(row, range(base, base + size), group.tally, group.k))

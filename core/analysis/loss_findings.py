@@ -61,6 +61,9 @@ def _shreds(loss: Loss) -> Iterator[str]:
         f"{format_share(total.lost, total.sent)} of shreds never came by Turbine"
         f"{f'{late}, which is no loss' if total.late else ''}."
     )
+    if loss.gaps.sent:
+        seen = format_share(data.lost + coding.lost, data.sent + coding.sent)
+        yield f"Nothing at all came of {counted(loss.absent, 'set')}; the others lost {seen}."
     if not coding.sent:
         yield "No coding shred arrived, so nothing could be rebuilt and only data is measured."
     elif _stands_out(data, coding) or _stands_out(coding, data):

@@ -48,6 +48,7 @@ def loss_record(loss: Loss) -> Record:
         "repair_surplus": loss.surplus_replies,
         "data": _row_record(loss.data),
         "coding": _row_record(loss.coding),
+        "gap_shreds": loss.gaps.sent,
         "burstiness": loss.burstiness,
         "dispersion": loss.spread.dispersion,
         "mean_run": runs.mean,
@@ -56,6 +57,7 @@ def loss_record(loss: Loss) -> Record:
             {"length": length, "runs": count, "expected": runs.expected(length)}
             for length, count in sorted(runs.lengths.items())
         ],
+        "shapes_loss": loss.declared.loss,
         "shapes": [
             {**shape._asdict(), "observed": shape.short / shape.sets} for shape in loss.shapes()
         ],

@@ -74,7 +74,8 @@ def test_never_arrived_is_told_from_late_and_from_repaired():
     group = group_of(came("d0@0ms c0-2@1ms d1@5ms c3@6ms"), came("d1-2@4ms", REPAIR))
     loss = loss_of(group, gap_of(8, 2))
     data, coding = loss.data.shreds, loss.coding.shreds
-    assert (data.sent, data.in_time, data.late, data.repaired, data.missing) == (12, 1, 1, 1, 9)
+    assert (data.sent, data.in_time, data.late, data.repaired, data.missing) == (4, 1, 1, 1, 1)
+    assert (loss.gaps.lost, loss.total.sent, loss.total.lost) == (8, 16, 10)
     assert (coding.sent, coding.in_time, coding.late, coding.lost) == (4, 3, 1, 0)
     assert loss.data.by_position() == [(1, 0), (1, 0), (1, 1), (1, 1)]
     assert (loss.total.by_turbine, loss.total.never, loss.absent) == (1, 2, 2)
@@ -129,3 +130,11 @@ def test_the_hosts_own_slots_are_not_lost():
     loss = loss_of(group_of(came("d0-3@0ms c0-3@0ms")), group_of(came("d0@0ms"), own=True))
     assert (loss.total.sets, loss.total.lost) == (1, 0)
     assert "1 set of this host's own" in said(loss)
+
+
+def test_absent_sets_bend_neither_the_prediction_nor_data_against_coding():
+    loss = loss_of(*carried(Conditions(loss=0.08), 20), gap_of(640, 20))
+    assert loss.total.loss > 0.35
+    assert loss.shapes()[0].predicted < 1e-12
+    assert "Nothing at all came of 20 sets" in said(loss)
+    assert "differently" not in said(loss)

@@ -126,9 +126,9 @@ def test_what_if_needs_no_capture():
 
 def test_what_if_takes_the_measured_loss_and_shape(capture):
     (record,) = records("loss", capture, "--block-shreds", 64)
-    (answer,), (seen,) = record["what_if"]["shapes"], record["shapes"]
+    (answer,) = record["what_if"]["shapes"]
     assert (answer["k"], answer["m"], answer["sets_per_block"]) == (8, 8, 8)
-    assert answer["set_failure"] == seen["predicted"]
+    assert record["what_if"]["shred_loss"] == record["loss"] > 0
 
 
 @pytest.mark.parametrize(

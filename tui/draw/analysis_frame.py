@@ -78,8 +78,12 @@ def unseen_lines(spots: BlindSpots, longest_silence: int | None, width: int) -> 
     return flowed(([(text, "plain")] for text in texts), width)
 
 
-def closing_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
+def framed(
+    title: Line, body: list[Line], summary: Summary, traffic: Traffic, width: int
+) -> list[Line]:
+    """Reasons to doubt the figures come before them, and what they leave out comes after."""
     cut = f"{counted(summary.cut, 'set')} cut by the capture's edges"
-    lines = wrapped(f"{cut}, and {counted(summary.stray, 'stray group')}", width)
-    lines += unseen_lines(summary.blind_spots, traffic.longest_silence, width)
-    return section("Not in these figures", lines + notes(caveats(summary, traffic), width), width)
+    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray group')}", width)
+    left_out += unseen_lines(summary.blind_spots, traffic.longest_silence, width)
+    doubts = notes((f"note: {caveat}" for caveat in caveats(summary, traffic)), width)
+    return [title, *doubts, *body, *section("Not in these figures", left_out, width)]

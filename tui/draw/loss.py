@@ -30,9 +30,9 @@ def _set_lines(loss: Loss, width: int) -> list[Line]:
         ]
         for name, count, role in fates
     ]
-    if loss.absent or loss.unknown:
-        text = f"of those never recovered, nothing came of {loss.absent:,}"
-        lines += wrapped(f"{text}, and k is unknown for {loss.unknown:,}", width)
+    causes = {"absent": loss.absent, "of unknown k": loss.unknown, "failed": loss.undecodable}
+    if named := [f"{count:,} {cause}" for cause, count in causes.items() if count]:
+        lines += wrapped(f"among those never recovered: {', '.join(named)}", width)
     if loss.repair_replies:
         useful = count_text(loss.useful_replies, loss.repair_replies)
         surplus = count_text(loss.surplus_replies, loss.repair_replies)
@@ -41,7 +41,8 @@ def _set_lines(loss: Loss, width: int) -> list[Line]:
 
 
 def _shred_lines(loss: Loss, width: int) -> list[Line]:
-    parts = (("data", loss.data.shreds), ("coding", loss.coding.shreds), ("all", loss.total))
+    parts = [("data", loss.data.shreds), ("coding", loss.coding.shreds)]
+    parts += [("absent sets' data", loss.gaps)] if loss.gaps.sent else []
     rows: list[list[Cell]] = [
         [
             name,
@@ -50,7 +51,7 @@ def _shred_lines(loss: Loss, width: int) -> list[Line]:
             format_share(part.in_time, part.sent),
             f"{part.sent:,}",
         ]
-        for name, part in parts
+        for name, part in (*parts, ("all", loss.total))
     ]
     heading = ["", "lost", "never\narrived", "only by\nrepair", "merely\nlate", "in time", "sent"]
     return table(heading, rows, width) if loss.total.sent else []
@@ -138,7 +139,7 @@ def loss_lines(loss: Loss, width: int) -> list[Line]:
         return lines
     slots = [(str(slot), part) for slot, part in loss.slots.items()] if loss.total.lost else []
     leaders = [(frame.leader_text(key, width), part) for key, part in loss.leaders.listed()]
-    shapes = f"at {share_text(loss.total.loss)} loss"
+    shapes = f"they lost {share_text(loss.declared.loss)}"
     if (count := len(loss.shapes())) > frame.MOST_ROWS:
         shapes += f", the commonest of {count:,} shapes"
     sections = (

@@ -57,7 +57,7 @@ def command(
     from fecscope.tui.cli.analysis_output import print_records
     from fecscope.tui.cli.printing import print_lines, text_width
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.analysis_frame import closing_lines, heading
+    from fecscope.tui.draw.analysis_frame import framed, heading
     from fecscope.tui.draw.deadline import deadline_lines
 
     job = job_from(given)
@@ -73,5 +73,5 @@ def command(
             print_records([deadline_record(*asked) | context_record(summary, run.traffic())])
             return
         width = text_width()
-        lines = [heading("deadline", job.label, width), *deadline_lines(*asked, width)]
-        print_lines(lines + closing_lines(summary, run.traffic(), width), ascii_only=ascii_only)
+        title, body = heading("deadline", job.label, width), deadline_lines(*asked, width)
+        print_lines(framed(title, body, summary, run.traffic(), width), ascii_only=ascii_only)

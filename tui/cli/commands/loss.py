@@ -34,7 +34,7 @@ def command(output_format: str, ascii_only: bool, **given: Any) -> None:
     from fecscope.tui.cli.analysis_output import print_records
     from fecscope.tui.cli.printing import print_lines, text_width
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.analysis_frame import closing_lines, heading
+    from fecscope.tui.draw.analysis_frame import framed, heading
     from fecscope.tui.draw.loss import loss_lines
     from fecscope.tui.draw.what_if import what_if_lines
 
@@ -58,7 +58,7 @@ def command(output_format: str, ascii_only: bool, **given: Any) -> None:
             record = loss_record(loss) | context_record(summary, run.traffic())
             print_records([record | {"what_if": question and what_if_record(question)}])
             return
-        lines = [heading("loss", job.label, width), *loss_lines(loss, width)]
-        lines += closing_lines(summary, run.traffic(), width)
+        title = heading("loss", job.label, width)
+        lines = framed(title, loss_lines(loss, width), summary, run.traffic(), width)
         lines += what_if_lines(question, width) if question else []
         print_lines(lines, ascii_only=ascii_only)
