@@ -1,6 +1,7 @@
 """`deadline`, `feeds` and `loss`, as a user runs them."""
 
 import json
+from collections import defaultdict
 
 import pytest
 from click.testing import CliRunner
@@ -53,6 +54,72 @@ def test_the_known_case_gives_its_feeds(outside):
     found = records("feeds", outside / "cases/two-feeds.pcap", *FEEDS, output_format="jsonl")
     for line, record in zip(expected, found, strict=True):
         assert line.items() <= record.items()
+
+
+@pytest.fixture(scope="module")
+def exported(capture):
+    """Each set's record and its valid packets, from the two exports alone."""
+    packets = defaultdict(list)
+    for row in records("report", capture, "--arrivals", output_format="jsonl"):
+        if row["outcome"] != "rejected":
+            packets[row["slot"], row["fec_set_index"], row["merkle_root"]].append(row)
+    return [
+        (group, packets[group["slot"], group["fec_set_index"], group["merkle_root"]])
+        for group in records("report", capture, output_format="jsonl")
+        if not group["stray"]
+    ]
+
+
+def kth_symbol(group, packets):
+    firsts = {}
+    for row in sorted(packets, key=lambda row: row["timestamp_ns"]):
+        firsts.setdefault((row["type"], row["position"]), row["timestamp_ns"])
+    k = group["k"]
+    return sorted(firsts.values())[k - 1] if k and len(firsts) >= k else None
+
+
+def nearest_rank(values, percent):
+    return next(v for n, v in enumerate(sorted(values), 1) if 100 * n >= percent * len(values))
+
+
+def test_deadline_equals_a_naive_count_of_the_arrivals(capture, exported):
+    whole = [(group, packets) for group, packets in exported if not group["cut"]]
+    sets = sum((group["gap_shreds"] or 8) // 8 for group, _ in whole)
+    waits = [
+        instant - min(row["timestamp_ns"] for row in packets)
+        for group, packets in whole
+        if (instant := kth_symbol(group, packets))
+    ]
+    asked = [5 * MS, nearest_rank(waits, 50), 1000 * MS]
+    (found,) = records("deadline", capture, *(f"--wait={wait}ns" for wait in asked))
+    assert 30 < len(waits) < sets
+    assert (found["groups"], found["never_recoverable"]) == (sets, sets - len(waits))
+    for percent, name in ((50, "p50_ns"), (90, "p90_ns"), (99, "p99_ns"), (100, "max_ns")):
+        assert found[name] == nearest_rank(waits, percent)
+    assert found["waits"] == [
+        {"wait_ns": limit, "coverage": sum(wait <= limit for wait in waits) / sets}
+        for limit in asked
+    ]
+
+
+@pytest.mark.parametrize(("line", "port"), [(0, 8002), (1, 20_000)])
+def test_feeds_equals_a_naive_count_of_the_arrivals(capture, exported, line, port):
+    symbols = alone = rescued = 0
+    savings = []
+    for group, packets in exported:
+        own = [row for row in packets if row["port"] == port]
+        others = [row for row in packets if row["port"] != port]
+        together, without = kth_symbol(group, packets), kth_symbol(group, others)
+        symbols += len({(row["type"], row["position"]) for row in own})
+        alone += bool(kth_symbol(group, own))
+        rescued += bool(together and not without)
+        savings += [without - together] if without else []
+    found = records("feeds", capture, *FEEDS, output_format="jsonl")[line]
+    assert min(alone, rescued, len(savings)) > 0
+    assert (found["symbols"], found["sets_recoverable_alone"]) == (symbols, alone)
+    assert (found["sets_rescued"], found["saved_samples"]) == (rescued, len(savings))
+    for percent in (50, 90, 99):
+        assert found[f"saved_p{percent}_ns"] == nearest_rank(savings, percent)
 
 
 @pytest.mark.parametrize("width", [40, 80, 120])

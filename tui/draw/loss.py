@@ -13,7 +13,6 @@ from fecscope.tui.draw.line import Line, Role, wrapped
 from fecscope.tui.draw.table import Cell, alarm, table
 
 _RUN_CLASSES = ((1, 1), (2, 2), (3, 4), (5, 8), (9, 16), (17, 256))
-_VERDICTS = {"unknown": "too little to tell", "independent": "independent", "bursty": "bursty"}
 
 
 def _set_lines(loss: Loss, width: int) -> list[Line]:
@@ -139,14 +138,18 @@ def loss_lines(loss: Loss, width: int) -> list[Line]:
         return lines
     slots = [(str(slot), part) for slot, part in loss.slots.items()] if loss.total.lost else []
     leaders = [(frame.leader_text(key, width), part) for key, part in loss.leaders.listed()]
-    shapes = f"they lost {share_text(loss.declared.loss)}"
+    shapes = f"at {share_text(loss.declared.loss)} loss"
     if (count := len(loss.shapes())) > frame.MOST_ROWS:
         shapes += f", the commonest of {count:,} shapes"
     sections = (
         ("Sets recovered", _set_lines(loss, width), counted(loss.total.sets, "set")),
         ("Shreds", _shred_lines(loss, width), "late is after the k-th symbol"),
         ("Sets short of k without repair", _shape_lines(loss, width), shapes),
-        ("Runs of lost shreds", _run_lines(loss, width), _VERDICTS[loss.burstiness]),
+        (
+            "Runs of lost shreds",
+            _run_lines(loss, width),
+            "longer than by chance" if loss.runs.clustered else "",
+        ),
         ("Lost by position", _position_lines(loss, width), ""),
         ("Over time", _over_time_lines(loss, width), frame.period_note(loss.periods)),
         ("By slot", _worst_lines("slot", slots, width), frame.worst_note(len(slots), "slot")),
