@@ -95,7 +95,7 @@ class Engine:
             case list():
                 self._count(self._direction.admit(item))
             case Tick(time):
-                traffic.now = time
+                self.span.extend(time)
                 self._count(self._direction.admit_until(time))
                 if self._direction.basis is not None:
                     self.tracker.advance(time)
@@ -149,7 +149,6 @@ class Engine:
             drops=kept.drops,
             wholly_suspect=span.wholly_suspect,
             lag=kept.lag,
-            now=max(kept.now or 0, span.end or 0) or None,
             direction_basis=self._direction.basis,
             direction=self._direction.describe(),
             rooted_slot=kept.rooted_slot,

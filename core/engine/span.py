@@ -22,6 +22,10 @@ class Span:
         self.start = time if self.start is None else min(self.start, time)
         self.end = time if self.end is None else max(self.end, time)
 
+    def extend(self, time: int) -> None:
+        """A capture that has begun was still running at this time."""
+        self.end = None if self.end is None else max(self.end, time)
+
     def suspect(self, start: int, end: int) -> None:
         periods = self._suspect
         if periods and periods[-1][0] <= start <= periods[-1][1]:

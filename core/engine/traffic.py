@@ -31,9 +31,8 @@ class Traffic:
     # None where the capture does not tell.
     drops: int | None = None
     wholly_suspect: bool = False
-    # How far behind a live capture we are, and the latest time that it has delivered up to.
+    # How far behind a live capture we are.
     lag: int | None = None
-    now: int | None = None
     direction_basis: str | None = None
     direction: str = ""
     rooted_slot: int | None = None

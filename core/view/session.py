@@ -51,8 +51,8 @@ class Session:
         self._settled_until = update.settled_until or self._settled_until
         if traffic := update.traffic:
             self.traffic = traffic
-            if traffic.now is not None:
-                self._counts.append((traffic.now, traffic.shreds))
+            if traffic.end is not None:
+                self._counts.append((traffic.end, traffic.shreds))
         if not self.job.endless and not self.playback.started:
             traffic = self.traffic
             if self.ended or (traffic.packets and not traffic.too_short):
@@ -65,7 +65,7 @@ class Session:
         playback, traffic = self.playback, self.traffic
         if self.job.endless:
             if not playback.paused:
-                playback.start(None if self.ended else traffic.now)
+                playback.start(None if self.ended else traffic.end)
             return
         playback.play(seconds, self._playable_until, ended=self.ended)
         if playback.cursor is not None and not playback.paused:

@@ -73,7 +73,7 @@ class Publisher:
         slow = self._engine.settings.slow
         return Change(serial, [pack(g, row_of(g, slow), with_data=True) for g in groups], True)
 
-    def previews(self) -> list[Change]:
+    def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
         """The open groups that changed, and those that a change in their slot has changed."""
         sources = list(self._engine.tracker.open_groups())
         sizes = {s.serial: len(s.log.entries) + sum(s.log.unlogged.values()) for s in sources}
@@ -84,7 +84,7 @@ class Publisher:
         ]
 
         changes = []
-        deadline = monotonic() + _PREVIEW_SECONDS
+        deadline = monotonic() + seconds
         for source in changed + beside:
             self._logged[source.serial] = sizes[source.serial]
             groups = self._engine.preview(source.serial)

@@ -39,8 +39,8 @@ def _state(session: Session) -> Span:
 def _live_figures(session: Session, usage: Usage, roomy: bool) -> list[Line]:
     traffic, rate = session.traffic, session.rate
     age = None
-    if traffic.now is not None and traffic.last_shred is not None:
-        age = max(0, traffic.now - traffic.last_shred)
+    if traffic.end is not None and traffic.last_shred is not None:
+        age = max(0, traffic.end - traffic.last_shred)
     count = "?" if rate is None else f"{rate:,.0f}"
     cpu = "?" if usage.cpu is None else f"{usage.cpu:.0%}"
     return [

@@ -1,0 +1,97 @@
+from functools import partial
+
+import pytest
+
+from fecscope import samples
+from fecscope.core.errors import InputError
+from fecscope.core.job import Job
+from fecscope.core.observation import Tick
+from fecscope.core.simulate.scenario import START
+from fecscope.core.units import SECOND
+from fecscope.core.view import history, store
+from fecscope.core.view.filters import parse_filter
+from fecscope.core.view.history import History
+from fecscope.core.view.updates import Publisher
+from tests.app.support import final_update, sample_job, session_of
+from tests.support import WAY, make_sets, timed
+
+
+@pytest.fixture(scope="module")
+def changes():
+    return final_update(Job("tour", partial(samples.read_sample, "tour"))).changes
+
+
+def rows_of(kept):
+    return [row for slot in kept.slots for row in slot.rows.values()]
+
+
+def test_a_live_history_is_level_and_keeps_problems_and_the_selection(changes, monkeypatch):
+    monkeypatch.setattr(history, "MAX_LIVE_BYTES", 1_000_000)
+    kept = History(endless=True)
+    kept.pinned = changes[0].groups[0].row
+    for change in changes:
+        kept.apply([change])
+        assert sum(slot.size for slot in kept.slots) <= 1_000_000
+    rows = [packed.row for change in changes for packed in change.groups]
+    assert kept.evicted + len(kept) == len(rows) > 2 * len(kept)
+    assert all(kept.row(row.id) for row in rows if row.is_problem(None))
+    assert kept.group(kept.pinned.id).slot == kept.pinned.slot
+
+
+def test_strays_never_push_a_real_set_out(monkeypatch):
+    monkeypatch.setattr(history, "MAX_LIVE_STRAYS", 10)
+    real = make_sets()[0].shreds.coding
+    flood = [real[0][:65] + slot.to_bytes(8, "little") + real[0][73:] for slot in range(1, 101)]
+    kept = History(endless=True)
+    kept.apply(final_update(Job("", lambda: (b for b in [timed(real + flood)]))).changes)
+    assert [row.status for row in rows_of(kept)] == ["recovered"]
+    assert (len(kept.strays.rows), kept.evicted_strays) == (10, 90)
+
+
+def test_a_long_replay_goes_to_disk_and_every_group_comes_back(changes, monkeypatch):
+    monkeypatch.setattr(store, "MAX_MEMORY_BYTES", 10_000)
+    kept = History(endless=False)
+    kept.apply(changes)
+    closed = [row for _, row in kept.closed_since(0)]
+    assert len(closed) == len(kept)
+    assert [kept.group(row.id).status for row in closed] == [row.status for row in closed]
+    kept.close()
+
+
+def test_open_groups_are_sent_when_they_or_their_neighbours_change():
+    first, second = make_sets((4, 19), (4, 19))
+    engine, kept = Job("", None).engine(), History(endless=True)
+    publisher, way = Publisher(engine), WAY._replace(direction="in")
+
+    def after(item):
+        engine.take(item)
+        changes = publisher.previews(seconds=60)
+        kept.apply(changes)
+        return len(changes), sorted((row.index, row.status) for row in rows_of(kept))
+
+    assert after(timed(second.shreds.coding[:3], way=way)) == (1, [(0, "absent"), (4, "short")])
+    assert after(Tick(START + SECOND))[0] == 0
+    assert after(timed(first.shreds.data, SECOND, way=way)) == (2, [(0, "complete"), (4, "short")])
+
+
+@pytest.mark.parametrize(
+    ("text", "indexes"),
+    [
+        ("short", [32, 64]),
+        ("SHORT  dup", [64]),
+        ("!short margin > 0", [0]),
+        ("margin=0|dup", [64, 96]),
+        ("set>=64 32:32 0000", [64, 96]),
+        ("wait < 1 s", [0, 96]),
+        ("resigned", [96]),
+    ],
+)
+def test_filters(text, indexes):
+    rows = rows_of(session_of(sample_job("worked-example")).history)
+    assert sorted(row.index for row in filter(parse_filter(text), rows)) == indexes
+
+
+@pytest.mark.parametrize("text", ["shrt", "margin<x", "wait>5", "size=3", "|", "!", "²"])
+def test_a_bad_filter_is_explained(text):
+    with pytest.raises(InputError):
+        parse_filter(text)
