@@ -19,7 +19,7 @@ class _Seen:
 
 
 class BlindSpots:
-    """Slots at the capture's edges are left out, as are parents from before its first slot."""
+    """Slots at the capture's edges are left out, as are parents before it and the host's own."""
 
     def __init__(self) -> None:
         self.slots = 0
@@ -39,7 +39,8 @@ class BlindSpots:
         seen = self._recent[key]
         seen.ended |= group.last_index is not None
         seen.cut |= group.cut
-        seen.parent = seen.parent if group.parent_slot is None else group.parent_slot
+        if group.parent_slot is not None and group.parent_slot not in group.own_slots:
+            seen.parent = group.parent_slot
         if len(self._recent) > MAX_SLOTS:
             key, seen = self._recent.popitem(last=False)
             self._unended += not (seen.ended or seen.cut)

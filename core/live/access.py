@@ -3,6 +3,7 @@
 import getpass
 import grp
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -56,7 +57,9 @@ def grant(*, native: bool) -> str:
     """The command that lets this user capture. Capabilities are never put on Python itself."""
     path = dumpcap_path()
     if native or path is None:
-        return f"run it as root: sudo {shlex.join([sys.executable, *sys.orig_argv[1:]])}"
+        # An RPC server's URL may hold a token.
+        arguments = [re.sub(r"\w+://.*", "URL", word) for word in sys.orig_argv[1:]]
+        return f"run it as root: sudo {shlex.join([sys.executable, *arguments])}"
     path, user = os.path.realpath(path), _user()
     if not os.access(path, os.X_OK):
         with suppress(KeyError):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fecscope.core.analysis.cells import row_cells
+from fecscope.core.analysis.set_brief import SetBrief, brief_of
 from fecscope.core.track.group import NEVER_RECOVERED, Group, GroupId, Status
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.wire.layout import Family
@@ -43,6 +44,7 @@ class Row:
     signature_status: Check
     parent_slot: int | None
     last_index: int | None
+    brief: SetBrief
 
     @property
     def slot_key(self) -> SlotKey:
@@ -94,4 +96,5 @@ def row_of(group: Group, slow: int) -> Row:
         signature_status=group.signature_status,
         parent_slot=group.parent_slot,
         last_index=group.last_index,
+        brief=brief_of(group),
     )

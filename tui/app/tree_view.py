@@ -41,7 +41,7 @@ def _open(tracer: Tracer, workspace: Workspace) -> None:
     rows = [row for row in rows if row.id != group.id]
     nearest = nsmallest(_NEARBY_SETS, rows, key=lambda row: abs(row.id.serial - serial))
     nearby = [other for row in nearest if (other := history.group(row.id))]
-    now = session.traffic.now if session.job.endless and not session.ended else None
+    now = session.traffic.end if session.job.endless and not session.ended else None
     arriving = now is not None and now - (group.opened or 0) < ARRIVING
     workspace.push(TreeView(group, partial(tracer, session.job, group, nearby), arriving))
 

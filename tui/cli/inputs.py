@@ -46,7 +46,7 @@ def job_from(
         raise InputError("name a capture, - for standard input, --sample NAME or -i INTERFACE")
     if duration == 0:
         raise InputError("--duration must be above 0")
-    settings = settings_from(given, keep_data=keep_data)
+    settings = settings_from(given, keep_data=keep_data or on_screen)
     local_ips = tuple(address.packed for address in given["local_ip"])
 
     if not names_files(given):

@@ -2,24 +2,39 @@
 
 import os
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fecscope.core.errors import InputError
+from fecscope.tui.cli.analysis_options import feed_option
+from fecscope.tui.cli.file_inputs import opener_for
+from fecscope.tui.cli.node_options import tree_options
 from fecscope.tui.cli.options import ascii_only, together
 
 if TYPE_CHECKING:
     from fecscope.core.job import Job
     from fecscope.tui.app.workspace import Extensions
+    from fecscope.tui.cli.node_screen import ScreenNodes
 
-screen_options = together(ascii_only)
+screen_options = together(ascii_only, feed_option, tree_options)
 
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 
 
-def _extensions(job: "Job", given: dict[str, Any]) -> "Extensions":
+def _extensions(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
+    from fecscope.tui.app.deadline_view import DeadlineView
+    from fecscope.tui.app.exporting import export_keys
+    from fecscope.tui.app.feeds_view import FeedsView
     from fecscope.tui.app.workspace import Extensions
 
-    return Extensions(greeting=_GREETING if given.get("sample") else "")
+    opener = opener_for(job, given)
+    return Extensions(
+        views=(DeadlineView, partial(FeedsView, rules=given["feed_rules"] or ())),
+        keys=(nodes.keys, opener.keys, export_keys),
+        paste=opener.paste,
+        name_of=nodes.name_of,
+        greeting=_GREETING if given.get("sample") else "",
+    )
 
 
 def has_terminal() -> bool:
@@ -31,7 +46,9 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
     if not has_terminal():
         return _print_report(job, given["ascii_only"])
     from fecscope.core.view.ingest import Ingest
+    from fecscope.tui.cli.node_screen import ScreenNodes
 
+    nodes = ScreenNodes(given)  # before the keyboard replaces standard input
     keyboard = _open_keyboard()
     ingest = Ingest(job)  # it starts up while Textual is being imported
     try:
@@ -47,7 +64,7 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
         from fecscope.tui.draw.line import wants_ascii
 
         session = Session(job, speed)
-        workspace = Workspace(session, ingest, _extensions(job, given))
+        workspace = Workspace(session, ingest, _extensions(job, given, nodes))
         # A live source that fails stays on screen, with the way to mend it.
         app = FecscopeApp(
             workspace, ascii_only=given["ascii_only"] or wants_ascii(), strict=not job.save_recent

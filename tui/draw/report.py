@@ -3,8 +3,10 @@
 from fecscope.core.analysis.summary import Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.track.group import Group
+from fecscope.core.track.witness import pair_key
 from fecscope.core.units import counted
 from fecscope.tui.draw import words
+from fecscope.tui.draw.conflict import conflict_lines
 from fecscope.tui.draw.detail import Detail
 from fecscope.tui.draw.grid import legend
 from fecscope.tui.draw.line import Line, labelled, wrapped
@@ -21,8 +23,13 @@ def report_lines(
     lines += traffic_lines(traffic, width)
     for caveat in caveats(summary, traffic):
         lines += labelled("note", wrapped(caveat, width - INDENT, "warning"), INDENT)
+    shown = set()
     for group in drawn:
         lines += [[], *Detail(group, summary.slow).lines(width)]
+        for kind, sides in group.evidence.items():
+            if pair_key(kind, sides) not in shown:
+                shown.add(pair_key(kind, sides))
+                lines += [[], *conflict_lines(group, kind, width)]
     if drawn:
         lines += [[], [(" ", "plain"), *legend()]]
     if wanted > len(drawn):
