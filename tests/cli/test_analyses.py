@@ -222,3 +222,9 @@ def test_a_bad_figure_is_named(flags):
 
 def test_a_bad_feed_is_refused_in_one_line():
     assert "not a port" in refusal("feeds", "x.pcap", "--feed", "a=port:x")
+
+
+def test_the_sample_has_a_feed_that_is_3_ms_ahead_and_half_complete():
+    _, paid = records("feeds", "--sample", "two-feeds", "--no-verify", output_format="jsonl")
+    assert paid["lead_p50_ns"] == 3 * MS
+    assert paid["symbols"] / (64 * paid["sets"]) == pytest.approx(0.5, abs=0.02)

@@ -49,7 +49,7 @@ class GroupReader:
         if self.missed:
             return f"{counted(self.missed, 'group')} evicted uncounted"
         if self._session.job.endless and not self._session.ended:
-            return f"{format_duration(self._session.job.settings.linger)} behind"
+            return "closed sets only"
         return ""
 
     @property
