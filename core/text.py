@@ -34,7 +34,7 @@ def encoding_of(head: bytes) -> str | None:
         if head.startswith(mark):
             return encoding
     sample = head[:_SAMPLE_BYTES]
-    if len(sample.translate(None, _CONTROLS)) == len(sample):
+    if len(sample.translate(None, _CONTROLS)) >= 0.99 * len(sample):  # a stray one is no sign
         return "utf-8"
     for encoding, low, high in (("utf-16-le", 0, 1), ("utf-16-be", 1, 0)):
         letters, zeros = sample[low::2], sample[high::2]

@@ -16,7 +16,7 @@ SORT_WINDOW = 50 * MILLISECOND
 MAX_SORTED_PACKETS = 32_768
 # An input whose first packets all have the time zero is taken to have no times.
 MAX_LEADING_ZEROS = 8192
-_EPOCH_TIMES_START = 365 * 86_400 * SECOND
+EPOCH_TIMES_START = 365 * 86_400 * SECOND
 # A step back this long is a clock that was set or files that were joined, not a queue's jitter.
 _CLOCK_STEP = 60 * SECOND
 
@@ -45,7 +45,7 @@ def zero_is_unknown(stream: Stream) -> Stream:
                     if first is None and len(held) < MAX_LEADING_ZEROS:
                         yield []
                         continue
-                    keep_zeros = first is not None and first < _EPOCH_TIMES_START
+                    keep_zeros = first is not None and first < EPOCH_TIMES_START
                     item, held = held, []  # noqa: PLW2901
                 yield item if keep_zeros else _without_zeros(item)
         except Exception:

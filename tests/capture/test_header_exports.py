@@ -88,6 +88,7 @@ SAVED = {
     "plain": table,
     "semicolons": lambda: table(delimiter=";"),
     "tabs": lambda: table(delimiter="\t"),
+    "stray zero byte": lambda: "made by\0 hand\n" + table(),
     "padded": lambda: table(delimiter=" , "),
     "aligned": lambda: table(delimiter="   "),
     "markdown": lambda: table(delimiter=" | ").replace("\n", "\n---|---\n", 1),
@@ -251,6 +252,20 @@ def test_bad_rows_are_reported_by_line_and_the_rest_is_read():
         "line 5: position 19 does not fit its index and shape; "
         "line 6: it has 7 cells where the header has 8"
     ]
+
+
+@pytest.mark.parametrize("blank", ["", "0", "NaN"])
+def test_a_row_with_no_time_among_timed_ones_is_reported(blank):
+    result = pasted(table().replace("\n", f"\n{blank},{SLOT},0,0,data,,,\n", 1))
+    assert result.timed == clean().timed
+    assert "no time in 1 row, from line 2: skipped" in result.warnings[0]
+
+
+def test_one_time_among_untimed_rows_is_left_out():
+    first = clean().headers[0]["timestamp_ns"]
+    result = pasted(timed(lambda time: time if time == first else ""))
+    assert (result.counts, result.picked("first_arrival_ns")) == (clean().counts, [[None]] * 2)
+    assert "all are read with none" in result.warnings[0]
 
 
 def test_a_broken_json_line_costs_only_itself():

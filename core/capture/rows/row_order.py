@@ -32,23 +32,20 @@ def _slot(content: bytes | Shred | str) -> int:
 
 
 class RowSorter:
-    """Equal times keep their order. A row with no time stays behind the one before it.
+    """Equal times keep their order.
 
-    Until a time is seen, rows go by slot, so that a shuffled set is not closed before it is whole.
+    Rows with no time go by slot, so that a shuffled set is not closed before it is whole.
     """
 
     def __init__(self, label: str) -> None:
         self._label = label
         self._held: list[_Keyed] = []
         self._held_bytes = 0
-        self._time: int | None = None
         self._file: IO[bytes] | None = None
         self._runs: list[tuple[int, int]] = []
 
     def add(self, packet: Packet) -> None:
-        self._time = packet[0] or self._time
-        key = self._time if packet[0] != 0 else None
-        self._held.append((_slot(packet[2]) - 2**64 if key is None else key, packet))
+        self._held.append((packet[0] or _slot(packet[2]) - 2**64, packet))
         self._held_bytes += ROW_BYTES + packet[3]
         if self._held_bytes > MAX_HELD_BYTES:
             self._spill()
