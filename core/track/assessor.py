@@ -53,10 +53,10 @@ class Assessor:
         flags = (flag for result in results if result for flag in result.rebuilt_flags.values())
         return any(flag and flag >= ENDS_SLOT for flag in flags)
 
-    def is_forged(self) -> bool:
-        """Whether every shred so far fails the signature check, or fits no set."""
-        claims = self.source.claims.values()
-        return all(claim.void or self._fails(claim) for claim in claims)
+    def newest_is_forged(self) -> bool:
+        """Whether the latest claim fails the signature check, or fits no set."""
+        claim = next(reversed(self.source.claims.values()))
+        return claim.void or self._fails(claim)
 
     def _fails(self, claim: Claim) -> bool:
         checked = self._check((claim.signature, claim.root or claim.stored_root))

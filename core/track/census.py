@@ -1,15 +1,18 @@
-"""Which shred version is the cluster's, judged by recent traffic."""
+"""What recent traffic says: which shred version is the cluster's, and if our keys are its keys."""
 
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.observation import Notice
+from fecscope.core.track.group import Group
+from fecscope.core.units import MILLISECOND, SECOND, counted
 
 WINDOW = 10 * SECOND
 MAX_CLOSED_VOTES = 8192
 # A count walks every open group, so one is trusted for this long.
 _FRESH = 500 * MILLISECOND
+_NEARLY_ALL = 0.9
 
 
 class Vote(NamedTuple):
@@ -54,3 +57,24 @@ class VersionCensus:
             best = max(scores.values(), default=None)
             self._winners = {version for version, score in scores.items() if score == best}
         return bool(self._winners) and version not in self._winners
+
+
+class SignatureCensus:
+    """When nearly every checked set fails, the wrong keys are likelier than a forger."""
+
+    def __init__(self) -> None:
+        self._failed: deque[bool] = deque(maxlen=MAX_CLOSED_VOTES)
+
+    def closed(self, groups: list[Group]) -> None:
+        checked = (g for g in groups if g.leader and g.signature_status != "unchecked")
+        self._failed += (group.signature_status == "failed" for group in checked)
+
+    def notices(self) -> list[Notice]:
+        failed, checked = self._failed.count(True), len(self._failed)
+        if not failed or failed < _NEARLY_ALL * checked:
+            return []
+        text = (
+            f"{failed:,} of {counted(checked, 'set')} failed the signature check: is the schedule "
+            "or key for another cluster or epoch, or of vote accounts and not identities?"
+        )
+        return [Notice("signatures", text)]

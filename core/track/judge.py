@@ -107,6 +107,8 @@ def _absent(following: Group, gap: Gap) -> Group:
         id=GroupId(following.id.serial, -1),
         version=following.version,
         slot=following.slot,
+        leader=following.leader,
+        own=following.own,
         fec_set_index=gap.indexes.start,
         opened=following.opened,
         last_packet=following.opened,

@@ -39,6 +39,7 @@ class Slot:
     open_groups: int = 0
     # The set indexes at which a shred has claimed to end the slot.
     endings: set[int] = field(default_factory=set)
+    sweeps: int = 0
     gaps: list[range] = field(default_factory=list)
 
     def enrol(self, member: Assessor, *, solid: bool) -> None:
@@ -55,16 +56,10 @@ class Slot:
         here[serial] = member
         self.size += 1
 
-    def expel(self, member: Assessor) -> None:
-        """A forged group must not use up the places and the reach of its neighbours."""
-        start = member.source.fec_set_index
-        if self.members.get(start, {}).pop(member.source.serial, None) is not None:
-            self.size -= 1
-            if not self.members[start]:
-                del self.members[start], self.starts[bisect_left(self.starts, start)]
-
     def note_ending(self, start: int) -> None:
-        if len(self.endings) >= MAX_ENDINGS and start not in self.endings:
+        """When full, rejected shreds' claims make room, but only a few times: it is costly."""
+        if len(self.endings) >= MAX_ENDINGS > self.sweeps and start not in self.endings:
+            self.sweeps += 1
             self.endings = {
                 other
                 for other in self.endings

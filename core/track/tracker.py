@@ -16,7 +16,7 @@ from typing import Any
 
 from fecscope.core.observation import Notice, Path
 from fecscope.core.track.assessor import Assessor
-from fecscope.core.track.census import VersionCensus, Vote
+from fecscope.core.track.census import SignatureCensus, VersionCensus, Vote
 from fecscope.core.track.group import Group
 from fecscope.core.track.judge import judge
 from fecscope.core.track.neighbours import known_k
@@ -43,6 +43,7 @@ from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.shred import CODING, Shred
 
 MAX_SIGNATURES_PER_GROUP = 256
+_HONEST_CLAIMS = 2  # one for data and one for coding
 _FAR_FUTURE = 2**80
 
 
@@ -73,13 +74,14 @@ class Tracker:
         self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
         self._slots = SlotIndex()
         self._census = VersionCensus()
+        self._signatures = SignatureCensus()
         self._server = settings.leader_of if isinstance(settings.leader_of, Server) else None
         if self._server:
             self._server.begin()
 
     @property
     def notices(self) -> list[Notice]:
-        return self._server.notices if self._server else []
+        return [*(self._server.notices if self._server else ()), *self._signatures.notices()]
 
     def rooted_slot(self, recorded: int | None) -> int | None:
         """The user's root, else the one that the input records, else the server's."""
@@ -203,16 +205,23 @@ class Tracker:
         return RootFinder().root(payload, layout, shard) if shard < layout.max_shards else None
 
     def _vet(self, group: OpenGroup) -> None:
-        """A group that began with a damaged shred is let back in by its first good one."""
+        """A group that began with a damaged shred is let in by its first good one, for good.
+
+        Anyone can send new claims, so each may cost one signature check and no more.
+        """
         group.unvetted = False
+        if len(group.claims) == 1 or group.table is self._forged:
+            self._place(group)
+        if len(group.claims) <= _HONEST_CLAIMS:
+            self._note_parent(group)
+
+    def _place(self, group: OpenGroup) -> None:
         member, slot = self._assessors[group.serial], self._slots.active[group.version, group.slot]
-        if member.is_forged():
-            slot.expel(member)
+        if member.newest_is_forged():
             group.move_to(self._forged)
-        elif group.table is not self._solid:
+        else:
             slot.enrol(member, solid=False)
             group.move_to(self._small)
-        self._note_parent(group)
 
     def _promote(self, group: OpenGroup) -> None:
         group.move_to(self._solid)
@@ -249,6 +258,7 @@ class Tracker:
         self.closed.append((source.serial, groups))
         self.first_layout_sets += any(claim.stored_root for claim in source.claims.values())
         self.outcomes.update(count_outcomes(source, groups))
+        self._signatures.closed(groups)
         for vote in self._votes(member):
             self._census.closed(vote)
 

@@ -11,13 +11,15 @@ from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.simulate.leader import signer_for
+from fecscope.core.track import assessor
+from fecscope.core.track.claims import settle
 from fecscope.core.track.settings import OneLeader
 from fecscope.core.track.witness import pair_key
 from fecscope.core.units import SECOND
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.tui.draw.conflict import conflict_lines
 from fecscope.tui.draw.line import plain
-from tests.support import SIGNER, SLOT, make_leader, make_sets, timed, track
+from tests.support import SIGNER, SLOT, WAY, make_leader, make_sets, timed, track
 
 LEADER = OneLeader(SIGNER.key)
 FORGER = signer_for(1, "forger")
@@ -138,7 +140,8 @@ def test_the_saved_shreds_prove_it_again(make, tmp_path):
 @every_kind
 def test_both_sides_are_drawn_within_the_width(make):
     group = in_conflict(timed(chain_of(*make(SIGNER))), leader_of=LEADER)[0]
-    lines = list(map(plain, conflict_lines(group, KINDS[make], 80)))
+    lines = list(map(plain, conflict_lines(group, KINDS[make], 80, {WAY.source: "Relay One"}.get)))
+    assert lines[-2].count("Relay One") == 2
     assert f"proven {KINDS[make].replace('_', ' ')} conflict" in lines[0]
     assert next(line for line in lines if " signer" in line).count("the leader's") == 2
     assert max(map(len, lines)) <= 80
@@ -208,6 +211,16 @@ def test_a_flood_of_forged_sets_evicts_no_real_one(monkeypatch):
     flood = shreds(*(remade(real, FORGER, payload=bytes([n])) for n in range(20)))
     data = real.shreds.data
     assert verdicts([data[0], *flood, *data[1:3], *flood, data[3]]) == [(0, "complete", ())]
+
+
+@pytest.mark.parametrize("leader", [LEADER, None])
+def test_junk_under_one_signature_is_not_settled_packet_by_packet(leader, monkeypatch):
+    settled = []
+    monkeypatch.setattr(assessor, "settle", lambda *given: settled.append(1) or settle(*given))
+    shred = make_sets(SHAPE)[0].shreds.data[3]
+    junk = [shred[:100] + n.to_bytes(2) + shred[102:] for n in range(1, 400)]
+    track(timed(junk), leader_of=leader)
+    assert 0 < len(settled) < 10
 
 
 def in_first_layout(shred, position):
