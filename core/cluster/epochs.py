@@ -9,6 +9,7 @@ from fecscope.core.errors import InputError
 
 _FIRST_LENGTH = 32
 _SLOT = re.compile(r"([0-9]{1,20}|[0-9]{1,3}(?:[,_' \xa0\u202f][0-9]{3}){1,6})(?:[.,]0{1,2})?")
+_EXPONENT_SLOT = re.compile(r"([1-9])[.,]([0-9]{1,18})[Ee]\+?([0-9]{1,2})")
 _DOTTED_SLOT = re.compile(r"([0-9]{1,3}(?:\.[0-9]{3}){2,6})")
 
 
@@ -48,6 +49,9 @@ def parse_slot(text: str) -> int:
     match = _SLOT.fullmatch(text.strip()) or _DOTTED_SLOT.fullmatch(text.strip())
     if match and is_slot(slot := int(re.sub("[^0-9]", "", match[1]))):
         return slot
+    exact = _EXPONENT_SLOT.fullmatch(text.strip())
+    if exact and len(exact[2]) == int(exact[3]):  # with fewer digits, a spreadsheet has rounded it
+        return int(exact[1] + exact[2])
     raise InputError(f"{text[:60]!r} is not a slot number")
 
 

@@ -1,6 +1,8 @@
 """Asks an RPC server for leaders and for the finalized slot. Every call here may block."""
 
+from array import array
 from collections import OrderedDict
+from typing import NamedTuple
 
 from fecscope.core.cluster.epochs import Epoch, Epochs, ask_epochs, is_slot
 from fecscope.core.cluster.rpc import Rpc, RpcError
@@ -8,14 +10,22 @@ from fecscope.core.cluster.schedule import by_offset
 from fecscope.core.errors import InputError
 
 PAGE_SLOTS = 5000  # the most that getSlotLeaders gives
-MAX_PAGES = 400  # over four epochs of mainnet, in 16 MB
-MAX_EPOCH_SLOTS = PAGE_SLOTS * MAX_PAGES
+# All the epochs of mainnet that are ever asked for, so that none is fetched twice: 30 MB at most.
+MAX_PAGES = 1400
+MAX_EPOCH_SLOTS = 2_000_000
 
 # Servers keep these epochs around the current one. Anyone can forge a slot number, so only a few
 # other epochs are ever asked for.
 _KEPT_EPOCHS = range(-10, 2)
 MAX_LONG_SHOTS = 4
 _INVALID_PARAMS = -32602
+
+
+class _Page(NamedTuple):
+    """Each slot's leader, as a place in `keys`."""
+
+    keys: list[bytes | None]
+    places: "array[int]"
 
 
 class Fetcher:
@@ -27,15 +37,16 @@ class Fetcher:
         # The last epoch that the server has no schedule for, among those that it might have had.
         self.lacking: int | None = None
         self._epochs: Epochs | None = None
-        self._pages: OrderedDict[int, list[bytes | None]] = OrderedDict()
+        self._pages: OrderedDict[int, _Page] = OrderedDict()
         self._refused: set[int] = set()
         self._long_shots = 0
         self._full_api = True
 
     def known(self, slot: int) -> bytes | None:
         first = self.page_of(slot)
-        page = () if first is None else self._pages.get(first, ())
-        return page[slot - first] if first is not None and slot - first < len(page) else None
+        if first is None or (page := self._pages.get(first)) is None:
+            return None
+        return page.keys[page.places[slot - first]] if slot - first < len(page.places) else None
 
     def page_of(self, slot: int) -> int | None:
         """The first slot of the page that holds a slot. No page crosses the end of an epoch."""
@@ -120,15 +131,17 @@ class Fetcher:
         result = self.rpc.call(method, *params)
         if not result:
             return False
-        leaders: list[bytes | None] = [None] * len(slots)
+        places: dict[bytes | None, int] = {None: 0}
+        leaders = array("H", bytes(2 * len(slots)))
         try:
             for offset, key in by_offset(result):
                 if offset < len(leaders):
-                    leaders[offset] = key
-        except InputError:
+                    leaders[offset] = places.setdefault(key, len(places))
+        except (InputError, OverflowError):
             raise self.rpc.fault(method, "the reply is not a leader schedule") from None
+        keys = list(places)
         for offset in range(0, len(leaders), PAGE_SLOTS):
-            self._pages[slots.start + offset] = leaders[offset : offset + PAGE_SLOTS]
+            self._pages[slots.start + offset] = _Page(keys, leaders[offset : offset + PAGE_SLOTS])
         while len(self._pages) > MAX_PAGES:
             self._pages.popitem(last=False)
         return True

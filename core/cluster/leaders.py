@@ -22,7 +22,7 @@ ASK_AGAIN_AFTER = 60.0
 LAST_WAIT = 3.0
 
 AHEAD_SLOTS = 1000
-MAX_WANTED = 8
+MAX_WANTED = 4
 _TRIES_ON_FILES = 2
 
 LeaderOf = Callable[[int], bytes | None]
@@ -133,7 +133,7 @@ class RpcLeaders:
         fetcher = self._fetcher
         fetcher.update_root()
         root = fetcher.root or 0
-        epoch_end = fetcher.epoch_end(root)
-        for slot in (root, min(root + AHEAD_SLOTS, epoch_end), *list(self._wanted)):
+        ahead, epoch_end = root + AHEAD_SLOTS, fetcher.epoch_end(root)
+        for slot in (root, min(ahead, epoch_end - 1), min(ahead, epoch_end), *list(self._wanted)):
             if not (self._first and self._first(slot)):
                 fetcher.fetch(slot)

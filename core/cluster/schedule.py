@@ -15,25 +15,16 @@ _parse_key = lru_cache(maxsize=8192)(parse_key)
 
 
 class Schedule:
-    """Gives a slot's leader, or None. Kept as runs of slots, so an epoch takes about 3 MB."""
+    """Gives a slot's leader, or None. An epoch takes 7 MB."""
 
     def __init__(self, leaders: Mapping[int, bytes]) -> None:
-        self._firsts, self._lasts = array("Q"), array("Q")
-        self._keys: list[bytes] = []
-        for slot in sorted(leaders):
-            if self._keys and self._lasts[-1] == slot - 1 and self._keys[-1] == leaders[slot]:
-                self._lasts[-1] = slot
-            else:
-                self._firsts.append(slot)
-                self._lasts.append(slot)
-                self._keys.append(leaders[slot])
+        slots = sorted(leaders)
+        self._slots = array("Q", slots)
+        self._keys = list(map(leaders.__getitem__, slots))
 
     def __call__(self, slot: int) -> bytes | None:
-        run = bisect_right(self._firsts, slot) - 1
-        return self._keys[run] if run >= 0 and slot <= self._lasts[run] else None
-
-    def __str__(self) -> str:
-        return f"slots {self._firsts[0]} to {self._lasts[-1]}" if self._keys else "no slots"
+        place = bisect_right(self._slots, slot) - 1
+        return self._keys[place] if place >= 0 and self._slots[place] == slot else None
 
 
 def key_in(value: object) -> bytes:

@@ -34,7 +34,8 @@ def test_one_epoch_implies_the_others(truth, now):
 
 
 @pytest.mark.parametrize(
-    "text", ["427286518", " 427,286,518", "427.286.518", "427 286 518", "427286518.0"]
+    "text",
+    ["427286518", " 427,286,518", "427.286.518", "427 286 518", "427286518.0", "4.27286518E+08"],
 )
 def test_slots_as_people_write_them(text):
     assert parse_slot(text) == 427_286_518

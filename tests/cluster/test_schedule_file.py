@@ -82,6 +82,8 @@ def test_files_add_up(read):
         (f"1 {A}\n2 {A[:20]}", "line 2: .* is not a public key"),
         (f"1 {A}\n2", "line 2: expected a slot and a key"),
         (f"4.32E+05,{A}", "line 1: '4.32E.05' is not a slot"),
+        (f"#N/A,{A}", "line 1: '#N/A' is not a slot"),
+        ('```\n{"epoch": 1}', "line 2: this is JSON, but"),
         (f"1,5,{A}", "a header that names the columns"),
         (f"1 {A}\n1 {B}", "slot 1 has two leaders"),
         (f'{{"1": "{A}", "1": "{B}"}}', "given twice"),
