@@ -22,7 +22,9 @@ class SetBrief(NamedTuple):
     in_hand: int
     rebuilt: int
     repaired: int
+    rejected: bool
     first: int | None
+    wait: int | None
     # When its data was in hand, by decoding or by its last data shred, whichever came first.
     ready: int | None
     root: bytes | None
@@ -68,7 +70,9 @@ def brief_of(group: Group, *, with_data: bool = False) -> SetBrief:
         in_hand=in_hand,
         rebuilt=in_hand.bit_count() - len(counts.data),
         repaired=len(counts.repair_only.intersection(counts.data)),
+        rejected=bool(counts.rejections),
         first=counts.first,
+        wait=group.wait,
         ready=ready,
         root=group.root,
         chained_root=group.chained_root,

@@ -16,12 +16,13 @@ class SetMark(NamedTuple):
     spare: int | None = None
     repaired: bool = False
     conflict: bool = False
+    slow_or_rejected: bool = False
     # Cut by the capture's edge or still arriving, so lacking symbols is no cause for alarm.
     excused: bool = False
 
 
 MAX_MARKS = 1024  # a full slot of 32:32 sets
-_MARKS: dict[SetMark, SetMark] = {}  # about 500 can exist, and slots share them
+_MARKS: dict[SetMark, SetMark] = {}  # under 1,000 can exist, and slots share them
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,9 @@ class SlotDigest:
     contents: Contents | None
 
 
-def digest(facts: SlotFacts, contents: Contents | None, *, arriving: bool = False) -> SlotDigest:
+def digest(
+    facts: SlotFacts, contents: Contents | None, slow: int, *, arriving: bool = False
+) -> SlotDigest:
     """While a slot is `arriving`, what it lacks is not yet trouble."""
     block = facts.block
     gaps = [each for each in facts.sets if each.status == "absent"]
@@ -64,7 +67,7 @@ def digest(facts: SlotFacts, contents: Contents | None, *, arriving: bool = Fals
     marks = [
         mark
         for each in sorted(block + gaps, key=lambda each: each.start)
-        for mark in [_mark(each, each.start in conflicted, arriving)] * each.weight
+        for mark in [_mark(each, each.start in conflicted, slow, arriving)] * each.weight
     ]
     lacking = facts.state in ("incomplete", "end unknown") and not (facts.cut or arriving)
     margins = [each.margin_without_repair for each in block if each.ready or not arriving]
@@ -98,9 +101,10 @@ def digest(facts: SlotFacts, contents: Contents | None, *, arriving: bool = Fals
     )
 
 
-def _mark(brief: SetBrief, conflict: bool, arriving: bool) -> SetMark:
+def _mark(brief: SetBrief, conflict: bool, slow: int, arriving: bool) -> SetMark:
     margin, excused = brief.margin_without_repair or 0, brief.cut or brief.own
     spare = min(6, 7 * max(0, margin) // brief.m) if brief.m else None
     repaired = margin < 0 <= (brief.margin or 0) and not excused
-    mark = SetMark(brief.status, spare, repaired, conflict, excused or arriving)
+    flawed = (brief.rejected or (brief.wait or 0) > slow) and not excused
+    mark = SetMark(brief.status, spare, repaired, conflict, flawed, excused or arriving)
     return _MARKS.setdefault(mark, mark)

@@ -24,11 +24,11 @@ class PlacedSlot:
 class SlotTable:
     """Every root passed to `note_root` counts, so a hole in the ancestry hides only a few slots."""
 
-    def __init__(self, held: int = HELD_FOR_FILES) -> None:
+    def __init__(self, slow: int, held: int = HELD_FOR_FILES) -> None:
         self.strays: Counter[str] = Counter()
         self.ledger = SlotLedger()
         self._roots: list[int] = []
-        self._held = held
+        self._slow, self._held = slow, held
         self._waiting: list[SlotDigest] = []
         # The last slots given out, which later ones may descend from.
         self._given: list[SlotDigest] = []
@@ -46,11 +46,11 @@ class SlotTable:
         """Takes a closed group, and returns the slots that can be held back no longer."""
         if group.stray_cause and group.gap_shreds is None:
             self.strays[group.stray_cause] += 1
-        self._waiting += map(_digest, self.ledger.add(group))
+        self._waiting += map(self._digest, self.ledger.add(group))
         return self._release(self._held) if len(self._waiting) > 1.25 * self._held else []
 
     def finish(self) -> list[PlacedSlot]:
-        self._waiting += map(_digest, self.ledger.pending())
+        self._waiting += map(self._digest, self.ledger.pending())
         return self._release(0)
 
     def _release(self, keep: int) -> list[PlacedSlot]:
@@ -66,6 +66,5 @@ class SlotTable:
         self._given = (self._given + released)[-self._held :]
         return [PlacedSlot(slot, states[slot.version][slot.slot]) for slot in released]
 
-
-def _digest(facts: SlotFacts) -> SlotDigest:
-    return digest(facts, slot_contents(facts))
+    def _digest(self, facts: SlotFacts) -> SlotDigest:
+        return digest(facts, slot_contents(facts), self._slow)

@@ -19,6 +19,7 @@ from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
 from tests.wire.test_entries import batch, entry, marker, transaction
 
 SHAPE = (4, 4)
+SLOW = 250 * MS
 
 
 def facts_from(packets, **settings):
@@ -35,7 +36,7 @@ def test_a_slot_is_complete_when_its_last_set_reaches_k():
     facts = facts_from([*packets, second.shreds.coding[3]], decode_time=MS // 2)
     assert (facts.state, facts.last_index, facts.parent_slot) == ("complete", 7, SLOT - 1)
     assert facts.wait == 7 * MS + MS // 2
-    slot = digest(facts, None)
+    slot = digest(facts, None, SLOW)
     assert (slot.data_shreds, slot.rebuilt, slot.worst_margin) == (8, 3, 0)
     assert facts_from(packets[:-1]).state == "end unknown"
     assert facts_from(packets, decode=False).state == "end unknown"
@@ -56,11 +57,12 @@ def test_an_absent_set_and_repair_show_in_the_strip():
         *replies,
         *data_of(sets[3]),
     ]
-    slot = digest(facts_from(packets), None)
+    slot = digest(facts_from(packets), None, SLOW)
     assert (slot.state, slot.wait, slot.absent_sets, slot.repaired) == ("incomplete", None, 1, 2)
     assert plain(strip(slot.marks, 9)) == "▇·r▁"
     assert plain(strip(slot.marks, 2)) == "·r"
     assert slot.troubled
+    assert plain(strip(digest(facts_from(packets), None, slow=MS).marks, 9)) == "s·rs"
 
 
 def test_halves_of_two_blocks_do_not_make_a_whole_one():
@@ -140,7 +142,7 @@ def test_the_ledger_keeps_to_its_budget():
 
 
 def test_an_endless_input_gives_slots_as_the_root_passes_them():
-    table, early = SlotTable(held=16), []
+    table, early = SlotTable(SLOW, held=16), []
     for slot in range(1, 120):
         table.note_root(slot - 10 if slot > 10 else None)
         early += [placed for group in one_slot() for placed in table.add(moved(group, slot))]
@@ -153,7 +155,7 @@ def test_an_endless_input_gives_slots_as_the_root_passes_them():
 def test_the_hosts_own_slots_are_not_lost(identity):
     schedule = Schedule({slot: b"me" * 16 if 8 <= slot < 12 else SIGNER.key for slot in range(20)})
     packets = [s for slot in (7, 12) for s in data_of(*make_sets(SHAPE, slot=slot))]
-    table = SlotTable()
+    table = SlotTable(SLOW)
     for group in track(timed(packets), leader_of=schedule, identity=identity)[0]:
         table.add(group)
     slots = table.finish()
@@ -177,7 +179,7 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     ],
 )
 def test_is_it_me_or_the_leader(troubled, leaders, blame):
-    base = digest(slot_facts(one_slot()), None)
+    base = digest(slot_facts(one_slot()), None, SLOW)
     slots = [
         replace(base, slot=n, parents=(n - 1,), leader=leaders[n // 4].encode(), troubled=bad)
         for n in range(4 * len(troubled))

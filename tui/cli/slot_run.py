@@ -12,6 +12,7 @@ from fecscope.core.analysis.slot_table import (
     PlacedSlot,
     SlotTable,
 )
+from fecscope.core.analysis.summary import Summary
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.track.group import Conflict, Group
@@ -21,10 +22,11 @@ from fecscope.core.units import counted, printable
 from fecscope.tui.cli.printing import warn
 from fecscope.tui.cli.running import Run
 from fecscope.tui.draw import slot_report
+from fecscope.tui.draw.arrivals import Namer
 from fecscope.tui.draw.conflict import conflict_lines
 from fecscope.tui.draw.line import Line, labelled, wrapped
 from fecscope.tui.draw.slot_report import INDENT
-from fecscope.tui.draw.summary import signature_doubt
+from fecscope.tui.draw.summary import caveats
 
 MAX_DRAWN_CONFLICTS = 10
 # Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
@@ -35,8 +37,9 @@ _MAX_KNOWN_CONFLICTS = 4096
 class SlotRun:
     def __init__(self, run: Run, evidence: str | None) -> None:
         self._run, self._evidence = run, evidence
-        self._table = SlotTable(HELD_FOR_ENDLESS if run.job.endless else HELD_FOR_FILES)
-        self._signatures: Counter[str] = Counter()
+        held = HELD_FOR_ENDLESS if run.job.endless else HELD_FOR_FILES
+        self._table = SlotTable(run.job.settings.slow, held)
+        self._summary = Summary(run.job.settings.slow)
         self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
         self._conflicts: Counter[str | None] = Counter()
         self._drawn: list[tuple[Group, Conflict]] = []
@@ -45,16 +48,18 @@ class SlotRun:
         """Slots in order: a file's all at once, and an endless input's as they settle."""
         run, table = self._run, self._table
         for groups in filter(None, run.batches()):
-            table.note_root(run.engine.tracker.rooted_slot(run.traffic().rooted_slot))
+            table.note_root(run.traffic().rooted_slot)
             for group in groups:
                 self._note(group)
                 if placed := table.add(group):
                     yield placed
-        table.note_root(run.engine.tracker.rooted_slot(run.traffic().rooted_slot))
+        table.note_root(run.traffic().rooted_slot)
         if placed := table.finish():
             yield placed
 
-    def text(self, width: int, *, graph: bool, contents: bool) -> Iterator[list[Line]]:
+    def text(
+        self, width: int, *, graph: bool, contents: bool, name_of: Namer | None
+    ) -> Iterator[list[Line]]:
         heading: list[Line] = [*wrapped(self._run.job.label, width, "title"), []]
         states: Counter[str] = Counter()
         forks: Counter[str] = Counter()
@@ -73,7 +78,7 @@ class SlotRun:
                     yield [*heading, *slot_report.table_lines(slots, width, contents=contents), []]
                 heading = []
         for group, kind in self._drawn:
-            yield [*conflict_lines(group, kind, width), []]
+            yield [*conflict_lines(group, kind, width, name_of), []]
 
         lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
         text, role = slot_report.blame_text(compare_windows(recent))
@@ -87,11 +92,10 @@ class SlotRun:
             warn(text)
 
     def _note(self, group: Group) -> None:
-        if group.gap_shreds is None:
-            self._signatures[group.signature_status] += 1
+        self._summary.add(group)
         for kind, sides in group.evidence.items():
             key = pair_key(kind, sides)
-            if group.stray or key in self._known.items:
+            if key in self._known.items:
                 continue
             self._known.remember(key, None)
             self._conflicts[group.conflict_proof] += 1
@@ -106,23 +110,22 @@ class SlotRun:
                     warn(str(error))
 
     def _notes(self) -> list[str]:
-        strays, notes = self._table.strays, []
-        if not self._run.traffic().shreds:
-            notes.append("no shreds were found")
+        strays, notes = self._table.strays, caveats(self._summary, self._run.traffic())
+        unchecked = self._summary.signatures["unchecked"]
         if forged := strays["signature"]:
             notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
         if other := strays.total() - forged:
             notes.append(f"left out as stray, lone or of another version: {counted(other, 'set')}")
-        if self._signatures["unchecked"] and not self._run.job.settings.leader_of:
+        if unchecked and not self._run.job.settings.leader_of:
             notes.append("signatures were not checked: give --rpc, --schedule or --leader")
-        elif unchecked := self._signatures["unchecked"]:
+        elif unchecked:
             notes.append(f"the signer of {counted(unchecked, 'set')} could not be checked")
         if more := self._conflicts.total() - len(self._drawn):
             notes.append(f"{counted(more, 'more conflict')} not drawn")
         return notes
 
     def _warnings(self) -> list[str]:
-        found = list(filter(None, [signature_doubt(self._signatures)]))
+        found = []
         if late := self._table.ledger.too_late:
             found.append(
                 f"{counted(late, 'set')} came too long after the rest of a slot to join it"

@@ -7,6 +7,7 @@ from fecscope.core.track.witness import Witness
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.shred import parse_shred, symbol_name
 from fecscope.tui.draw import words
+from fecscope.tui.draw.arrivals import Namer
 from fecscope.tui.draw.line import Line, cropped, labelled, padded, rule, wrapped
 
 _LABEL, _WIDEST = 14, 66
@@ -46,7 +47,6 @@ _FACTS: dict[str, Callable[[Witness], str]] = {
     "signer": lambda side: _SIGNED[side.signature_status],
     "first seen": lambda side: words.clock_time(side.first),
     "first from": lambda side: _or_unknown(side.path.sender),
-    "evidence": _shred_text,
 }
 # The facts that contradict each other, in each kind.
 _AT_ODDS: dict[Conflict, tuple[str, ...]] = {
@@ -59,14 +59,20 @@ _AT_ODDS: dict[Conflict, tuple[str, ...]] = {
 }
 
 
-def conflict_lines(group: Group, kind: Conflict, width: int) -> list[Line]:
+def conflict_lines(
+    group: Group, kind: Conflict, width: int, name_of: Namer | None = None
+) -> list[Line]:
     ours, theirs = sides = group.evidence[kind]
     proven = all(side.signature_status == "ok" for side in sides)
     title = f"{'proven' if proven else 'suspected'} {kind.replace('_', ' ')} conflict"
     lines = [rule([(title, "problem")], width)]
     lines += labelled("", wrapped(_explanation(kind, ours, theirs, proven), width - 1), 1)
     column = min(_WIDEST, (width - _LABEL) // 2)
-    for name, fact in _FACTS.items():
+
+    def validator(side: Witness) -> str:
+        return (name_of(side.path.source) if name_of else None) or "?"
+
+    for name, fact in (_FACTS | {"sender": validator, "evidence": _shred_text}).items():
         left, right = fact(ours), fact(theirs)
         if name in _AT_ODDS[kind] or {left, right} - {"?", "none"}:
             at_odds = name in _AT_ODDS[kind] and left != right

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from fecscope.core.analysis.forks import ForkState
 from fecscope.core.analysis.slot_digest import SlotDigest
 from fecscope.core.units import counted
-from fecscope.tui.draw.line import Line, cropped, joined
+from fecscope.tui.draw.line import Line, cropped, joined, width_of
 from fecscope.tui.draw.slot_strip import FORK_ROLES, alerts, short_key, strip
 
 # A fork that finds no free lane is drawn without its edge.
 MAX_LANES = 12
-_STRIP_WIDTH, _STRIP_FROM_WIDTH = 32, 110
+_LEAST_STRIP, _STRIP_WIDTH = 8, 48
 
 
 class GraphRow(NamedTuple):
@@ -86,17 +86,19 @@ def node_line(
     """`late` is the symbols that came after the slot was pruned."""
     left, mark, right = lanes.partition("●")
     role = FORK_ROLES[fork]
+    state = "arriving" if slot.arriving and slot.state != "complete" else slot.state
     line: Line = [
         (left, "dim"),
         (mark, "plain" if fork == "live" else role),
         (right, "dim"),
-        (f"{slot.slot}  ", "dim" if fork == "pruned" else "title"),
-        (f"{'root' if root else fork:8}", "key" if root else role),
-        (f"{slot.state:13}", "problem" if slot.troubled and slot.state != "complete" else "plain"),
+        (f"{slot.slot}", "dim" if fork == "pruned" else "title"),
+        (f"  {'root' if root else fork:8}", "key" if root else role),
+        (f"{state:13}", "problem" if slot.troubled and slot.state != "complete" else "plain"),
         (f"{short_key(slot.leader)}  " if slot.leader else "", "dim"),
     ]
-    if width >= _STRIP_FROM_WIDTH:
-        line += strip(slot.marks, _STRIP_WIDTH)
-        line.append((" " * (2 + max(0, _STRIP_WIDTH - len(slot.marks))), "plain"))
     after: Line = [(f"{counted(late, 'shred')} came after pruning", "warning")] if late else []
-    return cropped(line + joined([after, *alerts(slot)]), width)
+    notes = joined([after, *alerts(slot)])
+    room = min(_STRIP_WIDTH, width - width_of(line) - width_of(notes) - 2)
+    if room >= min(len(slot.marks), _LEAST_STRIP):
+        line += [*strip(slot.marks, room), ("  ", "plain")]
+    return cropped(line + notes, width)

@@ -18,6 +18,7 @@ _GLYPHS = {
     "short": "!",
     "unknown": "?",
     "repaired": "r",
+    "slow or rejected": "s",
 }
 _RANKS = {glyph: rank for rank, glyph in enumerate([*_GLYPHS.values(), *BARS])}
 _THIN = 0  # under a seventh of m to spare
@@ -32,6 +33,8 @@ def _cell(mark: SetMark) -> Span:
         return _GLYPHS[mark.status], "dim" if mark.excused else "problem"
     if mark.repaired:
         return _GLYPHS["repaired"], "warning"
+    if mark.slow_or_rejected:
+        return _GLYPHS["slow or rejected"], "warning"
     if mark.spare is None:
         return BARS[0], "calm"
     return BARS[mark.spare], "warning" if mark.spare <= _THIN and not mark.excused else "calm"
@@ -48,8 +51,8 @@ def strip(marks: Sequence[SetMark], width: int) -> Line:
 
 
 def strip_legend() -> list[Line]:
-    bars: Line = [(BARS[0] + BARS[3] + BARS[6], "calm"), (" margin without repair", "dim")]
-    roles: dict[str, Role] = {"repaired": "warning"}
+    bars: Line = [(BARS[0] + BARS[3] + BARS[6], "calm"), (" margin", "dim")]
+    roles: dict[str, Role] = {"repaired": "warning", "slow or rejected": "warning"}
     return [bars] + [
         [(glyph, roles.get(name, "problem")), (f" {name}", "dim")]
         for name, glyph in reversed(_GLYPHS.items())

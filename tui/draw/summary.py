@@ -1,7 +1,5 @@
 """The head of a text report: what was read, how far it can be trusted, and how the sets fared."""
 
-from collections import Counter
-
 from fecscope.core.analysis.summary import Summary
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.track.group import NEVER_RECOVERED, STATUSES
@@ -11,7 +9,6 @@ from fecscope.tui.draw.line import Line, Role, flowed, labelled, wrapped
 
 INDENT = 11
 _LARGE_STRAY_SHARE = 0.1
-_NEARLY_ALL = 0.9
 _MOST_ENDPOINTS = 6
 
 
@@ -124,17 +121,6 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
     ]
 
 
-def signature_doubt(signatures: Counter[str]) -> str | None:
-    """When nearly every checked set fails, the wrong keys are likelier than a forger."""
-    failed, checked = signatures["failed"], signatures["failed"] + signatures["ok"]
-    if not failed or failed < _NEARLY_ALL * checked:
-        return None
-    return (
-        f"{failed:,} of {counted(checked, 'checked set')} failed the signature check: is the "
-        "schedule or key for another cluster or epoch, or of vote accounts and not identities?"
-    )
-
-
 def caveats(summary: Summary, traffic: Traffic) -> list[str]:
     """Reasons to doubt the figures."""
     found = [notice.text for notice in traffic.notices]
@@ -153,9 +139,7 @@ def caveats(summary: Summary, traffic: Traffic) -> list[str]:
             "so their loss may be its own"
         )
     groups = summary.stray + summary.sets + summary.cut
-    if doubt := signature_doubt(summary.signatures):
-        found.append(doubt)
-    elif summary.stray > _LARGE_STRAY_SHARE * groups:
+    if summary.stray > _LARGE_STRAY_SHARE * groups:
         found.append(
             f"{format_share(summary.stray, groups)} of groups are stray: forged, "
             "or from another cluster or leader"

@@ -4,6 +4,7 @@ import click
 
 from fecscope.tui.cli import options
 from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.node_options import nodes_option, sender_names
 from fecscope.tui.cli.tracking import root_option
 
 
@@ -27,6 +28,7 @@ Examples:
     metavar="FOLDER",
     help="Save the two shreds of each conflict there, as a capture.",
 )
+@nodes_option
 @options.ascii_only
 @input_options
 def command(
@@ -47,10 +49,11 @@ def command(
 
     if graph and (entries or output_format != "text"):
         raise click.UsageError("--graph is a drawing of its own: drop --entries and --format")
+    name_of = sender_names(given) if given["nodes"] else None
     with Run(job_from(given, keep_data=True)) as run:
         slots = SlotRun(run, evidence)
         if output_format == "text":
-            for lines in slots.text(text_width(), graph=graph, contents=entries):
+            for lines in slots.text(text_width(), graph=graph, contents=entries, name_of=name_of):
                 print_lines(lines, ascii_only=ascii_only)
             return
         with open_output(None) as output:

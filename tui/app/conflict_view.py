@@ -1,0 +1,39 @@
+"""Both sides of the selected set's conflicts, and the key that saves them as evidence."""
+
+from fecscope.core.export.evidence import save_evidence
+from fecscope.core.track.group import Group
+from fecscope.tui.app.view import Key, Pager
+from fecscope.tui.app.workspace import Workspace
+from fecscope.tui.draw.conflict import conflict_lines
+from fecscope.tui.draw.line import Line
+
+
+class ConflictView(Pager):
+    def __init__(self, workspace: Workspace, group: Group) -> None:
+        super().__init__(f"slot {group.slot} · set {group.fec_set_index}", self._both_sides)
+        self._workspace, self._group = workspace, group
+
+    def keys(self) -> list[Key]:
+        does = "save the two shreds of each conflict here, as a capture"
+        return [Key(("s",), "s", does, self._save, "save evidence"), *super().keys()]
+
+    def _both_sides(self, width: int) -> list[Line]:
+        group, name_of = self._group, self._workspace.extensions.name_of
+        drawn = (conflict_lines(group, kind, width, name_of) for kind in group.evidence)
+        return [line for lines in drawn for line in lines]
+
+    def _save(self) -> None:
+        paths = [save_evidence(self._group, kind) for kind in self._group.evidence]
+        self._workspace.say(f"saved {', '.join(paths)}", "calm")
+
+
+def conflict_keys(workspace: Workspace) -> list[Key]:
+    """Offered while the selected set has a conflict."""
+
+    def show() -> None:
+        if group := workspace.selected_group():
+            workspace.push(ConflictView(workspace, group))
+
+    if workspace.selected is None or "conflict" not in workspace.selected.problems:
+        return []
+    return [Key(("c",), "c", "both sides of this set's conflict", show, "conflict")]
