@@ -128,3 +128,10 @@ def test_a_slot_whose_end_was_not_seen_counts_against_coverage(repaired_slot):
     deadlines.finish()
     slots = deadlines.curves[Measure("slot")]
     assert (slots.total, slots.unseen, slots.best_coverage) == (1, 1, 0)
+
+
+def test_an_absent_set_counts_against_its_own_leader():
+    _, second = make_sets((4, 4), (4, 4))
+    groups, _ = track(timed(second.shreds.coding), leader_of=OneLeader(SIGNER.key))
+    ((key, waits),) = curve_of(*groups).leaders.listed()
+    assert (key, waits.total, waits.never) == (SIGNER.key, 2, 1)
