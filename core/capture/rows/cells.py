@@ -3,6 +3,7 @@
 import binascii
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
 
@@ -124,12 +125,11 @@ def is_check(cell: str) -> bool:
 
 
 def _from_hex(cell: str) -> bytes | None:
-    try:
-        return bytes.fromhex(
-            cell if cell.isalnum() and "x" not in cell[:2] else _HEX_BYTES.sub("", cell)
-        )
-    except ValueError:
-        return None
+    with suppress(ValueError):
+        return bytes.fromhex(cell)
+    with suppress(ValueError):
+        return bytes.fromhex(_HEX_BYTES.sub("", cell))
+    return None
 
 
 def _from_base64(cell: str) -> bytes | None:
