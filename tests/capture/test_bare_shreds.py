@@ -67,6 +67,20 @@ TIMED = {
     "spaced hex": lambda: lines(lambda time, shred: f"{time} {shred.hex(' ')}"),
     "comma and base64": lambda: lines(lambda time, shred: f"{time},{b64encode(shred).decode()}"),
     "json lines": lambda: lines(lambda time, s: f'{{"ts": {time}, "payload": "{s.hex()}"}}'),
+    "tshark -T ek": lambda: lines(
+        lambda t, s: (
+            '{"index":{"_type":"doc"}}\n'
+            + json.dumps(
+                {
+                    "timestamp": "1",
+                    "layers": {
+                        "frame": {"frame_frame_time_epoch": t},
+                        "udp": {"udp_udp_payload": s.hex(":")},
+                    },
+                }
+            )
+        )
+    ),
     "log": lambda: lines(lambda time, s: f"ts={time} shred={b64encode(s).decode()} from=peer"),
 }
 

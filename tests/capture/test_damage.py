@@ -1,6 +1,7 @@
 """Every form, mutated and cut: a result or one clear line, with bounded work and memory."""
 
 import gzip
+import signal
 import tracemalloc
 from functools import cache
 from random import Random
@@ -18,12 +19,23 @@ from tests.capture.test_containers import CAPTURES
 from tests.capture.test_header_exports import SAVED
 
 ROUNDS = 20
+# A hundred times what a form needs, in CPU time: it catches a hang, and never a busy machine.
+MAX_CPU_SECONDS = 30
 MAX_MEMORY = 16 * 2**20
 PIECES = [
     b"\0", b"\xff" * 4, b"\xff\xff\xff\x7f", b'"', b",", b"\n", b"\t", b"-", b".", b"e99",
     b"9" * 30, b"9" * 5000, b"[" * 3000, b'{"a":' * 2000, b"=", b" ",
     "²٣".encode(), b"\\ud800", b"null", b"0",
 ]  # fmt: skip
+
+
+@pytest.fixture(autouse=True)
+def no_hang():
+    usual = signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("the reader does not end"))
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
+    yield
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, usual)
 
 
 def decoded(output_format, folder):
@@ -62,7 +74,6 @@ def mutated(content, random):
 
 
 def check(content, folder):
-    """The work is bounded by what comes out: never more packets than the bytes could hold."""
     try:
         result = read_bytes(folder, content, reader="native")
     except InputError as error:

@@ -212,6 +212,7 @@ def test_times_from_zero_with_a_unit(text, options):
         (lambda: table().replace("\n", "\n" + "7" * 2**21, 1), "line 2: is longer than the limit"),
         (lambda: table() + "1,x,,,,,,\n" * 20_000, "most rows cannot be read"),
         (lambda: "Dear diary,\ntoday no slot came.", "is not header rows"),
+        (lambda: "First, data, then more\nand so, at last, on", "is not header rows"),
         (lambda: " \n", "is empty"),
     ],
 )

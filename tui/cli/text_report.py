@@ -7,6 +7,8 @@ from fecscope.core.export.output import open_output
 from fecscope.core.track.group import Group
 from fecscope.tui.cli.printing import print_lines, rendered, text_width
 from fecscope.tui.cli.running import Run
+from fecscope.tui.draw.detail import Detail
+from fecscope.tui.draw.grid import legend
 from fecscope.tui.draw.line import Line
 from fecscope.tui.draw.report import report_lines
 
@@ -27,6 +29,10 @@ def write_text(draw: Callable[[], list[Line]], output: str | None, ascii_only: b
         file.write(rendered(draw(), ascii_only=ascii_only))
 
 
+def described_lines(group: Group, slow: int, width: int) -> list[Line]:
+    return [*Detail(group, slow).lines(width), [(" ", "plain"), *legend()]]
+
+
 def text_report(
     run: Run, width: int, limit: int = DEFAULT_LIMIT, every: bool = False
 ) -> list[Line]:
@@ -41,5 +47,7 @@ def text_report(
             wanted += 1
             if len(drawn) < limit:
                 drawn.append(group)
+    if drawn and drawn[0].described:
+        return described_lines(drawn[0], slow, width)
     drawn.sort(key=lambda group: group.id)
     return report_lines(run.job.label, summary, run.traffic(), drawn, wanted, width)

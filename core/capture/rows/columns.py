@@ -14,9 +14,9 @@ MAX_COLUMNS = 1024
 _TABLE = """
 time               arrival arrival_time arrived_at received_at received_time receive_time
                    recv_time recv_ts recv rx_time rx_ts rx_timestamp recv_timestamp
-                   frame.time_epoch time_epoch epoch_time unix_time unix_timestamp timestamp ts
-                   time t datetime date_time frame.time_utc frame.time frame.time_relative
-                   relative_time epoch unix log_time
+                   frame.time_epoch time_epoch frame_frame_time_epoch epoch_time unix_time
+                   unix_timestamp timestamp ts time t datetime date_time frame.time_utc frame.time
+                   frame.time_relative relative_time epoch unix log_time
 date               date
 slot               slot slot_number slot_no slot_num slot_id
 index              shred_index shred_idx index idx
@@ -54,7 +54,7 @@ port               port dst_port dest_port destination_port dport udp.dstport
 interface          interface iface frame.interface_name
 direction          direction dir
 payload            udp.payload payload payload_hex payload_base64 data.data shred shreds raw hex
-                   base64 packet bytes data
+                   base64 udp_udp_payload packet bytes data
 """
 NAMES = {field: names for field, *names in map(str.split, re.split(r"\n(?=\w)", _TABLE.strip()))}
 TYPE_FIELDS = ("type", "variant", "is_data", "is_coding")

@@ -58,6 +58,9 @@ class Converter:
                     raise RowError(cells["fault"])
                 content = reader.content(cells, plan.has_header)
                 moment = self._time(line, cells, plan)
+                if isinstance(content, str) and moment is None:
+                    counts["other"] += 1
+                    continue
                 size = len(content) if isinstance(content, bytes) else 0
                 packets.append((moment, reader.path(cells), content, size))
             except RowError as error:

@@ -147,6 +147,8 @@ def _rows(line: int, value: Any, inherited: dict[str, str], depth: int) -> list[
     """An object that lists shreds gives a row for each, and lends them its own fields."""
     cells: dict[str, str] = {}
     parts: list[Any] = []
+    if isinstance(value, dict) and list(value) == ["index"]:
+        return []  # tshark -T ek writes one before each packet
     if isinstance(value, dict):
         lists: list[list[Any]] = []
         _flatten(value, cells, lists, 0)

@@ -1,5 +1,6 @@
 """Tells the text forms apart by their first lines."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
@@ -16,6 +17,7 @@ from fecscope.core.capture.rows.log_lines import (
 from fecscope.core.capture.rows.tables import find_header, table_rows
 
 _LONGEST_WRAPPED_SHRED = 4000
+_HOLDS_BYTES = re.compile(r"udp.payload|[\w+/:-]{100}|(?:[0-9a-fA-F]{2} ){32}")
 
 RowsOf = Callable[[Iterator[str]], Rows]
 
@@ -24,6 +26,8 @@ def rows_reader(head: str, chosen: Mapping[str, str]) -> RowsOf | None:
     """What reads a text that starts with `head`. Raises `TextError` for an unusable header."""
     lines = head.split("\n")
     header = None if is_json(head[:200].lstrip().partition("\n")[0]) else find_header(lines, chosen)
+    if header and not (header.plan.has_header or header.plan.fault or _HOLDS_BYTES.search(head)):
+        header = None  # prose with a word such as `data` in it
     if not (header and header.plan.has_header) and is_json(head):
         return json_rows
     if (

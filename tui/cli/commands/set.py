@@ -34,9 +34,7 @@ def command(
     from fecscope.core.export.writing import write_groups
     from fecscope.core.track.settings import Settings
     from fecscope.tui.cli.printing import warn
-    from fecscope.tui.cli.text_report import width_for, write_text
-    from fecscope.tui.draw.detail import Detail
-    from fecscope.tui.draw.grid import legend
+    from fecscope.tui.cli.text_report import described_lines, width_for, write_text
     from fecscope.tui.draw.line import wrapped
 
     description = parse_description(" ".join(words))
@@ -44,7 +42,7 @@ def command(
     output_format = chosen_format(output_format, output, "text")
     if output_format == "text":
         width = width_for(output)
-        lines = [*Detail(group, Settings().slow).lines(width), [(" ", "plain"), *legend()]]
+        lines = described_lines(group, Settings().slow, width)
         note = wrapped(f" Note: {description.note}.", width, "warning") if description.note else []
         write_text(lambda: lines + note, output, ascii_only)
         return
