@@ -21,7 +21,7 @@ screen_options = together(ascii_only, feed_option, tree_options)
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 
 
-def _extensions(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
+def extensions_for(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
     from fecscope.tui.app.deadline_view import DeadlineView
     from fecscope.tui.app.exporting import export_keys
     from fecscope.tui.app.feeds_view import FeedsView
@@ -29,7 +29,7 @@ def _extensions(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Ext
 
     opener = opener_for(job, given)
     return Extensions(
-        views=(DeadlineView, partial(FeedsView, rules=given["feed_rules"] or ())),
+        views=(DeadlineView, partial(FeedsView, rules=given.get("feed_rules") or ())),
         keys=(nodes.keys, opener.keys, export_keys),
         paste=opener.paste,
         name_of=nodes.name_of,
@@ -64,7 +64,7 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
         from fecscope.tui.draw.line import wants_ascii
 
         session = Session(job, speed)
-        workspace = Workspace(session, ingest, _extensions(job, given, nodes))
+        workspace = Workspace(session, ingest, extensions_for(job, given, nodes))
         # A live source that fails stays on screen, with the way to mend it.
         app = FecscopeApp(
             workspace, ascii_only=given["ascii_only"] or wants_ascii(), strict=not job.save_recent

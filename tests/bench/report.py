@@ -1,0 +1,83 @@
+"""`fecscope report` beside its peers, on one simulated capture: python -m tests.bench.report
+
+With --long, also a capture ten times as long (4 GB in the temporary folder).
+"""
+
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+from random import Random
+from time import process_time
+
+import zfec
+
+from fecscope.core.wire.erasure import interpolate
+from tests.bench.support import cost_of, simulated
+from tests.support import FECSCOPE
+
+PYSHARK_PACKETS = 2000
+DPKT = """
+import dpkt, struct, sys
+for _, frame in dpkt.pcap.Reader(open(sys.argv[1], "rb")):
+    struct.unpack_from("<BQIHI", dpkt.ethernet.Ethernet(frame).data.data.data, 64)
+"""
+PYSHARK = f"""
+import pyshark, sys
+capture = pyshark.FileCapture(sys.argv[1], keep_packets=False, custom_parameters=["-c", "{PYSHARK_PACKETS}"])
+for packet in capture:
+    packet.udp.payload
+capture.close()
+"""
+FLOOR = """
+import hashlib, sys
+with open(sys.argv[1], "rb") as file:
+    while shred := file.read(1274):
+        hashlib.sha256(shred).digest()
+"""
+
+
+def rebuild_seconds():
+    """Ours and zfec's, for the 32 shards of a 32:32 set that the other 32 give."""
+    shards = [Random(n).randbytes(987) for n in range(32)]
+    parity = zfec.Encoder(32, 64).encode(shards)[32:]
+    decoder, known = zfec.Decoder(32, 64), dict(enumerate(shards, 32))
+    works = (lambda: interpolate(known, range(32)), lambda: decoder.decode(parity, list(known)))
+    return [min(timeit.repeat(work, timer=process_time, number=200)) / 200 for work in works]
+
+
+def main(folder):
+    capture, python = folder / "minute.pcap", [sys.executable, "-c"]
+    packets = simulated(capture, 60)
+    report = [*FECSCOPE, "report", "--format", "jsonl"]
+    full = cost_of([*report, capture], runs=3)
+    seconds = {
+        "report": full.cpu,
+        "report --no-verify": cost_of([*report, "--no-verify", capture], runs=3).cpu,
+        "dpkt": cost_of([*python, DPKT, capture], runs=3).cpu,
+        "tshark": cost_of(["tshark", "-r", capture, "-T", "fields", "-e", "udp.payload"]).cpu,
+        "pyshark": cost_of([*python, PYSHARK, capture]).cpu * packets / PYSHARK_PACKETS,
+        "read and SHA-256 only": cost_of([*python, FLOOR, capture], runs=3).cpu,
+    }
+    print(f"{packets:,} packets; report peaks at {full.megabytes:.0f} MB")
+    for name, cpu in seconds.items():
+        print(f"{name:24}{cpu:8.2f} s of CPU{packets / cpu:10,.0f} packets/s")
+    for ours, peer in (
+        ("report --no-verify", "dpkt"), ("report", "dpkt"), ("report", "tshark"), ("report", "pyshark"),
+    ):  # fmt: skip
+        print(f"{ours} is {seconds[peer] / seconds[ours]:.2f} times as fast as {peer}")
+    ours, theirs = rebuild_seconds()
+    print(f"rebuilding takes {ours * 1e6:.0f} us, {theirs / ours:.2f} times as fast as zfec")
+    print(f"--help takes {cost_of([*FECSCOPE, '--help'], runs=5).cpu:.2f} s of CPU")
+    if "--long" in sys.argv:
+        simulated(capture, 600)
+        long = cost_of([*report, capture])
+        time, memory = long.cpu / full.cpu, long.megabytes / full.megabytes
+        print(
+            f"ten times the capture takes {time:.1f} times the time, {memory:.2f} times the memory"
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

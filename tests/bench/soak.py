@@ -1,0 +1,114 @@
+"""The memory of the screen and its ingest process over long inputs: python -m tests.bench.soak
+
+The input is treated as live, but comes as fast as it is taken. A real capture adds the kernel's
+buffer and the ring of recent packets, both of a fixed size. Name parts to run only those.
+"""
+
+import os
+import select
+import sys
+import tempfile
+import time
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+
+import psutil
+
+from fecscope.core.capture.files import FileOptions, read_files
+from fecscope.core.job import Job
+from fecscope.core.simulate.scenario import START
+from fecscope.core.track.settings import Settings
+from fecscope.core.units import SECOND
+from fecscope.core.view.ingest import Ingest
+from fecscope.core.view.session import Session
+from fecscope.tui.app.app import FecscopeApp
+from fecscope.tui.app.workspace import Workspace
+from fecscope.tui.cli.node_screen import ScreenNodes
+from fecscope.tui.cli.screen import extensions_for
+from tests.bench.support import cost_of
+from tests.support import FECSCOPE, ROOT, WAY, make_sets
+
+# Longer than any table remembers a set, so that each lap is new traffic.
+LAP_SECONDS, LAPS = 240, 15
+FORGED = 300_000
+
+
+def an_hour(capture):
+    for lap in range(LAPS):
+        shift = lap * LAP_SECONDS * SECOND
+        for item in read_files([capture], FileOptions()):
+            if isinstance(item, list):
+                yield [(time + shift, *rest) for time, *rest in item]
+
+
+def _flood(payloads, total):
+    """From ever new senders, at 5,000 a second."""
+    packets = (
+        (START + n * 200_000, WAY._replace(source=n.to_bytes(4), direction="in"), p, len(p))
+        for n, p in enumerate(islice(payloads, total))
+    )
+    while batch := list(islice(packets, 250)):
+        yield batch
+
+
+def forged_groups():
+    """A new slot, version, signature or set index in turn."""
+    shred = make_sets()[0].shreds.coding[0]
+    fields = ((65, 8), (77, 2), (0, 8), (79, 2))
+
+    def forged(n):
+        at, size = fields[n % 4]
+        value = (n // 4 % 32_000 if size == 2 else 5000 + n).to_bytes(size, "little")
+        copy = shred[:at] + value + shred[at + size :]
+        return n.to_bytes(8) + copy[8:200] + n.to_bytes(4) + copy[204:]
+
+    return _flood(map(forged, count()), FORGED)
+
+
+def one_shred():
+    shred = make_sets()[0].shreds.coding[0]
+    return (
+        [(START + (t - START) // 20, *rest) for t, *rest in b]
+        for b in _flood((shred for _ in count()), 500_000)
+    )
+
+
+def soak(name, open_stream, packets):
+    job = Job(name, open_stream, Settings(keep_data=True), endless=True)
+    workspace = Workspace(Session(job), Ingest(job), extensions_for(job, {}, ScreenNodes({})))
+    frame, ingest = FecscopeApp(workspace).frame, workspace.ingest
+    processes, readings, drawn = [psutil.Process(), psutil.Process(ingest.process.pid)], [], 0
+    while not ingest.finished:
+        select.select([ingest.descriptor], [], [], 1)
+        workspace.receive(ingest)
+        if time.monotonic() - drawn > 0.25:
+            drawn = time.monotonic()
+            frame.tick(0)
+            frame.draw(160, 45)
+        if workspace.session.traffic.packets > packets * (len(readings) + 1) / 10.5:
+            readings.append(sum(process.memory_info().rss for process in processes) / 1e6)
+    assert not workspace.session.failure, workspace.session.failure
+    figures = " ".join(f"{reading:.0f}" for reading in readings)
+    print(f"{name}, {workspace.session.traffic.packets:,} packets; MB at each tenth: {figures}")
+    workspace.close()
+
+
+def main(parts):
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    if "forged" in parts:
+        soak("forged groups", forged_groups, FORGED)
+    if "repeated" in parts:
+        soak("one shred repeated", one_shred, 500_000)
+    if "hour" in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            capture = str(Path(folder, "lap.pcap"))
+            cost_of([*FECSCOPE, "simulate", "-o", capture, "--duration", f"{LAP_SECONDS}s"])
+            soak("an hour", partial(an_hour, capture), LAP_SECONDS * LAPS * 5000)
+
+
+if __name__ == "__main__":
+    # By its own name, since the ingest process must be able to import what it is to run.
+    from tests.bench import soak as module
+
+    module.main(sys.argv[1:] or ["forged", "repeated", "hour"])
