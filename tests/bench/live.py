@@ -132,7 +132,8 @@ def loss(host):
         subprocess.run([*nft, "-f", "-"], input=rules, text=True, check=True)
         with host.watching("--reader", reader) as watching:
             sender(host, capture, 5000).wait()
-        listed = subprocess.check_output([*nft, "list ruleset; flush ruleset"], text=True)
+        listed = subprocess.check_output([*nft, "list ruleset"], text=True)
+        subprocess.run([*nft, "flush ruleset"], check=True)
         dropped = int(re.search(r"packets (\d+)", listed)[1])
         missing = sum(r["k"] + r["m"] - r["total_independent"] for r in watching.records)
         print(f"{reader:8}{dropped:,} of {sent:,} dropped on the way, {missing:,} reported missing")

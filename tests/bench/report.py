@@ -24,7 +24,8 @@ for _, frame in dpkt.pcap.Reader(open(sys.argv[1], "rb")):
 """
 PYSHARK = f"""
 import pyshark, sys
-capture = pyshark.FileCapture(sys.argv[1], keep_packets=False, custom_parameters=["-c", "{PYSHARK_PACKETS}"])
+limit = ["-c", "{PYSHARK_PACKETS}"]
+capture = pyshark.FileCapture(sys.argv[1], keep_packets=False, custom_parameters=limit)
 for packet in capture:
     packet.udp.payload
 capture.close()
@@ -63,8 +64,11 @@ def main(folder):
     for name, cpu in seconds.items():
         print(f"{name:24}{cpu:8.2f} s of CPU{packets / cpu:10,.0f} packets/s")
     for ours, peer in (
-        ("report --no-verify", "dpkt"), ("report", "dpkt"), ("report", "tshark"), ("report", "pyshark"),
-    ):  # fmt: skip
+        ("report --no-verify", "dpkt"),
+        ("report", "dpkt"),
+        ("report", "tshark"),
+        ("report", "pyshark"),
+    ):
         print(f"{ours} is {seconds[peer] / seconds[ours]:.2f} times as fast as {peer}")
     ours, theirs = rebuild_seconds()
     print(f"rebuilding takes {ours * 1e6:.0f} us, {theirs / ours:.2f} times as fast as zfec")
