@@ -12,7 +12,7 @@ from fecscope.core.track.recovery import Recovery, recover
 from fecscope.core.track.tally import Arrival
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.keys import verifies
-from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, LAYOUT_OF_VARIANT, SIGNATURE_BYTES
+from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
@@ -176,8 +176,9 @@ class Assessor:
             signature_status=side.signature_status,
             parent_slot=None if parent_offset is None else source.slot - parent_offset,
             data=data,
-            batch_ends=tuple(sorted(p for p, flag in flags.items() if flag and flag & ENDS_BATCH)),
         )
+        if data:
+            group.batch_ends = tuple(p for p, flag in flags.items() if flag and flag & ENDS_BATCH)
         group.integrity = "failed" if recovery.missed_root else _integrity(side, group)
         outline = outline_of(group, flags, _samples(side, recovery))
         group.last_index = outline.last_index
@@ -186,13 +187,16 @@ class Assessor:
 
 def _samples(side: Side, recovery: Recovery) -> Samples:
     """From hashed shreds where there are any, since the others may be damaged."""
-    claims = [claim for claim in side.valid if claim.hashed] or side.valid
-    coding = next((claim.top for claim in claims if claim.shape and claim.top), None)
-    data = [(claim.top_symbol, claim.top) for claim in claims if not claim.shape and claim.top]
-    endings = filter(None, [recovery.ending, *(claim.ending for claim in claims)])
-    shreds = coding, max(data, default=(0, None))[1], min(endings, default=(0, None))[1]
-    # Without the nonce of a repair reply.
-    return Samples(*(s and s[: LAYOUT_OF_VARIANT[s[SIGNATURE_BYTES]].length] for s in shreds))
+    coding = highest = None
+    ending, top_symbol = recovery.ending, -1
+    for claim in [claim for claim in side.valid if claim.hashed] or side.valid:
+        if claim.shape:
+            coding = coding or claim.top
+        elif claim.top and claim.top_symbol > top_symbol:
+            top_symbol, highest = claim.top_symbol, claim.top
+        if claim.ending:
+            ending = min(claim.ending, ending or claim.ending)
+    return Samples(coding, highest, ending[1] if ending else None)
 
 
 def _integrity(side: Side, group: Group) -> Check:

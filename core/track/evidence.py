@@ -3,7 +3,7 @@
 from fecscope.core.track.group import Conflict
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.witness import Witness
-from fecscope.core.wire.layout import DATA_HEADER, SIGNATURE_BYTES
+from fecscope.core.wire.layout import DATA_HEADER, LAYOUT_OF_VARIANT, SIGNATURE_BYTES
 from fecscope.core.wire.shred import Check
 
 Pair = tuple[Witness, Witness]
@@ -58,5 +58,6 @@ def _witness(outline: Outline, shred: bytes | None) -> Witness:
         leader=outline.leader,
         first=outline.first,
         path=outline.path,
-        shred=shred,
+        # Without the nonce of a repair reply.
+        shred=shred and shred[: LAYOUT_OF_VARIANT[shred[SIGNATURE_BYTES]].length],
     )

@@ -92,7 +92,7 @@ class Group:
     last_index: int | None = None
     # The entry bytes of each data position in hand, under `Settings.keep_data`.
     data: dict[int, bytes] = field(default_factory=dict)
-    # The data positions in hand that end an entry batch.
+    # The data positions of `data` that end an entry batch.
     batch_ends: tuple[int, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:

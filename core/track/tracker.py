@@ -100,7 +100,7 @@ class Tracker:
         if group is None:
             return
         decodable = group.add(shred, time, path, self.clock)
-        if group.unvetted:
+        if is_new := group.unvetted:
             self._vet(group)
         if (shred.flags or 0) >= ENDS_SLOT:
             self._note_ending(group)
@@ -110,7 +110,7 @@ class Tracker:
         if table is self._small and group.symbols >= SOLID_SYMBOLS:
             self._promote(group)
             self._evict(self._solid)
-        elif table.weight > table.max_weight or len(table.items) > table.max_items:
+        elif table.weight > table.max_weight or is_new:
             self._evict(table)
 
     def advance(self, time: int | None) -> None:

@@ -116,7 +116,7 @@ def alerts(slot: SlotDigest) -> list[Line]:
 
 def contents_parts(inside: Contents | None) -> list[Line]:
     if inside is None:
-        return [[("entries unknown: the shreds' data is not at hand", "dim")]]
+        return [[("not counted: the data is not at hand (live, it comes as sets close)", "dim")]]
     kinds = f"{inside.legacy:,} legacy, {inside.v0:,} v0, {inside.v1:,} v1"
     markers = ", ".join(dict.fromkeys(inside.markers)).replace("_", " ")
     return [
