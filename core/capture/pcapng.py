@@ -23,10 +23,18 @@ INTERFACE_DROPS, SYSTEM_DROPS, RESOLUTION, TIME_OFFSET = 5, 7, 9, 14
 
 MAX_INTERFACES = 4096
 _MAX_TIME = 2**63
+_MAX_REMEMBERED = 64  # spellings of a packet's options, and bytes in each
 _MAX_TRAILING_BLOCKS = 256
 _DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
 _ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
-_SMALLEST = {SECTION: 28, INTERFACE: 20, OLD_PACKET: 32, SIMPLE_PACKET: 16, STATISTICS: 24}
+_SMALLEST = {
+    SECTION: 28,
+    INTERFACE: 20,
+    PACKET: 32,
+    OLD_PACKET: 32,
+    SIMPLE_PACKET: 16,
+    STATISTICS: 24,
+}
 
 # What pcapng has no field for, our recordings say in the comment of a statistics block.
 _MARK = re.compile(rb"fecscope: (running|lagged|dropped)((?: \d{1,19}){1,3})")
@@ -102,6 +110,7 @@ class PcapngParser(ContainerParser):
         self._direction = direction
         self._order = "<"
         self._sources: list[_Source] = []
+        self._directions: dict[bytes, Direction] = {}
 
     def _parse(self, buffer: bytes) -> int:
         at, end = 0, len(buffer)
@@ -110,20 +119,19 @@ class PcapngParser(ContainerParser):
                 order = _ORDERS.get(buffer[at + 8 : at + 12])
                 if order is None:
                     raise DamageError(self._offset + at, "a section has no byte order mark")
-                self._order = order
+                self._order, self._directions = order, {}
             kind, length = struct.unpack_from(self._order + "II", buffer, at)
-            smallest = 32 if kind == PACKET else _SMALLEST.get(kind, 12)
-            if not smallest <= length <= MAX_RECORD_BYTES or length % 4:
+            if not _SMALLEST.get(kind, 12) <= length <= MAX_RECORD_BYTES or length % 4:
                 raise DamageError(self._offset + at, f"a block claims to be {length:,} bytes")
             if at + length > end:
                 break
             if buffer[at + 4 : at + 8] != buffer[at + length - 4 : at + length]:
                 raise DamageError(self._offset + at, "a block's two lengths differ")
             if kind in (PACKET, OLD_PACKET):
-                self._packet(buffer, at, length, kind)
+                at = self._packets(buffer, at, kind)
             else:
                 self._other(kind, buffer[at : at + length], at)
-            at += length
+                at += length
         return at
 
     def _source(self, number: int, at: int) -> _Source:
@@ -131,26 +139,45 @@ class PcapngParser(ContainerParser):
             raise DamageError(self._offset + at, f"interface {number} was never described")
         return self._sources[number]
 
-    def _packet(self, buffer: bytes, at: int, length: int, kind: int) -> None:
-        order = self._order
-        form = "IIIII" if kind == PACKET else "H2xIIII"
-        number, high, low, captured, on_wire = struct.unpack_from(order + form, buffer, at + 8)
-        source = self._source(number, at)
-        options_at = 28 + (captured + 3 & ~3)
-        if options_at + 4 > length:
-            raise DamageError(self._offset + at, "a packet is longer than its block")
-        stamp = (high << 32 | low) * SECOND // source.units_per_second + source.offset
-        time = stamp if 0 <= stamp < _MAX_TIME else None
-        direction = self._direction
-        if length > options_at + 4:
-            options = _options(buffer[at + options_at : at + length], 0, order)
-            direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or direction
-            if DROP_COUNT in options and (dropped := _number(options, DROP_COUNT, order + "Q")):
-                source.dropped += dropped
-                self._events.append(Drops(dropped, source.last_time or time, time))
-        source.last_time = time
-        data = buffer[at + 28 : at + 28 + captured]
-        self._frames.append((time, source.interface, data, on_wire, direction))
+    def _packets(self, buffer: bytes, at: int, kind: int) -> int:
+        """Reads a run of whole, sound packet blocks of one kind, and returns where it ends."""
+        form = "7I" if kind == PACKET else "IIH2x4I"
+        unpack, append = struct.Struct(self._order + form).unpack_from, self._frames.append
+        end, last_number, directions = len(buffer), -1, self._directions
+        while at + 32 <= end:
+            found, length, number, high, low, captured, on_wire = unpack(buffer, at)
+            after = at + length
+            if found != kind or length < 32 or length & 3 or after > end:
+                break
+            if buffer[at + 4 : at + 8] != buffer[after - 4 : after]:
+                break
+            if number != last_number:
+                source, last_number = self._source(number, at), number
+            options_at = at + 28 + (captured + 3 & ~3)
+            if options_at + 4 > after:
+                raise DamageError(self._offset + at, "a packet is longer than its block")
+            stamp = (high << 32 | low) * SECOND // source.units_per_second + source.offset
+            time = stamp if 0 <= stamp < _MAX_TIME else None
+            direction = self._direction
+            if options := buffer[options_at : after - 4]:
+                direction = directions.get(options) or self._read_options(options, source, time)
+            source.last_time = time
+            append(
+                (time, source.interface, buffer[at + 28 : at + 28 + captured], on_wire, direction)
+            )
+            at = after
+        return at
+
+    def _read_options(self, raw: bytes, source: _Source, time: int | None) -> Direction | None:
+        """A packet's direction. Options that say nothing else are remembered, since they repeat."""
+        options, order = _options(raw + bytes(4), 0, self._order), self._order
+        direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or self._direction
+        if dropped := _number(options, DROP_COUNT, order + "Q"):
+            source.dropped += dropped
+            self._events.append(Drops(dropped, source.last_time or time, time))
+        elif direction and len(raw) <= _MAX_REMEMBERED >= len(self._directions):
+            self._directions[raw] = direction
+        return direction
 
     def _other(self, kind: int, block: bytes, at: int) -> None:
         order = self._order

@@ -93,7 +93,8 @@ class _Run:
                 end = now - max(0, overdue)
             # With frames in hand more may be waiting, so only their time is sure.
             reached = ((frames[-1][0] or now) if frames else now) - tap.delay
-            yield from self._health(tap, now, backlog=max(0, now - reached - 2 * tap.delay))
+            backlog = max(0, now - reached - tap.delay) if tap.is_behind else 0
+            yield from self._health(tap, now, backlog)
             if end is not None:
                 frames = [frame for frame in frames if (frame[0] or 0) <= end]
                 reached = min(reached, end)
@@ -128,7 +129,7 @@ class _Run:
             yield from self._mark(Drops(dropped, self._polled, now))
         self._polled = now
         if backlog > SUSPECT_LAG:
-            yield from self._mark(Lag(now - backlog - tap.delay, now))
+            yield from self._mark(Lag(now - backlog, now))
         yield Backlog(backlog)
 
     def _deliver(self, frames: list[Frame], now: int) -> Items:

@@ -15,6 +15,8 @@ from fecscope.core.units import MILLISECOND, printable
 _COOKED_V2, _COOKED_V2_BYTES = 276, 20
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
 MAX_INTERFACES = 256
+# Large batches cost less a packet than waking for each of dumpcap's small writes.
+_GATHER_SECONDS = 0.08
 
 
 class Dumpcap(Tap):
@@ -39,7 +41,10 @@ class Dumpcap(Tap):
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
     def read(self, timeout: float) -> list[Frame]:
+        if not self.is_behind:
+            time.sleep(_GATHER_SECONDS)
         chunk = self._child.read(timeout)
+        self.is_behind = len(chunk or b"") >= self._child.pipe_bytes * 0.9
         if chunk is None:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
@@ -99,18 +104,18 @@ class Dumpcap(Tap):
         for event in events:
             if isinstance(event, Drops):
                 self._drops = (self._drops or 0) + event.count
-        if any(frame[1].link_type == _COOKED_V2 for frame in frames):
-            return [self._uncooked(f) if f[1].link_type == _COOKED_V2 else f for f in frames]
-        return frames
+        if not frames or frames[0][1].link_type != _COOKED_V2:
+            return frames
+        # As raw IP on a named interface: an index would mean nothing in a recording.
+        known, skip = self._interfaces.get, _COOKED_V2_BYTES
+        return [
+            (at, known(data[4:8]) or self._interface(data[4:8]), data[skip:], length - skip, way)
+            for at, _, data, length, way in frames
+        ]
 
-    def _uncooked(self, frame: Frame) -> Frame:
-        """As raw IP on a named interface: an index would mean nothing in a recording."""
-        time, _, data, length, direction = frame
-        interface = self._interfaces.get(data[4:8])
-        if interface is None:
-            if len(self._interfaces) >= MAX_INTERFACES:
-                self._interfaces.clear()
-            index = int.from_bytes(data[4:8], "big")
-            interface = Interface(RAW_IP, host.interface_name(index), index)
-            self._interfaces[data[4:8]] = interface
-        return time, interface, data[_COOKED_V2_BYTES:], length - _COOKED_V2_BYTES, direction
+    def _interface(self, packed_index: bytes) -> Interface:
+        if len(self._interfaces) >= MAX_INTERFACES:
+            self._interfaces.clear()
+        index = int.from_bytes(packed_index, "big")
+        self._interfaces[packed_index] = Interface(RAW_IP, host.interface_name(index), index)
+        return self._interfaces[packed_index]

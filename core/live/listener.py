@@ -93,6 +93,7 @@ class Listener(Tap):
                 if time.monotonic() >= until:
                     break
                 time.sleep(_NAP_SECONDS)
+        self.is_behind = len(frames) >= BATCH_FRAMES
         return frames
 
     def new_drops(self) -> int | None:

@@ -18,6 +18,8 @@ class Tap(ABC):
 
     name: str
     delay: int
+    # Whether the last read left frames waiting.
+    is_behind = False
     # What the user should know of this way in.
     remarks: tuple[str, ...] = ()
 

@@ -12,9 +12,9 @@ from fecscope.core.view.row import Row, SlotKey
 from fecscope.core.view.store import Handle, Store
 from fecscope.core.view.updates import Change, Packed, unpack
 
-# A set costs about 3 kB. Live, that is three minutes of mainnet; problems may take half of it.
-MAX_LIVE_BYTES = 40_000_000
-MAX_LIVE_DATA_BYTES = 16_000_000
+# A set costs about 3 kB. Live, that is two minutes of mainnet; problems may take half of it.
+MAX_LIVE_BYTES = 28_000_000
+MAX_LIVE_DATA_BYTES = 8_000_000
 MAX_LIVE_STRAYS = 2000
 # Nearly four hours of mainnet. A row costs 700 bytes; the rest of a long replay is on disk.
 MAX_REPLAY_GROUPS = 1_000_000
@@ -65,17 +65,22 @@ class History:
         self._size = self._data_size = 0
         self._with_data: deque[_Kept] = deque()
         self._closed: deque[GroupId] = deque()
-        self._closed_before = 0
+        self._closed_before, self._newest_evicted = 0, -1
 
     def __len__(self) -> int:
         return len(self._kept)
 
     def apply(self, changes: list[Change]) -> None:
-        for serial, groups, closed in changes:
-            for part in tuple(self._parts.get(serial, ())):
-                self._remove(GroupId(serial, part))
-            for packed in groups:
-                self._add(packed, closed)
+        for serial, groups, data in changes:
+            if groups is not None:
+                for part in tuple(self._parts.get(serial, ())):
+                    self._remove(GroupId(serial, part))
+                for packed in groups:
+                    self._add(packed)
+            # Fewer are kept than were sent only if they were evicted while still open.
+            if data is not None and len(parts := self._parts.get(serial, ())) == len(data):
+                for part, entry_bytes in zip(parts, data, strict=True):
+                    self._close(self._kept[GroupId(serial, part)], entry_bytes)
         if changes:
             self.revision += 1
             self._evict()
@@ -108,10 +113,19 @@ class History:
             if row := self.row(group_id):
                 yield after, row
 
+    def unbiased_position(self) -> int:
+        """Where `closed_since` starts to have every set. Before it, problems outlive the rest."""
+        position = self._closed_before + len(self._closed)
+        for group_id in reversed(self._closed):
+            if group_id.serial <= self._newest_evicted:
+                break
+            position -= 1
+        return position
+
     def close(self) -> None:
         self._store.close()
 
-    def _add(self, packed: Packed, closed: bool) -> None:
+    def _add(self, packed: Packed) -> None:
         row = packed.row
         slot = self.strays if row.stray else self._by_key.get(row.slot_key)
         if slot is None:
@@ -126,13 +140,6 @@ class History:
             slot.last_packet = max(row.last_packet or 0, slot.last_packet or 0)
 
         kept = _Kept(row, slot, packed.group, len(packed.group) + _ROW_BYTES)
-        if closed and not self.endless:
-            kept.group = self._store.put(packed.group) or packed.group
-            kept.data = self._store.put(packed.data, optional=True) if packed.data else None
-        elif packed.data and not row.stray:
-            kept.data = packed.data
-            self._with_data.append(kept)
-            self._data_size += len(packed.data)
         self._kept[row.id] = kept
         self._parts.setdefault(row.id.serial, []).append(row.id.part)
         slot.rows[row.id] = row
@@ -142,8 +149,17 @@ class History:
             self._stray_order[row.id] = None
         else:
             self._size += kept.size
-        if closed:
-            self._closed.append(row.id)
+
+    def _close(self, kept: _Kept, data: bytes | None) -> None:
+        self._closed.append(kept.row.id)
+        kept.slot.revision += 1
+        if not self.endless and isinstance(kept.group, bytes):
+            kept.group = self._store.put(kept.group) or kept.group
+            kept.data = self._store.put(data, optional=True) if data else None
+        elif data and not kept.row.stray:
+            kept.data = data
+            self._with_data.append(kept)
+            self._data_size += len(data)
 
     def _remove(self, group_id: GroupId) -> None:
         kept = self._kept.pop(group_id)
@@ -203,6 +219,7 @@ class History:
                 ):
                     self._remove(group_id)
                     self.evicted += 1
+                    self._newest_evicted = max(self._newest_evicted, group_id.serial)
 
     def _is_surplus(self, group_id: GroupId) -> bool:
         """Whether a group of the pinned slot must go too: one forged slot can be of any size."""

@@ -14,7 +14,7 @@ from fecscope.core.view.history import History, SlotEntry
 from fecscope.core.view.playback import Playback
 from fecscope.core.view.row import Row, row_of
 from fecscope.core.view.trend import WINDOW, Trend, trend_of
-from fecscope.core.view.updates import Change, Update, pack
+from fecscope.core.view.updates import Update
 
 _RATE_OVER = 2 * SECOND
 # A replay skips a silence longer than this.
@@ -33,17 +33,6 @@ class Session:
         self._plays = speed is not None
         self._settled_until: int | None = None
         self._counts: deque[tuple[int, int]] = deque(maxlen=64)
-
-    @classmethod
-    def of_groups(cls, job: Job, groups: list[Group]) -> "Session":
-        """Groups that are at hand already, such as a described set. The job is never run."""
-        session = cls(job)
-        changes: dict[int, Change] = {}
-        for group in groups:
-            change = changes.setdefault(group.id.serial, Change(group.id.serial, [], closed=True))
-            change.groups.append(pack(group, row_of(group, job.settings.slow), with_data=True))
-        session.apply(Update(list(changes.values()), ended=True))
-        return session
 
     def apply(self, update: Update) -> None:
         self.history.apply(update.changes)

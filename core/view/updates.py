@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.track.group import Group
+from fecscope.core.track.open_group import OpenGroup
 from fecscope.core.view.row import Row, row_of
 
 # The share of a core that views of open groups may take. What does not fit waits for the next.
@@ -17,19 +18,19 @@ _PREVIEW_SECONDS = 0.02
 
 
 class Packed(NamedTuple):
-    """`data` is the group's entry bytes, apart because they are ten times the rest."""
-
     row: Row
     group: bytes
-    data: bytes | None
 
 
 class Change(NamedTuple):
-    """Replaces all that was said of one open group's serial."""
+    """Replaces all that was said of one open group's serial, unless `groups` is None.
+
+    `data` comes only at closing: each group's entry bytes, apart as they are ten times the rest.
+    """
 
     serial: int
-    groups: list[Packed]
-    closed: bool
+    groups: list[Packed] | None
+    data: list[bytes | None] | None
 
 
 @dataclass(slots=True)
@@ -43,11 +44,10 @@ class Update:
     failure: str | None = None
 
 
-def pack(group: Group, row: Row, *, with_data: bool) -> Packed:
-    data = pickle.dumps(group.data) if group.data and with_data else None
+def pack(group: Group, slow: int) -> Packed:
     bare = copy(group)
     bare.data = {}
-    return Packed(row, zlib.compress(pickle.dumps(bare), 1), data)
+    return Packed(row_of(group, slow), zlib.compress(pickle.dumps(bare), 1))
 
 
 def unpack(packed: bytes, data: bytes | None = None) -> Group:
@@ -59,28 +59,33 @@ def unpack(packed: bytes, data: bytes | None = None) -> Group:
 
 
 class Publisher:
-    """Turns an engine's groups into changes, and repeats no view of an open group."""
+    """Turns an engine's groups into changes, and sends nothing twice."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._logged: dict[int, int] = {}
-        self._shown: dict[int, object] = {}
+        self._shown: dict[int, list[Group]] = {}
 
     def closed(self, closed: Closed) -> Change:
         serial, groups = closed
         self._logged.pop(serial, None)
-        self._shown.pop(serial, None)
-        slow = self._engine.settings.slow
-        return Change(serial, [pack(g, row_of(g, slow), with_data=True) for g in groups], True)
+        data = [pickle.dumps(group.data) if group.data else None for group in groups]
+        if groups == self._shown.pop(serial, None):
+            return Change(serial, None, data)
+        return Change(serial, self._packed(groups), data)
 
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
-        """The open groups that changed, and those that a change in their slot has changed."""
+        """The open groups that had packets, and those whose verdict these may have changed."""
         sources = list(self._engine.tracker.open_groups())
         sizes = {s.serial: len(s.log.entries) + sum(s.log.unlogged.values()) for s in sources}
         changed = [s for s in sources if sizes[s.serial] != self._logged.get(s.serial)]
-        slots = {source.slot for source in changed}
+        slots, sets = {s.slot for s in changed}, {(s.slot, s.fec_set_index) for s in changed}
         beside = [
-            s for s in sources if s.slot in slots and sizes[s.serial] == self._logged.get(s.serial)
+            source
+            for source in sources
+            if source.slot in slots
+            and sizes[source.serial] == self._logged.get(source.serial)
+            and ((source.slot, source.fec_set_index) in sets or self._awaits_neighbours(source))
         ]
 
         changes = []
@@ -88,15 +93,19 @@ class Publisher:
         for source in changed + beside:
             self._logged[source.serial] = sizes[source.serial]
             groups = self._engine.preview(source.serial)
-            facts = [sizes[source.serial], *map(_judgements, groups)]
-            if facts != self._shown.get(source.serial):
-                self._shown[source.serial] = facts
-                slow = self._engine.settings.slow
-                packed = [pack(g, row_of(g, slow), with_data=False) for g in groups]
-                changes.append(Change(source.serial, packed, closed=False))
+            if groups != self._shown.get(source.serial):
+                self._shown[source.serial] = groups
+                changes.append(Change(source.serial, self._packed(groups), None))
             if monotonic() > deadline:
                 break
         return changes
+
+    def _awaits_neighbours(self, source: OpenGroup) -> bool:
+        shown = self._shown.get(source.serial, ())
+        return any(group.entry_ready is None or group.stray for group in shown)
+
+    def _packed(self, groups: list[Group]) -> list[Packed]:
+        return [pack(group, self._engine.settings.slow) for group in groups]
 
     def settled_until(self) -> int | None:
         opened = (
@@ -105,11 +114,3 @@ class Publisher:
             if source.log.entries
         )
         return min(filter(None, opened), default=self._engine.span.end)
-
-
-def _judgements(group: Group) -> object:
-    """What can change in a group without a packet of its own."""
-    return (
-        group.k, group.gap_shreds, group.entry_ready, group.conflicts, group.stray_cause,
-        group.signature_status, group.capture_suspect,
-    )  # fmt: skip

@@ -9,16 +9,14 @@ from fecscope.core.analysis.feed_rules import parse_feed
 from fecscope.core.job import Job
 from fecscope.core.track.group import GroupId
 from fecscope.core.view import history
-from fecscope.core.view.row import row_of
 from fecscope.core.view.session import Session
-from fecscope.core.view.updates import Change, Update, pack
+from fecscope.core.view.updates import Publisher, Update
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
 from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.draw.line import plain, width_of
 from tests.analysis.planted import PAID, REPAIR, came, group_of
-from tests.support import MS
 
 JOB = Job("planted", lambda: iter(()))
 
@@ -47,14 +45,19 @@ def text_of(lines):
     return "\n".join(map(plain, lines))
 
 
-def closing(groups):
-    return Update(
-        [Change(g.id.serial, [pack(g, row_of(g, MS), with_data=False)], True) for g in groups]
-    )
+def closing(groups, ended=False):
+    publisher = Publisher(JOB.engine())
+    return Update([publisher.closed((g.id.serial, [g])) for g in groups], ended=ended)
+
+
+def session_of(groups):
+    session = Session(JOB)
+    session.apply(closing(groups, ended=True))
+    return session
 
 
 async def test_keys_move_the_wait_and_change_the_measure():
-    app = FecscopeApp(workspace_of(Session.of_groups(JOB, GROUPS)))
+    app = FecscopeApp(workspace_of(session_of(GROUPS)))
     async with app.run_test(size=(80, 24)) as pilot:
 
         async def after(*keys):
@@ -68,10 +71,10 @@ async def test_keys_move_the_wait_and_change_the_measure():
         assert "covers 30.0%" in await after("left")
         assert "covers 40.0%" in await after("right")
         assert "covers 90.0%" in await after(*["up"] * 8)
-        assert "covers 80.0%" in await after("x")
+        assert "covers 80.0%" in await after("p")
         assert "wait 7.00 ms covers 70.0%" in await after("enter", *"70%", "enter")
         assert "no wait reaches 85%" in await after("enter", *"85%", "enter")
-        assert "recoverable, no repair" in await after("escape", "t")
+        assert "recoverable, no repair" in await after("escape", "v")
         assert "No set was seen to get there" in await after("u")
 
         paid = next(line for line in (await after("3")).splitlines() if "paid" in line)
@@ -82,7 +85,7 @@ async def test_keys_move_the_wait_and_change_the_measure():
 @pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45)])
 @pytest.mark.parametrize("groups", [GROUPS, [], numbered([group_of(came("d0-3"))])])
 def test_views_draw_at_any_size_whatever_the_input(size, groups):
-    workspace = workspace_of(Session.of_groups(JOB, groups))
+    workspace = workspace_of(session_of(groups))
     for make in workspace.extensions.views:
         view = make(workspace)
         keys = view.keys()
@@ -99,11 +102,15 @@ def test_a_hidden_live_view_counts_sets_before_the_history_forgets_them(monkeypa
     monkeypatch.setattr(history, "MAX_LIVE_BYTES", 30_000)
     session = Session(replace(JOB, endless=True))
     workspace = workspace_of(session)
-    ticked, neglected = DeadlineView(workspace), DeadlineView(workspace)
-    assert "counted when it closes" in text_of(ticked.draw(80, 21))
+    ticked, neglected, late = (DeadlineView(workspace) for _ in range(3))
+    for view in (ticked, neglected):
+        assert "counted when it closes" in text_of(view.draw(80, 21))
     for start in range(0, 50, 10):
         session.apply(closing(numbered(GROUPS, start)))
         ticked.tick()
     assert session.history.evicted
     assert "50 sets" in text_of(ticked.draw(80, 21))
     assert "evicted uncounted" in text_of(neglected.draw(80, 21))
+    # Opened late, it starts after the last eviction: the problems before that would bias it.
+    evicted = [n for n in range(50) if not session.history.row((n, 0))]
+    assert f"only · {49 - max(evicted)} sets" in text_of(late.draw(80, 21))

@@ -8,7 +8,7 @@ from fecscope.core.units import counted, format_duration
 from fecscope.core.view.session import Session
 
 # It works for at most this long, and then rests for at least this long.
-_WORK_SECONDS, _REST_SECONDS = 0.08, 0.1
+_WORK_SECONDS, _REST_SECONDS = 0.04, 0.06
 
 
 class GroupReader:
@@ -18,7 +18,7 @@ class GroupReader:
         self.taken = self.missed = 0
         self.behind = False
         self._session, self._take = session, take
-        self._position = 0
+        self._position: int | None = None
         self._rests_until = 0.0
 
     def catch_up(self) -> None:
@@ -26,6 +26,8 @@ class GroupReader:
         if started < self._rests_until:
             return
         self.behind = False
+        if self._position is None:
+            self._position = self._session.history.unbiased_position()
         for position, group in self._session.closed_groups(self._position):
             self._take(group)
             self.taken += 1
@@ -37,8 +39,8 @@ class GroupReader:
                 return
 
     def keep_up(self) -> None:
-        """For a view that is not shown. A live history forgets, and forgets healthy sets first."""
-        if self._session.job.endless:
+        """For a view that was shown once. A live history forgets, and healthy sets first."""
+        if self._session.job.endless and self._position is not None:
             self.catch_up()
 
     @property

@@ -16,7 +16,6 @@ from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.units import printable
 from fecscope.core.view.session import Session
 from fecscope.core.view.updates import Publisher, Update
-from fecscope.samples.leaders import sample_leaders
 from fecscope.tui.app.picker import Picker
 from fecscope.tui.app.view import Key, Pager
 from fecscope.tui.app.workspace import Workspace
@@ -77,6 +76,8 @@ class Opener:
         workspace.open(Job(printable(path), opened, self.settings, self.local_ips))
 
     def open_sample(self, workspace: Workspace, name: str) -> None:
+        from fecscope.samples.leaders import sample_leaders  # it loads numpy
+
         settings = replace(self.settings, leader_of=sample_leaders(name))
         workspace.open(
             Job(f"synthetic sample {name}", partial(samples.read_sample, name), settings)

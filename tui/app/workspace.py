@@ -91,7 +91,7 @@ class Workspace:
         self.say(f"opening {job.label}…")
 
     def show(self, session: Session, ingest: Ingest | None = None) -> None:
-        """Replaces the input at once, as with `Session.of_groups`."""
+        """Replaces the input at once."""
         self.close()
         self.session, self.ingest, self.listing = session, ingest, Listing(session)
         self.selected = self.wanted = None
