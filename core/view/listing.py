@@ -8,6 +8,7 @@ from fecscope.core.view.filters import Test
 from fecscope.core.view.history import STRAYS, SlotEntry
 from fecscope.core.view.row import Row, SlotKey
 from fecscope.core.view.session import Session
+from fecscope.core.view.slot_board import SlotBoard
 from fecscope.core.view.slot_row import SlotRow, slot_row_of
 
 # An input of no more sets than this opens with every slot unfolded.
@@ -39,6 +40,7 @@ class Listing:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.board = SlotBoard(session)
         self.items: list[Item] = []
         self.problems: list[Row] = []
         self._test: Test | None = None

@@ -44,6 +44,7 @@ class SetsView(View):
         self._session.history.pinned = row
         if row is None:
             return empty_lines(self._session, self._filter, width)
+        self._listing.board.look_at(row)
         below = 0 if self._pane_hidden else pane_height(height)
         return self._list(width, height - below) + self._pane_lines(row, width, below)
 
@@ -105,7 +106,7 @@ class SetsView(View):
         for index in selection.window(self._page):
             item = listing.items[index]
             if item.row is None:
-                line = slot_line(item, columns)
+                line = slot_line(item, columns, listing.board)
             else:
                 line = set_line(item.row, item.slot.now, columns, with_slot=item.key == STRAYS)
             if index == cursor and not selection.following:

@@ -10,27 +10,36 @@ from fecscope.tui.cli.analysis_options import feed_option
 from fecscope.tui.cli.file_inputs import opener_for
 from fecscope.tui.cli.node_options import tree_options
 from fecscope.tui.cli.options import ascii_only, together
+from fecscope.tui.cli.tracking import root_option
 
 if TYPE_CHECKING:
     from fecscope.core.job import Job
     from fecscope.tui.app.workspace import Extensions
     from fecscope.tui.cli.node_screen import ScreenNodes
 
-screen_options = together(ascii_only, feed_option, tree_options)
+screen_options = together(ascii_only, feed_option, root_option, tree_options)
 
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 
 
 def extensions_for(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
+    from fecscope.tui.app.conflict_view import conflict_keys
     from fecscope.tui.app.deadline_view import DeadlineView
     from fecscope.tui.app.exporting import export_keys
     from fecscope.tui.app.feeds_view import FeedsView
+    from fecscope.tui.app.forks_view import ForksView
+    from fecscope.tui.app.slots_view import SlotsView
     from fecscope.tui.app.workspace import Extensions
 
     opener = opener_for(job, given)
     return Extensions(
-        views=(DeadlineView, partial(FeedsView, rules=given.get("feed_rules") or ())),
-        keys=(nodes.keys, opener.keys, export_keys),
+        views=(
+            SlotsView,
+            ForksView,
+            DeadlineView,
+            partial(FeedsView, rules=given.get("feed_rules") or ()),
+        ),
+        keys=(conflict_keys, nodes.keys, opener.keys, export_keys),
         paste=opener.paste,
         name_of=nodes.name_of,
         greeting=_GREETING if given.get("sample") else "",

@@ -1,0 +1,81 @@
+"""The fork graph of the selected slot's shred version, as it grows and is pruned."""
+
+from fecscope.core.analysis.forks import ForkGraph
+from fecscope.core.units import counted
+from fecscope.core.view.history import SlotEntry
+from fecscope.tui.app.slot_cursor import SlotCursorView
+from fecscope.tui.app.workspace import Workspace
+from fecscope.tui.draw.fork_graph import GraphRow, bare_line, graph_rows, node_line
+from fecscope.tui.draw.line import Line, joined
+
+
+class ForksView(SlotCursorView):
+    name = "forks"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._rows: list[GraphRow] = []
+        self._stamp: object = None
+
+    def _order(self) -> list[SlotEntry]:
+        entry = self._selected()
+        graph = self._board.graphs.get(entry.key[0]) if entry else None
+        if entry is None or graph is None:
+            return []
+        drawn = [
+            e for e in self._board.entries if e.key[0] == entry.key[0] and e.key[1] in graph.nodes
+        ]
+        return sorted(drawn, key=lambda each: -each.key[1])
+
+    def _list(self, selected: SlotEntry, width: int, height: int) -> list[Line]:
+        version, number = selected.key
+        graph = self._board.graphs.get(version) or ForkGraph()
+        if self._stamp != (graph, graph.revision):
+            self._stamp = (graph, graph.revision)
+            nodes = graph.nodes.values()
+            self._rows = graph_rows({node.slot: next(iter(node.parents), None) for node in nodes})
+        here = next((at for at, row in enumerate(self._rows) if row.slot == number), 0)
+        first = max(0, here - height)
+        rows = self._rows[first : here + height]
+
+        history = self._workspace.session.history
+        entries = (history.slot((version, row.slot)) for row in rows if row.slot is not None)
+        slots = {d.slot: d for entry in entries if entry and (d := self._board.digest(entry))}
+        own = {each for slot in slots.values() for each in slot.own_slots}
+        lanes = max((len(row.lanes.rstrip()) for row in rows), default=0) + 2
+        lowest = min(graph.nodes, default=0)
+        lines: list[Line] = []
+        for row in rows:
+            node = None if row.slot is None else graph.nodes.get(row.slot)
+            if node and node.slot in slots:
+                is_root, late = node.slot == graph.newest_root, self._board.late_symbols(node)
+                line = node_line(
+                    row.lanes.ljust(lanes),
+                    slots[node.slot],
+                    node.state,
+                    width - 1,
+                    root=is_root,
+                    late=late,
+                )
+            elif node or (row.slot is not None and graph.was_evicted(row.slot)):
+                line = [(f"{row.lanes:{lanes}}{row.slot}  no longer kept", "dim")]
+            else:
+                line = bare_line(row, lanes, own, lowest)
+            line = [(" ", "plain"), *line]
+            lines.append(self._marked(line, number) if row.slot == number else line)
+        if self._key is None:
+            self._offset = 0
+        return [_heading(graph), *self._window(lines, here - first, height - 1)]
+
+
+def _heading(graph: ForkGraph) -> Line:
+    pruned = sum(node.state == "pruned" for node in graph.nodes.values())
+    facts: list[Line] = [[("no root is known, so nothing is pruned: give --rpc or --root", "dim")]]
+    if graph.newest_root is not None:
+        facts = [
+            [("root ", "plain"), (str(graph.newest_root), "title")],
+            [(f"{counted(pruned, 'slot')} pruned", "plain")],
+        ]
+    if graph.evicted_forks:
+        facts.insert(0, [(f"{counted(graph.evicted_forks, 'fork')} evicted", "warning")])
+    return [(" ", "plain"), *joined(facts)]
