@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from fecscope.core.units import MILLISECOND
-from fecscope.core.view.row import row_of
 from fecscope.core.view.session import Session
 from fecscope.core.view.updates import Change, Update, pack
 from fecscope.samples.leaders import rotating_leader
@@ -61,7 +60,7 @@ def live_slots(session, parents, root=None):
     changes = []
     for slot, parent in parents.items():
         moved = replace(group, id=group.id._replace(serial=slot), slot=slot, parent_slot=parent)
-        changes.append(Change(slot, [pack(moved, row_of(moved, 10**9), with_data=False)], True))
+        changes.append(Change(slot, [pack(moved, 10**9)], [None]))
     session.apply(Update(changes, replace(session.traffic, rooted_slot=root)))
     session.advance(0)
 
