@@ -32,7 +32,12 @@ input_options = together(file_options, live_options, common_options)
 
 
 def job_from(
-    given: dict[str, Any], *, keep_data: bool = False, on_screen: bool = False, live: bool = False
+    given: dict[str, Any],
+    *,
+    keep_data: bool = False,
+    on_screen: bool = False,
+    live: bool = False,
+    prefer_native: bool = False,
 ) -> "Job":
     """`given` holds the values of `input_options`. With `live`, no input means this host."""
     from fecscope.core.job import Job
@@ -52,7 +57,9 @@ def job_from(
     if not names_files(given):
         from fecscope.core.live.capture import LiveCapture
 
-        capture = LiveCapture(live_options_from(given, keep_recent=on_screen))
+        capture = LiveCapture(
+            live_options_from(given, keep_recent=on_screen, prefer_native=prefer_native)
+        )
         label = capture.options.label
         return Job(
             label, capture.open, settings, local_ips, True, capture.save_recent, capture.stop

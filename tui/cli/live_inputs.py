@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import DURATION, ENDPOINT, SIZE, together
+from fecscope.tui.cli.options import DURATION, ENDPOINT, SIZE, completing, together
 
 if TYPE_CHECKING:
     from fecscope.core.live.options import LiveOptions, Recording
@@ -19,6 +19,7 @@ source_options = together(
         "interfaces",
         multiple=True,
         metavar="NAME",
+        shell_complete=completing("core.live.host", "interface_names", "any"),
         help="Capture on this interface, or on 'any'. May repeat.",
     ),
     click.option(

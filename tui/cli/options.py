@@ -27,6 +27,26 @@ class Parsed(click.ParamType[Any]):
             self.fail(str(error), param, ctx)
 
 
+class OrOff(click.ParamType[Any]):
+    """Another type's value, or None for `off`."""
+
+    def __init__(self, inner: click.ParamType[Any]) -> None:
+        self.name, self._inner = inner.name, inner
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if str(value).lower() == "off" else self._inner.convert(value, param, ctx)
+
+
+def completing(module: str, function: str, *more: str) -> Callable[..., list[str]]:
+    """Completes an option from the names that a function lists."""
+
+    def complete(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+        names = [*getattr(import_module(f"fecscope.{module}"), function)(), *more]
+        return [name for name in names if name.startswith(start)]
+
+    return complete
+
+
 DURATION = Parsed("time", "units", "parse_duration")
 SIZE = Parsed("size", "units", "parse_size")
 SHARE = Parsed("share", "units", "parse_share")
@@ -55,7 +75,10 @@ def output_format(*formats: str) -> Callable[[Function], Function]:
 
 
 sample = click.option(
-    "--sample", metavar="NAME", help="A synthetic sample; see 'fecscope samples'."
+    "--sample",
+    metavar="NAME",
+    shell_complete=completing("samples", "names"),
+    help="A synthetic sample; see 'fecscope samples'.",
 )
 ascii_only = click.option(
     "--ascii", "ascii_only", is_flag=True, help="Draw in ASCII, as under a locale without UTF-8."

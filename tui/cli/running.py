@@ -24,8 +24,10 @@ class Run:
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, warns: bool = True) -> None:
+        """Without `warns`, the caller tells of the input's warnings itself."""
         self.job = job
+        self._warns = warns
         self.engine = job.engine()
         self.fault: InputError | None = None
         self._progress_at = time.monotonic() + _PROGRESS_AFTER
@@ -57,7 +59,7 @@ class Run:
         if self.fault:
             raise self.fault
         for notice in self.traffic().notices:
-            if notice.warning:
+            if notice.warning and self._warns:
                 warn(notice.text)
 
     def groups(self) -> Iterator[Group]:

@@ -1,0 +1,172 @@
+"""The Prometheus metrics. Their names and labels are a contract.
+
+Every label value comes from a fixed list or from the user, and every series starts at zero, so no
+packet can add one. A figure that is not known has no series.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, product
+from threading import Lock
+from time import time_ns
+from typing import get_args
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from fecscope.core import VERSION
+from fecscope.core.analysis.feed_rules import OTHER, FeedRule
+from fecscope.core.analysis.feeds import Feed, Feeds
+from fecscope.core.analysis.health import Health, with_thinness
+from fecscope.core.engine.traffic import OUTCOMES, Traffic
+from fecscope.core.export.record_stream import RecordStream
+from fecscope.core.track.group import CONFLICTS, STATUSES, Group, StrayCause
+from fecscope.core.units import MILLISECOND, SECOND
+
+# Both -1 and 0 are bounds, so that "short" and "no spare" can be read off exactly.
+MARGIN_BOUNDS = (-16, -8, -4, -1, 0, 2, 4, 8, 12, 16, 20, 24, 28, 32)
+WAIT_BOUNDS = tuple(
+    milliseconds * MILLISECOND
+    for milliseconds in (1, 2, 5, 10, 15, 20, 30, 50, 75, 100, 150, 250, 400, 600, 1000, 2500)
+)
+
+_FEED_COUNTS = {
+    "packets": "Shred packets of the feed, in closed sets.",
+    "symbols": "Distinct symbols that the feed delivered.",
+    "first_symbols": "Symbols that the feed was first with.",
+    "only_symbols": "Symbols that no other feed delivered.",
+    "sets_recoverable_alone": "Sets that the feed alone brought to k.",
+    "sets_rescued": "Sets that would not have reached k without the feed.",
+}
+
+
+class _Histogram:
+    """It counts integers, so a value on a bound is never rounded into the next bucket."""
+
+    def __init__(self, bounds: Sequence[int], per_unit: int = 1) -> None:
+        self._bounds, self._per_unit = bounds, per_unit
+        self._counts = [0] * (len(bounds) + 1)
+        self._sum = 0
+
+    def add(self, value: int | None) -> None:
+        if value is not None:
+            self._counts[bisect_left(self._bounds, value)] += 1
+            self._sum += value
+
+    def family(self, name: str, meaning: str) -> Metric:
+        """With a negative bound there is no sum and no count, as OpenMetrics asks."""
+        names = [floatToGoString(bound / self._per_unit) for bound in self._bounds]  # type: ignore[no-untyped-call]
+        buckets = list(zip([*names, "+Inf"], accumulate(self._counts), strict=True))
+        return HistogramMetricFamily(
+            f"fecscope_{name}", meaning, buckets, self._sum / self._per_unit
+        )
+
+
+class Metrics(Collector):
+    """One thread calls `add` and sets `traffic`; any thread may `collect`."""
+
+    def __init__(self, rules: Sequence[FeedRule] = (), records: RecordStream | None = None) -> None:
+        self.traffic = Traffic()
+        self._lock = Lock()
+        self._health = Health()
+        self._margins = _Histogram(MARGIN_BOUNDS)
+        self._waits = _Histogram(WAIT_BOUNDS, SECOND)
+        # Without rules a feed would be named after an address in a packet.
+        self._feeds = Feeds(rules, max_exact=0) if rules else None
+        self._records = records
+
+    def add(self, groups: Sequence[Group]) -> None:
+        with self._lock:
+            for group, thin in with_thinness(groups):
+                self._health.add(group, thin=thin)
+                if group.counts:
+                    self._margins.add(group.margin_without_repair)
+                    self._waits.add(group.wait)
+                if self._feeds:
+                    self._feeds.add(group)
+
+    def collect(self) -> list[Metric]:
+        """The lock is free again before a byte goes to the scraper."""
+        with self._lock:
+            feeds = _feed_metrics(self._feeds) if self._feeds else ()
+            families = [*self._set_metrics(), *feeds]
+        families += _capture_metrics(self.traffic)
+        if records := self._records:
+            counts = [("written", records.written), ("dropped", records.dropped)]
+            families.append(_counters("records", "Streamed records.", "outcome", counts))
+        build = GaugeMetricFamily("fecscope_build_info", "The version.", labels=["version"])
+        build.add_metric([VERSION], 1)
+        return [build, *families]
+
+    def _set_metrics(self) -> Iterator[Metric]:
+        health = self._health
+        statuses = [(status, health.statuses[status]) for status in STATUSES]
+        yield _counters("sets", "Closed sets, neither stray nor cut.", "status", statuses)
+        strays = [(cause, health.strays[cause]) for cause in get_args(StrayCause)]
+        yield _counters("stray_sets", "Sets that anyone could have sent.", "cause", strays)
+        for name, meaning, count in (
+            ("cut_sets", "Sets that began at an edge of the capture.", health.cut),
+            ("suspect_sets", "Sets that came while the capture dropped or lagged.", health.suspect),
+            ("verified_sets", "Sets that verify under their leader's key.", health.verified),
+            ("unproven_sets", "Absent sets implied by a few unverified packets.", health.unproven),
+            ("repaired_sets", "Sets that reached k only through repair.", health.repaired_sets),
+            ("symbols", "Distinct symbols of the counted sets.", health.symbols),
+            ("repaired_symbols", "Symbols that only repair brought.", health.repaired_symbols),
+        ):
+            yield CounterMetricFamily(f"fecscope_{name}", meaning, count)
+        conflicts = CounterMetricFamily(
+            "fecscope_conflicts", "Sets in a conflict, each side once.", labels=["kind", "proof"]
+        )
+        for labels in product(CONFLICTS, ("suspected", "proven")):
+            conflicts.add_metric(labels, health.conflicts[labels])
+        yield conflicts
+        yield self._margins.family("margin_symbols", "Each set's margin without repair.")
+        yield self._waits.family("time_to_recoverable_seconds", "From first to k-th symbol.")
+
+
+def _counters(name: str, meaning: str, label: str, counts: Iterable[tuple[str, int]]) -> Metric:
+    family = CounterMetricFamily(f"fecscope_{name}", meaning, labels=[label])
+    for value, count in counts:
+        family.add_metric([value], count)
+    return family
+
+
+def _feed_metrics(feeds: Feeds) -> Iterator[Metric]:
+    listed = feeds.listed()
+    if listed[-1].name != OTHER:
+        listed.append(Feed(OTHER, 0))
+    for name, meaning in _FEED_COUNTS.items():
+        counts = [(feed.name, getattr(feed, name)) for feed in listed]
+        yield _counters(f"feed_{name}", meaning, "feed", counts)
+    saved = SummaryMetricFamily(
+        "fecscope_feed_saved_seconds",
+        "How much sooner sets reach k with the feed.",
+        labels=["feed"],
+    )
+    for feed in listed:
+        saved.add_metric([feed.name], feed.saved.count, feed.saved_total / SECOND)
+    yield saved
+
+
+def _capture_metrics(traffic: Traffic) -> Iterator[Metric]:
+    outcomes = [(outcome, traffic.outcomes[outcome]) for outcome in OUTCOMES]
+    yield _counters("packets", "Packets; a set's are counted when it closes.", "outcome", outcomes)
+    yield CounterMetricFamily("fecscope_shreds", "Shred packets, as they arrive.", traffic.shreds)
+    shedding = any(notice.topic == "load" and notice.warning for notice in traffic.notices)
+    yield GaugeMetricFamily("fecscope_shedding", "1 while overload sheds checks.", int(shedding))
+    if traffic.drops is not None:
+        meaning = "Packets that the capture itself lost."
+        yield CounterMetricFamily("fecscope_capture_dropped_packets", meaning, traffic.drops)
+    if traffic.lag is not None:
+        meaning = "How far behind the capture fecscope is."
+        yield GaugeMetricFamily("fecscope_capture_lag_seconds", meaning, traffic.lag / SECOND)
+    if traffic.last_shred is not None:
+        age = max(0, time_ns() - traffic.last_shred) / SECOND
+        yield GaugeMetricFamily("fecscope_last_shred_age_seconds", "Since the last shred.", age)

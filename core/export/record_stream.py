@@ -1,0 +1,157 @@
+"""Records as an endless stream of JSON Lines. A slow or full sink never holds up the capture."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Condition, Thread
+from time import time_ns
+
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.export.jsonl import json_lines
+from fecscope.core.export.record import record_of
+from fecscope.core.track.group import Group
+from fecscope.core.wire.keys import to_base58
+
+# About two minutes of mainnet.
+MAX_QUEUED_BYTES = 16_000_000
+# At the end, a sink that takes nothing for this long is given up.
+PATIENCE_SECONDS = 5.0
+STANDARD_OUTPUT = "-"
+
+
+class _Sink:
+    """A file is appended to, and made anew once it has been moved away, as logrotate does."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._descriptor = os.dup(1) if path == STANDARD_OUTPUT else self._open()
+
+    def write(self, lines: bytes) -> None:
+        """In a file, all of the lines or none."""
+        status = os.fstat(self._descriptor)
+        is_file = stat.S_ISREG(status.st_mode)
+        if is_file and self._path != STANDARD_OUTPUT and self._was_moved(status):
+            moved, self._descriptor = self._descriptor, self._open()
+            os.close(moved)
+            status = os.fstat(self._descriptor)
+        rest = memoryview(lines)
+        try:
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+        except OSError:
+            if is_file and len(rest) < len(lines):
+                os.ftruncate(self._descriptor, status.st_size)
+                os.lseek(self._descriptor, 0, os.SEEK_END)
+            raise
+
+    def close(self) -> None:
+        with suppress(OSError):  # a pipe cannot be synced
+            os.fsync(self._descriptor)
+        os.close(self._descriptor)
+
+    def _was_moved(self, status: os.stat_result) -> bool:
+        try:
+            return not os.path.samestat(status, os.stat(self._path))
+        except FileNotFoundError:
+            return True
+
+    def _open(self) -> int:
+        # Not blocking, or a named pipe that nobody reads would hang the start.
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK
+        descriptor = os.open(self._path, flags, 0o666)
+        os.set_blocking(descriptor, True)
+        if size := os.fstat(descriptor).st_size:
+            with suppress(OSError), open(self._path, "rb") as earlier:
+                if os.pread(earlier.fileno(), 1, size - 1) != b"\n":
+                    os.write(descriptor, b"\n")  # a run that was killed left half a line
+        return descriptor
+
+
+class RecordStream:
+    """With `may_drop`, what the queue cannot hold is dropped and counted; else `add` waits.
+
+    `trouble` says why records are being dropped now. `reader_left` is set once a pipe has closed.
+    """
+
+    def __init__(self, path: str, host: str, identity: bytes | None, *, may_drop: bool) -> None:
+        self.written = self.dropped = 0
+        self.trouble = ""
+        self.reader_left = False
+        self._place = "standard output" if path == STANDARD_OUTPUT else path
+        self._may_drop = may_drop
+        self._tags = {"host": host, "identity": _text(identity), "serve_started_ns": time_ns()}
+        self._queue: deque[tuple[bytes, int]] = deque()
+        self._queued_bytes = 0
+        self._closing = False
+        self._changed = Condition()
+        try:
+            self._sink = _Sink(path)
+        except OSError as error:
+            raise InputError(f"cannot write {self._place}: {os_cause(error)}") from error
+        self._writer = Thread(target=self._write_all, daemon=True)
+        self._writer.start()
+
+    def add(self, groups: Sequence[Group]) -> None:
+        lines = json_lines(
+            {**self._tags, "leader": _text(group.leader), **record_of(group)} for group in groups
+        )
+        with self._changed:
+            while self._queue and self._queued_bytes + len(lines) > MAX_QUEUED_BYTES:
+                if self._may_drop:
+                    self._drop_unread(len(groups))
+                    return
+                self._changed.wait()
+            self._queue.append((lines, len(groups)))
+            self._queued_bytes += len(lines)
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Writes what is queued."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
+            while self._queue:
+                if not self._changed.wait(PATIENCE_SECONDS if self._may_drop else None):
+                    self._drop_unread(sum(count for _, count in self._queue))
+                    return
+        self._writer.join()
+
+    def _drop_unread(self, count: int) -> None:
+        self.dropped += count
+        self.trouble = f"{self._place} does not take records as fast as they come"
+
+    def _write_all(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._closing)
+                if not self._queue:
+                    break
+                lines, count = self._queue[0]
+            failure = self._write(lines)
+            with self._changed:
+                self._queue.popleft()
+                self._queued_bytes -= len(lines)
+                if failure:
+                    self.dropped += count
+                else:
+                    self.written += count
+                if failure or not self._queue:
+                    self.trouble = failure
+                self._changed.notify_all()
+        self._sink.close()
+
+    def _write(self, lines: bytes) -> str:
+        try:
+            self._sink.write(lines)
+        except OSError as error:
+            self.reader_left = (
+                isinstance(error, BrokenPipeError) and self._place == "standard output"
+            )
+            return f"cannot write {self._place}: {os_cause(error)}"
+        return ""
+
+
+def _text(key: bytes | None) -> str | None:
+    return to_base58(key) if key else None

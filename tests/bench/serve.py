@@ -1,0 +1,74 @@
+"""`serve` at 5,000 packets a second must take under 25% of a core, in level memory.
+
+Run as `python -m tests.bench.serve [SECONDS] [listen|capture]`. It streams records, is scraped
+every 5 s, and gains a hanging scraper every second. `capture` reads loopback through a packet
+socket, which needs root: `sudo unshare -n sh -c 'ip link set lo up; python -m ...'`.
+"""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+
+import psutil
+
+from tests.live.support import wait_for
+from tests.monitor.support import Served, get
+from tests.support import FECSCOPE
+
+RATE, TARGET_SHARE, LEVEL_MB = 5000, 0.25, 5
+# Sets stay open for 10 s, so memory and work are steady only after that.
+WARM_UP = 20
+
+
+def hang(endpoint, number):
+    """In turn: half a request, and a whole one whose answer is never read."""
+    scraper = socket.create_connection((str(endpoint.address), endpoint.port))
+    scraper.sendall(b"GET /metrics HTTP/1.1\r\n" + b"\r\n" * (number % 2))
+    return scraper
+
+
+def main(seconds="120", way="listen"):
+    seconds, serve = int(seconds), Served()
+    source = ["--listen", serve.listen]
+    if way == "capture":
+        source = ["-i", "lo", "--port", serve.listen.port]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            process = stack.enter_context(subprocess.Popen([*FECSCOPE, *map(str, arguments)]))
+            stack.callback(process.kill)
+            return process
+
+        records = stack.enter_context(tempfile.NamedTemporaryFile())
+        serve.process = start(
+            "serve", *source, "--metrics", serve.metrics, "--records", records.name
+        )
+        wait_for(lambda: "_lag_" in get(serve.metrics))
+        start("simulate", "--send", serve.listen, "--rate", RATE, "--duration", f"{seconds + 30}s")
+        watched, samples = psutil.Process(serve.process.pid), []
+        for second in range(seconds + 1):
+            stack.enter_context(hang(serve.metrics, second))
+            if second % 5 == 0 and (found := serve.scrape()) and second >= WARM_UP:
+                cpu, memory = sum(watched.cpu_times()[:2]), watched.memory_info().rss / 1e6
+                samples.append((time.monotonic(), cpu, found["fecscope_shreds_total",], memory))
+            time.sleep(1)
+        threads, status = watched.num_threads(), serve.stop()
+
+    elapsed, cpu, packets, _ = (
+        last - first for first, last in zip(samples[0], samples[-1], strict=True)
+    )
+    memory = [sample[3] for sample in samples]
+    growth = memory[-1] - memory[len(memory) // 2]
+    drops = found["fecscope_capture_dropped_packets_total",]
+    print(f"{packets / elapsed:,.0f} packets/s, {cpu / elapsed:.1%} of a core, {drops:.0f} dropped")
+    print(f"resident MB: {' '.join(f'{each:.0f}' for each in memory)}")
+    print(f"{growth:+.1f} MB in the second half, {threads} threads, exit status {status}")
+    kept_up = packets / elapsed > 0.97 * RATE and not drops and not status
+    return 0 if kept_up and cpu / elapsed < TARGET_SHARE and growth < LEVEL_MB else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

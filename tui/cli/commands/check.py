@@ -1,0 +1,53 @@
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import click
+
+from fecscope.tui.cli.file_inputs import names_files
+from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.options import Function, Parsed
+
+_LOOK = 10 * 10**9
+_SHARES = Parsed("warn,crit", "analysis.limits", "parse_share_limit")
+_TIMES = Parsed("warn,crit", "analysis.limits", "parse_time_limit")
+
+
+def _limit(name: str, kind: Parsed, default: str, meaning: str) -> Callable[[Function], Function]:
+    return click.option(
+        f"--max-{name}", type=kind, default=default, show_default=True, help=meaning
+    )
+
+
+@click.command(
+    "check",
+    short_help="Exit 0, 1, 2 or 3 with one line, as a monitoring plugin does.",
+    epilog="""\b
+Examples:
+  fecscope check -i bond0
+  fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off
+  fecscope check --sample incident""",
+)
+@_limit("failed", _SHARES, "1%,5%", "The share of sets that never became recoverable.")
+@_limit("wait", _TIMES, "250ms,1s", "The p99 of the time to recoverable.")
+@_limit("repair", _SHARES, "5%,20%", "The share of symbols that only repair brought.")
+@_limit("silence", _TIMES, "4s,8s", "The longest time without a shred.")
+@input_options
+def command(**given: Any) -> NoReturn:
+    """Look at this host for 10 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
+
+    Exit 3 (unknown) for bad usage, unreadable input, nothing to count, a look under 2 s, or a
+    capture that dropped. A limit, or either of its levels, may be 'off'.
+    """
+    from fecscope.core.analysis.limits import Limits
+    from fecscope.core.analysis.verdict import Check
+    from fecscope.tui.cli.plugin import conclude
+    from fecscope.tui.cli.running import Run
+
+    live = not names_files(given)
+    if (live or given["follow"]) and given["duration"] is None:
+        given["duration"] = _LOOK
+    check = Check(Limits(*(given[f"max_{name}"] for name in Limits._fields)))
+    with Run(job_from(given, live=True, prefer_native=True)) as run:
+        for groups in run.batches():
+            check.add(groups)
+    conclude(check.verdict(run.traffic(), live=live))

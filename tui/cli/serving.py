@@ -1,0 +1,87 @@
+"""The loop of `fecscope serve`: groups go to the metrics and the records, and news to the log."""
+
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+from fecscope.core.addresses import Endpoint
+from fecscope.core.analysis.feed_rules import FeedRule
+from fecscope.core.errors import InputError
+from fecscope.core.export.metrics import Metrics
+from fecscope.core.export.metrics_server import serving
+from fecscope.core.export.record_stream import RecordStream
+from fecscope.core.job import Job
+from fecscope.core.observation import Notice
+from fecscope.core.units import counted, printable
+from fecscope.tui.cli.running import Run
+
+_PUBLISH_EVERY = 0.25
+_REPEAT_AFTER = 60
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # a log that is gone is no reason to stop watching
+        print(f"fecscope: {printable(text)}", file=sys.stderr, flush=True)
+
+
+class Log:
+    """Tells when a notice begins and when a warning ends, each topic at most once a minute."""
+
+    def __init__(self) -> None:
+        self._standing: dict[str, Notice] = {}
+        self._told_at: dict[str, float] = {}
+
+    def update(self, notices: list[Notice], now: float) -> None:
+        current = {notice.topic: notice for notice in notices}
+        for topic, told in list(self._standing.items()):
+            if topic not in current or current[topic].warning != told.warning:
+                del self._standing[topic]
+                if told.warning:
+                    _say(f"no longer so: {told.text}")
+        for topic, notice in current.items():
+            rested = now - self._told_at.get(topic, now - _REPEAT_AFTER) >= _REPEAT_AFTER
+            if topic not in self._standing and rested:
+                self._standing[topic], self._told_at[topic] = notice, now
+                _say(f"warning: {notice.text}" if notice.warning else notice.text)
+
+
+def serve(
+    job: Job, endpoint: Endpoint | None, rules: tuple[FeedRule, ...], path: str | None, host: str
+) -> None:
+    """Runs until the input ends or a signal ends it. `path` is where the records go."""
+    records = None
+    with ExitStack() as stack:
+        if path is not None:
+            records = RecordStream(path, host, job.settings.identity, may_drop=job.endless)
+        run = stack.enter_context(Run(job, warns=not job.endless))
+        if records:
+            stack.callback(records.close)
+        metrics = Metrics(rules, records)
+        if endpoint:
+            stack.enter_context(serving(metrics, endpoint))
+        where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
+        _pump(run, metrics, records, Notice("serve", job.label + where, warning=False))
+    if records and records.dropped and not records.reader_left:
+        lost = f"{counted(records.dropped, 'record')} not written"
+        lost += f": {records.trouble}" if records.trouble else ""
+        if not job.endless:
+            raise InputError(lost)
+        _say(f"warning: {lost}")
+
+
+def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: Notice) -> None:
+    log, due = Log(), 0.0
+    for groups in run.batches():
+        if groups:
+            metrics.add(groups)
+            if records:
+                records.add(groups)
+        if records and records.reader_left:
+            return
+        if (now := time.monotonic()) >= due:
+            due = now + _PUBLISH_EVERY
+            metrics.traffic = traffic = run.traffic()
+            if run.job.endless:
+                dropping = records.trouble if records else ""
+                trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)
+                log.update([greeting, *traffic.notices, *trouble], now)
