@@ -48,10 +48,11 @@ def main(seconds="120", way="listen"):
         )
         wait_for(lambda: "_lag_" in get(serve.metrics))
         start("simulate", "--send", serve.listen, "--rate", RATE, "--duration", f"{seconds + 30}s")
-        watched, samples = psutil.Process(serve.process.pid), []
+        watched, samples, shed = psutil.Process(serve.process.pid), [], 0
         for second in range(seconds + 1):
             stack.enter_context(hang(serve.metrics, second))
             if second % 5 == 0 and (found := serve.scrape()) and second >= WARM_UP:
+                shed += found["fecscope_shedding",]
                 cpu, memory = sum(watched.cpu_times()[:2]), watched.memory_info().rss / 1e6
                 samples.append((time.monotonic(), cpu, found["fecscope_shreds_total",], memory))
             time.sleep(1)
@@ -66,7 +67,8 @@ def main(seconds="120", way="listen"):
     print(f"{packets / elapsed:,.0f} packets/s, {cpu / elapsed:.1%} of a core, {drops:.0f} dropped")
     print(f"resident MB: {' '.join(f'{each:.0f}' for each in memory)}")
     print(f"{growth:+.1f} MB in the second half, {threads} threads, exit status {status}")
-    kept_up = packets / elapsed > 0.97 * RATE and not drops and not status
+    print(f"checks were being shed, which saves CPU, in {shed:.0f} of {len(samples)} scrapes")
+    kept_up = packets / elapsed > 0.97 * RATE and not (drops or shed or status)
     return 0 if kept_up and cpu / elapsed < TARGET_SHARE and growth < LEVEL_MB else 1
 
 
