@@ -3,7 +3,7 @@
 python -m tests.bench.signatures [SECONDS]
 """
 
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,14 +16,20 @@ from fecscope.core.units import SECOND
 from fecscope.core.wire.keys import to_base58
 from tests.support import FECSCOPE
 
-EPOCH_SLOTS, VALIDATORS, ROUNDS = 432_000, 800, 3
+EPOCH_SLOTS, VALIDATORS = 432_000, 800
 
 
-def cpu_seconds(*arguments):
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    run = subprocess.run([*FECSCOPE, "report", *arguments], capture_output=True, check=True)
-    assert (b"signed by the leader" in run.stdout) == ("--schedule" in arguments)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+def cpu_seconds(capture, cases):
+    """All cases at once on one core, so that whatever else slows the machine slows them alike."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    command = [*FECSCOPE, "report", capture, "--limit=0"]
+    runs = [subprocess.Popen([*command, *case], stdout=subprocess.PIPE) for case in cases]
+    spent = []
+    for run, case in zip(runs, cases, strict=True):
+        with run:
+            assert (b"signed by the leader" in run.stdout.read()) == bool(case)
+            spent.append(sum(os.wait4(run.pid, 0)[2][:2]))
+    return spent
 
 
 def write_schedule(path, slots, scenario):
@@ -49,11 +55,10 @@ def main(seconds=30):
             "2,000 slots": ("--schedule", short),
             "a whole epoch": ("--schedule", whole),
         }
-        rounds = [[cpu_seconds(capture, *case) for case in cases.values()] for _ in range(ROUNDS)]
-    best = list(map(min, zip(*rounds, strict=True)))
-    print(f"{packets:,} packets, best of {ROUNDS}")
-    for name, spent in zip(cases, best, strict=True):
-        print(f"{name:14} {spent:6.2f} s  {spent / best[0] - 1:+.1%}")
+        spent = cpu_seconds(capture, cases.values())
+    print(f"{packets:,} packets")
+    for name, each in zip(cases, spent, strict=True):
+        print(f"{name:14} {each:6.2f} s  {each / spent[0] - 1:+.1%}")
 
 
 if __name__ == "__main__":
