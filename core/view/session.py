@@ -37,7 +37,8 @@ class Session:
     def apply(self, update: Update) -> None:
         self.history.apply(update.changes)
         self.ended, self.failure = update.ended, update.failure
-        self._settled_until = update.settled_until or self._settled_until
+        if update.settled_until:
+            self._settled_until = max(update.settled_until, self._settled_until or 0)
         if traffic := update.traffic:
             self.traffic = traffic
             if traffic.end is not None:
@@ -54,24 +55,15 @@ class Session:
         playback, traffic = self.playback, self.traffic
         if self.job.endless:
             if not playback.paused:
-                playback.start(None if self.ended else traffic.end)
+                playback.start(None if self.ended else self._settled_until)
             return
-        playback.play(seconds, self._playable_until, ended=self.ended)
+        playback.play(seconds, traffic.end if self.ended else self._settled_until, ended=self.ended)
         if playback.cursor is not None and not playback.paused:
             played = self.slots()
             upcoming = self.history.slots[len(played) : len(played) + 1]
             quiet = not played or playback.cursor - (played[-1].last_packet or 0) > _LONGEST_SILENCE
             if quiet and upcoming:
                 playback.reach(upcoming[0].opened)
-
-    @property
-    def _playable_until(self) -> int | None:
-        if self.ended:
-            return self.traffic.end
-        if self.traffic.outcomes["symbol"]:
-            return self._settled_until
-        # Nothing has closed yet, and views of the open groups stand in.
-        return self.history.slots[-1].opened if self.history.slots else None
 
     @property
     def now(self) -> int | None:

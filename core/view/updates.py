@@ -2,19 +2,22 @@
 
 import pickle
 import zlib
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
-from time import monotonic
+from time import thread_time
 from typing import NamedTuple
 
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.track.group import Group
 from fecscope.core.track.open_group import OpenGroup
+from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.view.row import Row, row_of
 
-# The share of a core that views of open groups may take. What does not fit waits for the next.
-_PREVIEW_SECONDS = 0.02
+# The CPU time that one view of the open groups may take. What does not fit waits for the next.
+_PREVIEW_SECONDS = 0.08
+_SMALL_GROUPS_A_VIEW = 16
 
 
 class Packed(NamedTuple):
@@ -65,6 +68,7 @@ class Publisher:
         self._engine = engine
         self._logged: dict[int, int] = {}
         self._shown: dict[int, list[Group]] = {}
+        self._unsent_since: int | None = None
 
     def closed(self, closed: Closed) -> Change:
         serial, groups = closed
@@ -79,6 +83,10 @@ class Publisher:
         sources = list(self._engine.tracker.open_groups())
         sizes = {s.serial: len(s.log.entries) + sum(s.log.unlogged.values()) for s in sources}
         changed = [s for s in sources if sizes[s.serial] != self._logged.get(s.serial)]
+        # The oldest first, so that what is shown is whole up to some time. A flood gets a sample.
+        small = [s for s in changed if s.symbols < SOLID_SYMBOLS][:_SMALL_GROUPS_A_VIEW]
+        solid = [s for s in reversed(changed) if s.symbols >= SOLID_SYMBOLS]
+        changed = solid + small
         slots, sets = {s.slot for s in changed}, {(s.slot, s.fec_set_index) for s in changed}
         beside = [
             source
@@ -89,15 +97,17 @@ class Publisher:
         ]
 
         changes = []
-        deadline = monotonic() + seconds
+        deadline = thread_time() + seconds
         for source in changed + beside:
             self._logged[source.serial] = sizes[source.serial]
             groups = self._engine.preview(source.serial)
             if groups != self._shown.get(source.serial):
                 self._shown[source.serial] = groups
                 changes.append(Change(source.serial, self._packed(groups), None))
-            if monotonic() > deadline:
+            if thread_time() > deadline:
                 break
+        unsent = (s for s in solid if sizes[s.serial] != self._logged.get(s.serial))
+        self._unsent_since = _first_time(unsent)
         return changes
 
     def _awaits_neighbours(self, source: OpenGroup) -> bool:
@@ -107,10 +117,14 @@ class Publisher:
     def _packed(self, groups: list[Group]) -> list[Packed]:
         return [pack(group, self._engine.settings.slow) for group in groups]
 
-    def settled_until(self) -> int | None:
-        opened = (
-            source.log.entries[0][0]
-            for source in self._engine.tracker.open_groups()
-            if source.log.entries
+    def settled_until(self, *, previewed: bool) -> int | None:
+        """Up to when every group has been sent: as it stands if `previewed`, else closed."""
+        unsent = (
+            self._unsent_since if previewed else _first_time(self._engine.tracker.open_groups())
         )
-        return min(filter(None, opened), default=self._engine.span.end)
+        return unsent or self._engine.span.end
+
+
+def _first_time(sources: Iterable[OpenGroup]) -> int | None:
+    times = (source.log.entries[0][0] for source in sources if source.log.entries)
+    return min(filter(None, times), default=None)

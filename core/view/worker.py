@@ -57,9 +57,10 @@ def _ingest(job: Job, pipe: BinaryIO) -> None:
                 # Closed groups wait for a slow screen; a view of the open ones is left out.
                 if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
                     # A file's groups close soon enough, but for the first ten seconds of it.
-                    if not engine.ended and (job.endless or not engine.tracker.outcomes):
-                        changes += publisher.previews()
-                    _send(pipe, Update(changes, engine.traffic(), publisher.settled_until()))
+                    previewed = not engine.ended and (job.endless or not engine.tracker.outcomes)
+                    changes += publisher.previews() if previewed else []
+                    settled = publisher.settled_until(previewed=previewed)
+                    _send(pipe, Update(changes, engine.traffic(), settled))
                     changes, next_view = [], time.monotonic() + VIEW_SECONDS
     except InputError as error:
         failure = str(error)

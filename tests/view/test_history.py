@@ -74,6 +74,18 @@ def test_open_groups_are_sent_when_they_or_their_neighbours_change():
     assert after(timed(first.shreds.data, SECOND, way=way)) == (2, [(0, "complete"), (4, "short")])
 
 
+def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
+    engine = Job("", None).engine()
+    publisher, way = Publisher(engine), WAY._replace(direction="in")
+    for number, sent in enumerate(make_sets(*[(4, 19)] * 3)):
+        engine.take(timed(sent.shreds.coding[:4], number * SECOND, way=way))
+    reached = []
+    for _ in range(3):
+        assert len(publisher.previews(seconds=-1)) == 1
+        reached.append(publisher.settled_until(previewed=True) - START)
+    assert reached == [SECOND, 2 * SECOND, 2 * SECOND + 3_000_000]
+
+
 @pytest.mark.parametrize(
     ("text", "indexes"),
     [

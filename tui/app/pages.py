@@ -14,7 +14,7 @@ _WIDEST = 100
 _READING = (
     ("a set", "k data and m coding shreds; any k of them rebuild the rest."),
     ("margin", "symbols to spare, or if negative still needed. Lists leave out repair replies."),
-    ("wait", "from a set's first symbol to its k-th. A slot shows its longest."),
+    ("wait", "from a set's first symbol to its k-th. A slot's is the time until it was whole."),
     ("■ □ ✗", "received; missing; rejected, as it contradicts its set."),
     ("◆ ▲", "rebuilt; late, as it came after the k-th symbol. Both are healthy."),
     ("▂▄▆", "in a slot's strip, a set and its margin."),

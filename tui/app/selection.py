@@ -88,10 +88,11 @@ class Selection:
         listing = self._listing
         now, shown = listing.session.now, self._featured
         if shown and listing.session.history.row(shown.id) and now is not None:
-            hold = _SHOW_PROBLEM if shown.problems else _SHOW_HEALTHY
+            is_problem = shown.is_problem(self._featured_at)
+            hold = _SHOW_PROBLEM if is_problem else _SHOW_HEALTHY
             problem = self._fresh_problem(now)
-            if 0 <= now - self._featured_at < hold and (shown.problems or problem is None):
-                return shown
+            if 0 <= now - self._featured_at < hold and (is_problem or problem is None):
+                return listing.session.history.row(shown.id)
         recent = (row for item in reversed(listing.items[-3:]) for row in reversed(item.slot.rows))
         drawable = [row for row in recent if row.gap_shreds is None and listing.matches(row)]
         settled = (r for r in drawable if not r.is_arriving(now) and not r.stray and not r.cut)
