@@ -1,5 +1,6 @@
 import os
 import re
+import resource
 import shlex
 import socket
 import subprocess
@@ -40,6 +41,7 @@ from tests.support import (
 
 SHREDS = list(make_sets()[0].by_symbol().values())
 TAGS = ("host", "identity", "leader", "serve_started_ns")
+NO_CACHE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def scraped(*items, feeds=(), records=None):
@@ -204,3 +206,22 @@ def test_the_units_one_capability_is_enough(tmp_path):
             (record,) = json_lines(process.communicate(timeout=30)[0])
     assert "captured by packet socket" in log.read_text()
     assert (process.returncode, record["packets"]) == (0, 64)
+
+
+def test_a_disk_that_fills_leaves_only_whole_lines(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    path = tmp_path / "sets.jsonl"
+    arguments = ("--sample", "healthy", "--metrics", "off", "--records", path)
+    line = refusal("serve", *arguments, preexec_fn=limit, env=os.environ | NO_CACHE)
+    written = len(json_lines(path.read_text()))
+    assert written > 0
+    assert f"{len(report('--sample', 'healthy')) - written} records not written" in line
+
+
+def test_it_ends_when_the_reader_of_its_records_leaves():
+    with served("--records", "-", "--linger", "100ms", stdout=subprocess.PIPE) as serve:
+        serve.process.stdout.close()
+        send([Delivery(0, shred, b"") for shred in SHREDS], serve.listen)
+        assert serve.process.wait(30) == 0
