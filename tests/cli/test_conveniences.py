@@ -71,6 +71,8 @@ def test_lists_and_flags(parsed):
     assert [(r.name, r.ports) for r in given["feed_rules"]] == [("a", (1, 2)), ("b", ()), ("c", ())]
     assert (given["nodes"], given["ascii_only"]) == (("a b", "c"), True)
     assert parsed("live", ASCII="0")["ascii_only"] is False
+    assert parsed("serve", NO_VERIFY="1")["no_verify"] is True
+    assert parsed(f"serve --leader {KEY}")["no_verify"] is False
 
 
 @pytest.mark.parametrize("name", ["PORT", "IDENTITY", "RPC", "READER", "METRICS", "ASCII"])

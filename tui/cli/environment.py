@@ -31,6 +31,8 @@ _RULES = {
     "--listen": _Rule((*_RECORDED, *_CAPTURES, "--reader")),
     "--reader": _Rule((*_RECORDED, "--listen")),
     "--local-ip": _Rule(_RECORDED, _LIST),
+    "--no-decode": _Rule((*_RECORDED, "--payloads")),
+    "--no-verify": _Rule((*_RECORDED, "--payloads", "--leader")),
     "--rpc": _Rule(("--sample",)),
     "--identity": _Rule(("--sample",)),
     "--schedule": _Rule(("--sample", "--leader"), _PATHS),
