@@ -8,7 +8,7 @@ from fecscope.core.engine.engine import Engine
 from fecscope.core.observation import Stream
 from fecscope.core.track.settings import Settings
 
-_COLLECT_AFTER = 50_000
+_COLLECT_AFTER = 500_000
 
 
 @dataclass(frozen=True, slots=True)

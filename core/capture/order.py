@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from itertools import accumulate
 from operator import itemgetter
 from typing import Any
 
@@ -71,7 +70,7 @@ class Sorter:
         """Takes packets or frames, and returns those that nothing can precede any more."""
         released: list[Any] = []
         times = list(map(_time, items))
-        if None not in times and list(accumulate(times, max, initial=self._newest))[1:] == times:
+        if None not in times and sorted([self._newest, *times]) == [self._newest, *times]:
             self._keys += times
             self._held += items
             self._newest = times[-1] if times else self._newest

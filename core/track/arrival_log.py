@@ -1,5 +1,7 @@
 """The bounded log of an open group's packets."""
 
+from itertools import islice
+
 from fecscope.core.observation import Path
 from fecscope.core.track.claims import Claim
 from fecscope.core.units import MICROSECOND, MILLISECOND
@@ -48,9 +50,9 @@ class ArrivalLog:
         time, symbol, path, repair, claim = entry
         if time is None:
             return False
-        for earlier, other_symbol, other, other_repair, other_claim in self.entries[
-            :-_TWICE_LOOKBACK:-1
-        ]:
+        for earlier, other_symbol, other, other_repair, other_claim in islice(
+            reversed(self.entries), _TWICE_LOOKBACK
+        ):
             if earlier is None or time - earlier > TWICE_WITHIN:
                 break
             if other_symbol != symbol or other_claim is not claim or other_repair != repair:

@@ -26,7 +26,7 @@ class Assessed(NamedTuple):
 class Assessor:
     """Remembers the costly answers for one open group: signatures, decodes and the last result."""
 
-    __slots__ = ("_checks", "_leader", "_recoveries", "_result", "source")
+    __slots__ = ("_checks", "_leader", "_recoveries", "_result", "_unforged", "source")
 
     def __init__(self, source: OpenGroup) -> None:
         self.source = source
@@ -34,6 +34,7 @@ class Assessor:
         self._checks: dict[Seal, Check] = {}
         self._recoveries: dict[tuple[Claim, tuple[int, ...]], Recovery | None] = {}
         self._result: list[Assessed] = []
+        self._unforged: list[Outline] = []
 
     def assess(self) -> list[Assessed]:
         """The groups as they stand now, the strongest first."""
@@ -42,8 +43,22 @@ class Assessor:
             self._leader, source.changed = leader, True
         if source.changed:
             source.changed = False
+            source.forget_branches()
             self._result = [self._assess(side, part) for part, side in enumerate(self._sides())]
+            self._unforged = [o for _, o in self._result if o.signature_status != "failed"]
         return self._result
+
+    def unforged_outlines(self) -> list[Outline]:
+        self.assess()
+        return self._unforged
+
+    def forget_data(self) -> None:
+        """Lets go of the entry bytes of every decoded side, for a reader that has taken them."""
+        for recovery in filter(None, self._recoveries.values()):
+            self.source.charge(-sum(map(len, recovery.data.values())))
+            recovery.data = {}
+        for group, _ in self._result:
+            group.data.clear()
 
     def decode(self) -> bool:
         """Decodes each side that has k payloads. Returns whether a rebuilt shred ends the slot."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from fecscope.core.observation import Path
+from fecscope.core.track.columns import from_columns, to_columns
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
@@ -96,15 +96,15 @@ class Group:
     batch_ends: tuple[int, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain tuples pickle several times faster than paths do, and the tally is derived."""
+        """The tally is derived, and arrivals pickle several times faster as columns."""
         state = self.__dict__.copy()
         state.pop("tally", None)
-        state["arrivals"] = [(t, s, way[:], repair, ok) for t, s, way, repair, ok in self.arrivals]
+        state["arrivals"] = to_columns(self.arrivals)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self.arrivals = [(t, s, Path(*way), r, ok) for t, s, way, r, ok in state["arrivals"]]
+        self.arrivals = from_columns(state["arrivals"])
 
     def __copy__(self) -> "Group":
         """Shares the arrivals, and the tally if there is one: delete it if k changes."""

@@ -123,13 +123,14 @@ class OpenGroup:
         self.changed = True
         self.symbols += 1
         self.last_symbol = clock
-        if claim.payloads is None or payload is None:
-            self.charge(ENTRY_BYTES)
-            return False
-        claim.payloads[symbol] = payload
-        self.held += 1
-        self.charge(ENTRY_BYTES + PAYLOAD_BYTES)
-        return self.held >= self.decode_at
+        size = ENTRY_BYTES
+        if claim.payloads is not None and payload is not None:
+            claim.payloads[symbol] = payload
+            self.held += 1
+            size += PAYLOAD_BYTES
+        self.weight += size
+        self.table.weight += size
+        return size > ENTRY_BYTES and self.held >= self.decode_at
 
     def charge(self, size: int) -> None:
         self.weight += size
@@ -149,6 +150,10 @@ class OpenGroup:
             self.finished.add(claim.root)
             self._drop_payloads(claim)
 
+    def forget_branches(self) -> None:
+        """Frees the remembered Merkle nodes. A set that is being looked at has had most shreds."""
+        self._finder = RootFinder()
+
     def stop_decoding(self) -> None:
         """Asks for no further decode until another shape is declared."""
         self.decode_at = _NEVER
@@ -165,9 +170,11 @@ class OpenGroup:
         if len(self.claims) >= MAX_CLAIMS and not self._make_room():
             return None
         settings, layout, payload = self.context.settings, shred.layout, shred.payload
-        decodes = settings.verify and settings.decode
+        unshed = self.context.effort.rebuilding
+        decodes = settings.verify and settings.decode and unshed
+        keeps_data = settings.keep_data and shred.symbol < CODING and unshed
         # A legacy payload is the only evidence of itself, should a second one come for its symbol.
-        wanted = decodes or (settings.keep_data and shred.symbol < CODING) or bool(self.legacy)
+        wanted = decodes or keeps_data or bool(self.legacy)
         claim = self.claims[key] = Claim(
             signature=shred.signature,
             root=root,

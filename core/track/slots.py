@@ -72,8 +72,7 @@ class Slot:
         """The groups that start at an index, but for those whose signature fails."""
         found: list[Outline] = []
         for member in self.members.get(start, {}).values():
-            outlines = member if isinstance(member, list) else [a.outline for a in member.assess()]
-            found += [o for o in outlines if o.signature_status != "failed"]
+            found += member if isinstance(member, list) else member.unforged_outlines()
         return found
 
     def before(self, start: int, limit: int) -> Iterator[list[Outline]]:
@@ -122,8 +121,8 @@ class SlotIndex:
         slot = self.active[source.version, source.slot]
         here = slot.members.get(source.fec_set_index, {})
         if source.serial in here:
-            here[source.serial] = outlines = [assessed.outline for assessed in member.assess()]
-            self._sampled += outlines
+            here[source.serial] = member.unforged_outlines()
+            self._sampled += member.unforged_outlines()
             while len(self._sampled) > MAX_SAMPLED_SETS:
                 self._sampled.popleft().samples = Samples()
         slot.open_groups -= 1

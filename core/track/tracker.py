@@ -153,6 +153,10 @@ class Tracker:
         """What an open group would give if it closed now."""
         return self._judge(self._assessors[serial], self.clock, closing=False)
 
+    def forget_data(self, serial: int) -> None:
+        """An open group's `data` is emptied, also in the previews given, and comes no more."""
+        self._assessors[serial].forget_data()
+
     def tables(self) -> dict[str, tuple[int, int]]:
         """The size of each table, and how many items it has evicted."""
         tables: dict[str, Table[Any, Any]] = {

@@ -14,7 +14,7 @@ from fecscope.core.view.updates import Change, Packed, unpack
 
 # A set costs about 3 kB. Live, that is two minutes of mainnet; problems may take half of it.
 MAX_LIVE_BYTES = 28_000_000
-MAX_LIVE_DATA_BYTES = 8_000_000
+MAX_LIVE_DATA_BYTES = 16_000_000
 MAX_LIVE_STRAYS = 2000
 # Nearly four hours of mainnet. A row costs 700 bytes; the rest of a long replay is on disk.
 MAX_REPLAY_GROUPS = 1_000_000
@@ -43,7 +43,6 @@ class _Kept:
     slot: SlotEntry
     group: Handle
     size: int
-    data: Handle | None = None
 
 
 class History:
@@ -63,7 +62,7 @@ class History:
         self._stray_order: OrderedDict[GroupId, None] = OrderedDict()
         self._store = Store()
         self._size = self._data_size = 0
-        self._with_data: deque[_Kept] = deque()
+        self._data: OrderedDict[GroupId, Handle] = OrderedDict()
         self._closed: deque[GroupId] = deque()
         self._closed_before, self._newest_evicted = 0, -1
 
@@ -71,16 +70,18 @@ class History:
         return len(self._kept)
 
     def apply(self, changes: list[Change]) -> None:
-        for serial, groups, data in changes:
+        for serial, groups, data, closed in changes:
             if groups is not None:
                 for part in tuple(self._parts.get(serial, ())):
                     self._remove(GroupId(serial, part))
                 for packed in groups:
                     self._add(packed)
-            # Fewer are kept than were sent only if they were evicted while still open.
-            if data is not None and len(parts := self._parts.get(serial, ())) == len(data):
-                for part, entry_bytes in zip(parts, data, strict=True):
-                    self._close(self._kept[GroupId(serial, part)], entry_bytes)
+            for part in self._parts.get(serial, ()):
+                kept = self._kept[GroupId(serial, part)]
+                if part in data:
+                    self._keep_data(kept, data[part])
+                if closed:
+                    self._close(kept)
         if changes:
             self.revision += 1
             self._evict()
@@ -93,12 +94,12 @@ class History:
         return self.strays if key == STRAYS else self._by_key.get(key)
 
     def group(self, group_id: GroupId, *, with_data: bool = False) -> Group | None:
-        """None once evicted. Entry bytes come with closed groups, while their budget lasts."""
+        """None once evicted. Entry bytes are there while their budget lasts."""
         kept = self._kept.get(group_id)
         if kept is None:
             return None
-        data = self._store.get(kept.data) if with_data and kept.data else None
-        return unpack(self._store.get(kept.group), data)
+        data = self._data.get(group_id) if with_data else None
+        return unpack(self._store.get(kept.group), self._store.get(data) if data else None)
 
     def closed_since(self, position: int) -> Iterator[tuple[int, Row]]:
         """Closed groups in the order they closed, each with the position that follows it.
@@ -150,16 +151,19 @@ class History:
         else:
             self._size += kept.size
 
-    def _close(self, kept: _Kept, data: bytes | None) -> None:
-        self._closed.append(kept.row.id)
+    def _keep_data(self, kept: _Kept, data: bytes) -> None:
         kept.slot.revision += 1
+        if not self.endless:
+            if handle := self._store.put(data, optional=True):
+                self._data[kept.row.id] = handle
+        elif not kept.row.stray:
+            self._data_size += len(data) - len(self._data.get(kept.row.id, b""))
+            self._data[kept.row.id] = data
+
+    def _close(self, kept: _Kept) -> None:
+        self._closed.append(kept.row.id)
         if not self.endless and isinstance(kept.group, bytes):
             kept.group = self._store.put(kept.group) or kept.group
-            kept.data = self._store.put(data, optional=True) if data else None
-        elif data and not kept.row.stray:
-            kept.data = data
-            self._with_data.append(kept)
-            self._data_size += len(data)
 
     def _remove(self, group_id: GroupId) -> None:
         kept = self._kept.pop(group_id)
@@ -189,9 +193,7 @@ class History:
             self._remove(next(i for i in self._stray_order if not pinned or i != pinned.id))
             self.evicted_strays += 1
         while self._data_size > MAX_LIVE_DATA_BYTES:
-            kept = self._with_data.popleft()
-            self._data_size -= len(kept.data or b"")
-            kept.data = None
+            self._data_size -= len(self._data.popitem(last=False)[1])
         if self._size > MAX_LIVE_BYTES if self.endless else len(self._kept) > MAX_REPLAY_GROUPS:
             self._evict_slots()
         if len(self._closed) > 2 * len(self._kept) + MAX_LIVE_STRAYS:

@@ -79,7 +79,7 @@ class SlotBoard:
         if not known or known.parsed_at == entry.revision or self.session.is_changing(entry):
             return 0
         known.parsed_at = entry.revision
-        # The newest set closes last, and only closed sets bring their data.
+        # The newest set's data comes last.
         newest = history.group(max(entry.rows), with_data=True)
         if newest and newest.tally.data and not newest.data:
             return 1

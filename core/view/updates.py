@@ -1,7 +1,6 @@
 """What the ingest process tells the screen's process."""
 
 import pickle
-import zlib
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
@@ -28,12 +27,14 @@ class Packed(NamedTuple):
 class Change(NamedTuple):
     """Replaces all that was said of one open group's serial, unless `groups` is None.
 
-    `data` comes only at closing: each group's entry bytes, apart as they are ten times the rest.
+    `data` has each group's entry bytes by its part. They are ten times the rest, so they come
+    once: when all are in hand, or else at closing.
     """
 
     serial: int
     groups: list[Packed] | None
-    data: list[bytes | None] | None
+    data: dict[int, bytes]
+    closed: bool
 
 
 @dataclass(slots=True)
@@ -50,12 +51,12 @@ class Update:
 def pack(group: Group, slow: int) -> Packed:
     bare = copy(group)
     bare.data = {}
-    return Packed(row_of(group, slow), zlib.compress(pickle.dumps(bare), 1))
+    return Packed(row_of(group, slow), pickle.dumps(bare))
 
 
 def unpack(packed: bytes, data: bytes | None = None) -> Group:
     """Only ever given what our own ingest process packed."""
-    group: Group = pickle.loads(zlib.decompress(packed))
+    group: Group = pickle.loads(packed)
     if data:
         group.data = pickle.loads(data)
     return group
@@ -73,10 +74,8 @@ class Publisher:
     def closed(self, closed: Closed) -> Change:
         serial, groups = closed
         self._logged.pop(serial, None)
-        data = [pickle.dumps(group.data) if group.data else None for group in groups]
-        if groups == self._shown.pop(serial, None):
-            return Change(serial, None, data)
-        return Change(serial, self._packed(groups), data)
+        is_news = groups != self._shown.pop(serial, None)
+        return Change(serial, self._packed(groups) if is_news else None, _data(groups), closed=True)
 
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
         """The open groups that had packets, and those whose verdict these may have changed."""
@@ -103,7 +102,13 @@ class Publisher:
             groups = self._engine.preview(source.serial)
             if groups != self._shown.get(source.serial):
                 self._shown[source.serial] = groups
-                changes.append(Change(source.serial, self._packed(groups), None))
+                is_whole = all(len(g.data) == (g.k or 0) for g in groups) and any(
+                    g.data for g in groups
+                )
+                data = _data(groups) if is_whole else {}
+                changes.append(Change(source.serial, self._packed(groups), data, closed=False))
+                if is_whole:
+                    self._engine.tracker.forget_data(source.serial)
             if thread_time() > deadline:
                 break
         unsent = (s for s in solid if sizes[s.serial] != self._logged.get(s.serial))
@@ -123,6 +128,10 @@ class Publisher:
             self._unsent_since if previewed else _first_time(self._engine.tracker.open_groups())
         )
         return unsent or self._engine.span.end
+
+
+def _data(groups: list[Group]) -> dict[int, bytes]:
+    return {group.id.part: pickle.dumps(group.data) for group in groups if group.data}
 
 
 def _first_time(sources: Iterable[OpenGroup]) -> int | None:

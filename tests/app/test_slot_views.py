@@ -60,7 +60,7 @@ def live_slots(session, parents, root=None):
     changes = []
     for slot, parent in parents.items():
         moved = replace(group, id=group.id._replace(serial=slot), slot=slot, parent_slot=parent)
-        changes.append(Change(slot, [pack(moved, 10**9)], [None]))
+        changes.append(Change(slot, [pack(moved, 10**9)], {}, closed=True))
     session.apply(Update(changes, replace(session.traffic, rooted_slot=root)))
     session.advance(0)
 

@@ -121,11 +121,18 @@ def cost(host):
 
 
 def loss(host):
-    """nftables drops every tenth packet as it leaves the sender, and counts them."""
+    """A bridge on the way drops every tenth packet, by nftables, and counts them."""
     capture = host.folder / "whole.pcap"
     sent = simulated(capture, 5, loss=0, duplicates=0)
-    rules = """table netdev lossy { chain out {
-        type filter hook egress device "wire" priority 0; numgen inc mod 10 0 counter drop
+    for words in (
+        "link set wire down", "link set wire name onward", "link add name way type bridge",
+        "link add name wire type veth peer name entry", "link set onward master way up",
+        "link set entry master way up", "link set way up", "link set wire up",
+    ):  # fmt: skip
+        host.ip(words, host.world)
+    rules = """table netdev lossy { chain in {
+        type filter hook ingress device "entry" priority 0
+        udp dport 8002 numgen inc mod 10 0 counter drop
     }; }"""
     nft = ["ip", "netns", "exec", host.world, "nft"]
     for reader in READERS:

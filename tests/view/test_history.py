@@ -7,6 +7,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.job import Job
 from fecscope.core.observation import Tick
 from fecscope.core.simulate.scenario import START
+from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
 from fecscope.core.view import history, store
 from fecscope.core.view.filters import parse_filter
@@ -72,6 +73,28 @@ def test_open_groups_are_sent_when_they_or_their_neighbours_change():
     assert after(timed(second.shreds.coding[:3], way=way)) == (1, [(0, "absent"), (4, "short")])
     assert after(Tick(START + SECOND))[0] == 0
     assert after(timed(first.shreds.data, SECOND, way=way)) == (2, [(0, "complete"), (4, "short")])
+
+
+def test_entry_bytes_are_sent_once_as_soon_as_they_are_whole_and_outlast_the_closing():
+    whole, short = make_sets((4, 19), (4, 19))
+    engine, kept = Job("", None, Settings(keep_data=True)).engine(), History(endless=True)
+    publisher, way = Publisher(engine), WAY._replace(direction="in")
+    sent = []
+
+    def stream():
+        for payloads in (whole.shreds.coding[:4] + short.shreds.data[:3], whole.shreds.data[:1]):
+            yield timed(payloads, way=way)
+            sent.extend(publisher.previews(seconds=60))
+
+    for batch in engine.batches(stream()):
+        sent.extend(map(publisher.closed, batch))
+    kept.apply(sent)
+    assert [(change.serial, change.closed) for change in sent if change.data] == [
+        (1, False),
+        (2, True),
+    ]
+    data = kept.group((1, 0), with_data=True).data
+    assert b"".join(data[position] for position in range(4)) == whole.plan.payload
 
 
 def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
