@@ -16,6 +16,8 @@ from fecscope.core.view.updates import Change, Packed, unpack
 MAX_LIVE_BYTES = 28_000_000
 MAX_LIVE_DATA_BYTES = 16_000_000
 MAX_LIVE_STRAYS = 2000
+# Forged packets that name a real slot are not stray, so a slot keeps only its newest weak groups.
+MAX_LIVE_WEAK_PER_SLOT = 128
 # Nearly four hours of mainnet. A row costs 700 bytes; the rest of a long replay is on disk.
 MAX_REPLAY_GROUPS = 1_000_000
 MAX_REPLAY_STRAYS = 100_000
@@ -33,6 +35,7 @@ class SlotEntry:
     opened: int | None = None
     last_packet: int | None = None
     rows: dict[GroupId, Row] = field(default_factory=dict)
+    weak: dict[GroupId, None] = field(default_factory=dict)
     revision: int = 0
     size: int = 0
 
@@ -60,6 +63,7 @@ class History:
         self._kept: dict[GroupId, _Kept] = {}
         self._parts: dict[int, list[int]] = {}
         self._stray_order: OrderedDict[GroupId, None] = OrderedDict()
+        self._crowded: set[SlotEntry] = set()
         self._store = Store()
         self._size = self._data_size = 0
         self._data: OrderedDict[GroupId, Handle] = OrderedDict()
@@ -150,6 +154,9 @@ class History:
             self._stray_order[row.id] = None
         else:
             self._size += kept.size
+            if self.endless and not row.brief.solid:
+                slot.weak[row.id] = None
+                self._crowded.add(slot)
 
     def _keep_data(self, kept: _Kept, data: bytes) -> None:
         kept.slot.revision += 1
@@ -173,6 +180,7 @@ class History:
             del self._parts[group_id.serial]
         slot = kept.slot
         del slot.rows[group_id]
+        slot.weak.pop(group_id, None)
         slot.revision += 1
         slot.size -= kept.size
         if slot is self.strays:
@@ -192,6 +200,11 @@ class History:
         while len(self._stray_order) > (MAX_LIVE_STRAYS if self.endless else MAX_REPLAY_STRAYS):
             self._remove(next(i for i in self._stray_order if not pinned or i != pinned.id))
             self.evicted_strays += 1
+        while self._crowded:
+            for group_id in list(self._crowded.pop().weak)[:-MAX_LIVE_WEAK_PER_SLOT]:
+                if not pinned or group_id != pinned.id:
+                    self._remove(group_id)
+                    self.evicted += 1
         while self._data_size > MAX_LIVE_DATA_BYTES:
             self._data_size -= len(self._data.popitem(last=False)[1])
         if self._size > MAX_LIVE_BYTES if self.endless else len(self._kept) > MAX_REPLAY_GROUPS:

@@ -49,6 +49,16 @@ def test_strays_never_push_a_real_set_out(monkeypatch):
     assert (len(kept.strays.rows), kept.evicted_strays) == (10, 90)
 
 
+def test_forgeries_that_name_a_real_slot_do_not_fill_it(monkeypatch):
+    monkeypatch.setattr(history, "MAX_LIVE_WEAK_PER_SLOT", 10)
+    real = make_sets()[0].shreds.coding
+    flood = [bytes([n]) * 64 + real[0][64:200] + bytes([n]) + real[0][201:] for n in range(1, 101)]
+    kept = History(endless=True)
+    kept.apply(final_update(Job("", lambda: (b for b in [timed(real + flood)]))).changes)
+    assert [row.status for row in rows_of(kept)] == ["recovered"] + ["short"] * 10
+    assert kept.evicted == 90
+
+
 def test_a_long_replay_goes_to_disk_and_every_group_comes_back(changes, monkeypatch):
     monkeypatch.setattr(store, "MAX_MEMORY_BYTES", 10_000)
     kept = History(endless=False)
