@@ -43,6 +43,10 @@ def gap_before(slot: Slot, outline: Outline) -> Gap | None:
     start = _end(slot, earlier) if earlier else 0
     if start is None or start >= outline.start:
         return None
+    # The nearest set may be a forged one that lies inside a real one.
+    start = max([start, *(_end(slot, each) or 0 for each in slot.before(outline.start, NEARBY))])
+    if start >= outline.start:
+        return None
 
     def solid(rivals: list[Outline]) -> bool:
         return any(rival.solid for rival in rivals)

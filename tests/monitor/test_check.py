@@ -128,7 +128,7 @@ def test_a_handful_of_forged_packets_pages_no_one(healthy, seed):
         slot = FIRST_SLOT + random.choice((2, 3, 4, 5000))
         shape = random.choice(((32, 32), (2, 2), (1, 1)))
         (sent,) = make_leader(signer=signer_for(9), seed=len(forged)).slot(slot, [shape])
-        index = random.choice((0, 32, 31_968))
+        index = random.choice((0, 16, 32, 31_968))
         shreds = replace(sent.plan, header=replace(sent.plan.header, fec_set_index=index)).shred()
         choice = list(shreds.by_symbol().values())
         chosen = random.sample(choice, min(len(choice), random.randint(1, 4)))
