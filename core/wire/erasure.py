@@ -22,16 +22,19 @@ _ORDER = 255
 _logs, _powers, _ = reedsolo.init_tables(_POLYNOMIAL, 2, 8)
 _LOG = np.array(list(_logs), dtype=np.intp)
 _LOG[0] = 0  # so that the factor (h XOR h) drops out of a sum of logarithms
-_EXP = np.array(list(_powers), dtype=np.uint8)
-_BITS = np.arange(8)[:, None, None]
+# Row i holds the generator's powers from i on: what each bit of a byte turns a weight into.
+_TIMES_BIT = np.array([list(_powers)[bit : bit + _ORDER] for bit in range(8)], dtype=np.uint8)
+# Shards are gathered this many at a time, so that their shares stay in the processor's cache.
+_SHARDS_AT_ONCE = 16
 
 
 def _coefficient_logs(known: Sequence[int], wanted: Sequence[int]) -> NDArray[np.intp]:
     """The logarithm of each known shard's weight in each wanted one, in barycentric form."""
-    have = np.array(known)[:, None]
-    to_wanted = _LOG[have ^ np.array(wanted)]
-    between = _LOG[have ^ have.T].sum(axis=1, keepdims=True)
-    logs: NDArray[np.intp] = (to_wanted.sum(axis=0) - to_wanted - between) % _ORDER
+    k, numbers = len(known), np.frombuffer(bytes([*known, *wanted]), dtype=np.uint8)
+    differences = _LOG.take(numbers[:k, None] ^ numbers)
+    # At a known shard, the product over the other known ones; at a wanted one, over all of them.
+    products = np.add.reduce(differences)
+    logs: NDArray[np.intp] = (products[k:] - differences[:, k:] - products[:k, None]) % _ORDER
     return logs
 
 
@@ -44,19 +47,22 @@ def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes
         return []
     k, count = len(known), len(wanted)
     # Row (byte b, shard h) holds b's share of every output, padded to whole 64-bit words. The
-    # product is linear in b, and bit i is the generator to the power i, so eight XORs fill it.
-    width = -(-count // 8) * 8
-    by_bit = np.zeros((8, k, width), dtype=np.uint8)
-    by_bit[:, :, :count] = _EXP[_coefficient_logs(list(known), wanted) + _BITS]
-    table = np.empty((256, k, width // 8), dtype=np.uint64)
+    # product is linear in b, so eight XORs fill it.
+    words = -(-count // 8)
+    by_bit = np.zeros((8, k, 8 * words), dtype=np.uint8)
+    by_bit[:, :, :count] = _TIMES_BIT.take(_coefficient_logs(list(known), wanted), axis=1)
+    table = np.empty((256, k * words), dtype=np.uint64)
     table[0] = 0
-    for bit, share in enumerate(by_bit.view(np.uint64)):
+    for bit, share in enumerate(by_bit.view(np.uint64).reshape(8, -1)):
         np.bitwise_xor(table[: 1 << bit], share, out=table[1 << bit : 2 << bit])
+    shares = table.reshape(256 * k, words)
 
-    rows = np.frombuffer(b"".join(known.values()), dtype=np.uint8).reshape(k, -1).astype(np.intp)
+    rows = np.frombuffer(b"".join(known.values()), dtype=np.uint8).reshape(k, -1).astype(np.uint16)
     rows *= k
-    rows += np.arange(k)[:, None]
-    shares = table.reshape(256 * k, -1).take(rows, axis=0)
-    outputs = np.bitwise_xor.reduce(shares, axis=0).view(np.uint8)[:, :count].T.tobytes()
+    rows += np.arange(k, dtype=np.uint16)[:, None]
     length = rows.shape[1]
+    total = np.zeros((length, words), dtype=np.uint64)
+    for first in range(0, k, _SHARDS_AT_ONCE):
+        total ^= np.bitwise_xor.reduce(shares.take(rows[first : first + _SHARDS_AT_ONCE], axis=0))
+    outputs = total.view(np.uint8)[:, :count].T.tobytes()
     return [outputs[start : start + length] for start in range(0, len(outputs), length)]
