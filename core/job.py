@@ -1,14 +1,11 @@
 """What to read and how to judge it: all that a command or the ingest process needs to start."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fecscope.core.engine.engine import Engine
 from fecscope.core.observation import Stream
 from fecscope.core.track.settings import Settings
-
-_COLLECT_AFTER = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +26,4 @@ class Job:
     stop: Callable[[], None] | None = None
 
     def engine(self) -> Engine:
-        # Each packet makes a few tuples that live for seconds and form no cycle. At the default
-        # threshold the collector walks them again and again, for a tenth of all our time.
-        gc.set_threshold(_COLLECT_AFTER)
         return Engine(self.settings, self.local_ips)

@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.job import Job
+from fecscope.core.tuning import tune_process
 from fecscope.core.view.ingest import LENGTH, SAVE_RECENT
 from fecscope.core.view.updates import Change, Publisher, Update
 
@@ -78,6 +79,7 @@ def _leave(*_: object) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _leave)
+    tune_process()
     control_descriptor, update_descriptor = map(int, sys.argv[1:])
     # Unbuffered, because a daemon thread must hold no buffer's lock at exit.
     control = os.fdopen(control_descriptor, "rb", buffering=0)

@@ -11,6 +11,7 @@ from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
 from fecscope.core.track.group import Group
+from fecscope.core.tuning import tune_process
 from fecscope.tui.cli.printing import warn
 
 _PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
@@ -26,6 +27,7 @@ class Run:
 
     def __init__(self, job: Job, *, warns: bool = True) -> None:
         """Without `warns`, the caller tells of the input's warnings itself."""
+        tune_process()
         self.job = job
         self._warns = warns
         self.engine = job.engine()

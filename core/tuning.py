@@ -1,0 +1,20 @@
+"""Settings of the whole process that suit a stream of packets. A library caller keeps its own."""
+
+import ctypes
+import gc
+from contextlib import suppress
+
+_COLLECT_AFTER = 500_000
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_KEPT_BYTES = 8 * 2**20
+
+
+def tune_process() -> None:
+    # Each packet makes a few tuples that live for seconds and form no cycle. At the default
+    # threshold the collector walks them again and again, for a tenth of all our time.
+    gc.set_threshold(_COLLECT_AFTER)
+    # glibc would hand each decode's buffers back to the kernel, and fault them in for the next.
+    with suppress(OSError, AttributeError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_TRIM_THRESHOLD, _KEPT_BYTES)
+        mallopt(_MMAP_THRESHOLD, _KEPT_BYTES // 2)
