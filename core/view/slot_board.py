@@ -58,10 +58,10 @@ class SlotBoard:
                 graph.root(root)
             graph.settle()
 
-    def look_at(self, row: Row) -> None:
+    def look_at(self, row: Row | None) -> None:
         """Refreshes, and parses the slot of the set on screen."""
         self.refresh()
-        if entry := None if row.stray else self.session.history.slot(row.slot_key):
+        if row and not row.stray and (entry := self.session.history.slot(row.slot_key)):
             self.parse(entry)
 
     def digest(self, entry: SlotEntry) -> SlotDigest | None:

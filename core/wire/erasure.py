@@ -24,8 +24,6 @@ _LOG = np.array(list(_logs), dtype=np.intp)
 _LOG[0] = 0  # so that the factor (h XOR h) drops out of a sum of logarithms
 # Row i holds the generator's powers from i on: what each bit of a byte turns a weight into.
 _TIMES_BIT = np.array([list(_powers)[bit : bit + _ORDER] for bit in range(8)], dtype=np.uint8)
-# Shards are gathered this many at a time, so that their shares stay in the processor's cache.
-_SHARDS_AT_ONCE = 16
 
 
 def _coefficient_logs(known: Sequence[int], wanted: Sequence[int]) -> NDArray[np.intp]:
@@ -61,8 +59,6 @@ def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes
     rows *= k
     rows += np.arange(k, dtype=np.uint16)[:, None]
     length = rows.shape[1]
-    total = np.zeros((length, words), dtype=np.uint64)
-    for first in range(0, k, _SHARDS_AT_ONCE):
-        total ^= np.bitwise_xor.reduce(shares.take(rows[first : first + _SHARDS_AT_ONCE], axis=0))
+    total = np.bitwise_xor.reduce(shares.take(rows, axis=0))
     outputs = total.view(np.uint8)[:, :count].T.tobytes()
     return [outputs[start : start + length] for start in range(0, len(outputs), length)]

@@ -98,13 +98,15 @@ def _sealed(
     layout = data if symbol < CODING else parity
     chained_root = sibling[layout.shard_end : layout.proof_start]
 
-    leaves = {shard: leaf_hash(body + chained_root) for shard, body in bodies.items()}
+    leaves = [b""] * (k + header.m)
+    for shard, body in bodies.items():
+        leaves[shard] = leaf_hash(body + chained_root)
     for symbol, shred in shreds.items():
         if symbol < CODING:
             leaves[symbol] = leaf_hash(shred[SIGNATURE_BYTES : data.proof_start])
         else:
             leaves[symbol - CODING + k] = leaf_hash(shred[SIGNATURE_BYTES : parity.proof_start])
-    tree = build_tree([leaves[shard] for shard in range(k + header.m)])
+    tree = build_tree(leaves)
     if tree[-1][0] != root:
         raise RootMismatchError("the rebuilt shreds do not hash to the set's Merkle root")
 

@@ -44,7 +44,8 @@ class SetsView(View):
         self._session.history.pinned = row
         if row is None:
             return empty_lines(self._session, self._filter, width)
-        self._listing.board.look_at(row)
+        # While following, the set on screen changes every second: too often to parse its slot.
+        self._listing.board.look_at(None if selection.following else row)
         below = 0 if self._pane_hidden else pane_height(height)
         return self._list(width, height - below) + self._pane_lines(row, width, below)
 

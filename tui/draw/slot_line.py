@@ -36,7 +36,7 @@ def slot_line(item: Item, columns: Columns, board: SlotBoard) -> Line:
         time=words.clock_time(slot.first_arrival),
         shape=_leader_tag(slot, history),
         margin="" if slot.worst_margin is None else words.signed(slot.worst_margin),
-        wait="" if slot.wait is None else format_duration(slot.wait),
+        wait="" if slot.wait is None else f"in {format_duration(slot.wait).replace(' ', '')}",
         duplicates=badge(rows.duplicates),
         note=_note(slot, fork, rows.problems, columns.note),
     )
@@ -72,6 +72,8 @@ def _grid(slot: SlotDigest, width: int) -> Line:
     for figure in figures:
         if width_of(strip) + 2 + width_of(joined([*shown, figure], "  ")) <= width:
             shown.append(figure)
+    # What most slots have goes to the right, where it lines up.
+    shown.sort(key=lambda figure: figure in (parent, figures[-1]))
     return spread(strip, joined(shown, "  "), width)
 
 

@@ -19,6 +19,7 @@ _GLYPHS = {
     "unknown": "?",
     "repaired": "r",
     "slow or rejected": "s",
+    "excused": "…",
 }
 _RANKS = {glyph: rank for rank, glyph in enumerate([*_GLYPHS.values(), *BARS])}
 _THIN = 0  # under a seventh of m to spare
@@ -30,7 +31,7 @@ def _cell(mark: SetMark) -> Span:
     if mark.conflict:
         return _GLYPHS["conflict"], "problem"
     if mark.status in _GLYPHS:
-        return _GLYPHS[mark.status], "dim" if mark.excused else "problem"
+        return (_GLYPHS["excused"], "dim") if mark.excused else (_GLYPHS[mark.status], "problem")
     if mark.repaired:
         return _GLYPHS["repaired"], "warning"
     if mark.slow_or_rejected:
