@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterable
 
+from fecscope.core.export.output import open_output
 from fecscope.core.units import printable
 from fecscope.tui.draw.line import STYLES, Line, plain, to_ascii, wants_ascii
 
@@ -38,8 +39,9 @@ def wants_colour() -> bool:
 
 
 def print_lines(lines: Iterable[Line], *, ascii_only: bool = False) -> None:
-    sys.stdout.buffer.write(rendered(lines, ascii_only=ascii_only, colour=wants_colour()))
-    sys.stdout.buffer.flush()
+    text = rendered(lines, ascii_only=ascii_only, colour=wants_colour())
+    with open_output(None) as output:
+        output.write(text)
 
 
 def warn(text: str) -> None:
