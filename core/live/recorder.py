@@ -19,7 +19,7 @@ from fecscope.core.units import SECOND
 RESERVE_BYTES, RESERVE_SHARE = 2**30, 0.02
 
 RECENT_TIME = 10 * SECOND
-RECENT_BYTES = 16_000_000
+RECENT_BYTES = 14_000_000
 
 Mark = Edge | Lag | Drops
 

@@ -18,12 +18,12 @@ MAX_SMALL_PER_SET, MAX_PER_SET = 4, 12
 MAX_SMALL_PER_SLOT, MAX_PER_SLOT = 1024, 4096
 MAX_CHILDREN = MAX_ENDINGS = 8
 
-# Slots with no open group, by the sets that they hold: about 100 s of mainnet.
-MAX_IDLE_SETS = 8192
+# Slots with no open group, by the sets that they hold: about 50 s of mainnet.
+MAX_IDLE_SETS = 4096
 MAX_IDLE_LONE_SLOTS = 1024
 MAX_FORGOTTEN_SLOTS = 4096
 # Closed sets that keep their sample shreds as evidence: about 30 s of mainnet, in 6 MB.
-MAX_SAMPLED_SETS = 2048
+MAX_SAMPLED_SETS = 1024
 
 
 @dataclass(slots=True)

@@ -12,16 +12,16 @@ from fecscope.core.view.row import Row, SlotKey
 from fecscope.core.view.store import Handle, Store
 from fecscope.core.view.updates import Change, Packed, unpack
 
-# A set costs about 3 kB. Live, that is two minutes of mainnet; problems may take half of it.
-MAX_LIVE_BYTES = 28_000_000
-MAX_LIVE_DATA_BYTES = 16_000_000
+# A set costs about 4 kB. Live, that is over a minute of mainnet; problems may take half of it.
+MAX_LIVE_BYTES = 24_000_000
+MAX_LIVE_DATA_BYTES = 10_000_000
 MAX_LIVE_STRAYS = 2000
 # Forged packets that name a real slot are not stray, so a slot keeps only its newest weak groups.
 MAX_LIVE_WEAK_PER_SLOT = 128
-# Nearly four hours of mainnet. A row costs 700 bytes; the rest of a long replay is on disk.
+# Nearly four hours of mainnet. Only rows stay in memory; the rest of a long replay is on disk.
 MAX_REPLAY_GROUPS = 1_000_000
 MAX_REPLAY_STRAYS = 100_000
-_ROW_BYTES = 1000
+_ROW_BYTES = 1500
 
 STRAYS: SlotKey = (None, -1)
 

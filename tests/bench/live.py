@@ -1,6 +1,7 @@
 """`fecscope live` with its UI open, fed by tcpreplay over a veth pair: python -m tests.bench.live
 
-Needs root, tcpreplay, dumpcap and nftables. Name parts to run only those: rates cost loss leaving.
+Needs root, tcpreplay, dumpcap and nftables. Name parts to run only those: rates, cost, memory,
+loss, leaving.
 """
 
 import re
@@ -120,6 +121,23 @@ def cost(host):
         )
 
 
+def memory(host):
+    """For long enough that every table is full."""
+    capture = host.folder / "long.pcap"
+    simulated(capture, 210)
+    with live(host, "pyshark") as dumpcap, live(host, "native") as native:
+        readings = {dumpcap: [], native: []}
+        with sender(host, capture, 5000):
+            for _ in range(7):
+                for _ in range(150):
+                    for terminal in readings:
+                        watch(terminal, 0.09)
+                for terminal, taken in readings.items():
+                    taken.append(f"{megabytes(terminal):.0f}")
+    for reader, taken in zip(READERS, readings.values(), strict=True):
+        print(f"{reader:8}MB every half minute: {' '.join(taken)}")
+
+
 def loss(host):
     """A bridge on the way drops every tenth packet, by nftables, and counts them."""
     capture = host.folder / "whole.pcap"
@@ -164,7 +182,7 @@ def leaving(host):
 
 
 if __name__ == "__main__":
-    for part in (rates, cost, loss, leaving):
+    for part in (rates, cost, memory, loss, leaving):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as name, made_host(Path(name)) as made:
                 part(made)
