@@ -22,7 +22,7 @@ MAX_CHILDREN = MAX_ENDINGS = 8
 MAX_IDLE_SETS = 4096
 MAX_IDLE_LONE_SLOTS = 1024
 MAX_FORGOTTEN_SLOTS = 4096
-# Closed sets that keep their sample shreds as evidence: about 30 s of mainnet, in 6 MB.
+# Closed sets that keep their sample shreds as evidence: about 13 s of mainnet, in 3 MB.
 MAX_SAMPLED_SETS = 1024
 
 
