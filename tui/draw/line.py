@@ -33,7 +33,7 @@ STYLES: dict[Role, str] = {
 
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
-    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|>vx~<>^vv|`+/\\*o", strict=True))
+    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|+vx~<>^vv|`+/\\*o", strict=True))
     | dict(zip(BARS, "_,-~=*%#", strict=True))
     | {"≤": "<=", "≥": ">=", "✓": "ok"}
 )

@@ -10,7 +10,7 @@ from fecscope.tui.draw import words
 from fecscope.tui.draw.line import Line, Role, Span, bar, cropped, joined, runs, width_of
 from fecscope.tui.draw.summary import drops_text, endpoints_text
 
-_FIGURES_WIDTH = 56
+_FIGURES_WIDTH = 58
 _WORRYING = SECOND
 
 
