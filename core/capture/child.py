@@ -12,7 +12,7 @@ from contextlib import suppress
 _GUARD = '"$@" </dev/null & exec >/dev/null 2>&1; read _; kill $!; wait $!'
 
 MAX_MESSAGE_BYTES = 8192
-_USUAL_PIPE_BYTES, _PIPE_BYTES = 2**16, 2**20
+_PIPE_BYTES = 2**20
 _EXIT_SECONDS = 1.5
 
 
@@ -30,9 +30,8 @@ class GuardedChild:
         self._lifeline, self._output, self._errors = lifeline, output, errors
         self._watched = [output, errors]
         self._messages = b""
-        self.pipe_bytes = _USUAL_PIPE_BYTES
         with suppress(OSError, AttributeError):
-            self.pipe_bytes = fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def read(self, timeout: float) -> bytes | None:
         """What it has written, which may be nothing. None once its output has ended."""

@@ -5,9 +5,9 @@ from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.units import MILLISECOND, SECOND
 
 # The kernel's buffer holds about a second at 50,000 packets a second, so act well before that.
-SHED_HASHING_AT = 200 * MILLISECOND
-SHED_REBUILDING_AT = 350 * MILLISECOND
-CAUGHT_UP = 50 * MILLISECOND
+SHED_HASHING_AT = 350 * MILLISECOND
+SHED_REBUILDING_AT = 420 * MILLISECOND
+CAUGHT_UP = 200 * MILLISECOND
 # Each overload that follows a recovery doubles the calm that the next recovery needs.
 FIRST_CALM, LONGEST_CALM = 5 * SECOND, 80 * SECOND
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib import import_module
 from itertools import compress
-from time import monotonic_ns, time_ns
+from time import monotonic_ns, sleep, time_ns
 
 from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.capture.frames import Frame
@@ -16,6 +16,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.live.access import open_tap
 from fecscope.core.live.diagnosis import Diagnosis
 from fecscope.core.live.options import LiveOptions
+from fecscope.core.live.pace import Pace
 from fecscope.core.live.recorder import Mark, RecentPackets, Recorder, RecordingError
 from fecscope.core.live.tap import Tap
 from fecscope.core.observation import Backlog, Drops, Edge, Event, Lag, Notice, Packet, Stream, Tick
@@ -84,17 +85,18 @@ class _Run:
         if tap.new_drops() is not None:
             yield from self._mark(Drops(0))
 
-        end, diagnosed = None, self._started
+        end, diagnosed, pace = None, self._started, Pace(tap.delay, self._started)
         while True:
+            sleep(pace.rest if tap.can_wait else 0)
             frames = tap.read(_READ_SECONDS)
             now = time_ns()
+            pace.note(len(frames), frames[-1][0] if frames else None, now)
             overdue = -1 if deadline is None else monotonic_ns() - deadline
             if end is None and (overdue >= 0 or self._control.stop_requested):
                 end = now - max(0, overdue)
             # With frames in hand more may be waiting, so only their time is sure.
             reached = ((frames[-1][0] or now) if frames else now) - tap.delay
-            backlog = max(0, now - reached - tap.delay) if tap.is_behind else 0
-            yield from self._health(tap, now, backlog)
+            yield from self._health(tap, now, pace.backlog)
             if end is not None:
                 frames = [frame for frame in frames if (frame[0] or 0) <= end]
                 reached = min(reached, end)

@@ -15,8 +15,6 @@ from fecscope.core.units import MILLISECOND, printable
 _COOKED_V2, _COOKED_V2_BYTES = 276, 20
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
 MAX_INTERFACES = 256
-# Large batches cost less a packet than waking for each of dumpcap's small writes.
-_GATHER_SECONDS = 0.08
 
 
 class Dumpcap(Tap):
@@ -41,10 +39,7 @@ class Dumpcap(Tap):
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
     def read(self, timeout: float) -> list[Frame]:
-        if not self.is_behind:
-            time.sleep(_GATHER_SECONDS)
         chunk = self._child.read(timeout)
-        self.is_behind = len(chunk or b"") >= self._child.pipe_bytes * 0.9
         if chunk is None:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")

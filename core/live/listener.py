@@ -34,6 +34,7 @@ class Listener(Tap):
 
     name = "UDP socket"
     delay = 50 * MILLISECOND
+    can_wait = False
 
     def __init__(self, endpoint: Endpoint, interface: str | None) -> None:
         """`interface` is where to join a multicast group; by default the routing table chooses."""
@@ -93,7 +94,6 @@ class Listener(Tap):
                 if time.monotonic() >= until:
                     break
                 time.sleep(_NAP_SECONDS)
-        self.is_behind = len(frames) >= BATCH_FRAMES
         return frames
 
     def new_drops(self) -> int | None:

@@ -5,7 +5,6 @@ import mmap
 import select
 import socket
 import struct
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
@@ -19,7 +18,6 @@ from fecscope.core.units import MILLISECOND, SECOND
 # over when full or timed out, so at any rate the ring holds at most BLOCKS timeouts.
 BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
 _BLOCK_TIMEOUT_MS = 40
-_GATHER_SECONDS = 0.08  # large batches cost less a packet
 _FRAME_BYTES = 2048
 MAX_INTERFACES = 256
 
@@ -82,15 +80,12 @@ class PacketSocket(Tap):
         self._interfaces: dict[int, Interface] = {}
 
     def read(self, timeout: float) -> list[Frame]:
-        if not self.is_behind:
-            time.sleep(_GATHER_SECONDS)
         frames = self._ready_frames()
         if not frames:
             for ready in select.select([ring.socket for ring in self._rings], [], [], timeout)[0]:
                 # A link that went down leaves an error, which keeps the socket ready until read.
                 ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
             frames = self._ready_frames()
-        self.is_behind = len(frames) >= BATCH_FRAMES
         return frames
 
     def new_drops(self) -> int:

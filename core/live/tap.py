@@ -18,8 +18,8 @@ class Tap(ABC):
 
     name: str
     delay: int
-    # Whether the last read left frames waiting.
-    is_behind = False
+    # Whether its buffer is sure to hold what comes while we rest between reads.
+    can_wait = True
     # What the user should know of this way in.
     remarks: tuple[str, ...] = ()
 

@@ -100,7 +100,7 @@ def test_overload_sheds_hashing_then_rebuilding_and_never_counting():
     way = WAY._replace(direction="in")
     calm, busy, swamped, after = (s.shreds.coding[:5] for s in SETS)
     groups, traffic = track(
-        *(timed(calm, way=way), Backlog(250 * MS)),
+        *(timed(calm, way=way), Backlog(400 * MS)),
         *(timed(busy, SECOND, way=way), Backlog(SECOND)),
         timed(swamped, 2 * SECOND, way=way),
         *(timed([b""], 8 * SECOND), Backlog(0), timed([b""], 14 * SECOND), Backlog(0)),
@@ -117,6 +117,6 @@ def test_overload_sheds_hashing_then_rebuilding_and_never_counting():
 
 def test_unhashed_damage_is_not_blamed_on_the_leader():
     packets = timed([damaged(SHREDS[0]), *SHREDS[1:]], way=WAY._replace(direction="in"))
-    (group,), traffic = track(Backlog(250 * MS), packets)
+    (group,), traffic = track(Backlog(400 * MS), packets)
     assert (group.status, group.integrity) == ("recoverable", "unchecked")
     assert traffic.notices[0].text == "overloaded: hashing shed; every packet is still counted"
