@@ -1,7 +1,7 @@
 """Frames to packets, one for one."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from fecscope.core.capture.fragments import Reassembler
 from fecscope.core.capture.frames import Frame, Interface
@@ -18,11 +18,8 @@ _PLAIN = struct.Struct(">BxH2xHxB2x12sH2x")
 
 
 class FrameDecoder:
-    """`name_of` names the interface index of a cooked header, where the host is this one."""
-
-    def __init__(self, file: str = "", name_of: Callable[[int], str] = "if{}".format) -> None:
+    def __init__(self, file: str = "") -> None:
         self._file = file
-        self._name_of = name_of
         self._paths: dict[object, Path] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
@@ -73,7 +70,7 @@ class FrameDecoder:
         name = interface.name
         tap: str | None = (name or str(interface.number)) + wrapping
         if cooked and cooked.interface_index is not None:
-            name = self._name_of(cooked.interface_index)
+            name = f"if{cooked.interface_index}"
             tap = f"{cooked.interface_index}{wrapping}"
         elif cooked and not wrapping:
             tap = None

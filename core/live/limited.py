@@ -8,7 +8,7 @@ from fecscope.core.observation import Stream
 
 
 class _EnoughError(Exception):
-    """Thrown into a stream, so that each stage gives up what it still holds."""
+    """Thrown into a stream, which ends at its source and gives what it still holds."""
 
 
 class Limited:
