@@ -15,6 +15,7 @@ SORT_WINDOW = 50 * MILLISECOND
 MAX_SORTED_PACKETS = 32_768
 # An input whose first packets all have the time zero is taken to have no times.
 MAX_LEADING_ZEROS = 8192
+# Earlier than this, a time counts from the capture's start and not from the epoch.
 EPOCH_TIMES_START = 365 * 86_400 * SECOND
 # A step back this long is a clock that was set or files that were joined, not a queue's jitter.
 _CLOCK_STEP = 60 * SECOND

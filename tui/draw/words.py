@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from fecscope.core.capture.order import EPOCH_TIMES_START
 from fecscope.core.track.group import Conflict, Group, StrayCause
 from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
 from fecscope.tui.draw.line import Role, Span
@@ -32,15 +33,12 @@ PROBLEM_WORDS = {
     "slow": "slow",
 }
 
-# Earlier than this, a time counts from the capture's start and not from the epoch.
-_EPOCH_TIMES_START = 365 * 86_400 * SECOND
-
 
 def clock_time(time: int | None, *, date: bool = False) -> str:
     """To the millisecond, in UTC as validators' logs are."""
     if time is None:
         return "?"
-    if time < _EPOCH_TIMES_START:
+    if time < EPOCH_TIMES_START:
         return f"{time / SECOND:.3f} s"
     moment = datetime.fromtimestamp(time // SECOND, UTC)
     text = f"{moment:%H:%M:%S}.{time % SECOND // MILLISECOND:03}"
