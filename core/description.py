@@ -41,7 +41,7 @@ class Description:
     def packets(self) -> list[Packet]:
         shape = (self.k, self.m, None)
         return [
-            (time, NO_PATH, Shred(0, 0, None, None, UNKNOWN_FORM, symbol, shape), 0)
+            (time, NO_PATH, Shred(0, 0, None, None, UNKNOWN_FORM, shape, symbol=symbol), 0)
             for time, symbol in self.arrivals
         ]
 
@@ -137,7 +137,7 @@ def described_group(description: Description, decode_time: int | None = None) ->
     tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time))
     for time, path, shred, _ in description.packets():
         assert isinstance(shred, Shred)
-        tracker.add(shred, time, path)
+        tracker.add(shred, shred.symbol, None, time, path)
     for _ in tracker.finish():
         pass
     if tracker.closed:

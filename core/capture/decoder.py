@@ -5,57 +5,81 @@ from collections.abc import Iterable
 
 from fecscope.core.capture.fragments import Reassembler
 from fecscope.core.capture.frames import Frame, Interface
-from fecscope.core.capture.link import IPV4, LINKS, Cooked, link_type_name
-from fecscope.core.capture.network import MALFORMED, UDP, VXLAN_PORT, find_datagram
+from fecscope.core.capture.link import DECIDING, IPV4, LINKS, Cooked, link_type_name
+from fecscope.core.capture.network import (
+    MALFORMED,
+    PLAIN_BYTES,
+    PLAIN_DECIDING,
+    find_datagram,
+    is_plain,
+)
 from fecscope.core.observation import NO_PATH, Direction, Notice, Packet, Path
 
 # Paths are shared between packets to save memory. A flood of senders only empties this cache.
 MAX_PATHS = 16_384
 MAX_UNSUPPORTED_NAMED = 8
 
-# An IPv4 header with no options, and the UDP header after it.
-_PLAIN = struct.Struct(">BxH2xHxB2x12sH2x")
+# Frames that agree in these bytes are one flow, with one path and one place for the payload.
+_FLOW_OF = {
+    link_type: struct.Struct(deciding + PLAIN_DECIDING).unpack_from
+    for link_type, deciding in DECIDING.items()
+}
 
 
 class FrameDecoder:
     def __init__(self, file: str = "") -> None:
         self._file = file
         self._paths: dict[object, Path] = {}
+        self._flows: dict[object, tuple[Path, slice, int]] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
     def decode(self, frames: Iterable[Frame]) -> list[Packet]:
         packets: list[Packet] = []
-        append, paths, plain = packets.append, self._paths, _PLAIN.unpack_from
+        flows, last = self._flows, None
         for time, interface, data, _, direction in frames:
-            link = LINKS.get(interface.link_type)
-            if link is None:
-                append((time, NO_PATH, self._unsupported_link(interface), 0))
-                continue
+            if interface is not last:
+                last, flow_of = interface, _FLOW_OF.get(interface.link_type)
             try:
-                ether_type, at, cooked = link(data)
-                wrapping = ""
-                is_plain = ether_type == IPV4
-                if is_plain:
-                    first, total, fragment, protocol, endpoints, length = plain(data, at)
-                    is_plain = first == 0x45 and protocol == UDP and not fragment & 0x3FFF
-                if is_plain and 8 <= length <= total - 20 and endpoints[10:] != VXLAN_PORT:
-                    payload = data[at + 28 : at + 20 + length]
-                    length -= 8
-                else:
-                    tap = (interface, cooked)
-                    found = find_datagram(ether_type, data[at:], time, tap, self.fragments)
-                    if isinstance(found, str):
-                        append((time, NO_PATH, found, 0))
-                        continue
-                    endpoints, wrapping, payload, length = found
-            except (IndexError, struct.error):
-                append((time, NO_PATH, MALFORMED, 0))
-                continue
-            key = (endpoints, interface, direction, cooked, wrapping)
-            append((time, paths.get(key) or self._new_path(*key), payload, length))
+                flow = flow_of and (flow_of(data), interface, direction)
+            except struct.error:
+                flow = None
+            if known := flows.get(flow):
+                path, payload, length = known
+                packets.append((time, path, data[payload], length))
+            else:
+                packets.append(self._read(time, interface, data, direction, flow))
         return packets
+
+    def _read(
+        self,
+        time: int | None,
+        interface: Interface,
+        data: bytes,
+        direction: Direction | None,
+        flow: object,
+    ) -> Packet:
+        """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
+        link = LINKS.get(interface.link_type)
+        if link is None:
+            return time, NO_PATH, self._unsupported_link(interface), 0
+        try:
+            ether_type, at, cooked = link(data)
+            found = find_datagram(ether_type, data[at:], time, (interface, cooked), self.fragments)
+        except (IndexError, struct.error):
+            found = MALFORMED
+        if isinstance(found, str):
+            return time, NO_PATH, found, 0
+        endpoints, wrapping, payload, length = found
+        key = (endpoints, interface, direction, cooked, wrapping)
+        path = self._paths.get(key) or self._new_path(*key)
+        if flow and ether_type == IPV4 and is_plain(data, at):
+            if len(self._flows) >= MAX_PATHS:
+                self._flows.clear()
+            start = at + PLAIN_BYTES
+            self._flows[flow] = path, slice(start, start + length), length
+        return time, path, payload, length
 
     def _new_path(
         self,

@@ -83,6 +83,9 @@ LINKS: dict[int, Link] = {
     276: _cooked_v2,
 }
 
+# For the commonest link layers, a `struct` format that picks every byte that is read above.
+DECIDING = {1: "12x2s", 101: "", 113: "2s12x2s", 276: "11s9x"}
+
 _UNSUPPORTED_NAMES = {
     6: "Token Ring",
     8: "SLIP",

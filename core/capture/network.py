@@ -20,7 +20,11 @@ _PPP_PROTOCOLS = {b"\x21": IPV4, b"\x57": IPV6}
 _GRE_OPTIONAL_FIELDS = (0x8000, 0x2000, 0x1000)
 # A switch's mirror port, sent over GRE.
 _ERSPAN_HEADERS = {0x88BE: 8, 0x22EB: 12}
-VXLAN_PORT = b"\x12\xb5"
+_VXLAN_PORT = b"\x12\xb5"
+
+# An IPv4 header with no options and the UDP header after it, and a `struct` format that picks
+# their bytes but for those that change from packet to packet: the identifier and the checksums.
+PLAIN_BYTES, PLAIN_DECIDING = 28, "4s2x4s2x14s2x"
 
 
 class Datagram(NamedTuple):
@@ -76,7 +80,7 @@ def find_datagram(
                 ether_type, data = BRIDGED_ETHERNET, data[skipped:]
         elif protocol != UDP:
             return _PROTOCOL_NAMES.get(protocol, "other_protocol")
-        elif data[2:4] == VXLAN_PORT and data[8:9] in (b"\x08", b"\x88") and data[15:16] == b"\0":
+        elif data[2:4] == _VXLAN_PORT and data[8:9] in (b"\x08", b"\x88") and data[15:16] == b"\0":
             ether_type, data, wrapping = BRIDGED_ETHERNET, data[16:], wrapping + "+vxlan"
         else:
             declared = struct.unpack_from(">H2x", data, 4)[0] or length
@@ -84,6 +88,13 @@ def find_datagram(
                 return MALFORMED
             return Datagram(addresses + data[:4], wrapping, data[8:declared], declared - 8)
     return MALFORMED
+
+
+def is_plain(data: bytes, at: int) -> bool:
+    """Whether an IPv4 packet's `PLAIN_DECIDING` bytes alone say where its UDP payload is."""
+    first, total, fragment, protocol, port = struct.unpack_from(">BxH2xHxB12x2s", data, at)
+    is_whole = total > 0 and not fragment & 0x3FFF
+    return first == 0x45 and protocol == UDP and is_whole and port != _VXLAN_PORT
 
 
 def _ppp(data: bytes) -> tuple[int, bytes]:

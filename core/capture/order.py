@@ -54,6 +54,13 @@ def zero_is_unknown(stream: Stream) -> Stream:
     yield _without_zeros(held)
 
 
+def _rises(times: list[Any]) -> bool:
+    try:
+        return sorted(times) == times
+    except TypeError:  # one is unknown
+        return False
+
+
 class Sorter:
     """Sorts packets that are at most `window` out of order; equal times keep their order.
 
@@ -71,7 +78,7 @@ class Sorter:
         """Takes packets or frames, and returns those that nothing can precede any more."""
         released: list[Any] = []
         times = list(map(_time, items))
-        if None not in times and sorted([self._newest, *times]) == [self._newest, *times]:
+        if _rises([self._newest, *times]):
             self._keys += times
             self._held += items
             self._newest = times[-1] if times else self._newest

@@ -36,15 +36,16 @@ class PcapParser(ContainerParser):
             at = FILE_HEADER_BYTES
         order, scale, header = _MAGICS[self._magic]
         unpack = struct.Struct(order + "IIII").unpack_from
-        interface, append = self._interface, self._frames.append
-        while at + header <= end:
+        interface, frames, last = self._interface, self._frames, end - header
+        while at <= last:
             seconds, fraction, captured, length = unpack(buffer, at)
             if captured > MAX_RECORD_BYTES:
                 raise DamageError(self._offset + at, f"a packet claims to be {captured:,} bytes")
-            after = at + header + captured
+            start = at + header
+            after = start + captured
             if after > end:
                 break
             time = seconds * SECOND + fraction * scale
-            append((time, interface, buffer[at + header : after], length, None))
+            frames.append((time, interface, buffer[start:after], length, None))
             at = after
         return at

@@ -30,15 +30,15 @@ from fecscope.core.track.group import Group
 from fecscope.core.track.settings import Settings
 from fecscope.core.track.tracker import Tracker
 from fecscope.core.units import counted
+from fecscope.core.wire.headings import HeadingParser
 from fecscope.core.wire.layout import SIGNATURE_BYTES
 from fecscope.core.wire.shred import (
     HEADER_CUT_OFF,
     NO_FEC_INFORMATION,
     SHRED_LENGTHS,
     UNKNOWN_VARIANT,
-    Shred,
+    Heading,
     has_plausible_header,
-    parse_shred,
 )
 
 MAX_PATH_ROLES = 16_384
@@ -53,17 +53,18 @@ _OUTGOING, _INCOMING, _CARRIES_SHREDS = range(1, 4)
 
 
 class Engine:
-    """`on_shred`, if set, is called with each received shred before the tracker takes it."""
+    """`on_shred`, if set, gets what `Tracker.add` does, just before it."""
 
     def __init__(self, settings: Settings, local_ips: Iterable[bytes] = ()) -> None:
         self.settings = settings
         self.tracker = Tracker(settings)
         self.span = Span()
-        self.on_shred: Callable[[Shred, int | None, Path], None] | None = None
+        self.on_shred: Callable[[Heading, int, bytes | None, int | None, Path], None] | None = None
         self.ended = False
         self._described: Literal["symbols", "counts"] | None = None
         self._direction = Direction(local_ips)
         self._shedder = Shedder(settings, self.tracker.effort)
+        self._parser = HeadingParser()
         self._roles: dict[Path, int] = {}
         self._unsettled: deque[Closed] = deque()
         self._traffic = Traffic()
@@ -158,37 +159,36 @@ class Engine:
         )
 
     def _count(self, packets: list[Packet]) -> None:
-        traffic, roles, add = self._traffic, self._roles, self.tracker.add
-        on_shred = self.on_shred
-        shreds, silence = 0, traffic.longest_silence or 0
-        last = traffic.last_shred
+        traffic, roles, on_shred = self._traffic, self._roles, self.on_shred
+        parse, add = self._parser.parse, self.tracker.add
+        last, silence = traffic.last_shred, traffic.longest_silence or 0
+        other_times = []
         for time, path, content, length in packets:
             role = roles.get(path) or self._role(path)
             if role == _OUTGOING:
                 traffic.outcomes["outgoing"] += 1
-                self.tracker.advance(time)
+            elif isinstance(parsed := parse(content, length), str):
+                self._turn_away(parsed, path, content, length)
+            else:
+                if role == _INCOMING:
+                    self._first_shred_on(path)
+                if time is not None:
+                    if last is None or not 0 <= time - last <= silence:
+                        # Between such steps times only rise, so no other shred is at an edge.
+                        self.span.include(time, last)
+                        silence = silence if last is None else max(silence, time - last)
+                    last = time
+                heading, symbol, payload = parsed
+                if on_shred:
+                    on_shred(heading, symbol, payload, time, path)
+                add(heading, symbol, payload, time, path)
                 continue
-            shred = parse_shred(content, length) if isinstance(content, bytes) else content
-            if isinstance(shred, str):
-                self._turn_away(shred, path, content, length)
-                self.tracker.advance(time)
-                continue
-            if role == _INCOMING:
-                self._first_shred_on(path)
-            if time is not None:
-                if last is not None and time - last > silence:
-                    silence = time - last
-                last = time
-            shreds += 1
-            if on_shred:
-                on_shred(shred, time, path)
-            add(shred, time, path)
+            other_times.append(time)
+            self.tracker.advance(time)
         traffic.packets += len(packets)
-        traffic.shreds += shreds
+        traffic.shreds += len(packets) - len(other_times)
         traffic.last_shred, traffic.longest_silence = last, silence
-        if times := [packet[0] for packet in packets if packet[0] is not None]:
-            self.span.include(min(times))
-            self.span.include(max(times))
+        self.span.include(last, *other_times)
 
     def _role(self, path: Path) -> int:
         role = _OUTGOING if self._direction.is_outgoing(path) else _INCOMING

@@ -18,9 +18,9 @@ class Span:
         self.wholly_suspect = False
         self._suspect: deque[tuple[int, int]] = deque()
 
-    def include(self, time: int) -> None:
-        self.start = time if self.start is None else min(self.start, time)
-        self.end = time if self.end is None else max(self.end, time)
+    def include(self, *times: int | None) -> None:
+        if known := [time for time in (self.start, self.end, *times) if time is not None]:
+            self.start, self.end = min(known), max(known)
 
     def extend(self, time: int) -> None:
         """A capture that has begun was still running at this time."""

@@ -11,8 +11,8 @@ from fecscope.core.observation import Path
 from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.wire.keys import to_base58, verifies
 from fecscope.core.wire.layout import SIGNATURE_BYTES, UNKNOWN_FORM, layout_of
-from fecscope.core.wire.merkle import RootFinder, is_first_layout
-from fecscope.core.wire.shred import CODING, Shred, Supplied
+from fecscope.core.wire.merkle import RootFinder, first_layout_root
+from fecscope.core.wire.shred import CODING, Heading, Supplied
 
 MAX_SETS_REMEMBERED = 1024
 
@@ -40,17 +40,19 @@ class HeaderRows:
             self._seen_twice += 1
             self._rows.pop()
 
-    def _add(self, shred: Shred, time: int | None, path: Path) -> None:
+    def _add(
+        self, shred: Heading, symbol: int, payload: bytes | None, time: int | None, path: Path
+    ) -> None:
         self._drop_if_seen_twice()
-        is_data, position = shred.symbol < CODING, shred.symbol % CODING
+        is_data, position = symbol < CODING, symbol % CODING
         k, m, first = shred.shape if shred.shape and not is_data else (None, None, None)
         if isinstance(shred, HeaderShred):
             index = shred.index
         else:
             index = position + (shred.fec_set_index if first is None else first)
-        signature = shred.payload[:SIGNATURE_BYTES] if shred.payload else shred.signature
+        signature = payload[:SIGNATURE_BYTES] if payload else shred.signature
         layout = None if shred.form == UNKNOWN_FORM else layout_of(shred.form, is_data)
-        root, status, integrity = self._findings(shred)
+        root, status, integrity = self._findings(shred, symbol, payload)
         self._rows.append(
             {
                 "timestamp_ns": time,
@@ -75,20 +77,20 @@ class HeaderRows:
             }
         )
 
-    def _findings(self, shred: Shred) -> Supplied:
-        settings, layout, payload = self._settings, shred.layout, shred.payload
+    def _findings(self, shred: Heading, symbol: int, payload: bytes | None) -> Supplied:
+        settings, layout = self._settings, shred.layout
         if layout is None or payload is None:
             return shred.supplied or Supplied()
         leader = settings.leader_of(shred.slot) if settings.leader_of and settings.verify else None
         finder, legacy = self._set_of(shred)
         if layout.is_legacy:
-            found, is_second = legacy.judge(shred, payload, leader, lambda _: None)
+            found, is_second = legacy.judge((symbol, shred.shape), payload, leader, ())
             return found._replace(integrity="failed") if is_second else found
-        shard = shred.symbol if shred.shape is None else shred.symbol - CODING + shred.shape[0]
+        shard = shred.shard(symbol)
         if (
             not settings.verify
             or shard >= layout.max_shards
-            or is_first_layout(payload, layout, shard)
+            or first_layout_root(payload, layout, shard)
         ):
             return Supplied()
         root = finder.root(payload, layout, shard)
@@ -98,7 +100,7 @@ class HeaderRows:
             root, "ok" if _verifies(leader, payload[:SIGNATURE_BYTES], root) else "failed"
         )
 
-    def _set_of(self, shred: Shred) -> tuple[RootFinder, LegacyPayloads]:
+    def _set_of(self, shred: Heading) -> tuple[RootFinder, LegacyPayloads]:
         key = (shred.slot, shred.fec_set_index, shred.version, shred.signature)
         if key not in self._sets:
             self._sets[key] = RootFinder(), LegacyPayloads()

@@ -1,9 +1,10 @@
 """The bounded log of an open group's packets."""
 
-from itertools import islice
+from itertools import compress
 
 from fecscope.core.observation import Path
 from fecscope.core.track.claims import Claim
+from fecscope.core.track.tally import Arrival
 from fecscope.core.units import MICROSECOND, MILLISECOND
 
 # Up to here every packet is logged; then only a symbol's first copy on a path; then only its first.
@@ -16,46 +17,55 @@ TWICE_WITHIN = 2 * MILLISECOND
 TWICE_WITHIN_UNNAMED = 10 * MICROSECOND
 _TWICE_LOOKBACK = 128
 
-Entry = tuple[int | None, int, Path, bool, Claim]  # time, symbol, path, repair reply, claim
-
 
 class ArrivalLog:
-    """A symbol's first copy goes straight into `entries`; further ones go through `add_copy`."""
+    """`claims` has the claim of each of `arrivals`, which are all marked valid until it is judged.
 
-    __slots__ = ("_paths", "entries", "unlogged")
+    A symbol's first copy is appended to both; further ones go through `add_copy`.
+    """
+
+    __slots__ = ("_paths", "arrivals", "claims", "unlogged")
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.arrivals: list[Arrival] = []
+        self.claims: list[Claim] = []
+        # By symbol, whether it is a repair reply, and claim.
         self.unlogged: dict[tuple[int, bool, Claim], int] = {}
         self._paths: dict[tuple[int, bool, Claim], set[Path]] = {}
 
-    def add_copy(self, entry: Entry) -> bool:
+    @property
+    def packets(self) -> int:
+        return len(self.arrivals) + sum(self.unlogged.values())
+
+    def add_copy(self, arrival: Arrival, claim: Claim) -> bool:
         """Logs a repeated symbol and returns True, or only counts it."""
-        if len(self.entries) >= EVERY_COPY:
-            _, symbol, path, repair, claim = entry
+        if len(self.arrivals) >= EVERY_COPY:
+            _, symbol, path, repair, _ = arrival
             key = (symbol, repair, claim)
             paths = self._paths.get(key)
             if paths is None:
-                paths = {e[2] for e in self.entries if e[1] == symbol and e[3:] == entry[3:]}
-                self._paths[key] = paths
-            if path in paths or (paths and len(self.entries) >= EVERY_PATH):
+                logged = zip(self.arrivals, self.claims, strict=True)
+                paths = self._paths[key] = {a[2] for a, c in logged if (a[1], a[3], c) == key}
+            if path in paths or (paths and len(self.arrivals) >= EVERY_PATH):
                 self.unlogged[key] = self.unlogged.get(key, 0) + 1
                 return False
             paths.add(path)
-        self.entries.append(entry)
+        self.arrivals.append(arrival)
+        self.claims.append(claim)
         return True
 
-    def captured_already(self, entry: Entry) -> bool:
+    def captured_already(self, arrival: Arrival, claim: Claim) -> bool:
         """Whether this very packet was just logged at another interface or in another wrapping."""
-        time, symbol, path, repair, claim = entry
+        time, symbol, path, repair, _ = arrival
         if time is None:
             return False
-        for earlier, other_symbol, other, other_repair, other_claim in islice(
-            reversed(self.entries), _TWICE_LOOKBACK
-        ):
-            if earlier is None or time - earlier > TWICE_WITHIN:
+        since, place = time - TWICE_WITHIN, len(self.arrivals)
+        oldest = place - _TWICE_LOOKBACK
+        for earlier, other_symbol, other, other_repair, _ in reversed(self.arrivals):
+            place -= 1
+            if earlier is None or earlier < since or place < oldest:
                 break
-            if other_symbol != symbol or other_claim is not claim or other_repair != repair:
+            if other_symbol != symbol or self.claims[place] is not claim or other_repair != repair:
                 continue
             if other[:4] != path[:4] or other.file != path.file:
                 continue
@@ -66,16 +76,19 @@ class ArrivalLog:
 
     def forget(self, claims: set[Claim]) -> int:
         """Drops every packet of some claims, and returns how many there were."""
-        before = len(self.entries) + sum(self.unlogged.values())
-        self.entries = [entry for entry in self.entries if entry[4] not in claims]
+        before = self.packets
+        kept = [claim not in claims for claim in self.claims]
+        self.arrivals = list(compress(self.arrivals, kept))
+        self.claims = list(compress(self.claims, kept))
         self.unlogged = {key: n for key, n in self.unlogged.items() if key[2] not in claims}
         self._paths = {}
-        return before - len(self.entries) - sum(self.unlogged.values())
+        return before - self.packets
 
     def move(self, claim: Claim, symbol: int) -> None:
         """Gives every packet of a one-symbol claim another symbol."""
-        self.entries = [
-            (e[0], symbol, e[2], e[3], claim) if e[4] is claim else e for e in self.entries
+        self.arrivals = [
+            (a[0], symbol, *a[2:]) if owner is claim else a
+            for a, owner in zip(self.arrivals, self.claims, strict=True)
         ]
         self.unlogged = {
             (symbol if key[2] is claim else key[0], *key[1:]): n for key, n in self.unlogged.items()

@@ -1,8 +1,9 @@
 """From an open group's packets to groups, as far as they can be known without their neighbours."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fecscope.core.track.claims import Claim, Seal, Side, agreed, settle
 from fecscope.core.track.group import Group, GroupId
@@ -16,6 +17,7 @@ from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
+Value = TypeVar("Value")
 
 
 class Assessed(NamedTuple):
@@ -26,11 +28,20 @@ class Assessed(NamedTuple):
 class Assessor:
     """Remembers the costly answers for one open group: signatures, decodes and the last result."""
 
-    __slots__ = ("_checks", "_leader", "_recoveries", "_result", "_unforged", "source")
+    __slots__ = (
+        "_awaits_leader",
+        "_checks",
+        "_leader",
+        "_recoveries",
+        "_result",
+        "_unforged",
+        "source",
+    )
 
     def __init__(self, source: OpenGroup) -> None:
         self.source = source
         self._leader: bytes | None = None
+        self._awaits_leader = source.context.settings.leader_of is not None
         self._checks: dict[Seal, Check] = {}
         self._recoveries: dict[tuple[Claim, tuple[int, ...]], Recovery | None] = {}
         self._result: list[Assessed] = []
@@ -41,6 +52,7 @@ class Assessor:
         source = self.source
         if self._leader is None and (leader := source.context.leader(source.slot)):
             self._leader, source.changed = leader, True
+        self._awaits_leader &= self._leader is None
         if source.changed:
             source.changed = False
             source.forget_branches()
@@ -49,7 +61,8 @@ class Assessor:
         return self._result
 
     def unforged_outlines(self) -> list[Outline]:
-        self.assess()
+        if self.source.changed or self._awaits_leader:
+            self.assess()
         return self._unforged
 
     def forget_data(self) -> None:
@@ -106,7 +119,7 @@ class Assessor:
             return None
         valid, k = set(side.valid), shape.k
         first: dict[int, Claim] = {}
-        for _, symbol, _, _, claim in source.log.entries:
+        for (_, symbol, _, _, _), claim in zip(source.log.arrivals, source.log.claims, strict=True):
             if claim in valid and not k <= symbol < CODING and symbol not in first:
                 first[symbol] = claim
                 if len(first) == k:
@@ -140,13 +153,21 @@ class Assessor:
         k, m, first_coding_index = side.shape or (None, None, None)
         valid, mine = set(side.valid), {*side.valid, *side.rejected}
         past_data = k or CODING
-        arrivals = [
-            (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
-            for time, symbol, path, repair, claim in source.log.entries
-            if claim in mine
-        ]
-        if None not in map(_time, arrivals):
-            arrivals.sort(key=_time)  # for packets too far out of order to be sorted before
+        log = source.log
+        if len(valid) == len(source.claims) and all(c.fits_below(past_data) for c in valid):
+            arrivals = log.arrivals.copy()
+        else:
+            arrivals = [
+                (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
+                for (time, symbol, path, repair, _), claim in zip(
+                    log.arrivals, log.claims, strict=True
+                )
+                if claim in mine
+            ]
+        with suppress(TypeError):  # some have no time, and then none moves
+            arrivals = sorted(
+                arrivals, key=_time
+            )  # for those too far out of order to be sorted before
         unlogged = [
             (symbol, repair, claim in valid and not past_data <= symbol < CODING, count)
             for (symbol, repair, claim), count in source.log.unlogged.items()
@@ -161,11 +182,11 @@ class Assessor:
         parent_offset = recovery.parent_offset
         for claim in side.valid:
             if claim.shape is None:
-                flags.update({p: flag for p, flag in claim.symbols.items() if p < past_data})
+                flags.update(_below(claim, claim.symbols, past_data))
                 parent_offset = claim.parent_offset
                 if settings.keep_data and claim.payloads:
-                    held = claim.payloads.items()
-                    data.update({p: entry_bytes(shred) for p, shred in held if p < past_data})
+                    held = _below(claim, claim.payloads, past_data).items()
+                    data.update({position: entry_bytes(shred) for position, shred in held})
 
         group = Group(
             id=GroupId(source.serial, part),
@@ -198,6 +219,12 @@ class Assessor:
         outline = outline_of(group, flags, _samples(side, recovery))
         group.last_index = outline.last_index
         return Assessed(group, outline)
+
+
+def _below(claim: Claim, by_symbol: dict[int, Value], limit: int) -> dict[int, Value]:
+    if claim.top_symbol < limit:
+        return by_symbol
+    return {symbol: value for symbol, value in by_symbol.items() if symbol < limit}
 
 
 def _samples(side: Side, recovery: Recovery) -> Samples:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
-from fecscope.core.wire.shred import Check, Shape, Supplied
+from fecscope.core.wire.shred import CODING, Check, Shape, Supplied
 
 Seal = tuple[bytes | None, bytes | None]  # a signature and the root that it signs
 
@@ -29,7 +29,7 @@ class Claim:
     hashed: bool
     # Its position fits no set of its form, or it is a second legacy payload for its symbol.
     void: bool
-    payloads: dict[int, bytes] | None
+    payloads: dict[int, bytes] | None = None
     parent_offset: int | None = None
     chained_root: bytes | None = None
     symbols: dict[int, int | None] = field(default_factory=dict)
@@ -39,6 +39,12 @@ class Claim:
     top_symbol: int = -1
     top: bytes | None = None
     ending: tuple[int, bytes] | None = None
+
+    def fits_below(self, k: int) -> bool:
+        """Whether each of its data positions is below k."""
+        if self.top_symbol < CODING:
+            return self.top_symbol < k
+        return min(self.symbols) >= CODING
 
     @property
     def marked_failed(self) -> bool:

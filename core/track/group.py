@@ -106,7 +106,7 @@ class Group:
         self.__dict__.update(state)
         self.arrivals = from_columns(state["arrivals"])
 
-    def __copy__(self) -> "Group":
+    def copy(self) -> "Group":
         """Shares the arrivals, and the tally if there is one: delete it if k changes."""
         twin = object.__new__(Group)
         twin.__dict__.update(self.__dict__)

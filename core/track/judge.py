@@ -1,7 +1,6 @@
 """Completes a group with what depends on other groups, as far as they are known now."""
 
 from collections.abc import Callable
-from copy import copy
 
 from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.conflicts import Found, find_conflicts
@@ -27,7 +26,7 @@ def judge(
     siblings = [outline for _, outline in assessed]
     judged = []
     for base, outline in assessed:
-        group = copy(base)
+        group = base.copy()
         if group.k is None and (k := known_k(slot, outline)):
             group.k, group.k_source = k, "inferred"
             del group.tally

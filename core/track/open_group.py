@@ -10,15 +10,17 @@ from dataclasses import dataclass, field
 from fecscope.core.observation import Path
 from fecscope.core.track.arrival_log import ArrivalLog
 from fecscope.core.track.claims import Claim
-from fecscope.core.track.legacy import LegacyPayloads
-from fecscope.core.track.settings import Effort, Settings
+from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
+from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Settings
 from fecscope.core.track.tables import Table
-from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS, PROOF_ENTRY_BYTES
-from fecscope.core.wire.merkle import RootFinder, is_first_layout
-from fecscope.core.wire.shred import CODING, Shape, Shred, Supplied
+from fecscope.core.track.tally import Arrival
+from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
+from fecscope.core.wire.merkle import RootFinder, first_layout_root
+from fecscope.core.wire.shred import CODING, Heading, Shape, Shred, Supplied
 
 MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16
+_MAX_HEADINGS = 8
 
 # What each thing costs in memory, roughly, for the tables' byte budgets.
 ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
@@ -47,9 +49,10 @@ class OpenGroup:
     """`first_packet` and `last_symbol` are on the tracker's clock, which need not be a time."""
 
     __slots__ = (
-        "_finder", "_zero_positions", "changed", "claims", "context", "decode_at", "fec_set_index",
-        "finished", "first_packet", "forgotten", "held", "keys", "last_symbol", "legacy", "log",
-        "serial", "slot", "symbols", "table", "unvetted", "version", "weight",
+        "_claim_of", "_effort", "_finder", "_zeros", "changed", "claims", "context", "decode_at",
+        "decode_due", "fec_set_index", "finished", "first_packet", "forgotten", "held", "keys",
+        "last_symbol", "legacy", "log", "serial", "slot", "symbols", "table", "unvetted", "version",
+        "weight",
     )  # fmt: skip
 
     def __init__(
@@ -69,6 +72,7 @@ class OpenGroup:
         self.symbols = 0
         self.held = 0
         self.decode_at = _NEVER
+        self.decode_due = False
         # The roots whose payloads are no longer needed.
         self.finished: set[bytes | None] = set()
         # Packets of claims that were dropped to make room. They count as rejected.
@@ -77,49 +81,43 @@ class OpenGroup:
         self.unvetted = False
         self.legacy: LegacyPayloads | None = None
         self._finder = RootFinder()
-        self._zero_positions = False
+        self._effort = context.effort
+        # The claim last made under each heading: the next shred nearly always makes it too.
+        self._claim_of: dict[Heading, Claim] = {}
+        self._zeros: ZeroPositions | None = None
 
-    def add(self, shred: Shred, time: int | None, path: Path, clock: int) -> bool:
-        """Takes one packet, and returns whether enough payloads are in hand to try a decode."""
-        layout, payload, supplied = shred.layout, shred.payload, shred.supplied
-        root = supplied.root if supplied else None
-        void, stored_root = False, None
-        if shred.signature is None:
-            supplied, void = self._prepare_unsigned(shred)
-        symbol, shape = shred.symbol, shred.shape
-        if layout is not None:
-            shard = symbol if shape is None else symbol - CODING + shape[0]
-            if shard >= layout.max_shards:
-                void = True
-            elif payload and not layout.is_legacy and self.context.effort.hashing:
-                if layout.form.family == "merkle" and is_first_layout(payload, layout, shard):
-                    stored_root = payload[
-                        layout.proof_start - PROOF_ENTRY_BYTES : layout.proof_start
-                    ]
-                else:
-                    root = self._finder.root(payload, layout, shard)
-
-        key = (shred.signature, root or stored_root, shred.form, shape, supplied, void)
-        claim = self.claims.get(key) or self._new_claim(key, shred, root, supplied, void)
-        if claim is None:
-            self.context.outcomes["over_limit"] += 1
-            return False
-        entry = (time, symbol, path, shred.repair, claim)
+    def add(
+        self,
+        heading: Heading,
+        symbol: int,
+        payload: bytes | None,
+        time: int | None,
+        path: Path,
+        clock: int,
+    ) -> bool:
+        """Takes one packet. False if that is all: the tracker has nothing to look at."""
+        claim, root = self._claim_of.get(heading), None
+        if claim and self._effort.hashing and payload and heading.layout:
+            root = self._finder.root(payload, heading.layout, heading.shard(symbol))
+        notable = False
+        if claim is None or claim.root != root:
+            notable = True
+            claim, symbol = self._find_claim(heading, symbol, payload)
+            if claim is None:
+                self.context.outcomes["over_limit"] += 1
+                return True
+        arrival = (time, symbol, path, heading.repair, True)
         if symbol in claim.symbols:
-            if self.log.captured_already(entry):
-                self.context.outcomes["seen_twice"] += 1
-                return False
-            self.changed = True
-            if self.log.add_copy(entry):
-                self.charge(ENTRY_BYTES)
-            return False
+            return self._add_copy(arrival, claim) or notable
 
-        flags = claim.symbols[symbol] = shred.flags
+        claim.symbols[symbol] = heading.flags
         if symbol > claim.top_symbol:
-            claim.top_symbol, claim.top, claim.stored_root = symbol, payload, stored_root
-        if flags and flags >= ENDS_SLOT and payload:
+            claim.top_symbol, claim.top = symbol, payload
+        if notable and payload and (heading.flags or 0) >= ENDS_SLOT:
             claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
-        self.log.entries.append(entry)
+        log, table = self.log, self.table
+        log.arrivals.append(arrival)
+        log.claims.append(claim)
         self.changed = True
         self.symbols += 1
         self.last_symbol = clock
@@ -128,9 +126,82 @@ class OpenGroup:
             claim.payloads[symbol] = payload
             self.held += 1
             size += PAYLOAD_BYTES
+            if self.held >= self.decode_at:
+                self.decode_due = notable = True
         self.weight += size
-        self.table.weight += size
-        return size > ENTRY_BYTES and self.held >= self.decode_at
+        table.weight += size
+        return notable or self.symbols == SOLID_SYMBOLS or table.weight > table.max_weight
+
+    def _add_copy(self, arrival: Arrival, claim: Claim) -> bool:
+        if self.log.captured_already(arrival, claim):
+            self.context.outcomes["seen_twice"] += 1
+        else:
+            self.changed = True
+            if self.log.add_copy(arrival, claim):
+                self.charge(ENTRY_BYTES)
+        return self.table.weight > self.table.max_weight
+
+    def _find_claim(
+        self, heading: Heading, symbol: int, payload: bytes | None
+    ) -> tuple[Claim | None, int]:
+        """The claim that a shred makes, if there is room for it, and its true symbol."""
+        layout, shape, supplied = heading.layout, heading.shape, heading.supplied
+        root = supplied.root if supplied else None
+        void, stored_root = False, None
+        if heading.signature is None:
+            if payload is not None:
+                self.legacy = self.legacy or LegacyPayloads()
+                leader, claims = self.context.leader(self.slot), self.claims.values()
+                supplied, void = self.legacy.judge((symbol, shape), payload, leader, claims)
+            if symbol == CODING and shape and heading.form.family in ("legacy", None):
+                self._zeros = self._zeros or ZeroPositions(self.fec_set_index)
+                symbol, shape = self._zeros.mend(Shape(*shape), self.claims.values(), self.log)
+        if layout is not None:
+            shard = heading.shard(symbol)
+            if shard >= layout.max_shards:
+                void = True
+            elif payload and not layout.is_legacy and self._effort.hashing:
+                stored_root = first_layout_root(payload, layout, shard)
+                root = None if stored_root else self._finder.root(payload, layout, shard)
+
+        key = (heading.signature, root or stored_root, heading.form, shape, supplied, void)
+        claim = self.claims.get(key)
+        if claim is None and (len(self.claims) < MAX_CLAIMS or self._make_room()):
+            claim = self.claims[key] = Claim(
+                signature=heading.signature,
+                root=root,
+                form=heading.form,
+                shape=Shape(*shape) if shape else None,
+                supplied=supplied or _NOTHING_SUPPLIED,
+                hashed=root is not None and payload is not None,
+                void=void,
+                parent_offset=heading.parent_offset,
+                stored_root=stored_root,
+            )
+            if root and layout and payload:
+                claim.chained_root = payload[layout.shard_end : layout.proof_start] or None
+            self._take_up(claim, is_data=symbol < CODING)
+        if claim and _is_routine(heading):
+            if len(self._claim_of) >= _MAX_HEADINGS:
+                self._claim_of.clear()
+            self._claim_of[heading] = claim
+        return claim, symbol
+
+    def _take_up(self, claim: Claim, *, is_data: bool) -> None:
+        """Decides whether a new claim's payloads are kept, and counts it."""
+        settings, unshed = self.context.settings, self._effort.rebuilding
+        decodes = settings.verify and settings.decode and unshed
+        keeps_data = settings.keep_data and is_data and unshed
+        # A legacy payload is the only evidence of itself, should a second one come for its symbol.
+        wanted = decodes or keeps_data or bool(self.legacy)
+        if wanted and not claim.void and claim.root not in self.finished:
+            claim.payloads = {}
+        if claim.root is not None:
+            self.context.by_root.setdefault(claim.root, self)
+        if claim.shape and decodes:
+            self.decode_at = min(self.decode_at, claim.shape.k)
+        self.charge(CLAIM_BYTES)
+        self.unvetted = True
 
     def charge(self, size: int) -> None:
         self.weight += size
@@ -164,47 +235,16 @@ class OpenGroup:
         self.held -= count
         self.charge(-count * PAYLOAD_BYTES)
 
-    def _new_claim(
-        self, key: object, shred: Shred, root: bytes | None, supplied: Supplied | None, void: bool
-    ) -> Claim | None:
-        if len(self.claims) >= MAX_CLAIMS and not self._make_room():
-            return None
-        settings, layout, payload = self.context.settings, shred.layout, shred.payload
-        unshed = self.context.effort.rebuilding
-        decodes = settings.verify and settings.decode and unshed
-        keeps_data = settings.keep_data and shred.symbol < CODING and unshed
-        # A legacy payload is the only evidence of itself, should a second one come for its symbol.
-        wanted = decodes or keeps_data or bool(self.legacy)
-        claim = self.claims[key] = Claim(
-            signature=shred.signature,
-            root=root,
-            form=shred.form,
-            shape=Shape(*shred.shape) if shred.shape else None,
-            supplied=supplied or _NOTHING_SUPPLIED,
-            hashed=root is not None and payload is not None,
-            void=void,
-            payloads={} if wanted and not void and root not in self.finished else None,
-            parent_offset=shred.parent_offset,
-        )
-        if root is not None:
-            self.context.by_root.setdefault(root, self)
-            if layout and payload:
-                claim.chained_root = payload[layout.shard_end : layout.proof_start] or None
-        if claim.shape and decodes:
-            self.decode_at = min(self.decode_at, claim.shape.k)
-        self.charge(CLAIM_BYTES)
-        self.unvetted = True
-        return claim
-
     def _make_room(self) -> bool:
         """Drops the older one-symbol claims, so that junk cannot lock the real shreds out."""
         older = list(self.claims.items())[:-_NEWEST_CLAIMS]
         lone = {key: claim for key, claim in older if len(claim.symbols) == 1}
         if len(lone) < _NEWEST_CLAIMS:
             return False
-        logged = len(self.log.entries)
+        self._claim_of.clear()
+        logged = len(self.log.arrivals)
         self.forgotten += self.log.forget(set(lone.values()))
-        self.charge((len(self.log.entries) - logged) * ENTRY_BYTES - len(lone) * CLAIM_BYTES)
+        self.charge((len(self.log.arrivals) - logged) * ENTRY_BYTES - len(lone) * CLAIM_BYTES)
         for key, claim in lone.items():
             self._drop_payloads(claim)
             self.unlist_root(claim.root)
@@ -215,49 +255,9 @@ class OpenGroup:
         if root is not None and self.context.by_root.get(root) is self:
             del self.context.by_root[root]
 
-    def _prepare_unsigned(self, shred: Shred) -> tuple[Supplied | None, bool]:
-        """A legacy shred's or bare header's own checks, and whether it is a second payload."""
-        verdict: tuple[Supplied | None, bool] = shred.supplied, False
-        if shred.payload is not None:
-            self.legacy = self.legacy or LegacyPayloads()
-            leader = self.context.leader(self.slot)
-            verdict = self.legacy.judge(shred, shred.payload, leader, self._standing_payload)
-        if shred.symbol == CODING and shred.shape and shred.form.family in ("legacy", None):
-            self._mend_zero_position(shred, Shape(*shred.shape))
-        return verdict
 
-    def _standing_payload(self, shred: Shred) -> bytes | None:
-        """The payload that holds a legacy shred's symbol, if one does."""
-        standing = (
-            c for c in self.claims.values() if c.shape == shred.shape and not c.marked_failed
-        )
-        return next(filter(None, ((c.payloads or {}).get(shred.symbol) for c in standing)), None)
-
-    def _mend_zero_position(self, shred: Shred, shape: Shape) -> None:
-        """In 2021 every coding shred said position 0. Two with different indexes give it away."""
-        start = self.fec_set_index
-        mended = shape._replace(first_coding_index=start)
-
-        def true_symbol(other: Shape) -> int | None:
-            index = other.first_coding_index
-            fits = other[:2] == shape[:2] and index is not None and 0 <= index - start < shape.m
-            return CODING + (index or 0) - start if fits else None
-
-        symbol = true_symbol(shape)
-        if symbol is None:
-            return
-        if not self._zero_positions:
-            coding = [(claim, claim.shape) for claim in self.claims.values() if claim.shape]
-            suspects = [(claim, true_symbol(other)) for claim, other in coding]
-            if any(claim.symbols.keys() != {CODING} for claim, _ in coding) or all(
-                moved in (None, symbol) for _, moved in suspects
-            ):
-                return
-            self._zero_positions = True
-            for claim, moved in suspects:
-                if moved is not None:
-                    claim.shape, claim.symbols = mended, {moved: None}
-                    if claim.payloads:
-                        claim.payloads = {moved: claim.payloads[CODING]}
-                    self.log.move(claim, moved)
-        shred.symbol, shred.shape = symbol, mended
+def _is_routine(heading: Heading) -> bool:
+    """Whether other shreds may share this heading, and need no look beyond their root."""
+    if isinstance(heading, Shred):
+        return False
+    return heading.form.family in ("chained", "resigned") and (heading.flags or 0) < ENDS_SLOT

@@ -50,23 +50,23 @@ def recover(
         shard = symbol - CODING + shape.k
         root = RootFinder().root(shreds[symbol], layout_of(side.form, is_data=False), shard)
 
+    proven = all(claim.hashed for claim in side.valid)
     started = perf_counter_ns()
     try:
-        rebuilt = rebuild(header, shreds, root)
+        rebuilt = rebuild(header, shreds, root, proven=proven)
     except RebuildError as error:
-        if not is_legacy and not all(claim.hashed for claim in side.valid):
+        if not is_legacy and not proven:
             return None
         result.decoding = Decoding(perf_counter_ns() - started, str(error))
         result.missed_root = isinstance(error, RootMismatchError)
         return result
     result.decoding = Decoding(perf_counter_ns() - started)
-    for position, shred in rebuilt.items():
-        result.rebuilt_flags[position] = shred.flags
-        result.parent_offset = shred.parent_offset
-        if keep_data and shred.payload:
-            result.data[position] = entry_bytes(shred.payload)
+    for position, (heading, shred) in rebuilt.items():
+        result.rebuilt_flags[position] = heading.flags
+        result.parent_offset = heading.parent_offset
+        if keep_data:
+            result.data[position] = entry_bytes(shred)
     if enders := [p for p, flags in result.rebuilt_flags.items() if flags and flags >= ENDS_SLOT]:
         sealed = rebuilt if is_legacy else rebuild(header, shreds, root, whole=True)
-        whole = sealed[min(enders)].payload
-        result.ending = (min(enders), whole) if whole else None
+        result.ending = min(enders), sealed[min(enders)][1]
     return result

@@ -40,7 +40,7 @@ from fecscope.core.track.slots import SlotIndex
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT
 from fecscope.core.wire.merkle import RootFinder
-from fecscope.core.wire.shred import CODING, Shred
+from fecscope.core.wire.shred import Heading
 
 MAX_SIGNATURES_PER_GROUP = 256
 _HONEST_CLAIMS = 2  # one for data and one for coding
@@ -88,30 +88,21 @@ class Tracker:
         roots = (self.settings.root, recorded, self._server.root if self._server else None)
         return next((root for root in roots if root is not None), None)
 
-    def add(self, shred: Shred, time: int | None, path: Path) -> None:
+    def add(
+        self, heading: Heading, symbol: int, payload: bytes | None, time: int | None, path: Path
+    ) -> None:
         """Takes one received shred. Times must come in order, near enough."""
-        if time is not None and self.clock <= time + self._clock_offset < self._next_deadline:
-            self.clock = time + self._clock_offset
-            self._timed = True
+        if (
+            time is not None
+            and self.clock <= (now := time + self._clock_offset) < self._next_deadline
+        ):
+            self.clock, self._timed = now, True
         else:
             self.advance(time)
-        key = (shred.slot, shred.fec_set_index, shred.version, shred.signature)
-        group = self._by_key.get(key) or self._admit(key, shred)
-        if group is None:
-            return
-        decodable = group.add(shred, time, path, self.clock)
-        if is_new := group.unvetted:
-            self._vet(group)
-        if (shred.flags or 0) >= ENDS_SLOT:
-            self._note_ending(group)
-        if decodable:
-            self._decode(group)
-        table = group.table
-        if table is self._small and group.symbols >= SOLID_SYMBOLS:
-            self._promote(group)
-            self._evict(self._solid)
-        elif table.weight > table.max_weight or is_new:
-            self._evict(table)
+        key = (heading.slot, heading.fec_set_index, heading.version, heading.signature)
+        group = self._by_key.get(key) or self._admit(key, heading, symbol, payload)
+        if group and group.add(heading, symbol, payload, time, path, self.clock):
+            self._look_at(group, ends_slot=(heading.flags or 0) >= ENDS_SLOT)
 
     def advance(self, time: int | None) -> None:
         """Moves the clock to `time`, or on by one untimed packet, and closes what is due."""
@@ -174,12 +165,14 @@ class Tracker:
         deadline = group.last_symbol + self.settings.linger
         return min(deadline, group.first_packet + MAX_AGE) if self._timed else deadline
 
-    def _admit(self, key: Key, shred: Shred) -> OpenGroup | None:
+    def _admit(
+        self, key: Key, heading: Heading, symbol: int, payload: bytes | None
+    ) -> OpenGroup | None:
         """The group for a key that has none yet. None, if the packet is turned away."""
         if hash(key) in self._closed_solid.items or hash(key) in self._closed_small.items:
             self.outcomes["after_close"] += 1
             return None
-        group = self._context.by_root.get(self._root_of(shred) or b"")
+        group = self._context.by_root.get(self._root_of(heading, symbol, payload) or b"")
         if group is not None and group.keys[0][:3] == key[:3]:
             group.keys.append(key)
             if len(group.keys) > MAX_SIGNATURES_PER_GROUP:
@@ -192,8 +185,8 @@ class Tracker:
         self._by_key[key] = self._small.items[group.serial] = group
         member = self._assessors[group.serial] = Assessor(group)
         self._slots.open(member)
-        if shred.version is not None:
-            self._census.saw(shred.version)
+        if heading.version is not None:
+            self._census.saw(heading.version)
         if len(self._deadlines) > 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS + MAX_FORGED_GROUPS):
             self._deadlines = [item for item in self._deadlines if item[1] in self._assessors]
             heapify(self._deadlines)
@@ -201,12 +194,26 @@ class Tracker:
         self._next_deadline = self._deadlines[0][0]
         return group
 
-    def _root_of(self, shred: Shred) -> bytes | None:
-        layout, payload = shred.layout, shred.payload
+    def _root_of(self, heading: Heading, symbol: int, payload: bytes | None) -> bytes | None:
+        layout = heading.layout
         if layout is None or payload is None or layout.is_legacy or not self.effort.hashing:
-            return shred.supplied.root if shred.supplied else None
-        shard = shred.symbol if shred.shape is None else shred.symbol - CODING + shred.shape[0]
+            return heading.supplied.root if heading.supplied else None
+        shard = heading.shard(symbol)
         return RootFinder().root(payload, layout, shard) if shard < layout.max_shards else None
+
+    def _look_at(self, group: OpenGroup, *, ends_slot: bool) -> None:
+        if is_new := group.unvetted:
+            self._vet(group)
+        if ends_slot:
+            self._note_ending(group)
+        if group.decode_due:
+            self._decode(group)
+        table = group.table
+        if table is self._small and group.symbols >= SOLID_SYMBOLS:
+            self._promote(group)
+            self._evict(self._solid)
+        elif table.weight > table.max_weight or is_new:
+            self._evict(table)
 
     def _vet(self, group: OpenGroup) -> None:
         """A group that began with a damaged shred is let in by its first good one, for good.
@@ -235,8 +242,8 @@ class Tracker:
         self._note_parent(group)
 
     def _decode(self, group: OpenGroup) -> None:
-        member = self._assessors[group.serial]
-        if member.decode():
+        group.decode_due = False
+        if self._assessors[group.serial].decode():
             self._note_ending(group)
         self._note_parent(group)
 
@@ -299,7 +306,7 @@ class Tracker:
 
 def count_outcomes(source: OpenGroup, groups: list[Group]) -> dict[str, int]:
     """The outcomes of an open group's packets. Those that no group could take are rejected."""
-    packets = len(source.log.entries) + sum(source.log.unlogged.values()) + source.forgotten
+    packets = source.log.packets + source.forgotten
     symbols = sum(group.total_independent for group in groups)
     duplicates = sum(group.tally.duplicates for group in groups)
     return {"symbol": symbols, "duplicate": duplicates, "rejected": packets - symbols - duplicates}

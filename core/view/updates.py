@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass, field
 from time import thread_time
 from typing import NamedTuple
@@ -49,7 +48,7 @@ class Update:
 
 
 def pack(group: Group, slow: int) -> Packed:
-    bare = copy(group)
+    bare = group.copy()
     bare.data = {}
     return Packed(row_of(group, slow), pickle.dumps(bare))
 
@@ -80,7 +79,7 @@ class Publisher:
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
         """The open groups that had packets, and those whose verdict these may have changed."""
         sources = list(self._engine.tracker.open_groups())
-        sizes = {s.serial: len(s.log.entries) + sum(s.log.unlogged.values()) for s in sources}
+        sizes = {s.serial: s.log.packets for s in sources}
         changed = [s for s in sources if sizes[s.serial] != self._logged.get(s.serial)]
         # The oldest first, so that what is shown is whole up to some time. A flood gets a sample.
         small = [s for s in changed if s.symbols < SOLID_SYMBOLS][:_SMALL_GROUPS_A_VIEW]
@@ -135,5 +134,5 @@ def _data(groups: list[Group]) -> dict[int, bytes]:
 
 
 def _first_time(sources: Iterable[OpenGroup]) -> int | None:
-    times = (source.log.entries[0][0] for source in sources if source.log.entries)
+    times = (source.log.arrivals[0][0] for source in sources if source.log.arrivals)
     return min(filter(None, times), default=None)

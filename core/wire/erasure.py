@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 
 _POLYNOMIAL = 0x11D
 _ORDER = 255
+# More would push everything else out of the processor's cache.
+_SHARDS_AT_ONCE = 8
 
 # Copied at once: reedsolo's tables are module globals that any RSCodec overwrites.
 _logs, _powers, _ = reedsolo.init_tables(_POLYNOMIAL, 2, 8)
@@ -59,6 +61,8 @@ def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes
     rows *= k
     rows += np.arange(k, dtype=np.uint16)[:, None]
     length = rows.shape[1]
-    total = np.bitwise_xor.reduce(shares.take(rows, axis=0))
-    outputs = total.view(np.uint8)[:, :count].T.tobytes()
+    total = np.zeros((length, words), dtype=np.uint64)
+    for first in range(0, k, _SHARDS_AT_ONCE):
+        total ^= np.bitwise_xor.reduce(shares.take(rows[first : first + _SHARDS_AT_ONCE], axis=0))
+    outputs = total.view(np.uint8)[:, :count].tobytes("F")
     return [outputs[start : start + length] for start in range(0, len(outputs), length)]

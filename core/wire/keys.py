@@ -8,9 +8,18 @@ from fecscope.core.errors import InputError
 
 KEY_BYTES = 32
 
+_DIGITS = base58.BITCOIN_ALPHABET.decode()
+_PAIRS = [high + low for high in _DIGITS for low in _DIGITS]
+
 
 def to_base58(raw: bytes) -> str:
-    return base58.b58encode(raw).decode()
+    """Four digits at a time: the library's one at a time took longer than the rest of a record."""
+    number, digits = int.from_bytes(raw), []
+    while number:
+        number, four = divmod(number, 58**4)
+        digits.append(_PAIRS[four // 58**2] + _PAIRS[four % 58**2])
+    zeros = len(raw) - len(raw.lstrip(b"\0"))
+    return "1" * zeros + "".join(reversed(digits)).lstrip("1")
 
 
 def from_base58(text: str, length: int) -> bytes | None:

@@ -67,6 +67,8 @@ class Layout:
     proof_start: int
     proof_end: int
     max_shards: int
+    # How many leaves a tree of its proof's length has room for.
+    leaves: int
 
     @property
     def capacity(self) -> int:
@@ -87,6 +89,7 @@ def _legacy_layout(is_data: bool) -> Layout:
         proof_start=FULL_BYTES,
         proof_end=FULL_BYTES,
         max_shards=MAX_SHARDS,
+        leaves=0,
     )
 
 
@@ -105,6 +108,7 @@ def _merkle_layout(family: Family, proof_length: int, is_data: bool) -> Layout:
         proof_start=proof_start,
         proof_end=proof_end,
         max_shards=min(MAX_SHARDS, 1 << proof_length),
+        leaves=1 << proof_length,
     )
 
 

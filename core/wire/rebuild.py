@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fecscope.core.wire.erasure import interpolate
+from fecscope.core.wire.headings import HeadingParser
 from fecscope.core.wire.layout import (
     CODING_HEADER,
     FULL_BYTES,
@@ -11,8 +12,8 @@ from fecscope.core.wire.layout import (
     Form,
     layout_of,
 )
-from fecscope.core.wire.merkle import build_tree, leaf_hash, proof_of
-from fecscope.core.wire.shred import CODING, Shred, parse_shred
+from fecscope.core.wire.merkle import build_tree, completes_tree, full_part, leaf_hash, proof_of
+from fecscope.core.wire.shred import CODING, Heading
 
 
 class RebuildError(Exception):
@@ -48,24 +49,27 @@ class SetHeader:
 
 
 def rebuild(
-    header: SetHeader, shreds: Mapping[int, bytes], root: bytes | None, *, whole: bool = False
-) -> dict[int, Shred]:
+    header: SetHeader,
+    shreds: Mapping[int, bytes],
+    root: bytes | None,
+    *,
+    proven: bool = False,
+    whole: bool = False,
+) -> dict[int, tuple[Heading, bytes]]:
     """The data shreds that are not among `shreds`; with `whole`, their proofs and the coding too.
 
-    `shreds` maps exactly k symbols to whole shreds. A Merkle set must reproduce `root`; a legacy
-    set has none, and its data must come out with sane headers. What nobody can rebuild is zeros:
-    the retransmitter's signature, and the signature of a legacy coding shred.
+    `shreds` maps exactly k symbols to whole shreds, and `proven` says that each is known to hash
+    to `root`. A Merkle set must reproduce `root`; a legacy set has none, and its data must come
+    out with sane headers. What nobody can rebuild is zeros: the retransmitter's signature, and
+    the signature of a legacy coding shred.
     """
     k = header.k
     if len(shreds) != k:
         raise ValueError(f"rebuilding takes exactly {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    known = {}
-    for symbol, shred in shreds.items():
-        if symbol < CODING:
-            known[symbol] = shred[data.shard_start : data.shard_end]
-        else:
-            known[symbol - CODING + k] = shred[parity.shard_start : parity.shard_end]
+    received = {s if s < CODING else s - CODING + k: shred for s, shred in shreds.items()}
+    in_data, in_parity = (slice(each.shard_start, each.shard_end) for each in (data, parity))
+    known = {shard: shred[in_data if shard < k else in_parity] for shard, shred in received.items()}
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
     shards = k if data.is_legacy and not whole else k + header.m
     wanted = [shard for shard in range(shards) if shard not in known]
@@ -80,52 +84,59 @@ def rebuild(
             for shard, body in bodies.items()
         }
     else:
-        rebuilt = _sealed(header, shreds, bodies, root, whole)
-    return dict(_checked(header, shard, shred) for shard, shred in rebuilt.items())
+        rebuilt = _sealed(header, received, bodies, root, proven and not whole, whole)
+    return _checked(header, rebuilt)
 
 
 def _sealed(
     header: SetHeader,
-    shreds: Mapping[int, bytes],
+    received: dict[int, bytes],
     bodies: dict[int, bytes],
     root: bytes | None,
+    trusts_proofs: bool,
     whole: bool,
 ) -> dict[int, bytes]:
     """Checks the tree over all shreds, and gives the rebuilt ones their signature and trailer."""
-    k = header.k
+    k, shards = header.k, header.k + header.m
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    symbol, sibling = next(iter(shreds.items()))
-    layout = data if symbol < CODING else parity
+    shard, sibling = next(iter(received.items()))
+    layout = data if shard < k else parity
     chained_root = sibling[layout.shard_end : layout.proof_start]
 
-    leaves = [b""] * (k + header.m)
-    for shard, body in bodies.items():
-        leaves[shard] = leaf_hash(body + chained_root)
-    for symbol, shred in shreds.items():
-        if symbol < CODING:
-            leaves[symbol] = leaf_hash(shred[SIGNATURE_BYTES : data.proof_start])
+    leaves = {shard: leaf_hash(body + chained_root) for shard, body in bodies.items()}
+    proofs = {}
+    trusted = full_part(shards, data.leaves) if trusts_proofs else 0
+    for shard, shred in received.items():
+        start = data.proof_start if shard < k else parity.proof_start
+        if shard < trusted:
+            proofs[shard] = shred[start:]
         else:
-            leaves[symbol - CODING + k] = leaf_hash(shred[SIGNATURE_BYTES : parity.proof_start])
-    tree = build_tree(leaves)
-    if tree[-1][0] != root:
+            leaves[shard] = leaf_hash(shred[SIGNATURE_BYTES:start])
+    if not completes_tree(root, leaves, proofs):
         raise RootMismatchError("the rebuilt shreds do not hash to the set's Merkle root")
 
     signature, unsigned = sibling[:SIGNATURE_BYTES], bytes(data.length - data.proof_end)
     if not whole:
         trailer = chained_root.ljust(data.length - data.shard_end, b"\0")
         return {shard: signature + body + trailer for shard, body in bodies.items() if shard < k}
+    tree = build_tree([leaves[shard] for shard in range(shards)])
     return {
         shard: b"".join((signature, body, chained_root, proof_of(tree, shard), unsigned))
         for shard, body in bodies.items()
     }
 
 
-def _checked(header: SetHeader, shard: int, payload: bytes) -> tuple[int, Shred]:
-    symbol = shard if shard < header.k else shard - header.k + CODING
-    shred = parse_shred(payload, len(payload))
-    expected = (header.slot, header.version, header.fec_set_index, header.form, symbol)
-    if isinstance(shred, str) or expected != (
-        shred.slot, shred.version, shred.fec_set_index, shred.form, shred.symbol
-    ):  # fmt: skip
+def _checked(header: SetHeader, rebuilt: dict[int, bytes]) -> dict[int, tuple[Heading, bytes]]:
+    expected = (header.slot, header.version, header.fec_set_index, header.form)
+    parse, checked = HeadingParser().parse, {}
+    for shard, shred in rebuilt.items():
+        parsed = parse(shred, len(shred))
+        if not isinstance(parsed, str):
+            heading, symbol, payload = parsed
+            site = (heading.slot, heading.version, heading.fec_set_index, heading.form)
+            is_in_place = symbol == (shard if shard < header.k else shard - header.k + CODING)
+            if payload and is_in_place and site == expected:
+                checked[symbol] = heading, payload
+                continue
         raise RebuildError(f"rebuilt data shred {header.fec_set_index + shard} has a wrong header")
-    return symbol, shred
+    return checked

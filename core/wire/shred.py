@@ -53,13 +53,12 @@ class Supplied(NamedTuple):
     integrity: Check = "unchecked"
 
 
-@dataclass(slots=True)
-class Shred:
-    """One shred as the tracker takes it. Whatever an input does not give is None.
+@dataclass(slots=True, eq=False)
+class Heading:
+    """All that a shred says but which symbol it is. Whatever an input does not give is None.
 
     `signature` is the set's, so a legacy shred, which is signed alone, has none. `shape` is a
-    plain tuple in the order of `Shape`. `payload` starts with the whole shred, a legacy one padded
-    to full length, and is None when only the header was captured.
+    plain tuple in the order of `Shape`.
     """
 
     slot: int
@@ -67,15 +66,28 @@ class Shred:
     version: int | None
     signature: bytes | None
     form: Form
-    symbol: int
     shape: tuple[int, int, int | None] | None = None
     flags: int | None = None
     parent_offset: int | None = None
     size: int | None = None
     repair: bool = False
     layout: Layout | None = None
-    payload: bytes | None = None
     supplied: Supplied | None = None
+
+    def shard(self, symbol: int) -> int:
+        """A symbol's number in the erasure code, which is also its leaf in the Merkle tree."""
+        return symbol if self.shape is None else symbol - CODING + self.shape[0]
+
+
+@dataclass(slots=True, eq=False)
+class Shred(Heading):
+    """`payload` starts with the whole shred, a legacy one padded to full length.
+
+    It is None when only the header was captured.
+    """
+
+    symbol: int = 0
+    payload: bytes | None = None
 
 
 def symbol_name(symbol: int) -> str:
@@ -138,8 +150,8 @@ def parse_shred(datagram: bytes, length: int) -> Shred | str:
         if not DATA_HEADER_BYTES <= size <= layout.shard_end:
             return "bad_size"
         return Shred(
-            slot, set_index, version, signature, layout.form, index - set_index,
-            None, flags, parent, size, repair, layout, payload,
+            slot, set_index, version, signature, layout.form, None,
+            flags, parent, size, repair, layout, None, index - set_index, payload,
         )  # fmt: skip
 
     if captured < CODING_HEADER_BYTES:
@@ -150,8 +162,8 @@ def parse_shred(datagram: bytes, length: int) -> Shred | str:
     if fault := coding_fault(index, set_index, k, m, position):
         return fault
     return Shred(
-        slot, set_index, version, signature, layout.form, CODING + position,
-        (k, m, index - position), None, None, None, repair, layout, payload,
+        slot, set_index, version, signature, layout.form, (k, m, index - position),
+        None, None, None, repair, layout, None, CODING + position, payload,
     )  # fmt: skip
 
 
@@ -171,8 +183,8 @@ def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | 
     payload = datagram[:size].ljust(FULL_BYTES, b"\0") if len(datagram) >= size else None
     repair = length - NONCE_BYTES in (size, FULL_BYTES)
     return Shred(
-        slot, set_index, version, None, layout.form, index - set_index,
-        None, flags, parent, size, repair, layout, payload,
+        slot, set_index, version, None, layout.form, None,
+        flags, parent, size, repair, layout, None, index - set_index, payload,
     )  # fmt: skip
 
 

@@ -1,10 +1,12 @@
 import struct
 from random import Random
 
+import base58
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import FAMILIES, LAYOUT_OF_VARIANT, Form, layout_of
 from fecscope.core.wire.merkle import RootFinder, build_tree, leaf_hash
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
@@ -112,3 +114,8 @@ def test_a_remembered_branch_never_changes_a_root(random):
         assert root == RootFinder().root(shred, layout, shard)
         good += root == SET.shreds.root
     assert good == 64
+
+
+@given(st.integers(0, 5), st.binary(max_size=64))
+def test_base58_is_spelled_as_the_library_spells_it(zeros, rest):
+    assert to_base58(bytes(zeros) + rest) == base58.b58encode(bytes(zeros) + rest).decode()

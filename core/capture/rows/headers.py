@@ -37,7 +37,7 @@ Cells = Mapping[str, str]
 Value = TypeVar("Value")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class HeaderShred(Shred):
     """Keeps its index, which does not follow from its symbol where the row had no position."""
 
@@ -128,7 +128,7 @@ class RowReader:
         if layout and layout.is_legacy:
             signature = None
         form = layout.form if layout else UNKNOWN_FORM
-        shred = HeaderShred(slot, set_index, version, signature, form, index - set_index)
+        shred = HeaderShred(slot, set_index, version, signature, form, symbol=index - set_index)
         shred.index, shred.layout, shred.supplied = index, layout, supplied
         shred.repair = bool(_field(cells, "repair", read.boolean))
         if is_data:
