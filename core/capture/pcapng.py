@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import BinaryIO
 
 from fecscope.core.capture.frames import (
@@ -23,7 +24,7 @@ INTERFACE_DROPS, SYSTEM_DROPS, RESOLUTION, TIME_OFFSET = 5, 7, 9, 14
 
 MAX_INTERFACES = 4096
 _MAX_TIME = 2**63
-_MAX_REMEMBERED = 64  # spellings of a packet's options, and bytes in each
+_MAX_TAILS, _MAX_TAIL_BYTES = 2048, 64
 _MAX_TRAILING_BLOCKS = 256
 _DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
 _ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
@@ -38,6 +39,10 @@ _SMALLEST = {
 
 # What pcapng has no field for, our recordings say in the comment of a statistics block.
 _MARK = re.compile(rb"fecscope: (running|lagged|dropped)((?: \d{1,19}){1,3})")
+
+
+# Joined files describe their interfaces again, and what is known of one should carry over.
+_interface = lru_cache(MAX_INTERFACES)(Interface)
 
 
 def mark_of(event: Edge | Lag | Drops) -> bytes | None:
@@ -79,6 +84,13 @@ def _options(block: bytes, at: int, order: str) -> dict[int, bytes]:
     return found
 
 
+def _is_sound(buffer: bytes, at: int, length: int) -> bool:
+    """Whether a packet block has a possible length, and ends with it too."""
+    return (
+        length >= 32 and not length & 3 and buffer.endswith(buffer[at + 4 : at + 8], 0, at + length)
+    )
+
+
 def _number(options: dict[int, bytes], code: int, form: str) -> int | None:
     value = options.get(code, b"")
     return struct.unpack(form, value)[0] if len(value) == struct.calcsize(form) else None
@@ -110,7 +122,7 @@ class PcapngParser(ContainerParser):
         self._direction = direction
         self._order = "<"
         self._sources: list[_Source] = []
-        self._directions: dict[bytes, Direction] = {}
+        self._tails: dict[tuple[bytes, int], tuple[Direction | None]] = {}
 
     def _parse(self, buffer: bytes) -> int:
         at, end = 0, len(buffer)
@@ -119,7 +131,7 @@ class PcapngParser(ContainerParser):
                 order = _ORDERS.get(buffer[at + 8 : at + 12])
                 if order is None:
                     raise DamageError(self._offset + at, "a section has no byte order mark")
-                self._order, self._directions = order, {}
+                self._order, self._tails = order, {}
             kind, length = struct.unpack_from(self._order + "II", buffer, at)
             if not _SMALLEST.get(kind, 12) <= length <= MAX_RECORD_BYTES or length % 4:
                 raise DamageError(self._offset + at, f"a block claims to be {length:,} bytes")
@@ -142,42 +154,49 @@ class PcapngParser(ContainerParser):
     def _packets(self, buffer: bytes, at: int, kind: int) -> int:
         """Reads a run of whole, sound packet blocks of one kind, and returns where it ends."""
         form = "7I" if kind == PACKET else "IIH2x4I"
-        unpack, append = struct.Struct(self._order + form).unpack_from, self._frames.append
-        end, last_number, directions = len(buffer), -1, self._directions
+        unpack, frames = struct.Struct(self._order + form).unpack_from, self._frames
+        end, last_number, tails = len(buffer), -1, self._tails
         while at + 32 <= end:
             found, length, number, high, low, captured, on_wire = unpack(buffer, at)
-            after = at + length
-            if found != kind or length < 32 or length & 3 or after > end:
+            start, after = at + 28, at + length
+            if found != kind or after > end:
                 break
-            if buffer[at + 4 : at + 8] != buffer[after - 4 : after]:
+            stop = start + captured
+            tail = buffer[stop:after]
+            known = tails.get((tail, length))
+            if not known and not _is_sound(buffer, at, length):
                 break
             if number != last_number:
                 source, last_number = self._source(number, at), number
-            options_at = at + 28 + (captured + 3 & ~3)
-            if options_at + 4 > after:
-                raise DamageError(self._offset + at, "a packet is longer than its block")
-            stamp = (high << 32 | low) * SECOND // source.units_per_second + source.offset
+            stamp = high << 32 | low
+            if source.units_per_second != SECOND or source.offset:
+                stamp = stamp * SECOND // source.units_per_second + source.offset
             time = stamp if 0 <= stamp < _MAX_TIME else None
-            direction = self._direction
-            if options := buffer[options_at : after - 4]:
-                direction = directions.get(options) or self._read_options(options, source, time)
+            (direction,) = known or self._read_tail(tail, at, length, source, time)
             source.last_time = time
-            append(
-                (time, source.interface, buffer[at + 28 : at + 28 + captured], on_wire, direction)
-            )
+            frames.append((time, source.interface, buffer[start:stop], on_wire, direction))
             at = after
         return at
 
-    def _read_options(self, raw: bytes, source: _Source, time: int | None) -> Direction | None:
-        """A packet's direction. Options that say nothing else are remembered, since they repeat."""
-        options, order = _options(raw + bytes(4), 0, self._order), self._order
+    def _read_tail(
+        self, tail: bytes, at: int, length: int, source: _Source, time: int | None
+    ) -> tuple[Direction | None]:
+        """A packet's direction, from what follows it: padding, options and the closing length.
+
+        A tail that says nothing else is remembered, since most repeat.
+        """
+        if len(tail) < 4:
+            raise DamageError(self._offset + at, "a packet is longer than its block")
+        options, order = _options(tail, len(tail) % 4, self._order), self._order
         direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or self._direction
         if dropped := _number(options, DROP_COUNT, order + "Q"):
             source.dropped += dropped
             self._events.append(Drops(dropped, source.last_time or time, time))
-        elif direction and len(raw) <= _MAX_REMEMBERED >= len(self._directions):
-            self._directions[raw] = direction
-        return direction
+        elif len(tail) <= _MAX_TAIL_BYTES:
+            if len(self._tails) >= _MAX_TAILS:
+                self._tails.clear()
+            self._tails[tail, length] = (direction,)
+        return (direction,)
 
     def _other(self, kind: int, block: bytes, at: int) -> None:
         order = self._order
@@ -213,7 +232,7 @@ class PcapngParser(ContainerParser):
         resolution = _number(options, RESOLUTION, "B")
         resolution = 6 if resolution is None else resolution
         return _Source(
-            Interface(link_type, name, len(self._sources)),
+            _interface(link_type, name, len(self._sources)),
             snap_length,
             units_per_second=2 ** (resolution & 0x7F) if resolution & 0x80 else 10**resolution,
             offset=(_number(options, TIME_OFFSET, order + "q") or 0) * SECOND,

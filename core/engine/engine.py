@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Literal
 
 from fecscope.core.engine.direction import Direction
-from fecscope.core.engine.shedding import Shedder
+from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.span import Span
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
@@ -71,6 +71,11 @@ class Engine:
         self._endpoints: dict[tuple[str, int | None], None] = {}
         self._variants: Counter[int] = Counter()
         self._notices: dict[str, Notice] = {}
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a live capture is getting ahead of us."""
+        return (self._traffic.lag or 0) > CAUGHT_UP
 
     def run(self, stream: Stream) -> Iterator[Group]:
         """Every group of a stream. A fault in the input is raised after what was read before it."""

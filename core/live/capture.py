@@ -65,7 +65,7 @@ class _Run:
         self._control, self._options = control, control.options
         self._tap: Tap | None = tap
         self._started = self._polled = self._delivered = time_ns()
-        self._sorter = Sorter(tap.delay)
+        self._sorter = Sorter(tap.disorder)
         self._decoder = FrameDecoder()
         self._diagnosis = Diagnosis(self._options, self._started)
         self._recent = RecentPackets() if self._options.keep_recent else None

@@ -29,6 +29,8 @@ class Dumpcap(Tap):
         self._interfaces: dict[bytes, Interface] = {}
         self._drops: int | None = None
         self._extra = extra
+        if len(interfaces) > 1:
+            self.disorder = self.delay
         try:
             self._start(interfaces, local, names_interfaces=True)
         except NoPermissionError:

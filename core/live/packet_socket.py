@@ -68,6 +68,8 @@ class PacketSocket(Tap):
     def __init__(self, interfaces: Sequence[str], program: bytes) -> None:
         if not hasattr(socket, "AF_PACKET"):
             raise InputError("--reader native needs Linux: install dumpcap, or use --listen")
+        if len(interfaces) > 1:
+            self.disorder = self.delay
         blocks = max(LEAST_BLOCKS, BLOCKS // len(interfaces))
         try:
             with ExitStack() as stack:
@@ -116,7 +118,8 @@ class PacketSocket(Tap):
         for _ in range(count):
             step, seconds, nanoseconds, captured, length, data, index = unpack(memory, at)
             interface = interfaces.get(index) or self._interface(index)
-            packet = memory[at + data : at + data + captured]
+            start = at + data
+            packet = memory[start : start + captured]
             frames.append((seconds * SECOND + nanoseconds, interface, packet, length, "in"))
             at += step
         memory[ring.at + _STATUS_AT : ring.at + _STATUS_AT + 4] = _FOR_KERNEL

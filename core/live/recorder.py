@@ -7,6 +7,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from itertools import count
+from operator import itemgetter
 
 from fecscope.core.capture.frames import Frame
 from fecscope.core.capture.writer import PcapngEncoder
@@ -137,6 +138,10 @@ def _cost(frame: Frame) -> int:
     return len(frame[2]) + 48
 
 
+_ITEM_BYTES = 200
+_data = itemgetter(2)
+
+
 class RecentPackets:
     """The last `RECENT_TIME` of packets and drops, or as much of it as fits `RECENT_BYTES`."""
 
@@ -145,7 +150,9 @@ class RecentPackets:
         self._size = 0
 
     def write(self, item: list[Frame] | Mark, now: int) -> None:
-        size = sum([len(frame[2]) + 200 for frame in item]) if isinstance(item, list) else 200
+        size = _ITEM_BYTES
+        if isinstance(item, list):
+            size = sum(map(len, map(_data, item))) + len(item) * _ITEM_BYTES
         self._items.append((now, size, item))
         self._size += size
         while self._size > RECENT_BYTES or now - self._items[0][0] > RECENT_TIME:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from fecscope.core.capture.frames import Frame
+from fecscope.core.capture.order import SORT_WINDOW
 from fecscope.core.errors import InputError
 
 # Frames in one read, so that time is looked at often even under a backlog.
@@ -18,6 +19,8 @@ class Tap(ABC):
 
     name: str
     delay: int
+    # How far out of order its frames may be: up to `delay`, if it reads several kernel buffers.
+    disorder = SORT_WINDOW
     # Whether its buffer is sure to hold what comes while we rest between reads.
     can_wait = True
     # What the user should know of this way in.

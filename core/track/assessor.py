@@ -34,6 +34,7 @@ class Assessor:
         "_leader",
         "_recoveries",
         "_result",
+        "_revision",
         "_unforged",
         "source",
     )
@@ -44,6 +45,7 @@ class Assessor:
         self._awaits_leader = source.context.settings.leader_of is not None
         self._checks: dict[Seal, Check] = {}
         self._recoveries: dict[tuple[Claim, tuple[int, ...]], Recovery | None] = {}
+        self._revision = -1
         self._result: list[Assessed] = []
         self._unforged: list[Outline] = []
 
@@ -51,17 +53,17 @@ class Assessor:
         """The groups as they stand now, the strongest first."""
         source = self.source
         if self._leader is None and (leader := source.context.leader(source.slot)):
-            self._leader, source.changed = leader, True
+            self._leader, self._revision = leader, -1
         self._awaits_leader &= self._leader is None
-        if source.changed:
-            source.changed = False
+        if self._revision != source.revision:
+            self._revision = source.revision
             source.forget_branches()
             self._result = [self._assess(side, part) for part, side in enumerate(self._sides())]
             self._unforged = [o for _, o in self._result if o.signature_status != "failed"]
         return self._result
 
     def unforged_outlines(self) -> list[Outline]:
-        if self.source.changed or self._awaits_leader:
+        if self._revision != self.source.revision or self._awaits_leader:
             self.assess()
         return self._unforged
 

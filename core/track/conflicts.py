@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fecscope.core.track.group import Conflict
-from fecscope.core.track.neighbours import chains, known_k
+from fecscope.core.track.neighbours import known_k
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.slots import Slot, SlotIndex
 
@@ -28,8 +28,9 @@ def find_conflicts(
 
     earlier = [other for others in slot.before(outline.start, _NEARBY) for other in others]
     later = [other for others in slot.after(outline.start, _NEARBY) for other in others]
-    yield from (("overlap", other) for other in earlier if other.end > outline.start)
-    yield from (("overlap", other) for other in later if outline.end > other.start)
+    for other in (*earlier, *later):
+        if other.end > outline.start if other.start < outline.start else outline.end > other.start:
+            yield "overlap", other
 
     if outline.start:
         before = [other for other in earlier if other.end == outline.start]
@@ -77,11 +78,9 @@ def _last_index(slot: Slot, outline: Outline) -> Found:
 
 def _breaks_chain(versions: list[Outline], following: Outline) -> bool:
     """Whether a set chains to none of the versions of the set before it, all of them hashed."""
-    return (
-        following.chained_root is not None
-        and bool(versions)
-        and all(version.root and not chains(version, following) for version in versions)
-    )
+    roots = {version.root for version in versions}
+    chained = following.chained_root
+    return chained is not None and bool(roots) and chained not in roots and None not in roots
 
 
 def _parents_last_sets(index: SlotIndex, slot: Slot, first: Outline) -> list[Outline]:

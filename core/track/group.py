@@ -148,8 +148,7 @@ class Group:
 
     @property
     def margin(self) -> int | None:
-        missing = self.missing_data
-        return None if missing is None else len(self.tally.coding) - missing
+        return None if self.k is None else len(self.tally.symbols) - self.k
 
     @property
     def margin_without_repair(self) -> int | None:

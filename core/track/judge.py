@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fecscope.core.track.assessor import Assessor
-from fecscope.core.track.conflicts import Found, find_conflicts
+from fecscope.core.track.conflicts import find_conflicts
 from fecscope.core.track.evidence import payload_witnesses, witnesses
 from fecscope.core.track.group import CONFLICTS, Conflict, Group, GroupId, StrayCause
 from fecscope.core.track.legacy import LegacyPayloads
@@ -32,12 +32,11 @@ def judge(
             del group.tally
         group.stray_cause = _stray_cause(group, outline, slot, is_foreign)
         if outline.signature_status != "failed":
-            group.entry_ready = entry_ready(slot, outline)
-            group.entry_ready_without_repair = entry_ready(slot, outline, repair=False)
+            group.entry_ready, group.entry_ready_without_repair = entry_ready(slot, outline)
 
-        _add_conflicts(
-            group, outline, find_conflicts(index, slot, outline, siblings), source.legacy
-        )
+        found = list(find_conflicts(index, slot, outline, siblings))
+        if found or source.legacy:
+            _add_conflicts(group, outline, found, source.legacy)
         if source.context.settings.identity and not group.stray:
             _mark_own(group, source.context.settings)
         judged.append(group)
@@ -52,7 +51,10 @@ def judge(
 
 
 def _add_conflicts(
-    group: Group, outline: Outline, found: Found, legacy: LegacyPayloads | None
+    group: Group,
+    outline: Outline,
+    found: list[tuple[Conflict, Outline]],
+    legacy: LegacyPayloads | None,
 ) -> None:
     """Of several rivals in one kind, the one that verifies or has most symbols is shown."""
     ranked = sorted(found, key=lambda each: (each[1].signature_status == "ok", each[1].symbols))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fecscope.core.track.outline import Outline, Reaches
+from fecscope.core.track.outline import Outline, Reach
 from fecscope.core.track.slots import Slot
 
 # How many set indexes to look over for one neighbour. Only forged ones put it far away.
@@ -65,17 +65,24 @@ def gap_before(slot: Slot, outline: Outline) -> Gap | None:
     return Gap(range(start, outline.start), sets, weak=not (bounded_below and bounded_above))
 
 
-def entry_ready(slot: Slot, outline: Outline, *, repair: bool = True) -> int | None:
-    """When the whole batch that holds a set's first data shred was in hand."""
+def entry_ready(slot: Slot, outline: Outline) -> tuple[int | None, int | None]:
+    """When the whole batch that holds a set's first data shred was in hand; and without repair."""
+    runs = _batch_runs(slot, outline)
+    if runs is None:
+        return None, None
+    unaided = [run.in_hand for _, run in runs if run]
+    return max([run.in_hand for run, _ in runs]), max(unaided) if len(unaided) == len(
+        runs
+    ) else None
 
-    def reaches(of: Outline) -> Reaches:
-        return of.reaches if repair else of.reaches_without_repair
 
-    latest, current = 0, outline
+def _batch_runs(slot: Slot, outline: Outline) -> list[tuple[Reach, Reach | None]] | None:
+    """Each set's part of that batch, with and without repair. None unless all are known."""
+    runs, current = [], outline
     while True:
-        if (head := reaches(current).head) is None:
+        if (head := current.reaches.head) is None:
             return None
-        latest = max(latest, head.in_hand)
+        runs.append((head, current.reaches_without_repair.head))
         if head.at_boundary:
             break
         following = slot.at(current.end) if current.end > current.start else []
@@ -85,18 +92,18 @@ def entry_ready(slot: Slot, outline: Outline, *, repair: bool = True) -> int | N
 
     current = outline
     while current.start > 0:
-        nearby = slot.before(current.start, NEARBY)
-        abutting = ([o for o in rivals if o.end == current.start] for rivals in nearby)
-        preceding = next(filter(None, abutting), None)
-        if preceding is None:
+        for rivals in slot.before(current.start, NEARBY):
+            if preceding := [other for other in rivals if other.end == current.start]:
+                break
+        else:
             return None
         current = max(preceding, key=lambda o: (chains(o, current), o.symbols))
-        if (tail := reaches(current).tail) is None:
+        if (tail := current.reaches.tail) is None:
             return None
-        latest = max(latest, tail.in_hand)
+        runs.append((tail, current.reaches_without_repair.tail))
         if tail.at_boundary:
             break
-    return latest
+    return runs
 
 
 def chains(earlier: Outline, later: Outline) -> bool:

@@ -49,10 +49,10 @@ class OpenGroup:
     """`first_packet` and `last_symbol` are on the tracker's clock, which need not be a time."""
 
     __slots__ = (
-        "_claim_of", "_effort", "_finder", "_zeros", "changed", "claims", "context", "decode_at",
+        "_claim_of", "_effort", "_finder", "_zeros", "claims", "context", "decode_at",
         "decode_due", "fec_set_index", "finished", "first_packet", "forgotten", "held", "keys",
-        "last_symbol", "legacy", "log", "serial", "slot", "symbols", "table", "unvetted", "version",
-        "weight",
+        "last_symbol", "legacy", "log", "revision", "serial", "slot", "symbols", "table", "unvetted",
+        "version", "weight",
     )  # fmt: skip
 
     def __init__(
@@ -67,7 +67,8 @@ class OpenGroup:
         self.weight = 0
         self.claims: dict[object, Claim] = {}
         self.log = ArrivalLog()
-        self.changed = True
+        # Rises with every packet that is counted, so that a reader can tell what it has seen.
+        self.revision = 0
         # Running counts over all claims. They decide when to look, never what is reported.
         self.symbols = 0
         self.held = 0
@@ -118,7 +119,7 @@ class OpenGroup:
         log, table = self.log, self.table
         log.arrivals.append(arrival)
         log.claims.append(claim)
-        self.changed = True
+        self.revision += 1
         self.symbols += 1
         self.last_symbol = clock
         size = ENTRY_BYTES
@@ -136,7 +137,7 @@ class OpenGroup:
         if self.log.captured_already(arrival, claim):
             self.context.outcomes["seen_twice"] += 1
         else:
-            self.changed = True
+            self.revision += 1
             if self.log.add_copy(arrival, claim):
                 self.charge(ENTRY_BYTES)
         return self.table.weight > self.table.max_weight

@@ -71,8 +71,9 @@ class Slot:
     def at(self, start: int) -> list[Outline]:
         """The groups that start at an index, but for those whose signature fails."""
         found: list[Outline] = []
-        for member in self.members.get(start, {}).values():
-            found += member if isinstance(member, list) else member.unforged_outlines()
+        if here := self.members.get(start):
+            for member in here.values():
+                found += member if isinstance(member, list) else member.unforged_outlines()
         return found
 
     def before(self, start: int, limit: int) -> Iterator[list[Outline]]:

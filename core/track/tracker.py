@@ -12,6 +12,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
+from itertools import chain
 from typing import Any
 
 from fecscope.core.observation import Notice, Path
@@ -136,9 +137,8 @@ class Tracker:
 
     def open_groups(self) -> Iterator[OpenGroup]:
         """Every open group: the solid ones first, and each kind newest first."""
-        yield from reversed(self._solid.items.values())
-        yield from reversed(self._small.items.values())
-        yield from reversed(self._forged.items.values())
+        tables = (self._solid, self._small, self._forged)
+        return chain.from_iterable(reversed(table.items.values()) for table in tables)
 
     def preview(self, serial: int) -> list[Group]:
         """What an open group would give if it closed now."""

@@ -15,6 +15,8 @@ from fecscope.core.view.row import Row, row_of
 
 # The CPU time that one view of the open groups may take. What does not fit waits for the next.
 _PREVIEW_SECONDS = 0.08
+# And while we are behind the capture: counting comes first, and closed groups are sent anyway.
+_HURRIED_SECONDS = 0.005
 _SMALL_GROUPS_A_VIEW = 16
 
 
@@ -66,53 +68,57 @@ class Publisher:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._logged: dict[int, int] = {}
+        self._revisions: dict[int, int] = {}
         self._shown: dict[int, list[Group]] = {}
         self._unsent_since: int | None = None
 
     def closed(self, closed: Closed) -> Change:
         serial, groups = closed
-        self._logged.pop(serial, None)
+        self._revisions.pop(serial, None)
         is_news = groups != self._shown.pop(serial, None)
         return Change(serial, self._packed(groups) if is_news else None, _data(groups), closed=True)
 
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
         """The open groups that had packets, and those whose verdict these may have changed."""
-        sources = list(self._engine.tracker.open_groups())
-        sizes = {s.serial: s.log.packets for s in sources}
-        changed = [s for s in sources if sizes[s.serial] != self._logged.get(s.serial)]
+        sources, seen = list(self._engine.tracker.open_groups()), self._revisions.get
+        changed = [source for source in sources if source.revision != seen(source.serial)]
         # The oldest first, so that what is shown is whole up to some time. A flood gets a sample.
+        solid = [source for source in reversed(changed) if source.symbols >= SOLID_SYMBOLS]
         small = [s for s in changed if s.symbols < SOLID_SYMBOLS][:_SMALL_GROUPS_A_VIEW]
-        solid = [s for s in reversed(changed) if s.symbols >= SOLID_SYMBOLS]
-        changed = solid + small
+
+        changes = []
+        deadline = thread_time() + (_HURRIED_SECONDS if self._engine.is_behind else seconds)
+        for source in (*solid, *small, *self._beside(solid + small, sources)):
+            if change := self._preview(source):
+                changes.append(change)
+            if thread_time() > deadline:
+                break
+        self._unsent_since = _first_time(s for s in solid if s.revision != seen(s.serial))
+        return changes
+
+    def _beside(self, changed: list[OpenGroup], sources: list[OpenGroup]) -> list[OpenGroup]:
+        """The unchanged groups that are rivals of changed ones, or wait for news of their slot."""
         slots, sets = {s.slot for s in changed}, {(s.slot, s.fec_set_index) for s in changed}
-        beside = [
+        return [
             source
             for source in sources
             if source.slot in slots
-            and sizes[source.serial] == self._logged.get(source.serial)
+            and source.revision == self._revisions.get(source.serial)
             and ((source.slot, source.fec_set_index) in sets or self._awaits_neighbours(source))
         ]
 
-        changes = []
-        deadline = thread_time() + seconds
-        for source in changed + beside:
-            self._logged[source.serial] = sizes[source.serial]
-            groups = self._engine.preview(source.serial)
-            if groups != self._shown.get(source.serial):
-                self._shown[source.serial] = groups
-                is_whole = all(len(g.data) == (g.k or 0) for g in groups) and any(
-                    g.data for g in groups
-                )
-                data = _data(groups) if is_whole else {}
-                changes.append(Change(source.serial, self._packed(groups), data, closed=False))
-                if is_whole:
-                    self._engine.tracker.forget_data(source.serial)
-            if thread_time() > deadline:
-                break
-        unsent = (s for s in solid if sizes[s.serial] != self._logged.get(s.serial))
-        self._unsent_since = _first_time(unsent)
-        return changes
+    def _preview(self, source: OpenGroup) -> Change | None:
+        serial = source.serial
+        self._revisions[serial] = source.revision
+        groups = self._engine.preview(serial)
+        if groups == self._shown.get(serial):
+            return None
+        self._shown[serial] = groups
+        data = _data(groups) if all(len(g.data) == (g.k or 0) for g in groups) else {}
+        change = Change(serial, self._packed(groups), data, closed=False)
+        if data:
+            self._engine.tracker.forget_data(serial)
+        return change
 
     def _awaits_neighbours(self, source: OpenGroup) -> bool:
         shown = self._shown.get(source.serial, ())
