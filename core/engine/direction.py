@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from fecscope.core.observation import Packet, Path, address_text
+from fecscope.core.observation import Notice, Packet, Path, address_text
 from fecscope.core.units import SECOND
 from fecscope.core.wire.shred import Shred, parse_shred
 
@@ -85,6 +85,14 @@ class Direction:
             "only_outgoing": "the capture starts with only outgoing shreds, analysed as they are",
             None: "not judged yet",
         }[self.basis]
+
+    def notices(self) -> list[Notice]:
+        if self.basis == "only_outgoing":
+            return [Notice("direction", self.describe())]
+        if dissenter := address_text(self.dissenter or b""):
+            text = f"if it is this host, name it with --local-ip {dissenter}"
+            return [Notice("direction", f"{dissenter} both receives and sends shreds: {text}")]
+        return []
 
     def _observe(self, packet: Packet) -> None:
         time, path, content, length = packet

@@ -3,9 +3,11 @@
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Literal
 
 from fecscope.core.engine.direction import Direction
+from fecscope.core.engine.findings import findings
 from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.span import Span
 from fecscope.core.engine.traffic import Traffic
@@ -24,17 +26,13 @@ from fecscope.core.observation import (
     RootedSlot,
     Stream,
     Tick,
-    address_text,
 )
 from fecscope.core.track.group import Group
 from fecscope.core.track.settings import Settings
 from fecscope.core.track.tracker import Tracker
-from fecscope.core.units import counted
 from fecscope.core.wire.headings import HeadingParser
 from fecscope.core.wire.layout import SIGNATURE_BYTES
 from fecscope.core.wire.shred import (
-    HEADER_CUT_OFF,
-    NO_FEC_INFORMATION,
     SHRED_LENGTHS,
     UNKNOWN_VARIANT,
     Heading,
@@ -117,7 +115,7 @@ class Engine:
                 self.span.suspect(start, end)
             case Backlog(behind):
                 traffic.lag = behind
-                if notice := self._shedder.adjust(behind, self.tracker.clock):
+                if notice := self._shedder.adjust(behind, self.tracker.clock.now):
                     self.take(notice)
             case Notice(topic, text):
                 if not text:
@@ -139,29 +137,30 @@ class Engine:
         return groups
 
     def traffic(self) -> Traffic:
-        kept, span = self._traffic, self.span
-        outcomes = kept.outcomes + self.tracker.outcomes
-        return Traffic(
-            packets=kept.packets,
-            shreds=kept.shreds,
-            outcomes=outcomes,
+        kept, span, tracker = self._traffic, self.span, self.tracker
+        traffic = replace(
+            kept,
+            outcomes=kept.outcomes + tracker.outcomes,
             reasons=kept.reasons.copy(),
             endpoints=list(self._endpoints),
             start=span.start,
             end=span.end,
-            last_shred=kept.last_shred,
             longest_silence=self._longest_silence(),
             too_short=span.too_short and not self._described,
-            drops=kept.drops,
             wholly_suspect=span.wholly_suspect,
-            lag=kept.lag,
             direction_basis=self._direction.basis,
             direction=self._direction.describe(),
-            rooted_slot=self.tracker.rooted_slot(kept.rooted_slot),
-            notices=[*self._notices.values(), *self.tracker.notices, *self._findings(outcomes)],
-            tables=self.tracker.tables(),
-            progress=kept.progress,
+            rooted_slot=tracker.rooted_slot(kept.rooted_slot),
+            tables=tracker.tables(),
         )
+        variant = max(self._variants, key=self._variants.__getitem__, default=None)
+        traffic.notices = [
+            *self._notices.values(),
+            *tracker.notices,
+            *findings(traffic, variant, tracker.first_layout_sets),
+            *self._direction.notices(),
+        ]
+        return traffic
 
     def _count(self, packets: list[Packet]) -> None:
         traffic, roles, on_shred = self._traffic, self._roles, self.on_shred
@@ -253,24 +252,3 @@ class Engine:
         yield self._settled()
         for _ in self.tracker.finish():
             yield self._settled()
-
-    def _findings(self, outcomes: Counter[str]) -> Iterator[Notice]:
-        traffic = self._traffic
-        if outcomes["unsupported_variant"] > traffic.shreds:
-            variant = self._variants.most_common(1)[0][0]
-            text = f"most have the unknown variant byte 0x{variant:02X}"
-            yield Notice("variant", f"this version of fecscope cannot read these shreds: {text}")
-        if count := traffic.reasons["not_shred", NO_FEC_INFORMATION]:
-            text = "signature, version and set index are zero, so they form no sets"
-            yield Notice("no fec", f"no FEC information in {counted(count, 'shred')}: {text}")
-        if traffic.reasons["not_shred", HEADER_CUT_OFF] > traffic.shreds:
-            text = "the snap length cuts off the shred headers: capture at least 200 bytes a packet"
-            yield Notice("snap length", text)
-        if count := self.tracker.first_layout_sets:
-            text = "in the obsolete first Merkle layout: counted, but neither checked nor rebuilt"
-            yield Notice("first layout", f"{counted(count, 'set')} {text}", warning=False)
-        if self._direction.basis == "only_outgoing":
-            yield Notice("direction", self._direction.describe())
-        elif dissenter := address_text(self._direction.dissenter or b""):
-            text = f"if it is this host, name it with --local-ip {dissenter}"
-            yield Notice("direction", f"{dissenter} both receives and sends shreds: {text}")

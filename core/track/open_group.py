@@ -51,8 +51,8 @@ class OpenGroup:
     __slots__ = (
         "_claim_of", "_effort", "_finder", "_zeros", "claims", "context", "decode_at",
         "decode_due", "fec_set_index", "finished", "first_packet", "forgotten", "held", "keys",
-        "last_symbol", "legacy", "log", "revision", "serial", "slot", "symbols", "table", "unvetted",
-        "version", "weight",
+        "last_symbol", "legacy", "log", "revision", "serial", "slot", "symbols", "table",
+        "unvetted", "version", "weight",
     )  # fmt: skip
 
     def __init__(

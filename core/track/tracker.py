@@ -5,47 +5,28 @@
 - A group closes `linger` after its last new symbol, `MAX_AGE` after its first packet, or early
   when its table is full. Slot numbers never close anything: they can be forged.
 - A group whose every shred fails the signature check has a table of its own, and no neighbours.
-- Closing goes by the tracker's clock, which only packets and ticks advance. So the same packets
-  give the same groups, live or replayed, however they are batched.
 """
 
 from collections import Counter
 from collections.abc import Iterator
-from heapq import heapify, heappop, heappush
-from itertools import chain
-from typing import Any
 
 from fecscope.core.observation import Notice, Path
 from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.census import SignatureCensus, VersionCensus, Vote
+from fecscope.core.track.clock import Clock
 from fecscope.core.track.group import Group
 from fecscope.core.track.judge import judge
 from fecscope.core.track.neighbours import known_k
 from fecscope.core.track.open_group import Context, Key, OpenGroup
-from fecscope.core.track.settings import (
-    MAX_AGE,
-    MAX_CLOSED_KEYS,
-    MAX_FORGED_BYTES,
-    MAX_FORGED_GROUPS,
-    MAX_SMALL_BYTES,
-    MAX_SMALL_GROUPS,
-    MAX_SOLID_BYTES,
-    MAX_SOLID_GROUPS,
-    SOLID_SYMBOLS,
-    UNTIMED_LINGER_PACKETS,
-    Effort,
-    Server,
-    Settings,
-)
+from fecscope.core.track.registry import Registry
+from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Server, Settings
 from fecscope.core.track.slots import SlotIndex
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT
 from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.shred import Heading
 
-MAX_SIGNATURES_PER_GROUP = 256
 _HONEST_CLAIMS = 2  # one for data and one for coding
-_FAR_FUTURE = 2**80
 
 
 class Tracker:
@@ -57,22 +38,12 @@ class Tracker:
         self._context = Context(settings, self.effort)
         self.outcomes: Counter[str] = self._context.outcomes
         self.closed: list[tuple[int, list[Group]]] = []
-        self.clock = 0
         self.first_layout_sets = 0
+        self.open_groups = Registry(self._context)
+        self.clock = Clock(settings.linger, self.open_groups.by_serial.get)
 
-        self._clock_offset = 0
-        self._untimed_step = max(1, settings.linger // UNTIMED_LINGER_PACKETS)
-        self._timed = False
-        self._by_key: dict[Key, OpenGroup] = {}
+        self._group_of = self.open_groups.by_key.get
         self._assessors: dict[int, Assessor] = {}
-        self._serial = 0
-        self._deadlines: list[tuple[int, int]] = []
-        self._next_deadline = _FAR_FUTURE
-        self._small: Table[int, OpenGroup] = Table(MAX_SMALL_GROUPS, MAX_SMALL_BYTES)
-        self._solid: Table[int, OpenGroup] = Table(MAX_SOLID_GROUPS, MAX_SOLID_BYTES)
-        self._forged: Table[int, OpenGroup] = Table(MAX_FORGED_GROUPS, MAX_FORGED_BYTES)
-        self._closed_small: Table[int, None] = Table(MAX_SMALL_GROUPS)
-        self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
         self._slots = SlotIndex()
         self._census = VersionCensus()
         self._signatures = SignatureCensus()
@@ -93,38 +64,20 @@ class Tracker:
         self, heading: Heading, symbol: int, payload: bytes | None, time: int | None, path: Path
     ) -> None:
         """Takes one received shred. Times must come in order, near enough."""
-        if (
-            time is not None
-            and self.clock <= (now := time + self._clock_offset) < self._next_deadline
-        ):
-            self.clock, self._timed = now, True
+        clock = self.clock
+        if time is not None and clock.now <= time < clock.quiet_until:
+            clock.now = time
         else:
             self.advance(time)
         key = (heading.slot, heading.fec_set_index, heading.version, heading.signature)
-        group = self._by_key.get(key) or self._admit(key, heading, symbol, payload)
-        if group and group.add(heading, symbol, payload, time, path, self.clock):
+        group = self._group_of(key) or self._admit(key, heading, symbol, payload)
+        if group is not None and group.add(heading, symbol, payload, time, path, clock.now):
             self._look_at(group, ends_slot=(heading.flags or 0) >= ENDS_SLOT)
 
     def advance(self, time: int | None) -> None:
         """Moves the clock to `time`, or on by one untimed packet, and closes what is due."""
-        if time is None:
-            self.clock += self._untimed_step
-        else:
-            self._timed = True
-            if time + self._clock_offset < self.clock - MAX_AGE:
-                # The capture's clock was set back. Ours must go on, or nothing would close.
-                self._clock_offset = self.clock - time
-            self.clock = max(self.clock, time + self._clock_offset)
-        deadlines = self._deadlines
-        while deadlines and deadlines[0][0] <= self.clock:
-            due, serial = heappop(deadlines)
-            if member := self._assessors.get(serial):
-                deadline = self._deadline(member.source)
-                if deadline > due:
-                    heappush(deadlines, (deadline, serial))
-                else:
-                    self._close(member, now=due)
-        self._next_deadline = deadlines[0][0] if deadlines else _FAR_FUTURE
+        for group, due in self.clock.advance(time):
+            self._close(self._assessors[group.serial], now=due)
 
     def finish(self) -> Iterator[None]:
         """Closes every group, pausing after each so that the owner can take it."""
@@ -132,17 +85,12 @@ class Tracker:
             self._server.end()
         self._census.expire()
         for member in list(self._assessors.values()):
-            self._close(member, now=self.clock)
+            self._close(member, now=self.clock.now)
             yield
-
-    def open_groups(self) -> Iterator[OpenGroup]:
-        """Every open group: the solid ones first, and each kind newest first."""
-        tables = (self._solid, self._small, self._forged)
-        return chain.from_iterable(reversed(table.items.values()) for table in tables)
 
     def preview(self, serial: int) -> list[Group]:
         """What an open group would give if it closed now."""
-        return self._judge(self._assessors[serial], self.clock, closing=False)
+        return self._judge(self._assessors[serial], self.clock.now, closing=False)
 
     def forget_data(self, serial: int) -> None:
         """An open group's `data` is emptied, also in the previews given, and comes no more."""
@@ -150,48 +98,28 @@ class Tracker:
 
     def tables(self) -> dict[str, tuple[int, int]]:
         """The size of each table, and how many items it has evicted."""
-        tables: dict[str, Table[Any, Any]] = {
-            "open_groups": self._solid,
-            "open_small_groups": self._small,
-            "open_forged_groups": self._forged,
-            "closed_keys": self._closed_solid,
-            "closed_small_keys": self._closed_small,
-            "idle_slots": self._slots.idle,
-            "idle_lone_slots": self._slots.idle_lone,
+        slots = self._slots
+        tables = self.open_groups.tables() | {
+            "idle_slots": slots.idle,
+            "idle_lone_slots": slots.idle_lone,
         }
         return {name: (len(table.items), table.evicted) for name, table in tables.items()}
-
-    def _deadline(self, group: OpenGroup) -> int:
-        deadline = group.last_symbol + self.settings.linger
-        return min(deadline, group.first_packet + MAX_AGE) if self._timed else deadline
 
     def _admit(
         self, key: Key, heading: Heading, symbol: int, payload: bytes | None
     ) -> OpenGroup | None:
         """The group for a key that has none yet. None, if the packet is turned away."""
-        if hash(key) in self._closed_solid.items or hash(key) in self._closed_small.items:
+        if self.open_groups.was_closed(key):
             self.outcomes["after_close"] += 1
             return None
-        group = self._context.by_root.get(self._root_of(heading, symbol, payload) or b"")
-        if group is not None and group.keys[0][:3] == key[:3]:
-            group.keys.append(key)
-            if len(group.keys) > MAX_SIGNATURES_PER_GROUP:
-                del self._by_key[group.keys.pop(1)]
-            self._by_key[key] = group
+        if group := self.open_groups.join(key, self._root_of(heading, symbol, payload)):
             return group
-
-        self._serial += 1
-        group = OpenGroup(self._serial, key, self.clock, self._context, self._small)
-        self._by_key[key] = self._small.items[group.serial] = group
+        group = self.open_groups.open(key, self.clock.now)
         member = self._assessors[group.serial] = Assessor(group)
         self._slots.open(member)
         if heading.version is not None:
             self._census.saw(heading.version)
-        if len(self._deadlines) > 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS + MAX_FORGED_GROUPS):
-            self._deadlines = [item for item in self._deadlines if item[1] in self._assessors]
-            heapify(self._deadlines)
-        heappush(self._deadlines, (self._deadline(group), group.serial))
-        self._next_deadline = self._deadlines[0][0]
+        self.clock.watch(group)
         return group
 
     def _root_of(self, heading: Heading, symbol: int, payload: bytes | None) -> bytes | None:
@@ -209,9 +137,9 @@ class Tracker:
         if group.decode_due:
             self._decode(group)
         table = group.table
-        if table is self._small and group.symbols >= SOLID_SYMBOLS:
+        if table is self.open_groups.small and group.symbols >= SOLID_SYMBOLS:
             self._promote(group)
-            self._evict(self._solid)
+            self._evict(self.open_groups.solid)
         elif table.weight > table.max_weight or is_new:
             self._evict(table)
 
@@ -221,7 +149,7 @@ class Tracker:
         Anyone can send new claims, so each may cost one signature check and no more.
         """
         group.unvetted = False
-        if len(group.claims) == 1 or group.table is self._forged:
+        if len(group.claims) == 1 or group.table is self.open_groups.forged:
             self._place(group)
         if len(group.claims) <= _HONEST_CLAIMS:
             self._note_parent(group)
@@ -229,13 +157,13 @@ class Tracker:
     def _place(self, group: OpenGroup) -> None:
         member, slot = self._assessors[group.serial], self._slots.active[group.version, group.slot]
         if member.newest_is_forged():
-            group.move_to(self._forged)
+            group.move_to(self.open_groups.forged)
         else:
             slot.enrol(member, solid=False)
-            group.move_to(self._small)
+            group.move_to(self.open_groups.small)
 
     def _promote(self, group: OpenGroup) -> None:
-        group.move_to(self._solid)
+        group.move_to(self.open_groups.solid)
         self._slots.active[group.version, group.slot].enrol(
             self._assessors[group.serial], solid=True
         )
@@ -248,12 +176,12 @@ class Tracker:
         self._note_parent(group)
 
     def _note_ending(self, group: OpenGroup) -> None:
-        if group.table is not self._forged:
+        if group.table is not self.open_groups.forged:
             self._slots.active[group.version, group.slot].note_ending(group.fec_set_index)
 
     def _note_parent(self, group: OpenGroup) -> None:
         """Lets a parent's last set find the first set of its child, which must chain to it."""
-        if group.fec_set_index == 0 and group.table is not self._forged:
+        if group.fec_set_index == 0 and group.table is not self.open_groups.forged:
             for _, outline in self._assessors[group.serial].assess():
                 if outline.solid and outline.parent_slot not in (None, group.slot):
                     self._slots.note_child((group.version, outline.parent_slot or 0), group.slot)
@@ -261,7 +189,7 @@ class Tracker:
     def _evict(self, table: Table[int, OpenGroup]) -> None:
         while table.overfull:
             table.evicted += 1
-            self._close(self._assessors[table.oldest().serial], now=self.clock, early=True)
+            self._close(self._assessors[table.oldest().serial], now=self.clock.now, early=True)
 
     def _close(self, member: Assessor, now: int, *, early: bool = False) -> None:
         source = member.source
@@ -274,16 +202,8 @@ class Tracker:
             self._census.closed(vote)
 
         self._slots.close(member)
-        del self._assessors[source.serial], source.table.items[source.serial]
-        source.table.weight -= source.weight
-        for claim in source.claims.values():
-            source.unlist_root(claim.root)
-        for key in source.keys:
-            del self._by_key[key]
-            if source.table is self._solid:
-                self._closed_solid.remember(hash(key), None)
-            elif not early:  # a flood must not lock out a real set by evicting its first shred
-                self._closed_small.remember(hash(key), None)
+        del self._assessors[source.serial]
+        self.open_groups.close(source, early=early)
 
     def _judge(self, member: Assessor, now: int, *, closing: bool) -> list[Group]:
         def is_foreign(version: int) -> bool:

@@ -80,7 +80,7 @@ class Publisher:
 
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
         """The open groups that had packets, and those whose verdict these may have changed."""
-        sources, seen = list(self._engine.tracker.open_groups()), self._revisions.get
+        sources, seen = list(self._engine.tracker.open_groups), self._revisions.get
         changed = [source for source in sources if source.revision != seen(source.serial)]
         # The oldest first, so that what is shown is whole up to some time. A flood gets a sample.
         solid = [source for source in reversed(changed) if source.symbols >= SOLID_SYMBOLS]
@@ -129,9 +129,7 @@ class Publisher:
 
     def settled_until(self, *, previewed: bool) -> int | None:
         """Up to when every group has been sent: as it stands if `previewed`, else closed."""
-        unsent = (
-            self._unsent_since if previewed else _first_time(self._engine.tracker.open_groups())
-        )
+        unsent = self._unsent_since if previewed else _first_time(self._engine.tracker.open_groups)
         return unsent or self._engine.span.end
 
 

@@ -206,7 +206,7 @@ def test_a_crowd_of_forgers_hides_neither_a_set_nor_a_conflict():
 
 def test_a_flood_of_forged_sets_evicts_no_real_one(monkeypatch):
     for name in ("MAX_SOLID_GROUPS", "MAX_SMALL_GROUPS", "MAX_FORGED_GROUPS"):
-        monkeypatch.setattr(f"fecscope.core.track.tracker.{name}", 4)
+        monkeypatch.setattr(f"fecscope.core.track.registry.{name}", 4)
     (real,) = make_sets(SHAPE)
     flood = shreds(*(remade(real, FORGER, payload=bytes([n])) for n in range(20)))
     data = real.shreds.data

@@ -1,0 +1,82 @@
+"""The open groups by key, the capped tables that they sit in, and the keys of closed ones."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from fecscope.core.track.open_group import Context, Key, OpenGroup
+from fecscope.core.track.settings import (
+    MAX_CLOSED_KEYS,
+    MAX_FORGED_BYTES,
+    MAX_FORGED_GROUPS,
+    MAX_SMALL_BYTES,
+    MAX_SMALL_GROUPS,
+    MAX_SOLID_BYTES,
+    MAX_SOLID_GROUPS,
+)
+from fecscope.core.track.tables import Table
+
+MAX_SIGNATURES_PER_GROUP = 256
+
+
+class Registry:
+    """A group opens in `small`. Whoever moves it to another table evicts from that one."""
+
+    def __init__(self, context: Context) -> None:
+        self.by_key: dict[Key, OpenGroup] = {}
+        self.by_serial: dict[int, OpenGroup] = {}
+        self.small: Table[int, OpenGroup] = Table(MAX_SMALL_GROUPS, MAX_SMALL_BYTES)
+        self.solid: Table[int, OpenGroup] = Table(MAX_SOLID_GROUPS, MAX_SOLID_BYTES)
+        self.forged: Table[int, OpenGroup] = Table(MAX_FORGED_GROUPS, MAX_FORGED_BYTES)
+        self._closed_small: Table[int, None] = Table(MAX_SMALL_GROUPS)
+        self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
+        self._context = context
+        self._serial = 0
+
+    def __iter__(self) -> Iterator[OpenGroup]:
+        """The solid groups first, and each kind newest first."""
+        tables = (self.solid, self.small, self.forged)
+        return chain.from_iterable(reversed(table.items.values()) for table in tables)
+
+    def was_closed(self, key: Key) -> bool:
+        return (
+            digest := hash(key)
+        ) in self._closed_solid.items or digest in self._closed_small.items
+
+    def join(self, key: Key, root: bytes | None) -> OpenGroup | None:
+        """Files a new signature under the group of its set that has its root, if there is one."""
+        group = self._context.by_root.get(root or b"")
+        if group is None or group.keys[0][:3] != key[:3]:
+            return None
+        group.keys.append(key)
+        if len(group.keys) > MAX_SIGNATURES_PER_GROUP:
+            del self.by_key[group.keys.pop(1)]
+        self.by_key[key] = group
+        return group
+
+    def open(self, key: Key, clock: int) -> OpenGroup:
+        serial = self._serial = self._serial + 1
+        group = OpenGroup(serial, key, clock, self._context, self.small)
+        self.by_key[key] = self.by_serial[serial] = self.small.items[serial] = group
+        return group
+
+    def close(self, group: OpenGroup, *, early: bool) -> None:
+        del self.by_serial[group.serial], group.table.items[group.serial]
+        group.table.weight -= group.weight
+        for claim in group.claims.values():
+            group.unlist_root(claim.root)
+        for key in group.keys:
+            del self.by_key[key]
+            if group.table is self.solid:
+                self._closed_solid.remember(hash(key), None)
+            elif not early:  # a flood must not lock out a real set by evicting its first shred
+                self._closed_small.remember(hash(key), None)
+
+    def tables(self) -> dict[str, Table[Any, Any]]:
+        return {
+            "open_groups": self.solid,
+            "open_small_groups": self.small,
+            "open_forged_groups": self.forged,
+            "closed_keys": self._closed_solid,
+            "closed_small_keys": self._closed_small,
+        }
