@@ -8,16 +8,20 @@ from fecscope.core.observation import NO_PATH, Packet
 from fecscope.core.track.group import Group, GroupId
 from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.track.tracker import Tracker
-from fecscope.core.units import format_duration, parse_duration, printable
+from fecscope.core.units import (
+    format_duration,
+    looks_like_shape,
+    parse_duration,
+    parse_shape,
+    printable,
+)
 from fecscope.core.wire.layout import MAX_SHARDS, UNKNOWN_FORM
 from fecscope.core.wire.shred import CODING, Shred
 
-MAX_ROW = 4096
 MAX_PACKETS = 100_000
 
 _NUMBER = r"[0-9]{1,9}"
 _RANGE = rf"{_NUMBER}(?:-[dc]?{_NUMBER})?"
-_SHAPE = re.compile(rf"({_NUMBER}):({_NUMBER})")
 _COUNT = re.compile(rf"([a-z]+)=({_NUMBER})")
 _COPIES = rf"(?:x({_NUMBER}))?"
 _SYMBOLS = re.compile(rf"([dc])({_RANGE}(?:,{_RANGE})*){_COPIES}(?:@(.+?))?{_COPIES}")
@@ -65,12 +69,9 @@ def looks_like_description(text: str) -> bool:
 
 def parse_description(text: str) -> Description:
     words = _words(text)
-    shape = _SHAPE.fullmatch(words[0]) if words else None
-    if shape is None:
+    if not (words and looks_like_shape(words[0])):
         raise InputError(f"a description starts with k:m, {_EXAMPLE}")
-    k, m = int(shape[1]), int(shape[2])
-    if not (1 <= k <= MAX_ROW and m <= MAX_ROW):
-        raise InputError(f"{words[0]}: k must be 1 to {MAX_ROW}, and m 0 to {MAX_ROW}")
+    k, m = parse_shape(words[0])
 
     counts: dict[str, int] = {}
     arrivals: list[tuple[int | None, int]] = []
@@ -100,12 +101,17 @@ def _symbols(match: re.Match[str], k: int, m: int, room: int) -> list[tuple[int 
     time = parse_duration(match[4]) if match[4] else None
     if time is not None and time >= MAX_AGE:
         raise InputError(f"{word}: times must be below {format_duration(MAX_AGE)}")
+    if match[3] and match[5]:
+        raise InputError(f"{word}: the number of copies is given twice")
     if not copies:
         raise InputError(f"{word}: a symbol that came 0 times is simply left out")
     found: list[tuple[int | None, int]] = []
     for part in match[2].split(","):
         first, _, last = part.partition("-")
-        low, high = int(first), int(last.removeprefix(match[1]).lstrip("dc") or first)
+        last = last.removeprefix(match[1]) or first
+        if not last.isdigit():
+            raise InputError(f"{word}: a range stays in one row, as in d0-28 c0-5")
+        low, high = int(first), int(last)
         if low > high:
             raise InputError(f"{word}: the range {part} runs backwards")
         if high >= length:

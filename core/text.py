@@ -64,9 +64,13 @@ def decode_text(data: bytes, label: str) -> str:
     return TextDecoder(encoding).decode(data, final=True)
 
 
+def label_of(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
 def read_text(path: str, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a file, or of standard input for `-`. A longer one is refused."""
-    label = "standard input" if path == "-" else path
+    label = label_of(path)
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read(max_bytes + 1)

@@ -1,4 +1,4 @@
-"""Durations, sizes, shares and number lists, as people type and read them."""
+"""Durations, sizes, shares, shapes and number lists, as people type and read them."""
 
 import re
 from collections.abc import Iterable
@@ -17,12 +17,19 @@ NANOSECONDS_IN = {
     "μs": MICROSECOND,
     "ms": MILLISECOND,
     "s": SECOND,
+    "sec": SECOND,
     "m": 60 * SECOND,
     "min": 60 * SECOND,
     "h": 3600 * SECOND,
 }
 _BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _QUANTITY = re.compile(r"\s*([0-9]{1,19}(?:\.[0-9]{0,19})?|\.[0-9]{1,19})\s*(\S*)\s*")
+_SHARE = re.compile(
+    r"\s*((?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,3})?)\s*(%?)\s*"
+)
+_SHAPE = re.compile(r"\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*")
+# Above what GF(2^8) can code, since a model or a description may ask about any shape.
+MAX_ROW = 4096
 
 
 def _quantity(text: str) -> tuple[Decimal, str] | None:
@@ -54,13 +61,29 @@ def parse_size(text: str) -> int:
 
 
 def parse_share(text: str) -> float:
-    """A share from 0 to 1, from `8%` or `0.08`."""
-    if quantity := _quantity(text):
-        number, unit = quantity
-        share = number / 100 if unit == "%" else number
-        if unit in ("", "%") and share <= 1:
+    """A share from 0 to 1, from `8%`, `0.08` or `1e-9`."""
+    if found := _SHARE.fullmatch(text.lower()):
+        share = Decimal(found[1]) / (100 if found[2] else 1)
+        if share and not float(share):
+            raise InputError(f"{text!r} is too small: the least is 1e-300")
+        if share <= 1:
             return float(share)
-    raise InputError(f"{text!r} is not a share from 0 to 1, such as 0.08 or 8%")
+    raise InputError(f"{text!r} is not a share from 0 to 1, such as 8%, 0.08 or 1e-6")
+
+
+def looks_like_shape(text: str) -> bool:
+    return _SHAPE.fullmatch(text) is not None
+
+
+def parse_shape(text: str) -> tuple[int, int]:
+    """A set's data and coding shreds, from `32:32`."""
+    found = _SHAPE.fullmatch(text)
+    if not found:
+        raise InputError(f"{text!r} is not a shape K:M, such as 32:32")
+    k, m = int(found[1]), int(found[2])
+    if not k or max(k, m) > MAX_ROW:
+        raise InputError(f"{text!r}: k must be 1 to {MAX_ROW}, and m 0 to {MAX_ROW}")
+    return k, m
 
 
 def format_duration(nanoseconds: int | None) -> str:

@@ -1,14 +1,16 @@
 """Synthetic samples. Each module in `recipes` makes one, the same every time.
 
 A recipe's docstring starts with one line that describes it, and its `deliveries()` gives its
-packets. If a capture of its name lies in this folder that is read; if not, the recipe is run as it
-plays. `python -m fecscope.samples` writes the stored captures anew.
+packets. It may bring a leader schedule as `leader_of`, and a cluster as `routed()`. If a capture of
+its name lies in this folder that is read; if not, the recipe is run as it plays.
+`python -m fecscope.samples` writes the stored captures anew.
 """
 
 import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fecscope.core.errors import InputError
@@ -16,6 +18,7 @@ from fecscope.core.errors import InputError
 if TYPE_CHECKING:
     from fecscope.core.observation import Stream
     from fecscope.core.simulate.network import Delivery
+    from fecscope.core.simulate.routing import RoutedScenario
 
 FOLDER = Path(__file__).parent
 DEFAULT = "tour"
@@ -33,17 +36,22 @@ def checked(name: str) -> str:
     return name
 
 
-def _module_name(name: str) -> str:
-    return f"{__name__}.recipes.{checked(name).replace('-', '_')}"
+def recipe(name: str) -> ModuleType:
+    return import_module(f"{__name__}.recipes.{checked(name).replace('-', '_')}")
 
 
 def describe(name: str) -> str:
-    return (import_module(_module_name(name)).__doc__ or "").partition("\n")[0]
+    return (recipe(name).__doc__ or "").partition("\n")[0]
 
 
 def deliveries(name: str) -> "Iterator[Delivery]":
-    made: Iterator[Delivery] = import_module(_module_name(name)).deliveries()
+    made: Iterator[Delivery] = recipe(name).deliveries()
     return made
+
+
+def cluster(name: str) -> "RoutedScenario | None":
+    routed = getattr(recipe(name), "routed", None)
+    return routed() if routed else None
 
 
 def stored_path(name: str) -> Path:

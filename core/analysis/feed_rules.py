@@ -9,6 +9,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from fecscope.core.addresses import parse_address
 from fecscope.core.errors import InputError
 from fecscope.core.observation import Path, endpoint_text
+from fecscope.core.text import label_of
 
 OTHER = "other"
 MAX_FOUND_FEEDS = 16
@@ -49,7 +50,7 @@ def _within(packed: bytes, networks: tuple[Network, ...]) -> bool:
 
 def _names_file(term: str, file: str) -> bool:
     """The same path however it is spelled, or a bare name that is the file's."""
-    term = "standard input" if term == "-" else os.path.expanduser(term)
+    term = os.path.expanduser(label_of(term))
     return os.path.abspath(term) == os.path.abspath(file) or term == os.path.basename(file)
 
 

@@ -1,6 +1,5 @@
 """Every slot of an input with its place among the forks, in bounded memory."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from fecscope.core.analysis.forks import ForkState, certain_parent, fork_states
@@ -25,7 +24,6 @@ class SlotTable:
     """Every root passed to `note_root` counts, so a hole in the ancestry hides only a few slots."""
 
     def __init__(self, slow: int, held: int = HELD_FOR_FILES) -> None:
-        self.strays: Counter[str] = Counter()
         self.ledger = SlotLedger()
         self._roots: list[int] = []
         self._slow, self._held = slow, held
@@ -44,8 +42,6 @@ class SlotTable:
 
     def add(self, group: Group) -> list[PlacedSlot]:
         """Takes a closed group, and returns the slots that can be held back no longer."""
-        if group.stray_cause and group.gap_shreds is None:
-            self.strays[group.stray_cause] += 1
         self._waiting += map(self._digest, self.ledger.add(group))
         return self._release(self._held) if len(self._waiting) > 1.25 * self._held else []
 

@@ -124,7 +124,8 @@ class Check:
         failed, sets = health.proven_failures, health.proven_sets
         repaired, symbols = health.repaired_symbols, health.symbols
         wait, silence = self._waits.percentile(99), self._silence(traffic)
-        failures = f"failed {format_share(failed, sets)} ({failed:,} of {counted(sets, 'set')})"
+        never = f"{format_share(failed, sets)} ({failed:,} of {counted(sets, 'set')})"
+        failures = f"never recovered {never}"
         repairs = f"repair {format_share(repaired, symbols)}"
         return [
             Figure("failed", "share", failed / sets if sets else None, limits.failed, failures),

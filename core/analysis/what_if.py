@@ -1,6 +1,5 @@
 """A question for the loss model as the user asks it, and its answers."""
 
-import re
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
@@ -13,34 +12,6 @@ from fecscope.core.analysis.loss_model import (
     set_odds,
     shred_odds,
 )
-from fecscope.core.errors import InputError
-
-MAX_ROW = 1024
-_SHAPE = re.compile(r"\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*")
-_CHANCE = re.compile(
-    r"\s*((?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,3})?)\s*(%?)\s*"
-)
-
-
-def parse_shape(text: str) -> tuple[int, int]:
-    found = _SHAPE.fullmatch(text)
-    if not found:
-        raise InputError(f"{text!r} is not a shape such as 32:32")
-    k, m = int(found[1]), int(found[2])
-    if not k or max(k, m) > MAX_ROW:
-        raise InputError(f"{text!r}: k is 1 to {MAX_ROW}, and m is 0 to {MAX_ROW}")
-    return k, m
-
-
-def parse_chance(text: str) -> float:
-    """A probability from `15%`, `0.15` or `1e-9`."""
-    if found := _CHANCE.fullmatch(text.lower()):
-        chance = Decimal(found[1]) / (100 if found[2] else 1)
-        if chance and not float(chance):
-            raise InputError(f"{text!r} is too small: the least is 1e-300")
-        if chance <= 1:
-            return float(chance)
-    raise InputError(f"{text!r} is not a probability from 0 to 1, such as 15%, 0.15 or 1e-9")
 
 
 class Answer(NamedTuple):

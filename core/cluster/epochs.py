@@ -1,16 +1,12 @@
 """Which slots make an epoch. With warm-up, epochs start at 32 slots and double to full length."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.errors import InputError
+from fecscope.core.cluster.slot_numbers import is_slot
 
 _FIRST_LENGTH = 32
-_SLOT = re.compile(r"([0-9]{1,20}|[0-9]{1,3}(?:[,_' \xa0\u202f][0-9]{3}){1,6})(?:[.,]0{1,2})?")
-_EXPONENT_SLOT = re.compile(r"([1-9])[.,]([0-9]{1,18})[Ee]\+?([0-9]{1,2})")
-_DOTTED_SLOT = re.compile(r"([0-9]{1,3}(?:\.[0-9]{3}){2,6})")
 
 
 class Epoch(NamedTuple):
@@ -38,21 +34,6 @@ class Epochs:
 
 def _warm_start(epoch: int) -> int:
     return (_FIRST_LENGTH << epoch) - _FIRST_LENGTH
-
-
-def is_slot(value: object) -> bool:
-    return type(value) is int and 0 <= value < 2**64
-
-
-def parse_slot(text: str) -> int:
-    """A slot as people write it, also with its thousands apart, as explorers show it."""
-    match = _SLOT.fullmatch(text.strip()) or _DOTTED_SLOT.fullmatch(text.strip())
-    if match and is_slot(slot := int(re.sub("[^0-9]", "", match[1]))):
-        return slot
-    exact = _EXPONENT_SLOT.fullmatch(text.strip())
-    if exact and len(exact[2]) == int(exact[3]):  # with fewer digits, a spreadsheet has rounded it
-        return int(exact[1] + exact[2])
-    raise InputError(f"{text[:60]!r} is not a slot number")
 
 
 def _numbers(result: Any, *names: str) -> list[int] | None:

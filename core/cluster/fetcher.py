@@ -4,9 +4,10 @@ from array import array
 from collections import OrderedDict
 from typing import NamedTuple
 
-from fecscope.core.cluster.epochs import Epoch, Epochs, ask_epochs, is_slot
+from fecscope.core.cluster.epochs import Epoch, Epochs, ask_epochs
 from fecscope.core.cluster.rpc import Rpc, RpcError
 from fecscope.core.cluster.schedule import by_offset
+from fecscope.core.cluster.slot_numbers import is_slot
 from fecscope.core.errors import InputError
 
 PAGE_SLOTS = 5000  # the most that getSlotLeaders gives

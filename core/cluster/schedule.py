@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from fecscope.core.cluster.epochs import is_slot
+from fecscope.core.cluster.slot_numbers import is_slot
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import parse_key
 

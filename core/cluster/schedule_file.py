@@ -1,20 +1,20 @@
 """Leader schedules in files: `solana leader-schedule`, saved RPC replies, and slot-to-key maps."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from fecscope.core.cluster.epochs import epoch_in_info, from_epoch_schedule, is_slot, parse_slot
+from fecscope.core.cluster.epochs import epoch_in_info, from_epoch_schedule
+from fecscope.core.cluster.json_text import json_values
 from fecscope.core.cluster.schedule import Schedule, by_offset, key_in
 from fecscope.core.cluster.schedule_text import KEY_LIKE, LEADER_NAMES, Pairs, from_lines
+from fecscope.core.cluster.slot_numbers import is_slot, parse_slot
 from fecscope.core.errors import InputError
-from fecscope.core.text import read_text
+from fecscope.core.text import label_of, read_text
 from fecscope.core.wire.keys import to_base58
 
 _JSON_START = re.compile(r"\s*[\[{]")
-_SPACE = re.compile(r"\s*")
 
 
 def read_schedule(paths: Sequence[str], start: int | None = None) -> Schedule:
@@ -48,16 +48,17 @@ def read_schedule(paths: Sequence[str], start: int | None = None) -> Schedule:
             first = _start_of(result, epoch_starts) if start is None else start
             _merge(leaders, ((first + offset, key) for offset, key in by_offset(result)))
     if not leaders:
-        raise InputError(f"{paths[0]}: it names no leader: expected a slot and a key on each line")
+        cause = "it names no leader: expected a slot and a key on each line"
+        raise InputError(f"{label_of(paths[0])}: {cause}")
     return Schedule(leaders)
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _naming(path: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{label_of(path)}: {error}") from None
 
 
 def _merge(leaders: dict[int, bytes], pairs: Pairs | dict[int, bytes]) -> None:
@@ -88,14 +89,7 @@ def _start_of(result: Any, epoch_starts: set[int]) -> int:
 
 def _results(text: str) -> Iterator[Any]:
     """Each JSON value in the text, taken out of its JSON-RPC reply or batch."""
-    decoder, at = json.JSONDecoder(object_pairs_hook=_without_contradiction), 0
-    while (space := _SPACE.match(text, at)) and space.end() < len(text):
-        try:
-            value, at = decoder.raw_decode(text, space.end())
-        except json.JSONDecodeError as error:
-            raise InputError(f"line {error.lineno}: bad JSON: {error.msg}") from None
-        except (ValueError, RecursionError):
-            raise InputError("bad JSON: too deep, or a number is too long") from None
+    for value in json_values(text, _without_contradiction):
         is_batch = isinstance(value, list) and all(map(_is_reply, value))
         for each in value if is_batch else [value]:
             if _is_reply(each) and each.get("result") is None:
@@ -160,7 +154,7 @@ def _from_json(value: Any) -> Pairs:
     elif inner := value.get("leaderScheduleEntries") or value.get("leaders"):
         first = value.get("first_slot")
         if _is_relative(inner) and is_slot(first):
-            yield from ((value["first_slot"] + offset, key) for offset, key in by_offset(inner))
+            yield from ((first + offset, key) for offset, key in by_offset(inner))
         else:
             yield from _from_json(inner)
     elif "slot" in value:

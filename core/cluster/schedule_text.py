@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterator
 
-from fecscope.core.cluster.epochs import parse_slot
 from fecscope.core.cluster.schedule import key_in
+from fecscope.core.cluster.slot_numbers import parse_slot
 from fecscope.core.errors import InputError
 
 Pairs = Iterator[tuple[int, bytes]]

@@ -1,12 +1,11 @@
 """The JSON of `fecscope tree` and `fecscope relays`."""
 
-from typing import Any
-
 from fecscope.core.analysis.loss_model import log10
 from fecscope.core.analysis.placement import Placement
 from fecscope.core.analysis.relay_ranking import Account
 from fecscope.core.analysis.relays import RelayReport
 from fecscope.core.analysis.stake_odds import Depths, Outlook
+from fecscope.core.export.record import Record
 from fecscope.core.observation import address_text
 from fecscope.core.wire.keys import to_base58
 
@@ -15,7 +14,7 @@ _PLACE_FIELDS = (
 )  # fmt: skip
 
 
-def placement_record(placement: Placement | None) -> dict[str, Any]:
+def placement_record(placement: Placement | None) -> Record:
     """With no placement every field is there, and null."""
     if placement is None:
         return dict.fromkeys(_PLACE_FIELDS)
@@ -34,7 +33,7 @@ def placement_record(placement: Placement | None) -> dict[str, Any]:
     }
 
 
-def odds_record(depths: Depths, outlooks: list[Outlook]) -> dict[str, Any]:
+def odds_record(depths: Depths, outlooks: list[Outlook]) -> Record:
     return {
         "stake_share": depths.stake_share,
         "layer_shares": list(depths.layers),
@@ -52,7 +51,7 @@ def odds_record(depths: Depths, outlooks: list[Outlook]) -> dict[str, Any]:
     }
 
 
-def relays_record(report: RelayReport, caveats: list[str]) -> dict[str, Any]:
+def relays_record(report: RelayReport, caveats: list[str]) -> Record:
     fit, sample, nodes = report.fit, report.sample, report.turbine.nodes
     return {
         "identity": to_base58(report.identity),
@@ -83,7 +82,7 @@ def relays_record(report: RelayReport, caveats: list[str]) -> dict[str, Any]:
     }
 
 
-def _account(account: Account) -> dict[str, Any]:
+def _account(account: Account) -> Record:
     return {
         "owed": account.owed,
         "delivered": account.delivered,

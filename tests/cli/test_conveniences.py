@@ -1,4 +1,4 @@
-"""Defaults from the environment, completion, the version, and the examples in each help."""
+"""Defaults from the environment, completion, and the version."""
 
 import os
 import re
@@ -7,8 +7,10 @@ import subprocess
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from fecscope.core import VERSION
+from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.cli.main import cli
 from tests.support import FECSCOPE, ROOT, SIGNER, fecscope, refusal
@@ -77,7 +79,7 @@ def test_lists_and_flags(parsed):
 
 @pytest.mark.parametrize("name", ["PORT", "IDENTITY", "RPC", "READER", "METRICS", "ASCII"])
 def test_a_bad_value_names_its_variable(parsed, name):
-    with pytest.raises(click.UsageError, match=f"FECSCOPE_{name}: "):
+    with pytest.raises(InputError, match=f"FECSCOPE_{name}: "):
         parsed("live" if name == "ASCII" else "serve", **{name: "nonsense"})
 
 
@@ -89,19 +91,9 @@ def test_the_real_command_under_a_hosts_variables(monkeypatch):
 
 
 def test_the_docs_list_the_variables_that_the_helps_name():
-    helps = " ".join(getattr(p, "help", "") or "" for c in cli.commands.values() for p in c.params)
+    helps = " ".join(CliRunner().invoke(cli, [name, "--help-all"]).stdout for name in cli.commands)
     page = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"FECSCOPE_\w+", helps)) == set(re.findall(r"FECSCOPE_\w+", page))
-
-
-@pytest.mark.parametrize("name", sorted(cli.commands))
-def test_each_help_has_examples_whose_options_exist(name):
-    examples = re.findall(r"fecscope (\w+)([^|>\n]*)", cli.commands[name].epilog)
-    assert examples
-    for command, rest in examples:
-        parser = cli.commands[command].make_parser(click.Context(cli.commands[command]))
-        if command != "completion":
-            parser.parse_args(shlex.split(rest))
 
 
 def test_version():

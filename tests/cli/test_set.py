@@ -23,6 +23,7 @@ def described(text):
         ("32:32", 0, 0, -32, "short"),
         ("8:23 d0,2,5-7 c3x4", 9, 6, -2, "short"),
         ("8:23 d0, 2, 5–7 c3×4", 9, 6, -2, "short"),
+        ("8:23 d0-d4 c1-c2", 7, 7, -1, "short"),
         ("1:544 c543", 1, 1, 0, "recoverable"),
     ],
 )
@@ -58,6 +59,10 @@ def test_a_shape_beyond_the_field_is_counted_with_a_note():
         ("32:8 coding=9", "above m=8"),
         ("8:23 c23", "outside the coding row"),
         ("8:23 d5-2", "backwards"),
+        ("8:23 d0-c5", "a range stays in one row"),
+        ("8:23 c0x2@1msx3", "given twice"),
+        ("0:23", "k must be 1 to"),
+        ("", "starts with k:m"),
         ("8:23 d0@3", "needs a unit"),
         ("8:23 d0@1ms d1", "some symbols have a time"),
         ("8:23 data=1 c0", "not both"),

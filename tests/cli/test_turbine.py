@@ -68,14 +68,14 @@ def test_tree_as_json_and_as_a_drawing():
 def test_rough_stakes_give_odds_and_no_tree(folder):
     votes = [{"nodePubkey": key, "activatedStake": stake} for key, stake in STAKES]
     (folder / "votes.json").write_text(json.dumps({"current": votes, "delinquent": []}))
-    words = f"tree --nodes votes.json --identity {ME} {SHRED} --loss 20%"
+    words = f"tree --nodes votes.json --identity {ME} {SHRED} --hop-loss 20%"
     found = answer(words)
     assert (found["rough_stakes"], found["parent"], found["root"]) == (True, None, None)
     share = dict(STAKES)[ME] / sum(stake for _, stake in STAKES)
     assert found["odds"]["layer_shares"] == pytest.approx([share, 1 - share])
     assert found["odds"]["model"][0]["shred_loss"] == pytest.approx(0.36 - 0.16 * share)
     result = run(words)
-    assert "wrong tree" in result.stderr
+    assert "wrong tree" in " ".join(result.stdout.split())
     assert "sets that fail" in result.stdout
 
 
@@ -84,7 +84,7 @@ def test_an_unstaked_node_is_warned(folder):
     (folder / "gossip.json").write_text(json.dumps([{"pubkey": key, "tvu": "192.0.2.9:8002"}]))
     result = run(f"{TREE} {SHRED} --nodes gossip.json --identity {key}")
     assert "position 47" in result.stdout
-    assert "never certain" in result.stderr
+    assert "never certain" in result.stdout
 
 
 def test_a_server_gives_stakes_and_leader():

@@ -87,7 +87,7 @@ def test_files_add_up(read):
         (f"1,5,{A}", "a header that names the columns"),
         (f"1 {A}\n1 {B}", "slot 1 has two leaders"),
         (f'{{"1": "{A}", "1": "{B}"}}', "given twice"),
-        ('{\n"1": ', "line 2: bad JSON"),
+        ('{\n"1": ', "line 2: is not JSON"),
         ("[" * 100_000, "too deep"),
         (reply(None), "holds no schedule: null"),
         ('{"error": {"code": -32601}}', "holds no schedule.*-32601"),

@@ -52,7 +52,7 @@ def judged(*items, live=False, leader=None, **limits):
 @pytest.mark.parametrize(
     ("conditions", "state", "reason"),
     [
-        ({}, State.OK, "failed 0% (0 of "),
+        ({}, State.OK, "never recovered 0% (0 of "),
         ({"loss": 0.55}, State.CRITICAL, "failed "),
         ({"delay": 400 * MS}, State.WARNING, "p99 wait "),
         ({"loss": 0.6, "repair": True}, State.CRITICAL, "repair "),

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import click
 
+from fecscope.core.errors import InputError
+
 _LIST, _PATHS, _FEEDS = r"[\s,]+", ":", r"\s*;\s*|\s+(?=[^\s,=]+=)"
 _APPLIED = "fecscope.defaults"
 # With any of these the packets are not this host's own, now.
@@ -64,10 +66,8 @@ def _options(command: click.Command) -> Iterator[click.Option]:
             yield option
 
 
-def mention_variables(command: click.Command) -> None:
-    """Names each option's variable in its help."""
-    for option in _options(command):
-        option.help = f"{option.help or ''}  [${_variable(_flag(option))}]"
+def variable_of(command: click.Command, option: click.Option) -> str | None:
+    return _variable(_flag(option)) if option in _options(command) else None
 
 
 def with_defaults(command: click.Command, arguments: list[str], parent: click.Context) -> list[str]:
@@ -77,7 +77,7 @@ def with_defaults(command: click.Command, arguments: list[str], parent: click.Co
         return arguments
     context = click.Context(command, parent, command.name)
     typed = _typed(command, arguments, context)
-    if "--help" in typed:
+    if typed & {"--help", "--help-all"}:
         return arguments
     if command.name in _INPUT_IS_OPTIONAL and not typed & {"--duration", "--listen", *_CAPTURES}:
         typed.add("inputs")
@@ -108,7 +108,7 @@ def _words(option: click.Option, value: str, context: click.Context) -> list[str
     try:
         converted = option.type.convert(value, option, context)
     except click.BadParameter as error:
-        raise click.UsageError(f"Invalid value for {_variable(flag)}: {error.message}") from error
+        raise InputError(f"{_variable(flag)}: {error.message.removesuffix('.')}") from error
     return [flag] * bool(converted) if option.is_flag else [flag, value]
 
 

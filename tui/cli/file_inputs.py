@@ -1,5 +1,6 @@
 """The options that name files and samples, and the stream that they open."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
+from fecscope.core.text import label_of
 from fecscope.core.units import printable
-from fecscope.tui.cli.options import sample, together
+from fecscope.tui.cli.options import file_option, sample, together
 
 if TYPE_CHECKING:
     from fecscope.core.capture.forms import FileOptions
@@ -20,24 +22,25 @@ if TYPE_CHECKING:
 file_options = together(
     click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path(readable=False)),
     sample,
-    click.option("--follow", is_flag=True, help="Go on reading a file as it grows, until Ctrl-C."),
-    click.option(
+    file_option("--follow", is_flag=True, help="Go on reading a file as it grows, until Ctrl-C."),
+    file_option(
         "-Y",
         "--display-filter",
         metavar="FILTER",
         help="Read only the packets that this Wireshark display filter keeps.",
     ),
-    click.option(
+    file_option(
         "--column",
         "columns",
         multiple=True,
         metavar="FIELD=NAME",
-        help="The column of a header export that holds a field, as in slot=block. May repeat.",
+        help="The column of header rows that holds a field, as in slot=block. May repeat.",
     ),
-    click.option(
+    file_option(
         "--time-unit",
         type=click.Choice(["s", "ms", "us", "ns"], case_sensitive=False),
-        help="The unit of a header export's times, if they are not epoch times.",
+        metavar="UNIT",
+        help="s, ms, us or ns, for header rows whose times are not since the epoch.",
     ),
 )
 
@@ -49,7 +52,6 @@ def names_files(given: dict[str, Any]) -> bool:
 def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[], Stream]", bool]:
     """The input's label, what opens it, and whether it is still being written."""
     from fecscope import samples
-    from fecscope.core.capture.chunks import STANDARD_INPUT
     from fecscope.core.capture.files import is_pipe, read_files
 
     names = given["inputs"]
@@ -60,7 +62,9 @@ def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[],
             raise InputError("--follow and -Y are for files, not for --sample")
         name = samples.checked(given["sample"])
         return f"synthetic sample {name}", partial(samples.read_sample, name), False
-    label = "standard input" if names[0] == STANDARD_INPUT else printable(names[0])
+    if names[0] in samples.names() and not os.path.lexists(names[0]):
+        raise InputError(f"{names[0]}: no such file; for the sample, give --sample {names[0]}")
+    label = printable(label_of(names[0]))
     label += f" and {len(names) - 1} more" if len(names) > 1 else ""
     options = reading_options(given, tail=tail)
     return label, partial(read_files, names, options), options.follow or any(map(is_pipe, names))

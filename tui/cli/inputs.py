@@ -7,20 +7,21 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.file_inputs import file_input, file_options, names_files
 from fecscope.tui.cli.live_inputs import live_flags, live_options, live_options_from
-from fecscope.tui.cli.options import ADDRESS, together
-from fecscope.tui.cli.tracking import settings_from, tracking_options
+from fecscope.tui.cli.options import ADDRESS, counting_option, together
+from fecscope.tui.cli.tracking_options import settings_from, tracking_options
 
 if TYPE_CHECKING:
     from fecscope.core.job import Job
 
 reader_options = together(
-    click.option(
+    counting_option(
         "--reader",
-        type=click.Choice(["auto", "pyshark", "native"]),
+        type=click.Choice(["auto", "pyshark", "native"], case_sensitive=False),
         default="auto",
-        help="Who reads the packets: Wireshark through pyshark, or fecscope itself.",
+        metavar="READER",
+        help="Who reads the packets: pyshark (Wireshark), native, or auto.",
     ),
-    click.option(
+    counting_option(
         "--local-ip",
         type=ADDRESS,
         multiple=True,
@@ -48,9 +49,8 @@ def job_from(
             f"{flags[0]} is for a live capture, so it does not go with a file or sample"
         )
     if not (names_files(given) or live or flags or duration):
-        raise InputError("name a capture, - for standard input, --sample NAME or -i INTERFACE")
-    if duration == 0:
-        raise InputError("--duration must be above 0")
+        host = "-i INTERFACE" if "interfaces" in given else "run 'fecscope live'"
+        raise InputError(f"name a capture, - for standard input, --sample NAME, or {host}")
     settings = settings_from(given, keep_data=keep_data or on_screen)
     local_ips = tuple(address.packed for address in given["local_ip"])
 

@@ -5,15 +5,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import DURATION, ENDPOINT, SIZE, completing, together
+from fecscope.tui.cli.options import (
+    DURATION,
+    ENDPOINT,
+    SIZE,
+    above_zero,
+    completing,
+    live_option,
+    recording_option,
+    together,
+)
 
 if TYPE_CHECKING:
     from fecscope.core.live.options import LiveOptions, Recording
 
 _SMALLEST_FILE = 100_000
+_FILES_KEPT = 10
 
 source_options = together(
-    click.option(
+    live_option(
         "-i",
         "--interface",
         "interfaces",
@@ -22,7 +32,7 @@ source_options = together(
         shell_complete=completing("core.live.host", "interface_names", "any"),
         help="Capture on this interface, or on 'any'. May repeat.",
     ),
-    click.option(
+    live_option(
         "--port",
         "ports",
         type=click.IntRange(1, 65_535),
@@ -30,26 +40,34 @@ source_options = together(
         metavar="N",
         help="Capture only shreds that come to this port. May repeat.",
     ),
-    click.option("-f", "--capture-filter", metavar="FILTER", help="Narrow it, as tcpdump would."),
-    click.option("--listen", type=ENDPOINT, help="Receive a forwarded copy here; multicast too."),
-    click.option("--duration", type=DURATION, help="Stop after this long, as in 30s."),
+    live_option(
+        "-f",
+        "--capture-filter",
+        metavar="FILTER",
+        help="Capture only what this tcpdump filter keeps.",
+    ),
+    live_option("--listen", type=ENDPOINT, help="Receive forwarded shreds here; multicast too."),
+    live_option(
+        "--duration", type=DURATION, callback=above_zero, help="Stop after this long, as in 30s."
+    ),
 )
 live_options = together(
     source_options,
-    click.option("--write", metavar="FILE", help="Record the captured packets as pcapng."),
-    click.option("--rotate-size", type=SIZE, help="Record to numbered files of this size."),
-    click.option(
+    recording_option("--write", metavar="FILE", help="Record the captured packets as pcapng."),
+    recording_option("--rotate-size", type=SIZE, help="Record to numbered files of this size."),
+    recording_option(
         "--rotate-files",
         type=click.IntRange(1, 99_999),
         metavar="N",
-        help="Keep only the last N of them.  [default: 10]",
+        help=f"Keep only the last N of them. [default: {_FILES_KEPT}]",
     ),
-    click.option("--overwrite", is_flag=True, help="Let --write replace an earlier recording."),
+    recording_option("--overwrite", is_flag=True, help="Let --write replace an earlier recording."),
 )
 
 _FLAGS = {
     "interfaces": "-i", "listen": "--listen", "ports": "--port", "capture_filter": "-f",
     "write": "--write", "rotate_size": "--rotate-size", "rotate_files": "--rotate-files",
+    "overwrite": "--overwrite",
 }  # fmt: skip
 
 
@@ -89,6 +107,8 @@ def _recording(given: dict[str, Any]) -> "Recording | None":
         raise InputError("--rotate-files needs --rotate-size")
     if size is not None and (not path or size < _SMALLEST_FILE):
         raise InputError("--rotate-size needs --write FILE, and at least 100kB")
+    if given.get("overwrite") and not path:
+        raise InputError("--overwrite needs --write FILE")
     if path == "-":
         raise InputError("--write needs a file: standard output is taken")
-    return Recording(path, size, files or 10, given["overwrite"]) if path else None
+    return Recording(path, size, files or _FILES_KEPT, given["overwrite"]) if path else None

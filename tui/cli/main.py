@@ -1,7 +1,6 @@
-"""The `fecscope` command: finds the subcommands, and turns every expected fault into one line."""
+"""The `fecscope` command: lists the subcommands, and turns every expected fault into one line."""
 
 import os
-import pkgutil
 import signal
 import sys
 from importlib import import_module
@@ -10,61 +9,83 @@ from typing import NoReturn
 
 import click
 
+from fecscope import samples
 from fecscope.core import VERSION
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.units import printable
-from fecscope.tui.cli import commands, options
-from fecscope.tui.cli.environment import blamed, mention_variables, with_defaults
+from fecscope.tui.cli import options
+from fecscope.tui.cli.environment import blamed, with_defaults
+from fecscope.tui.cli.help import write_examples
+from fecscope.tui.cli.usage import explained, meant_command
 
 BAD_INPUT = 2
-_EVERYDAY = ("live", "replay", "report", "set")
+
+# Each name is a module of `commands`.
+_HEADINGS = {
+    "Start here": ("live", "replay", "report", "set"),
+    "Ask a question": ("doctor", "slots", "deadline", "feeds", "loss", "relays", "tree"),
+    "Monitor and export": ("serve", "check", "decode", "schema"),
+    "Try it out": ("samples", "simulate", "completion"),
+}
+EXAMPLES = (
+    "fecscope                       # a tour of synthetic traffic; ? lists the keys",
+    "fecscope live                  # watch this host's shreds",
+    "fecscope report shreds.pcap    # a capture, as text",
+    "fecscope report --help         # any command's examples and options",
+)
 
 
 class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            if args == ["help"]:
+                click.echo(ctx.get_help())
+                ctx.exit()
+            elif args[0] == "help":
+                args = [args[1], "--help"]
+            elif meant := meant_command(args[0]):
+                raise InputError(f"{args[0]!r} is not a command: to open it, run {meant}")
         name, command, arguments = super().resolve_command(ctx, args)
         return name, command, with_defaults(command, arguments, ctx) if command else arguments
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        others = sorted(self.commands.keys() - set(_EVERYDAY))
-        for heading, names in (("Everyday commands", _EVERYDAY), ("More commands", others)):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in _HEADINGS.items():
+            rows = [(name.ljust(width), self.commands[name].short_help or "") for name in names]
             with formatter.section(heading):
-                formatter.write_dl([(n, self.commands[n].get_short_help_str(70)) for n in names])
+                formatter.write_dl(rows)
+        write_examples(formatter, EXAMPLES)
+        click.Command.format_options(self, ctx, formatter)
 
 
 @click.group(
     cls=_Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="""\b
-Examples:
-  fecscope                       a guided synthetic sample
-  fecscope live                  watch this host's shreds
-  fecscope report shreds.pcap    the same facts as text
-
-Variables such as FECSCOPE_INTERFACE give defaults; each command's help names them.""",
 )
-@click.version_option(VERSION, prog_name="fecscope", message="%(prog)s %(version)s")
 @options.sample
 @options.ascii_only
+@click.version_option(VERSION, prog_name="fecscope", message="%(prog)s %(version)s")
 @click.pass_context
 def cli(context: click.Context, sample: str | None, ascii_only: bool) -> None:
-    """Watch Solana FEC sets: what is absent, can it be recovered, and how long did we wait?"""
+    """A Solana leader sends each block as FEC sets of k data and m coding shreds, and any k of
+    them rebuild a set. fecscope shows which are missing, whether enough came, and how long you
+    waited.
+    """
     if context.invoked_subcommand is None:
         replay = cli.commands["replay"]
-        arguments = ["--sample", sample or "tour", *["--ascii"] * ascii_only]
+        arguments = ["--sample", sample or samples.DEFAULT, *["--ascii"] * ascii_only]
         arguments = with_defaults(replay, arguments, context)
         replay.invoke(replay.make_context("replay", arguments, parent=context))
     elif sample or ascii_only:
-        raise click.UsageError(f"put the options after '{context.invoked_subcommand}'")
+        raise InputError(f"put the options after '{context.invoked_subcommand}'")
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = import_module(f"{commands.__name__}.{_module.name}").command
-    mention_variables(_command)
-    cli.add_command(_command)
+for _names in _HEADINGS.values():
+    for _name in _names:
+        cli.add_command(import_module(f"{__package__}.commands.{_name}").command)
 
 
 def _is_check() -> bool:
@@ -85,9 +106,12 @@ def _leave(number: int, _: FrameType | None) -> NoReturn:
     sys.exit(128 + number)  # unwinds, so that a half-written export is removed
 
 
-def _abandon_output() -> None:
-    """Keeps Python from trying, and failing, to flush standard output once more at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+def _settle_output() -> None:
+    """Drops what standard output will not take, or Python would fail on it once more at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _run() -> None:
@@ -102,7 +126,15 @@ def _run() -> None:
     sys.stdout.flush()
 
 
+def _reopen_closed_streams() -> None:
+    """A supervisor may start us without them, and Python then has None in their place."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
 def main() -> None:
+    _reopen_closed_streams()
     signal.signal(signal.SIGTERM, _leave)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         signal.signal(signal.SIGHUP, _leave)
@@ -111,16 +143,12 @@ def main() -> None:
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
-        _fail(error.format_message())
+        _fail(explained(error, cli.commands))
     except InputError as error:
-        if isinstance(error.__cause__, OSError) and "standard output" in str(error):
-            _abandon_output()
         _fail(str(error))
     except BrokenPipeError:
-        _abandon_output()
+        pass  # the reader has all that it wants
     except OSError as error:
-        if not _is_check():
-            _abandon_output()
         _fail(f"{error.filename or 'cannot go on'}: {os_cause(error)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
@@ -129,3 +157,5 @@ def main() -> None:
             raise
         sys.excepthook(*sys.exc_info())
         _fail(f"a fault in fecscope: {error!r}")
+    finally:
+        _settle_output()

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fecscope import samples
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import together
+from fecscope.tui.cli.options import cluster_option, together
 
 if TYPE_CHECKING:
     from fecscope.core.analysis.tree import Turbine
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from fecscope.core.simulate.routing import RoutedScenario
     from fecscope.core.track.settings import Settings
 
-nodes_option = click.option(
+nodes_option = cluster_option(
     "--nodes",
     multiple=True,
     metavar="FILE",
@@ -25,25 +26,23 @@ nodes_option = click.option(
 )
 tree_options = together(
     nodes_option,
-    click.option(
+    cluster_option(
         "--fanout",
         type=click.IntRange(2, 100_000),
         metavar="N",
-        help="The children of a node in the Turbine tree.  [default: 200]",
+        help="The children of a node in the Turbine tree. [default: 200]",
     ),
-    click.option(
+    cluster_option(
         "--chacha",
         type=click.Choice([8, 20]),
-        help="The rounds of the tree's shuffle; older captures need 20.  [default: 8]",
+        help="The rounds of the tree's shuffle: older captures need 20. [default: 8]",
     ),
 )
 
 
 def sample_cluster(given: dict[str, Any]) -> "RoutedScenario | None":
     """The cluster that the chosen sample brings with it, if any."""
-    from fecscope.samples.clusters import routed_scenario
-
-    return routed_scenario(given["sample"]) if given.get("sample") else None
+    return samples.cluster(given["sample"]) if given.get("sample") else None
 
 
 def nodes_from(given: dict[str, Any]) -> "NodeList | None":

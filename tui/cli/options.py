@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import click
 
 from fecscope.core.errors import InputError
+from fecscope.tui.cli.help import shared_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Function], Function]
 
 
 class Parsed(click.ParamType[Any]):
@@ -47,9 +47,17 @@ def completing(module: str, function: str, *more: str) -> Callable[..., list[str
     return complete
 
 
+def above_zero(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
+    if value == 0:
+        raise click.BadParameter("it must be above 0")
+    return value
+
+
 DURATION = Parsed("time", "units", "parse_duration")
 SIZE = Parsed("size", "units", "parse_size")
 SHARE = Parsed("share", "units", "parse_share")
+SHAPE = Parsed("k:m", "units", "parse_shape")
+SLOT = Parsed("slot", "cluster.slot_numbers", "parse_slot")
 KEY = Parsed("key", "wire.keys", "parse_key")
 ADDRESS = Parsed("address", "addresses", "parse_address")
 ENDPOINT = Parsed("address:port", "addresses", "parse_endpoint")
@@ -66,23 +74,37 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function
     return decorate
 
 
-def output_format(*formats: str) -> Callable[[Function], Function]:
-    """`--format`, passed as `output_format`. The first is the default."""
-    choice = click.Choice(formats, case_sensitive=False)
-    return click.option(
-        "--format", "output_format", type=choice, default=formats[0], show_default=True
-    )
-
+# The headings of the shared options in a command's help.
+file_option = shared_options("Files")
+live_option = shared_options("Live capture")
+recording_option = shared_options("Recording")
+cluster_option = shared_options("Cluster")
+counting_option = shared_options("Counting")
+display_option = shared_options("Display")
 
 sample = click.option(
     "--sample",
     metavar="NAME",
     shell_complete=completing("samples", "names"),
-    help="A synthetic sample; see 'fecscope samples'.",
+    help="A synthetic sample; 'fecscope samples' lists them.",
 )
-ascii_only = click.option(
+ascii_only = display_option(
     "--ascii", "ascii_only", is_flag=True, help="Draw in ASCII, as under a locale without UTF-8."
 )
-decode_time = click.option(
+decode_time = counting_option(
     "--decode-time", type=DURATION, help="What your own decoder takes for a set, as in 40us."
+)
+feed = counting_option(
+    "--feed",
+    "feed_rules",
+    type=Parsed("name=match", "analysis.feed_rules", "parse_feed"),
+    multiple=True,
+    help="Name a feed by src:ADDRESS[/BITS], dst:ADDRESS[/BITS], port:N, iface:NAME or file:PATH, "
+    "joined by commas. May repeat.",
+)
+slots = click.option(
+    "--slot",
+    "slots",
+    type=Parsed("slot[-slot]", "cluster.slot_numbers", "parse_slots"),
+    help="Only this slot, or this range of slots.",
 )

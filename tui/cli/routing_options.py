@@ -7,9 +7,10 @@ import click
 
 from fecscope.core.errors import InputError
 from fecscope.core.units import MILLISECOND, SECOND, parse_duration
+from fecscope.tui.cli.help import shared_options
 from fecscope.tui.cli.node_options import tree_options, turbine_from
 from fecscope.tui.cli.options import together
-from fecscope.tui.cli.tracking import identity_option
+from fecscope.tui.cli.tracking_options import identity_option
 
 if TYPE_CHECKING:
     from fecscope.core.cluster.nodes import NodeList
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 
 _SLOW_BY, _SLOWEST = 150 * MILLISECOND, 10 * SECOND
 
+routing_option = shared_options("Turbine tree")
 routing_options = together(
-    click.option(
+    routing_option(
         "--cluster",
         type=click.IntRange(3, 50_000),
         metavar="N",
@@ -27,19 +29,19 @@ routing_options = together(
     ),
     tree_options,
     identity_option,
-    click.option(
+    routing_option(
         "--dead-relay",
         multiple=True,
         metavar="NODE",
         help="A node, by name or key, that forwards nothing. May repeat.",
     ),
-    click.option(
+    routing_option(
         "--slow-relay",
         multiple=True,
         metavar="NODE[=TIME]",
         help="A node that holds each shred, by default for 150ms. May repeat.",
     ),
-    click.option(
+    routing_option(
         "--write-nodes", "nodes_output", metavar="FILE", help="Save the cluster's nodes as CSV."
     ),
 )

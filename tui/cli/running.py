@@ -4,9 +4,12 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from types import TracebackType
 from typing import Any
 
+from fecscope.core.analysis.slot_choice import SlotChoice
+from fecscope.core.analysis.summary import Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
@@ -25,10 +28,13 @@ class Run:
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
-    def __init__(self, job: Job, *, warns: bool = True) -> None:
-        """Without `warns`, the caller tells of the input's warnings itself."""
+    def __init__(self, job: Job, slots: range | None = None, *, warns: bool = True) -> None:
+        """Only the groups of `slots` are given. Without `warns`, the caller tells of warnings."""
         tune_process()
         self.job = job
+        self.choice = SlotChoice(slots) if slots else None
+        self.label = f"{job.label}, {self.choice.name}" if self.choice else job.label
+        self.summary = Summary(job.settings.slow)
         self._warns = warns
         self.engine = job.engine()
         self.fault: InputError | None = None
@@ -60,16 +66,25 @@ class Run:
             return
         if self.fault:
             raise self.fault
-        for notice in self.traffic().notices:
-            if notice.warning and self._warns:
-                warn(notice.text)
+        for text in self.warnings() if self._warns else ():
+            warn(text)
+
+    def warnings(self) -> list[str]:
+        return [notice.text for notice in self.traffic().notices if notice.warning]
 
     def groups(self) -> Iterator[Group]:
+        """Each is in `summary` by the time that it is given."""
         for batch in self.batches():
-            yield from batch
+            for group in batch:
+                self.summary.add(group)
+                yield group
 
     def batches(self) -> Iterator[list[Group]]:
         """The groups that closed at each step of the input, which may be none."""
+        for batch in self.batches_of_every_slot():
+            yield list(filter(self.choice.keeps, batch)) if self.choice else batch
+
+    def batches_of_every_slot(self) -> Iterator[list[Group]]:
         shows_progress = sys.stderr.isatty()
         try:
             for batch in self.engine.batches(self.job.open()):
@@ -85,7 +100,10 @@ class Run:
         self._clear_progress()
 
     def traffic(self) -> Traffic:
-        return self.engine.traffic()
+        traffic = self.engine.traffic()
+        if self.choice:
+            return replace(traffic, notices=traffic.notices + self.choice.notices())
+        return traffic
 
     def _show_progress(self) -> None:
         traffic = self.traffic()

@@ -6,18 +6,18 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.analysis_options import feed_option
 from fecscope.tui.cli.file_inputs import opener_for
 from fecscope.tui.cli.node_options import tree_options
-from fecscope.tui.cli.options import ascii_only, together
-from fecscope.tui.cli.tracking import root_option
+from fecscope.tui.cli.options import ascii_only, feed, together
+from fecscope.tui.cli.output_options import SETS_LISTED
+from fecscope.tui.cli.tracking_options import root_option
 
 if TYPE_CHECKING:
     from fecscope.core.job import Job
     from fecscope.tui.app.workspace import Extensions
     from fecscope.tui.cli.node_screen import ScreenNodes
 
-screen_options = together(ascii_only, feed_option, root_option, tree_options)
+screen_options = together(ascii_only, feed, root_option, tree_options)
 
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 
@@ -100,9 +100,9 @@ def _open_keyboard() -> int:
 
 
 def _print_report(job: "Job", ascii_only: bool) -> None:
-    from fecscope.tui.cli.printing import print_lines, text_width
+    from fecscope.tui.cli.printing import Output
     from fecscope.tui.cli.running import Run
     from fecscope.tui.cli.text_report import text_report
 
-    with Run(job) as run:
-        print_lines(text_report(run, text_width()), ascii_only=ascii_only)
+    with Run(job, warns=False) as run, Output(ascii_only=ascii_only).open() as printer:
+        printer.lines(text_report(run, printer.width, SETS_LISTED))

@@ -12,7 +12,6 @@ from fecscope.core.analysis.slot_table import (
     PlacedSlot,
     SlotTable,
 )
-from fecscope.core.analysis.summary import Summary
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.track.group import Conflict, Group
@@ -39,18 +38,26 @@ class SlotRun:
         self._run, self._evidence = run, evidence
         held = HELD_FOR_ENDLESS if run.job.endless else HELD_FOR_FILES
         self._table = SlotTable(run.job.settings.slow, held)
-        self._summary = Summary(run.job.settings.slow)
         self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
         self._conflicts: Counter[str | None] = Counter()
+        self._strays: Counter[str] = Counter()
         self._drawn: list[tuple[Group, Conflict]] = []
 
     def batches(self) -> Iterator[list[PlacedSlot]]:
         """Slots in order: a file's all at once, and an endless input's as they settle."""
+        choice = self._run.choice
+        for batch in self._placed():
+            if chosen := [each for each in batch if not choice or each.digest.slot in choice.slots]:
+                yield chosen
+
+    def _placed(self) -> Iterator[list[PlacedSlot]]:
+        """Every slot, chosen or not, since any may settle another's fork."""
         run, table = self._run, self._table
-        for groups in filter(None, run.batches()):
+        for groups in filter(None, run.batches_of_every_slot()):
             table.note_root(run.traffic().rooted_slot)
             for group in groups:
-                self._note(group)
+                if not run.choice or run.choice.keeps(group):
+                    self._note(group)
                 if placed := table.add(group):
                     yield placed
         table.note_root(run.traffic().rooted_slot)
@@ -60,7 +67,7 @@ class SlotRun:
     def text(
         self, width: int, *, graph: bool, contents: bool, name_of: Namer | None
     ) -> Iterator[list[Line]]:
-        heading: list[Line] = [*wrapped(self._run.job.label, width, "title"), []]
+        heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
         states: Counter[str] = Counter()
         forks: Counter[str] = Counter()
         recent: deque[SlotDigest] = deque(maxlen=HELD_FOR_FILES)
@@ -83,16 +90,14 @@ class SlotRun:
         lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
         text, role = slot_report.blame_text(compare_windows(recent))
         lines += labelled("verdict", wrapped(text, width - INDENT, role), INDENT)
-        for note in self._notes() + self._warnings():
+        for note in self._notes() + self.warnings():
             lines += labelled("note", wrapped(note, width - INDENT, "warning"), INDENT)
         yield lines
 
-    def warn(self) -> None:
-        for text in self._warnings():
-            warn(text)
-
     def _note(self, group: Group) -> None:
-        self._summary.add(group)
+        self._run.summary.add(group)
+        if group.stray_cause and group.gap_shreds is None:
+            self._strays[group.stray_cause] += 1
         for kind, sides in group.evidence.items():
             key = pair_key(kind, sides)
             if key in self._known.items:
@@ -110,8 +115,8 @@ class SlotRun:
                     warn(str(error))
 
     def _notes(self) -> list[str]:
-        strays, notes = self._table.strays, caveats(self._summary, self._run.traffic())
-        unchecked = self._summary.signatures["unchecked"]
+        strays, notes = self._strays, caveats(self._run.summary, self._run.traffic())
+        unchecked = self._run.summary.signatures["unchecked"]
         if forged := strays["signature"]:
             notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
         if other := strays.total() - forged:
@@ -124,7 +129,7 @@ class SlotRun:
             notes.append(f"{counted(more, 'more conflict')} not drawn")
         return notes
 
-    def _warnings(self) -> list[str]:
+    def warnings(self) -> list[str]:
         found = []
         if late := self._table.ledger.too_late:
             found.append(

@@ -7,41 +7,39 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.file_inputs import names_files
 from fecscope.tui.cli.live_inputs import live_flags
-from fecscope.tui.cli.options import Parsed, together
+from fecscope.tui.cli.options import SHAPE, SHARE, together
 
 if TYPE_CHECKING:
     from fecscope.core.analysis.loss import Loss
     from fecscope.core.analysis.what_if import WhatIf
 
-_CHANCE = Parsed("probability", "analysis.what_if", "parse_chance")
-_SHAPE = Parsed("k:m", "analysis.what_if", "parse_shape")
 _BLOCK_SHREDS = 800
 
 what_if_options = together(
     click.option(
-        "--hop-loss", type=_CHANCE, help="What if each hop lost this share?  [default: as measured]"
+        "--hop-loss", type=SHARE, help="What if each hop lost this share? [default: as measured]"
     ),
     click.option(
         "--depth",
         type=click.IntRange(1, 64),
         metavar="HOPS",
-        help="Hops from the leader: 1 to Turbine's root, 2 to its first layer.  [default: 1]",
+        help="Hops from the leader: 1 to Turbine's root, 2 to its first layer. [default: 1]",
     ),
     click.option(
         "--shape",
         "shapes",
-        type=_SHAPE,
+        type=SHAPE,
         multiple=True,
-        help="A k:m to try. May repeat.  [default: the commonest seen, or 32:32]",
+        help="A k:m to try. May repeat. [default: the commonest seen, or 32:32]",
     ),
     click.option(
         "--block-shreds",
         type=click.IntRange(1, 2**20),
         metavar="N",
-        help=f"Data shreds in a block.  [default: {_BLOCK_SHREDS}]",
+        help=f"Data shreds in a block. [default: {_BLOCK_SHREDS}]",
     ),
     click.option(
-        "--target", type=_CHANCE, help="Find the m that fails at most this often, as in 1e-6."
+        "--target", type=SHARE, help="Find the m that fails at most this often, as in 1e-6."
     ),
     click.option(
         "--variable-shapes", is_flag=True, help="Hold the older shapes, from 1:17, against 32:32."
@@ -60,8 +58,11 @@ def check_question(given: dict[str, Any]) -> bool:
     if given["hop_loss"] is None:
         if given["depth"]:
             raise InputError("--depth needs --hop-loss: a capture measures all hops together")
-        if _asks(given) and not has_input:
-            raise InputError("give a loss rate, as in --hop-loss 15%, or a capture to measure it")
+        if not has_input:
+            raise InputError(
+                "name a capture to measure, --sample NAME or -i INTERFACE, "
+                "or give a loss rate, as in --hop-loss 15%"
+            )
     return has_input
 
 

@@ -166,57 +166,35 @@ class Converter:
                 )
 
     def notices(self) -> Iterator[Notice]:
-        for topic, text, warning in self._remarks():
-            yield Notice(f"{topic} {self._label}", f"{self._label}: {text}", warning)
-
-    def _remarks(self) -> Iterator[tuple[str, str, bool]]:
-        counts = self.counts
+        counts, notice = self.counts, self._notice
         if bad := counts["bad"]:
             more = f"; and {bad - len(self._faults):,} more" if bad > len(self._faults) else ""
-            yield (
-                "bad rows",
-                f"{counted(bad, 'bad row')} skipped: {'; '.join(self._faults)}{more}",
-                True,
-            )
+            faults = "; ".join(self._faults)
+            yield notice("bad rows", f"{counted(bad, 'bad row')} skipped: {faults}{more}")
         if counts["good time"] and self._untimed:
             rows = f"no time in {counted(self._untimed, 'row')}, from line {self._untimed_line:,}"
             skipped = "skipped; --column time= counts all rows, with no times"
-            yield (
-                "untimed",
-                f"{rows}: {skipped if self._is_timed else 'all are read with none'}",
-                True,
-            )
+            fate = skipped if self._is_timed else "all are read with none"
+            yield notice("untimed", f"{rows}: {fate}")
         if counts["late"]:
-            rows = counted(counts["late"], "row")
-            yield (
-                "order",
-                f"{rows} came too late to be sorted: read it again once it is whole",
-                True,
-            )
-        if self._clock.float_step > MICROSECOND:
-            yield (
-                "floats",
-                f"its times are rounded to {format_duration(self._clock.float_step)}",
-                True,
-            )
+            late = f"{counted(counts['late'], 'row')} came too late to be sorted"
+            yield notice("order", f"{late}: read it again once it is whole")
+        if (step := self._clock.float_step) > MICROSECOND:
+            yield notice("floats", f"its times are rounded to {format_duration(step)}")
         if self._reader.placed_by_index:
-            text = (
-                "with no position given, coding shreds are placed by their index; counts are exact"
-            )
-            yield "positions", text, False
+            placed = "with no position given, coding shreds are placed by their index"
+            yield notice("positions", f"{placed}; counts are exact", warning=False)
         if counts["other"]:
-            yield "other", f"passed over {counted(counts['other'], 'line')} with no shred", False
+            lines = counted(counts["other"], "line")
+            yield notice("other", f"passed over {lines} with no shred", warning=False)
         timelike = next(filter(_LIKE_A_TIME.search, self._unused), None)
-        if (
-            timelike
-            and "time" not in self._fields | self._chosen.keys()
-            and not counts["good time"]
-        ):
-            yield (
-                "time",
-                f"read with no times: if {quoted(timelike)} holds them, give --column time=NAME",
-                True,
-            )
+        has_time = "time" in self._fields | self._chosen.keys() or counts["good time"]
+        if timelike and not has_time:
+            advice = f"if {quoted(timelike)} holds them, give --column time=NAME"
+            yield notice("time", f"read with no times: {advice}")
         elif unused := [quoted(name) for name in self._unused if name != "file"]:
             listed = ", ".join(unused[:8]) + (", ..." if len(unused) > 8 else "")
-            yield "columns", f"columns not used: {listed}", False
+            yield notice("columns", f"columns not used: {listed}", warning=False)
+
+    def _notice(self, topic: str, text: str, *, warning: bool = True) -> Notice:
+        return Notice(f"{topic} {self._label}", f"{self._label}: {text}", warning)

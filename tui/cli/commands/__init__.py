@@ -1,1 +1,1 @@
-"""One module for each subcommand, which `main` finds by its `command`."""
+"""One module for each subcommand. Each defines `command`, and `main` lists them."""

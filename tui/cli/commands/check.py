@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 import click
 
 from fecscope.tui.cli.file_inputs import names_files
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import input_options, job_from
 from fecscope.tui.cli.options import Function, Parsed
 
@@ -18,17 +19,15 @@ def _limit(name: str, kind: Parsed, default: str, meaning: str) -> Callable[[Fun
     )
 
 
-@click.command(
+@subcommand(
     "check",
-    short_help="Exit 0, 1, 2 or 3 with one line, as a monitoring plugin does.",
-    epilog="""\b
-Examples:
-  fecscope check -i bond0
-  fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off
-  fecscope check --sample incident""",
+    "Give one line and an exit status, for Nagios or a script.",
+    "fecscope check -i bond0",
+    "fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off",
+    "fecscope check --sample incident",
 )
-@_limit("failed", _SHARES, "1%,5%", "The share of sets that never became recoverable.")
-@_limit("wait", _TIMES, "250ms,1s", "The p99 of the time to recoverable.")
+@_limit("failed", _SHARES, "1%,5%", "The share of sets that were never recovered.")
+@_limit("wait", _TIMES, "250ms,1s", "The p99 wait, from a set's first symbol to its k-th.")
 @_limit("repair", _SHARES, "5%,20%", "The share of symbols that only repair brought.")
 @_limit("silence", _TIMES, "4s,8s", "The longest time without a shred.")
 @input_options
@@ -41,13 +40,18 @@ def command(**given: Any) -> NoReturn:
     from fecscope.core.analysis.limits import Limits
     from fecscope.core.analysis.verdict import Check
     from fecscope.tui.cli.plugin import conclude
+    from fecscope.tui.cli.printing import warn
     from fecscope.tui.cli.running import Run
 
     live = not names_files(given)
     if (live or given["follow"]) and given["duration"] is None:
         given["duration"] = _LOOK
     check = Check(Limits(*(given[f"max_{name}"] for name in Limits._fields)))
-    with Run(job_from(given, live=True, prefer_native=True)) as run:
+    with Run(job_from(given, live=True, prefer_native=True), warns=False) as run:
         for groups in run.batches():
             check.add(groups)
-    conclude(check.verdict(run.traffic(), live=live))
+    verdict = check.verdict(run.traffic(), live=live)
+    for text in run.warnings():
+        if text not in verdict.reason:
+            warn(text)
+    conclude(verdict)

@@ -1,14 +1,14 @@
 import click
 
+from fecscope.tui.cli.help import subcommand
 
-@click.command(
+
+@subcommand(
     "completion",
-    short_help="Print the script that makes Tab complete in your shell.",
-    epilog="""\b
-Examples:
-  eval "$(fecscope completion bash)"      in ~/.bashrc
-  eval "$(fecscope completion zsh)"       in ~/.zshrc, after compinit
-  fecscope completion fish > ~/.config/fish/completions/fecscope.fish""",
+    "Print the script that makes Tab complete in your shell.",
+    'eval "$(fecscope completion bash)"      # in ~/.bashrc',
+    'eval "$(fecscope completion zsh)"       # in ~/.zshrc, after compinit',
+    "fecscope completion fish > ~/.config/fish/completions/fecscope.fish",
 )
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context

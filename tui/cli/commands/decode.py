@@ -1,23 +1,25 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import click
-
-from fecscope.tui.cli.exporting import check_not_input, chosen_format, export_options
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import input_options, job_from
-
-
-@click.command(
-    "decode",
-    short_help="Write the header of every received shred, a row each.",
-    epilog="""\b
-Examples:
-  fecscope decode shreds.pcap -o headers.csv
-  fecscope decode --sample worked-example --format jsonl
-  fecscope decode shreds.pcap | fecscope report -""",
+from fecscope.tui.cli.output_options import (
+    output_options,
 )
-@export_options("csv", "jsonl", "parquet")
+
+if TYPE_CHECKING:
+    from fecscope.tui.cli.printing import Output
+
+
+@subcommand(
+    "decode",
+    "Export the header of every received shred, a row each.",
+    "fecscope decode shreds.pcap -o headers.csv",
+    "fecscope decode --sample worked-example --format jsonl",
+    "fecscope decode shreds.pcap | fecscope report -",
+)
+@output_options("csv", "jsonl", "parquet")
 @input_options
-def command(output_format: str | None, output: str | None, **given: Any) -> None:
+def command(output: "Output", **given: Any) -> None:
     """Write a header row for each received shred packet of INPUT.
 
     Every command reads the rows back to the same counts and arrival times.
@@ -27,10 +29,8 @@ def command(output_format: str | None, output: str | None, **given: Any) -> None
     from fecscope.core.export.writing import open_records
     from fecscope.tui.cli.running import Run
 
-    check_not_input(output, given)
-    output_format = chosen_format(output_format, output, "csv")
     with Run(job_from(given | {"no_decode": True})) as run:
-        rows = HeaderRows(run.engine)
-        with open_records(output, output_format, HEADER_FIELDS, prompt=run.job.endless) as write:
+        rows, prompt = HeaderRows(run.engine), run.job.endless
+        with open_records(output.path, output.format, HEADER_FIELDS, prompt=prompt) as write:
             for _ in run.batches():
                 write(rows.take())

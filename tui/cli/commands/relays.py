@@ -1,22 +1,29 @@
-import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fecscope.tui.cli import options
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import input_options, job_from
 from fecscope.tui.cli.node_options import tree_leaders, tree_options, turbine_from
+from fecscope.tui.cli.output_options import (
+    ANALYSIS_FORMATS,
+    list_limit,
+    listing_options,
+    output_options,
+)
+
+if TYPE_CHECKING:
+    from fecscope.tui.cli.printing import Output
 
 
-@click.command(
+@subcommand(
     "relays",
-    short_help="Rank the Turbine parents by what they owed and delivered.",
-    epilog="""\b
-Examples:
-  fecscope relays --sample relays
-  fecscope relays shreds.pcap --identity KEY --nodes stakes.json --nodes gossip.json --leader KEY
-  fecscope relays -i eth0 --duration 30s --identity KEY --rpc http://127.0.0.1:8899""",
+    "Which Turbine parents fail me?",
+    "fecscope relays --sample relays",
+    "fecscope relays shreds.pcap --identity KEY --rpc http://127.0.0.1:8899",
+    "fecscope relays shreds.pcap --identity KEY --nodes nodes.csv --leader KEY",
 )
 @tree_options
 @click.option(
@@ -27,18 +34,11 @@ Examples:
     metavar="N",
     help="The most shreds to trace. A longer input is sampled evenly.",
 )
-@click.option(
-    "--limit",
-    type=click.IntRange(1),
-    default=15,
-    show_default=True,
-    metavar="N",
-    help="The most parents to print. JSON has them all.",
-)
-@options.output_format("text", "json")
-@options.ascii_only
+@listing_options("parents", 15, "List every parent.")
+@output_options(*ANALYSIS_FORMATS)
+@options.slots
 @input_options
-def command(trees: int, limit: int, output_format: str, ascii_only: bool, **given: Any) -> None:
+def command(trees: int, output: "Output", **given: Any) -> None:
     """Rank the parents that owed us the shreds of INPUT, and give loss and delay by layer.
 
     The stakes are first tested against the senders. If they do not fit, nobody is named.
@@ -47,14 +47,14 @@ def command(trees: int, limit: int, output_format: str, ascii_only: bool, **give
     from fecscope.core.analysis.relay_sample import ShredSample
     from fecscope.core.analysis.relays import report_relays
     from fecscope.core.export.turbine import relays_record
-    from fecscope.tui.cli.printing import print_lines, text_width
     from fecscope.tui.cli.running import Run
     from fecscope.tui.draw.relays import relays_lines
+    from fecscope.tui.draw.summary import caveats
 
-    job = job_from(given)
+    job, limit = job_from(given), list_limit(given, output)
     turbine, identity = turbine_from(given)
     sample = ShredSample(trees, tree_leaders(given, job.settings), identity)
-    with Run(job) as run:
+    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         for group in run.groups():
             sample.add(group)
         with click.progressbar(
@@ -67,11 +67,11 @@ def command(trees: int, limit: int, output_format: str, ascii_only: bool, **give
             width=24,
         ) as bar:
             report = report_relays(turbine, identity, sample, bar.update)
-        caveats = stake_caveats(turbine, identity)
+        doubts = stake_caveats(turbine, identity)
+        if output.is_text:
+            doubts += caveats(run.summary, run.traffic())
+            printer.lines(relays_lines(run.label, report, doubts, printer.width, limit))
+            return
         if run.traffic().wholly_suspect:
-            caveats.append("the capture dropped packets at unknown times: some loss may be its own")
-        if output_format == "json":
-            click.echo(json.dumps(relays_record(report, caveats)))
-        else:
-            lines = relays_lines(job.label, report, caveats, text_width(), limit)
-            print_lines(lines, ascii_only=ascii_only)
+            doubts.append("the capture dropped packets at unknown times: some loss may be its own")
+        printer.record(relays_record(report, doubts))

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from fecscope.tui.cli.file_inputs import file_options
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import common_options, job_from
 from fecscope.tui.cli.screen import has_terminal, screen_options, show
 
@@ -19,20 +20,20 @@ def _speed(_: click.Context, __: click.Parameter, text: str) -> float | None:
     return speed
 
 
-@click.command(
+@subcommand(
     "replay",
-    short_help="Browse a capture in the terminal UI.",
-    epilog="""\b
-Examples:
-  fecscope replay shreds.pcap
-  fecscope replay --sample incident --speed max
-  ssh HOST tcpdump -U -w - udp | fecscope replay -""",
+    "Play a capture back, and step through its sets.",
+    "fecscope replay shreds.pcap",
+    "fecscope replay --sample incident --speed max",
+    "fecscope replay --follow shreds.pcap",
+    "ssh HOST tcpdump -U -w - udp | fecscope replay -",
 )
 @click.option(
     "--speed",
     default="1",
     callback=_speed,
     metavar="FACTOR",
+    show_default=True,
     help="How fast to play; max shows it all at once.",
 )
 @screen_options
@@ -41,6 +42,7 @@ Examples:
 def command(speed: float | None, **given: Any) -> None:
     """Play INPUT in the terminal UI, where ? lists the keys.
 
-    When standard output is not a terminal, print the text report instead.
+    INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
+    When standard output is not a terminal, it prints the text report.
     """
     show(job_from(given, on_screen=has_terminal()), given, speed)

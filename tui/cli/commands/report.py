@@ -1,78 +1,63 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
-from fecscope.tui.cli.exporting import (
-    RECORD_FORMATS,
-    check_not_input,
-    chosen_format,
-    export_options,
-)
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import input_options, job_from
-
-
-@click.command(
-    "report",
-    short_help="Print a summary and the problem sets, or export every set.",
-    epilog="""\b
-Examples:
-  fecscope report shreds.pcap
-  fecscope report --sample incident --format jsonl
-  fecscope report shreds.pcap -o sets.parquet
-  fecscope report headers.csv --column time=seen --time-unit us
-  fecscope report -i eth0 --duration 30s""",
+from fecscope.tui.cli.output_options import (
+    RECORD_FORMATS,
+    SETS_LISTED,
+    list_limit,
+    listing_options,
+    output_options,
 )
-@export_options("text", *RECORD_FORMATS)
+
+if TYPE_CHECKING:
+    from fecscope.tui.cli.printing import Output
+
+
+@subcommand(
+    "report",
+    "Print a summary and the problem sets, or export every set.",
+    "fecscope report shreds.pcap",
+    "fecscope report -i eth0 --duration 30s",
+    "fecscope report --sample incident --slot 400000026",
+    "fecscope report shreds.pcap -o sets.parquet",
+)
+@listing_options("sets", SETS_LISTED, "List every set, not only the problems.")
+@options.slots
+@output_options(*RECORD_FORMATS)
 @click.option("--arrivals", is_flag=True, help="Export a row for each packet, not each set.")
 @click.option("--payloads", is_flag=True, help="Export the SHA-256 of each set's data too.")
-@click.option("--all", "every", is_flag=True, help="Draw every set, not only the problems.")
-@click.option(
-    "--limit",
-    type=click.IntRange(0, 100_000),
-    default=20,
-    show_default=True,
-    metavar="N",
-    help="The most sets to draw.",
-)
-@options.ascii_only
 @input_options
-def command(
-    output_format: str | None,
-    output: str | None,
-    arrivals: bool,
-    payloads: bool,
-    every: bool,
-    limit: int,
-    ascii_only: bool,
-    **given: Any,
-) -> None:
+def command(output: "Output", arrivals: bool, payloads: bool, **given: Any) -> None:
     """Print a summary of INPUT and its problem sets, or export a record for every set.
 
-    INPUT is a capture, bare shreds, header rows or a description, recognised by its content.
+    INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
     """
     from fecscope.core.export.writing import write_groups
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.cli.text_report import text_report, width_for, write_text
+    from fecscope.tui.cli.text_report import text_report
 
-    output_format = chosen_format(output_format, output, "text")
-    if arrivals and output_format == "text":
-        raise InputError("--arrivals is an export: give --format jsonl, csv or parquet")
+    if output.is_text and (arrivals or payloads):
+        flag = "--arrivals" if arrivals else "--payloads"
+        raise InputError(f"{flag} is for an export: give --format jsonl, csv or parquet")
     if arrivals and payloads:
         raise InputError("--payloads is a field of sets, which --arrivals replaces")
-    check_not_input(output, given)
-    with Run(job_from(given, keep_data=payloads)) as run:
-        if output_format == "text":
-            write_text(
-                lambda: text_report(run, width_for(output), limit, every), output, ascii_only
-            )
+    limit = list_limit(given, output)
+    job = job_from(given, keep_data=payloads)
+    with Run(job, given["slots"], warns=not output.shows_notes) as run:
+        if output.is_text:
+            with output.open() as printer:
+                printer.lines(text_report(run, printer.width, limit, every=given["every"]))
         else:
             write_groups(
                 run.batches(),
-                output,
-                output_format,
+                output.path,
+                output.format,
                 arrivals=arrivals,
                 payloads=payloads,
-                prompt=run.job.endless,
+                prompt=job.endless,
             )

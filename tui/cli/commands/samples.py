@@ -1,13 +1,13 @@
 import click
 
+from fecscope.tui.cli.help import subcommand
 
-@click.command(
+
+@subcommand(
     "samples",
-    short_help="List the synthetic samples.",
-    epilog="""\b
-Examples:
-  fecscope --sample incident
-  fecscope simulate --sample incident -o incident.pcapng""",
+    "List the synthetic samples.",
+    "fecscope --sample incident",
+    "fecscope simulate --sample incident -o incident.pcapng",
 )
 def command() -> None:
     """List the synthetic samples that --sample NAME opens."""
@@ -15,4 +15,6 @@ def command() -> None:
 
     formatter = click.HelpFormatter()
     formatter.write_dl([(name, samples.describe(name)) for name in samples.names()])
+    formatter.write_paragraph()
+    formatter.write_text("All are synthetic. Open one with: fecscope --sample NAME")
     click.echo(formatter.getvalue(), nl=False)

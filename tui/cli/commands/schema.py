@@ -1,13 +1,13 @@
 import click
 
+from fecscope.tui.cli.help import subcommand
 
-@click.command(
+
+@subcommand(
     "schema",
-    short_help="Print the JSON Schema of an export.",
-    epilog="""\b
-Examples:
-  fecscope schema > sets.schema.json
-  fecscope schema arrivals""",
+    "Print the JSON Schema of an export.",
+    "fecscope schema > sets.schema.json",
+    "fecscope schema arrivals",
 )
 @click.argument("table", type=click.Choice(["sets", "arrivals", "headers"]), default="sets")
 def command(table: str) -> None:

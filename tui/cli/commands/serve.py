@@ -3,20 +3,18 @@ from typing import Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.analysis_options import feed_option
-from fecscope.tui.cli.exporting import check_not_input
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.inputs import input_options, job_from
-from fecscope.tui.cli.options import ENDPOINT, OrOff
+from fecscope.tui.cli.options import ENDPOINT, OrOff, feed
+from fecscope.tui.cli.output_options import is_read
 
 
-@click.command(
+@subcommand(
     "serve",
-    short_help="Run unattended, with Prometheus metrics and a stream of records.",
-    epilog="""\b
-Examples:
-  fecscope serve -i bond0 --rpc http://127.0.0.1:8899
-  fecscope serve --metrics 10.0.0.5:9732 --feed turbine=port:8002 --feed paid=port:20000
-  fecscope serve --listen 127.0.0.1:20000 --records sets.jsonl --host fra-1""",
+    "Run unattended, with Prometheus metrics and set records.",
+    "fecscope serve -i bond0 --rpc http://127.0.0.1:8899",
+    "fecscope serve --metrics 10.0.0.5:9732 --feed paid=port:20000",
+    "fecscope serve --listen 127.0.0.1:20000 --records sets.jsonl --host fra-1",
 )
 @click.option(
     "--metrics",
@@ -31,8 +29,8 @@ Examples:
     metavar="FILE",
     help="Append each set's record as JSON Lines, tagged with the host; - is standard output.",
 )
-@click.option("--host", metavar="NAME", help="The tag of the records.  [default: the host's name]")
-@feed_option
+@click.option("--host", metavar="NAME", help="The tag of the records. [default: the host's name]")
+@feed
 @input_options
 def command(metrics: Any, records: str | None, host: str | None, **given: Any) -> None:
     """Watch this host's shreds with no UI, until SIGTERM or the end of INPUT.
@@ -51,9 +49,7 @@ def command(metrics: Any, records: str | None, host: str | None, **given: Any) -
         raise InputError("with --metrics off there is nothing to serve: give --records FILE")
     if host is not None and not (host.strip() and host.isprintable()):
         raise InputError(f"--host {host!r} is not a printable name")
-    try:
-        check_not_input(records, given)
-    except InputError:
-        raise InputError(f"--records {records} would append to the input") from None
+    if records and is_read(records, given):
+        raise InputError(f"--records {records} would append to the input")
     job = job_from(given, live=True, prefer_native=True)
     serve(job, metrics, given["feed_rules"], records, host or socket.gethostname())

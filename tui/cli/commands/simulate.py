@@ -6,31 +6,39 @@ import click
 
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
-from fecscope.tui.cli.options import DURATION, ENDPOINT, SHARE
+from fecscope.tui.cli.help import shared_options, subcommand
+from fecscope.tui.cli.options import DURATION, ENDPOINT, SHAPE, SHARE, above_zero
 from fecscope.tui.cli.routing_options import routed_from, routing_options, write_nodes
-from fecscope.tui.cli.shapes import real_shape
 
 if TYPE_CHECKING:
     from fecscope.core.addresses import Endpoint
     from fecscope.core.simulate.scenario import Scenario
 
+_block_option, _network_option = shared_options("Blocks"), shared_options("Network")
 
-@click.command(
+
+@subcommand(
     "simulate",
-    short_help="Make synthetic traffic, as a capture or over UDP.",
-    context_settings={"show_default": True},
-    epilog="""\b
-Examples:
-  fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair
-  fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy
-  fecscope simulate -o tree.pcapng --cluster 400 --dead-relay node-2 --write-nodes nodes.csv
-  fecscope simulate --send 127.0.0.1:20000 --duration 1min""",
+    "Make synthetic traffic, as a capture or over UDP.",
+    "fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair",
+    "fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy",
+    "fecscope simulate -o tree.pcapng --cluster 400 --dead-relay node-2",
+    "fecscope simulate --send 127.0.0.1:20000 --duration 1min",
+    show_default=True,
 )
 @click.option("-o", "--output", metavar="FILE", help="pcapng, or pcap by its name; .gz zips it.")
 @click.option("--send", type=ENDPOINT, help="Send the shreds there over UDP, in real time.")
 @options.sample
-@click.option("--seed", type=int, default=1, help="The same seed gives the same bytes.")
-@click.option("--duration", type=DURATION, default="10s", help="Rounded up to whole slots.")
+@click.option(
+    "--seed", type=int, default=1, metavar="N", help="The same seed gives the same bytes."
+)
+@click.option(
+    "--duration",
+    type=DURATION,
+    default="10s",
+    callback=above_zero,
+    help="How much to make, rounded up to whole slots.",
+)
 @click.option(
     "--rate",
     type=click.IntRange(1, 1_000_000),
@@ -38,30 +46,36 @@ Examples:
     metavar="N",
     help="Packets a second that arrive.",
 )
-@click.option("--slot-time", type=DURATION, default="400ms")
-@click.option("--shape", multiple=True, default=["32:32"], metavar="K:M", help="May repeat.")
-@click.option(
-    "--family", type=click.Choice(["legacy", "merkle", "chained", "resigned"]), default="chained"
+@_block_option("--slot-time", type=DURATION, default="400ms", help="The length of a slot.")
+@_block_option(
+    "--shape", type=SHAPE, multiple=True, default=["32:32"], help="Each set's k:m. May repeat."
 )
-@click.option("--fill", type=SHARE, default="100%", help="How full the sets are.")
-@click.option("--loss", type=SHARE, default="8%")
-@click.option(
+@_block_option(
+    "--family",
+    type=click.Choice(["legacy", "merkle", "chained", "resigned"], case_sensitive=False),
+    default="chained",
+    metavar="FAMILY",
+    help="legacy, merkle, chained or resigned.",
+)
+@_block_option("--fill", type=SHARE, default="100%", help="How full the sets are.")
+@_network_option("--loss", type=SHARE, default="8%", help="Shreds that are lost.")
+@_network_option(
     "--burst",
     type=click.FloatRange(1, 1e6),
     metavar="N",
     help="The mean run of lost shreds. Without it, losses are independent.",
 )
-@click.option("--delay", type=DURATION, default="12ms", help="The median delay of a shred.")
-@click.option(
+@_network_option("--delay", type=DURATION, default="12ms", help="The median delay of a shred.")
+@_network_option(
     "--jitter",
     type=click.FloatRange(0, 3),
     default=0.5,
     metavar="SIGMA",
     help="The spread of the delay's logarithm.",
 )
-@click.option("--duplicates", type=SHARE, default="10%", help="Shreds that arrive twice.")
-@click.option("--damage", type=SHARE, default="0%", help="Shreds with a flipped bit.")
-@click.option("--repair", is_flag=True, help="Repair the sets that are short after 250 ms.")
+@_network_option("--duplicates", type=SHARE, default="10%", help="Shreds that arrive twice.")
+@_network_option("--damage", type=SHARE, default="0%", help="Shreds with a flipped bit.")
+@_network_option("--repair", is_flag=True, help="Repair the sets that are short after 250 ms.")
 @routing_options
 def command(
     output: str | None,
@@ -70,7 +84,7 @@ def command(
     nodes_output: str | None,
     **given: Any,
 ) -> None:
-    """Make real, signed, decodable shreds from a seed, and lose and delay them as you choose.
+    """Make signed, decodable shreds from a seed, and lose and delay them as you choose.
 
     With --cluster or --nodes each shred takes its own Turbine tree, and --loss and --delay apply
     to every hop.
@@ -79,7 +93,6 @@ def command(
     from fecscope.core.export.output import open_output
     from fecscope.core.simulate import output as outputs
     from fecscope.core.wire.keys import to_base58
-    from fecscope.samples.clusters import routed_scenario
 
     if (output is None) == (send is None):
         raise InputError("give -o FILE (- is standard output) or --send ADDRESS:PORT")
@@ -90,7 +103,7 @@ def command(
         if typed := [n for n in given if source(n) is click.core.ParameterSource.COMMANDLINE]:
             raise InputError(f"a sample is fixed, so --{typed[0].replace('_', '-')} cannot apply")
         deliveries, signed_by = samples.deliveries(sample), ""
-        routed = routed_scenario(sample)
+        routed = samples.cluster(sample)
     else:
         scenario = _scenario(given)
         routed = routed_from(given, scenario)
@@ -113,15 +126,19 @@ def _scenario(given: dict[str, Any]) -> "Scenario":
     from fecscope.core.simulate.network import Conditions
     from fecscope.core.simulate.scenario import Scenario
     from fecscope.core.units import MILLISECOND, SECOND
+    from fecscope.core.wire.layout import MAX_SHARDS
 
-    if given["slot_time"] < MILLISECOND or not given["duration"]:
-        raise InputError("--slot-time must be at least 1ms, and --duration above 0")
+    for k, m in given["shape"]:
+        if not m or k + m > MAX_SHARDS:
+            raise InputError(f"--shape {k}:{m}: a real set has coding, and at most 256 shreds")
+    if given["slot_time"] < MILLISECOND:
+        raise InputError("--slot-time must be at least 1ms")
     if given["delay"] > 10 * SECOND:
         raise InputError("--delay may be at most 10s")
     network = ("loss", "burst", "delay", "jitter", "duplicates", "damage", "repair")
     ledger = ("seed", "duration", "rate", "slot_time", "family", "fill")
     return Scenario(
-        shapes=tuple(map(real_shape, given["shape"])),
+        shapes=given["shape"],
         conditions=Conditions(**{name: given[name] for name in network}),
         **{name: given[name] for name in ledger},
     )

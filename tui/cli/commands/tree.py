@@ -1,42 +1,48 @@
-import json
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
+from fecscope.tui.cli.help import subcommand
 from fecscope.tui.cli.node_options import sample_cluster, tree_options, turbine_from
-from fecscope.tui.cli.shapes import real_shape
-from fecscope.tui.cli.tracking import SLOT, identity_option, leader_options, leaders_from
+from fecscope.tui.cli.output_options import (
+    ANALYSIS_FORMATS,
+    list_limit,
+    listing_options,
+    output_options,
+)
+from fecscope.tui.cli.tracking_options import identity_option, leader_options, leaders_from
 
 if TYPE_CHECKING:
     from fecscope.core.analysis.tree import ShredId
+    from fecscope.tui.cli.printing import Output
 
-_CHILDREN_DRAWN = 10
 _UNTESTED = (
     "This holds only if the stakes are the epoch's to the lamport. "
     "'fecscope relays' tests them against traffic."
 )
 
 
-@click.command(
+@subcommand(
     "tree",
-    short_help="Show where one shred should come from, and go to.",
-    epilog="""\b
-Examples:
-  fecscope tree --sample relays --slot 400000003 --index 17 --type data
-  fecscope tree --nodes nodes.csv --leader KEY --identity KEY --slot 1 --index 0 --type coding
-  fecscope tree --rpc http://127.0.0.1:8899 --identity KEY --loss 15%""",
+    "Who should send me one shred, and whom do I send it to?",
+    "fecscope tree --sample relays --slot 400000003 --index 17 --type data",
+    "fecscope tree --nodes nodes.csv --leader KEY --identity KEY \\\n"
+    "    --slot 1 --index 0 --type coding",
+    "fecscope tree --rpc http://127.0.0.1:8899 --identity KEY --hop-loss 15%",
 )
-@click.option("--slot", type=SLOT, help="The shred's slot.")
+@click.option("--slot", type=options.SLOT, help="The shred's slot.")
 @click.option("--index", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Its index there.")
-@click.option("--type", "kind", type=click.Choice(["data", "coding"], case_sensitive=False))
+@click.option(
+    "--type", "kind", type=click.Choice(["data", "coding"], case_sensitive=False), help="Its row."
+)
 @identity_option
 @tree_options
 @leader_options
 @options.sample
 @click.option(
-    "--loss",
+    "--hop-loss",
     "losses",
     type=options.SHARE,
     multiple=True,
@@ -46,21 +52,17 @@ Examples:
 )
 @click.option(
     "--shape",
-    metavar="K:M",
-    default="32:32",
+    "shapes",
+    type=options.SHAPE,
+    multiple=True,
+    default=["32:32"],
     show_default=True,
-    help="For the odds: a set's data and coding shreds.",
+    help="For the odds: a k:m to try. May repeat.",
 )
-@click.option("--all", "every", is_flag=True, help="Draw every child.")
-@options.output_format("text", "json")
-@options.ascii_only
+@listing_options("children", 10, "List every child.")
+@output_options(*ANALYSIS_FORMATS)
 def command(
-    losses: tuple[float, ...],
-    shape: str,
-    every: bool,
-    output_format: str,
-    ascii_only: bool,
-    **given: Any,
+    losses: tuple[float, ...], shapes: tuple[tuple[int, int], ...], output: "Output", **given: Any
 ) -> None:
     """Show our place in one shred's Turbine tree: the root, our parent and our children.
 
@@ -70,11 +72,10 @@ def command(
     from fecscope.core.analysis.placement import EXACT_SOURCES, place, stake_caveats
     from fecscope.core.analysis.stake_odds import depths_of
     from fecscope.core.export.turbine import odds_record, placement_record
-    from fecscope.tui.cli.printing import print_lines, text_width, warn
     from fecscope.tui.draw.line import wrapped
     from fecscope.tui.draw.tree import odds_lines, placement_lines
 
-    shred, (k, m) = _shred(given), real_shape(shape)
+    shred, limit = _shred(given), list_limit(given, output)
     turbine, identity = turbine_from(given)
     stakes = turbine.nodes.stakes_at(given["slot"])
     rough = bool(stakes and stakes.rough)
@@ -88,26 +89,21 @@ def command(
     if shred and not rough:
         placement = place(turbine, shred, _leader(given, shred.slot), identity)
 
-    width = text_width()
-    if placement and output_format == "text":
-        lines = placement_lines(
-            placement, turbine, identity, width, None if every else _CHILDREN_DRAWN
-        )
-        print_lines([*lines, [], *wrapped(_UNTESTED, width, "dim")], ascii_only=ascii_only)
-    else:
-        depths = depths_of(turbine, identity, slot=given["slot"])
-        outlooks = [depths.outlook(k, m, loss) for loss in losses]
-        if output_format == "text":
-            print_lines(odds_lines(depths, outlooks, width), ascii_only=ascii_only)
+    with output.open() as printer:
+        width = printer.width
+        if placement and output.is_text:
+            lines = placement_lines(placement, turbine, identity, width, limit)
+            printer.lines([*lines, [], *wrapped(_UNTESTED, width, "dim")])
         else:
-            rest = {
-                "rough_stakes": rough,
-                "odds": odds_record(depths, outlooks),
-                "caveats": caveats,
-            }
-            click.echo(json.dumps(placement_record(placement) | rest))
-    for caveat in caveats:
-        warn(caveat)
+            depths = depths_of(turbine, identity, slot=given["slot"])
+            outlooks = [depths.outlook(k, m, loss) for k, m in shapes for loss in losses]
+            if output.is_text:
+                printer.lines(odds_lines(depths, outlooks, width))
+            else:
+                odds = odds_record(depths, outlooks)
+                rest = {"rough_stakes": rough, "odds": odds, "caveats": caveats}
+                printer.record(placement_record(placement) | rest)
+        printer.notes(caveats)
 
 
 def _shred(given: dict[str, Any]) -> "ShredId | None":

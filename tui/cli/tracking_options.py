@@ -5,58 +5,65 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import DURATION, KEY, Parsed, decode_time, together
+from fecscope.tui.cli.options import (
+    DURATION,
+    KEY,
+    SLOT,
+    Parsed,
+    above_zero,
+    cluster_option,
+    counting_option,
+    decode_time,
+    together,
+)
 
 if TYPE_CHECKING:
     from fecscope.core.cluster.leaders import LeaderOf
     from fecscope.core.track.settings import Settings
 
-leader_option = click.option("--leader", type=KEY, help="The leader of every slot.")
-rpc_option = click.option(
-    "--rpc",
-    type=Parsed("url", "cluster.rpc", "parse_rpc"),
-    help="An RPC server to ask, usually the host's own node: http://127.0.0.1:8899.",
-)
-identity_option = click.option(
+identity_option = cluster_option(
     "--identity", type=KEY, help="The identity key of the watched validator."
 )
-
-SLOT = Parsed("slot", "cluster.epochs", "parse_slot")
-root_option = click.option(
+root_option = cluster_option(
     "--root", type=SLOT, help="A slot that the cluster rooted: forks that conflict are pruned."
 )
 leader_options = together(
-    leader_option,
-    click.option(
+    cluster_option(
+        "--rpc",
+        type=Parsed("url", "cluster.rpc", "parse_rpc"),
+        help="An RPC server to ask for leaders and stakes, usually the host's own node.",
+    ),
+    cluster_option("--leader", type=KEY, help="The leader of every slot."),
+    cluster_option(
         "--schedule",
         type=click.Path(readable=False),
         metavar="FILE",
         multiple=True,
         help="Leaders from 'solana leader-schedule', an RPC reply or a map of slots. May repeat.",
     ),
-    click.option(
+    cluster_option(
         "--schedule-start", type=SLOT, help="The slot that a saved RPC reply counts from."
     ),
-    rpc_option,
 )
 
 tracking_options = together(
     leader_options,
     identity_option,
-    click.option("--no-decode", is_flag=True, help="Do not rebuild missing shreds."),
-    click.option("--no-verify", is_flag=True, help="Neither hash nor rebuild: only count."),
+    counting_option("--no-decode", is_flag=True, help="Do not rebuild missing shreds."),
+    counting_option("--no-verify", is_flag=True, help="Neither hash nor rebuild: only count."),
     decode_time,
-    click.option(
+    counting_option(
         "--slow",
         type=DURATION,
         default="250ms",
         show_default=True,
         help="A set that takes longer to become recoverable is a problem.",
     ),
-    click.option(
+    counting_option(
         "--linger",
         type=DURATION,
         default="10s",
+        callback=above_zero,
         show_default=True,
         help="A set closes this long after its last new symbol.",
     ),
@@ -103,8 +110,6 @@ def settings_from(given: dict[str, Any], *, keep_data: bool = False) -> "Setting
 
     if given["leader"] and given["no_verify"]:
         raise InputError("--leader needs the hashes that --no-verify skips: drop one of them")
-    if not given["linger"]:
-        raise InputError("--linger must be above 0")
     return Settings(
         leader_of=leaders_from(given, live=_is_live(given)),
         verify=not given["no_verify"],
