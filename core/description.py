@@ -18,6 +18,7 @@ from fecscope.core.units import (
 from fecscope.core.wire.layout import MAX_SHARDS, UNKNOWN_FORM
 from fecscope.core.wire.shred import CODING, Shred
 
+MAX_ROW = 4096
 MAX_PACKETS = 100_000
 
 _NUMBER = r"[0-9]{1,9}"
@@ -71,7 +72,7 @@ def parse_description(text: str) -> Description:
     words = _words(text)
     if not (words and looks_like_shape(words[0])):
         raise InputError(f"a description starts with k:m, {_EXAMPLE}")
-    k, m = parse_shape(words[0])
+    k, m = parse_shape(words[0], MAX_ROW)
 
     counts: dict[str, int] = {}
     arrivals: list[tuple[int | None, int]] = []

@@ -28,8 +28,8 @@ _SHARE = re.compile(
     r"\s*((?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,3})?)\s*(%?)\s*"
 )
 _SHAPE = re.compile(r"\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*")
-# Above what GF(2^8) can code, since a model or a description may ask about any shape.
-MAX_ROW = 4096
+# Above what GF(2^8) can code, since the loss model may be asked about any shape.
+_LONGEST_ROW = 1024
 
 
 def _quantity(text: str) -> tuple[Decimal, str] | None:
@@ -75,14 +75,14 @@ def looks_like_shape(text: str) -> bool:
     return _SHAPE.fullmatch(text) is not None
 
 
-def parse_shape(text: str) -> tuple[int, int]:
+def parse_shape(text: str, longest_row: int = _LONGEST_ROW) -> tuple[int, int]:
     """A set's data and coding shreds, from `32:32`."""
     found = _SHAPE.fullmatch(text)
     if not found:
         raise InputError(f"{text!r} is not a shape K:M, such as 32:32")
     k, m = int(found[1]), int(found[2])
-    if not k or max(k, m) > MAX_ROW:
-        raise InputError(f"{text!r}: k must be 1 to {MAX_ROW}, and m 0 to {MAX_ROW}")
+    if not k or max(k, m) > longest_row:
+        raise InputError(f"{text!r}: k must be 1 to {longest_row}, and m 0 to {longest_row}")
     return k, m
 
 

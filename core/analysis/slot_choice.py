@@ -1,4 +1,4 @@
-"""The slots that the user asks about, and what to tell them if the input has none of those."""
+"""The slots that the user asks about, and what the others tell if nothing came of those."""
 
 from fecscope.core.observation import Notice
 from fecscope.core.track.group import Group
@@ -14,21 +14,33 @@ class SlotChoice:
         self.name = _named(slots[0], slots[-1])
         self._found = False
         self._span: tuple[int, int] | None = None
+        self._own = self._built_on = self._passed_over = ""
 
     def keeps(self, group: Group) -> bool:
         """Ask it of every group, so that `notices` knows what else there was."""
-        if not group.stray:
-            lowest, highest = self._span or (group.slot, group.slot)
-            self._span = min(lowest, group.slot), max(highest, group.slot)
-        self._found |= group.slot in self.slots
-        return group.slot in self.slots
+        if group.slot in self.slots:
+            self._found = True
+            return True
+        if not (self._found or group.stray):
+            self._learn(group)
+        return False
 
     def notices(self) -> list[Notice]:
         if self._found or self._span is None:
             return []
         lowest, highest = self._span
+        cause = f"the input has {_named(lowest, highest)}"
         if lowest < self.slots[0] and self.slots[-1] < highest:
-            cause = "skipped, lost whole, or led by this host"
-        else:
-            cause = f"the input has {_named(lowest, highest)}"
+            cause = self._own or self._built_on or self._passed_over or "skipped, or lost whole"
         return [Notice("slot choice", f"nothing came of {self.name}: {cause}")]
+
+    def _learn(self, group: Group) -> None:
+        slot, parent = group.slot, group.parent_slot
+        lowest, highest = self._span or (slot, slot)
+        self._span = min(lowest, slot), max(highest, slot)
+        if any(own in self.slots for own in group.own_slots):
+            self._own = "this host was the leader, and receives nothing of its own slots"
+        elif parent is not None and parent in self.slots:
+            self._built_on = f"lost whole, since slot {slot} builds on {parent}"
+        elif parent is not None and parent < self.slots[0] and self.slots[-1] < slot:
+            self._passed_over = f"skipped, since slot {slot} builds on {parent}"

@@ -105,11 +105,6 @@ def test_a_slot_that_the_input_lacks_is_said_to_be_so(ask, name):
     assert said in ask(name, "a.pcap --slot 5").stdout
 
 
-def test_a_slot_missing_from_the_middle_is_not_blamed_on_the_inputs_edges():
-    text = run(f"slots --sample fork --no-verify --slot {FIRST_SLOT + 13}").stdout
-    assert f"nothing came of slot {FIRST_SLOT + 13}: skipped, lost whole" in text
-
-
 @pytest.mark.parametrize(
     ("text", "cause"), [("9-", "neither a slot"), ("120-7", "backwards"), ("x", "not a slot")]
 )

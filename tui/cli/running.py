@@ -101,8 +101,9 @@ class Run:
 
     def traffic(self) -> Traffic:
         traffic = self.engine.traffic()
-        if self.choice:
-            return replace(traffic, notices=traffic.notices + self.choice.notices())
+        if self.choice:  # the input's longest silence may lie far from those slots
+            notices = traffic.notices + self.choice.notices()
+            return replace(traffic, notices=notices, longest_silence=None)
         return traffic
 
     def _show_progress(self) -> None:
