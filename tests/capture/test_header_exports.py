@@ -269,6 +269,12 @@ def test_one_time_among_untimed_rows_is_left_out():
     assert "all are read with none" in result.warnings[0]
 
 
+@pytest.mark.parametrize("frame", ["# from fra-1\n{}", "// from fra-1\n{}", "```json\n{}```"])
+def test_json_lines_under_a_comment_or_in_a_fence_are_no_table(frame):
+    result = pasted(frame.format("".join(json.dumps(each) + "\n" for each in objects())))
+    assert (result.timed, result.warnings) == (clean().timed, [])
+
+
 def test_a_broken_json_line_costs_only_itself():
     lines = SAVED["json lines"]().splitlines(keepends=True)
     result = pasted("".join([*lines[:2], '{"slot": 5, "ind\n', *lines[2:], '{"slot": 5']))

@@ -19,8 +19,8 @@ _START = re.compile(
     r'^\s{0,99}(?:\[\s{0,99}){0,3}(?:\{\s*"|"[^"]{100})|\A\s*(?:\[\s*){1,3}(?:\d{1,3}\s*,|[\d.]+\s*,\s*"|\])',
     re.MULTILINE,
 )
-# Brackets count as punctuation, unless they open an array of numbers.
-_BETWEEN = re.compile(r"(?:[\s,\]\x1e]+|\[(?=\s*[^\s\d]))*+")
+# Brackets count as punctuation, unless they open an array of numbers. So do comments and fences.
+_BETWEEN = re.compile(r"(?:[\s,\]\x1e]+|\[(?=\s*[^\s\d])|(?:#|//|```).*\n|```\Z)*+")
 _NEXT_VALUE = re.compile(r"\n(?=[ \t]{0,99}[\[{])")
 _LENT = ("slot", "parent_slot", "fec_set_index", "shred_version")
 _decode = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None).raw_decode

@@ -15,6 +15,8 @@ MAX_LINES_IN_A_CELL = 16
 _SPACES = " "
 _DELIMITERS = (",", ";", "\t", "|", "│", "┆", _SPACES)
 _CODING_FIELDS = ("num_data_shreds", "num_coding_shreds", "position")
+# As in a log line or in JSON, and in no header.
+_NAME_AND_VALUE = re.compile(r'\w[=:] ?\d|\w" ?:').search
 _DIGIT, _WORD = re.compile(r"[0-9]").search, re.compile(r"[^\W_]").search
 
 
@@ -40,7 +42,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 def _header(number: int, line: str, chosen: Mapping[str, str]) -> Header | None:
     """The best reading of a line as a header, if it names a payload or two fields."""
     line = line.lstrip("#")
-    if len(line) > MAX_HEADER_LENGTH or re.search(r"\w[=:] ?\d", line):
+    if len(line) > MAX_HEADER_LENGTH or _NAME_AND_VALUE(line):
         return None
     readings = [(d, tuple(_split(line, d))) for d in _DELIMITERS if d in line or d == ","]
     headers = [Header(number, d, names, plan_for(names, chosen)) for d, names in readings]

@@ -22,7 +22,7 @@ _block_option, _network_option = shared_options("Blocks"), shared_options("Netwo
     "Make synthetic traffic, as a capture or over UDP.",
     "fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair",
     "fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy",
-    "fecscope simulate -o tree.pcapng --cluster 400 --dead-relay node-2",
+    "fecscope simulate -o tree.pcapng --duration 2s --cluster 400 --dead-relay node-2",
     "fecscope simulate --send 127.0.0.1:20000 --duration 1min",
     show_default=True,
 )
