@@ -1,1 +1,1 @@
-"""Synthetic traffic from a seed: real, signed, decodable shreds over a made-up network."""
+"""Synthetic traffic from a seed: signed, decodable shreds over a made-up network."""

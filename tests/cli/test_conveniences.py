@@ -92,7 +92,7 @@ def test_the_real_command_under_a_hosts_variables(monkeypatch):
 
 def test_the_docs_list_the_variables_that_the_helps_name():
     helps = " ".join(CliRunner().invoke(cli, [name, "--help-all"]).stdout for name in cli.commands)
-    page = (ROOT / "docs/monitoring.md").read_text()
+    page = (ROOT / "docs/commands.md").read_text()
     assert set(re.findall(r"FECSCOPE_\w+", helps)) == set(re.findall(r"FECSCOPE_\w+", page))
 
 

@@ -15,7 +15,7 @@ def import_pyarrow() -> Any:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise InputError("Parquet needs pyarrow: install fecscope[parquet]") from None
+        raise InputError("Parquet needs pyarrow: pip install pyarrow") from None
     return pyarrow
 
 

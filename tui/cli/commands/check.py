@@ -24,7 +24,7 @@ def _limit(name: str, kind: Parsed, default: str, meaning: str) -> Callable[[Fun
     "Give one line and an exit status, for Nagios or a script.",
     "fecscope check -i bond0",
     "fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off",
-    "fecscope check --sample incident",
+    "fecscope check shreds.pcap",
 )
 @_limit("failed", _SHARES, "1%,5%", "The share of sets that were never recovered.")
 @_limit("wait", _TIMES, "250ms,1s", "The p99 wait, from a set's first symbol to its k-th.")
