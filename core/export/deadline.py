@@ -6,26 +6,10 @@ from fecscope.core.analysis.curve import Trade, Waits
 from fecscope.core.analysis.deadline import Deadlines, Measure
 from fecscope.core.analysis.distribution import RELATIVE_ERROR
 from fecscope.core.analysis.log_scale import LogScale
-from fecscope.core.analysis.summary import Summary
-from fecscope.core.engine.traffic import Traffic
-from fecscope.core.export.record import SCHEMA, Record
+from fecscope.core.export.record import Record
 from fecscope.core.wire.keys import to_base58
 
 _CURVE_STEPS = 48
-
-
-def context_record(summary: Summary, traffic: Traffic) -> Record:
-    """What was left out of the rates, and the loss that leaves no group to count."""
-    return {
-        "cut": summary.cut,
-        "stray": summary.stray,
-        "capture_suspect": summary.suspect,
-        "too_short": traffic.too_short,
-        "slot_ends_never_seen": summary.blind_spots.ends_never_seen,
-        "parents_never_seen": summary.blind_spots.parents_never_seen,
-        "longest_silence_ns": traffic.longest_silence,
-        "schema": SCHEMA,
-    }
 
 
 def _waits_record(waits: Waits, asked: Sequence[int]) -> Record:

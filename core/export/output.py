@@ -13,6 +13,8 @@ from fecscope.core.errors import InputError, os_cause
 @contextmanager
 def open_output(path: str | None) -> Iterator[BinaryIO]:
     """None and `-` are standard output. If the body fails, a file already at `path` is kept."""
+    if path == "":
+        raise InputError("cannot write to a file with an empty name")
     to_stdout = path is None or path == "-"
     try:
         if path is None or to_stdout:

@@ -79,7 +79,7 @@ class Leader:
         The sets whose number is in `wrong_parity` are signed with parity that decodes to nonsense.
         """
         if max(map(sum, zip(*shapes, strict=True))) > MAX_INDEX:
-            raise InputError(f"a slot holds {MAX_INDEX:,} shreds of a type: lower the rate")
+            raise InputError(f"a slot holds {MAX_INDEX:,} shreds of a type: lower --rate or --loss")
         data_index = coding_index = 0
         for number, (k, m) in enumerate(shapes):
             is_last = number == len(shapes) - 1

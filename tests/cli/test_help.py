@@ -77,6 +77,7 @@ def test_help_is_also_a_word():
         ("loss", "--hop-loss 15%"),
         ("deadline a.pcap --wait 5", "fecscope: --wait: '5' needs a unit, as in 5ms or 5s"),
         ("doctor --listen 127.0.0.1:9 --duration 0", "--duration: it must be above 0"),
+        ("report a.pcap --limit many", "--limit: 'many' is not a valid whole number"),
         ("report a.pcap --overwrite", "--overwrite is for a live capture"),
     ],
 )

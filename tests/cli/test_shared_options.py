@@ -66,6 +66,7 @@ def test_json_is_one_object_with_what_json_lines_has(ask, name, tmp_path):
         ("slots", "-o a.pcap", "would replace the input"),
         ("feeds", "--nodes nodes.csv -o nodes.csv", "would replace the input"),
         ("loss", "-o absent/a.json", "cannot write absent/a.json"),
+        ("report", "-o ''", "an empty name"),
         ("report", "--payloads", "is for an export"),
         ("report", "--format csv --limit 3", "--limit is for text"),
         ("relays", "--format json --limit 3", "--limit is for text"),
@@ -110,3 +111,10 @@ def test_a_slot_that_the_input_lacks_is_said_to_be_so(ask, name):
 )
 def test_a_bad_range_of_slots_is_named(text, cause):
     assert cause in CliRunner().invoke(cli, ["report", "a.pcap", "--slot", text]).stderr
+
+
+def test_a_description_invents_no_slot(tmp_path):
+    (tmp_path / "set.txt").write_text("32:32 data=29 coding=7")
+    result = run(f"slots {tmp_path}/set.txt --format jsonl")
+    assert result.stdout == ""
+    assert "has no slot" in result.stderr

@@ -136,6 +136,7 @@ def test_a_wrong_leader_is_suspected():
         (f"tree --nodes nodes.csv --identity {ME} {SHRED}", "leader of slot 7 is not known"),
         (f"relays --sample healthy --nodes nodes.csv --identity {ME}", "its slot's leader"),
         ("simulate -o x --dead-relay node-1", "needs --cluster"),
+        (f"simulate -o nodes.csv --nodes nodes.csv --identity {ME}", "would replace the input"),
         ("simulate -o x --write-nodes y", "needs --cluster"),
         ("simulate -o x --cluster 9 --dead-relay node-10", "no node's name or key"),
         ("simulate -o x --cluster 9 --slow-relay node-4", "the watched host"),

@@ -53,7 +53,7 @@ def judged(*items, live=False, leader=None, **limits):
     ("conditions", "state", "reason"),
     [
         ({}, State.OK, "never recovered 0% (0 of "),
-        ({"loss": 0.55}, State.CRITICAL, "failed "),
+        ({"loss": 0.55}, State.CRITICAL, "never recovered "),
         ({"delay": 400 * MS}, State.WARNING, "p99 wait "),
         ({"loss": 0.6, "repair": True}, State.CRITICAL, "repair "),
     ],

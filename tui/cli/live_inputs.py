@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.options import (
     DURATION,
     ENDPOINT,
     SIZE,
+    Whole,
     above_zero,
     completing,
     live_option,
@@ -35,7 +34,7 @@ source_options = together(
     live_option(
         "--port",
         "ports",
-        type=click.IntRange(1, 65_535),
+        type=Whole(1, 65_535),
         multiple=True,
         metavar="N",
         help="Capture only shreds that come to this port. May repeat.",
@@ -57,7 +56,7 @@ live_options = together(
     recording_option("--rotate-size", type=SIZE, help="Record to numbered files of this size."),
     recording_option(
         "--rotate-files",
-        type=click.IntRange(1, 99_999),
+        type=Whole(1, 99_999),
         metavar="N",
         help=f"Keep only the last N of them. [default: {_FILES_KEPT}]",
     ),

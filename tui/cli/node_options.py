@@ -10,7 +10,7 @@ import click
 
 from fecscope import samples
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import cluster_option, together
+from fecscope.tui.cli.options import Whole, cluster_option, together
 
 if TYPE_CHECKING:
     from fecscope.core.analysis.tree import Turbine
@@ -28,7 +28,7 @@ tree_options = together(
     nodes_option,
     cluster_option(
         "--fanout",
-        type=click.IntRange(2, 100_000),
+        type=Whole(2, 100_000),
         metavar="N",
         help="The children of a node in the Turbine tree. [default: 200]",
     ),

@@ -37,6 +37,14 @@ class OrOff(click.ParamType[Any]):
         return None if str(value).lower() == "off" else self._inner.convert(value, param, ctx)
 
 
+class Whole(click.IntRange):
+    name = "whole number"
+
+
+class Number(click.FloatRange):
+    name = "number"
+
+
 def completing(module: str, function: str, *more: str) -> Callable[..., list[str]]:
     """Completes an option from the names that a function lists."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options import ascii_only, together
+from fecscope.tui.cli.options import Whole, ascii_only, together
 
 if TYPE_CHECKING:
     from fecscope.tui.cli.printing import Output
@@ -83,7 +83,7 @@ def listing_options(things: str, default: int, every: str) -> Callable[[Any], An
     return together(
         click.option(
             "--limit",
-            type=click.IntRange(0, _MOST_LISTED),
+            type=Whole(0, _MOST_LISTED),
             default=default,
             show_default=True,
             metavar="N",

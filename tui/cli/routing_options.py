@@ -3,13 +3,11 @@
 import shlex
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from fecscope.core.errors import InputError
 from fecscope.core.units import MILLISECOND, SECOND, parse_duration
 from fecscope.tui.cli.help import shared_options
 from fecscope.tui.cli.node_options import tree_options, turbine_from
-from fecscope.tui.cli.options import together
+from fecscope.tui.cli.options import Whole, together
 from fecscope.tui.cli.tracking_options import identity_option
 
 if TYPE_CHECKING:
@@ -23,7 +21,7 @@ routing_option = shared_options("Turbine tree")
 routing_options = together(
     routing_option(
         "--cluster",
-        type=click.IntRange(3, 50_000),
+        type=Whole(3, 50_000),
         metavar="N",
         help="Route through a made-up cluster of node-1, the most staked, to node-N.",
     ),

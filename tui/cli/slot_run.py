@@ -41,6 +41,7 @@ class SlotRun:
         self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
         self._conflicts: Counter[str | None] = Counter()
         self._strays: Counter[str] = Counter()
+        self._is_description = False
         self._drawn: list[tuple[Group, Conflict]] = []
 
     def batches(self) -> Iterator[list[PlacedSlot]]:
@@ -56,6 +57,9 @@ class SlotRun:
         for groups in filter(None, run.batches_of_every_slot()):
             table.note_root(run.traffic().rooted_slot)
             for group in groups:
+                if group.described:
+                    self._is_description = True
+                    continue
                 if not run.choice or run.choice.keeps(group):
                     self._note(group)
                 if placed := table.add(group):
@@ -130,7 +134,7 @@ class SlotRun:
         return notes
 
     def warnings(self) -> list[str]:
-        found = []
+        found = ["a description of one set has no slot"] if self._is_description else []
         if late := self._table.ledger.too_late:
             found.append(
                 f"{counted(late, 'set')} came too long after the rest of a slot to join it"

@@ -7,7 +7,7 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.file_inputs import names_files
 from fecscope.tui.cli.live_inputs import live_flags
-from fecscope.tui.cli.options import SHAPE, SHARE, together
+from fecscope.tui.cli.options import SHAPE, SHARE, Whole, together
 
 if TYPE_CHECKING:
     from fecscope.core.analysis.loss import Loss
@@ -21,7 +21,7 @@ what_if_options = together(
     ),
     click.option(
         "--depth",
-        type=click.IntRange(1, 64),
+        type=Whole(1, 64),
         metavar="HOPS",
         help="Hops from the leader: 1 to Turbine's root, 2 to its first layer. [default: 1]",
     ),
@@ -34,7 +34,7 @@ what_if_options = together(
     ),
     click.option(
         "--block-shreds",
-        type=click.IntRange(1, 2**20),
+        type=Whole(1, 2**20),
         metavar="N",
         help=f"Data shreds in a block. [default: {_BLOCK_SHREDS}]",
     ),

@@ -58,7 +58,8 @@ def command(
     from fecscope.core.analysis.deadline import USUAL_TARGETS, Measure
     from fecscope.core.analysis.distribution import exact_limit
     from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
-    from fecscope.core.export.deadline import context_record, deadline_record
+    from fecscope.core.export.context import context_record
+    from fecscope.core.export.deadline import deadline_record
     from fecscope.tui.cli.running import Run
     from fecscope.tui.draw.analysis_frame import framed, heading
     from fecscope.tui.draw.deadline import deadline_lines

@@ -31,7 +31,7 @@ def command(output: "Output", **given: Any) -> None:
     With --hop-loss, the model answers without any INPUT.
     """
     from fecscope.core.analysis.loss import Loss
-    from fecscope.core.export.deadline import context_record
+    from fecscope.core.export.context import context_record
     from fecscope.core.export.loss import loss_record, what_if_record
     from fecscope.core.export.record import SCHEMA
     from fecscope.tui.cli.running import Run

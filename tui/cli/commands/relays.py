@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @tree_options
 @click.option(
     "--trees",
-    type=click.IntRange(100, 1_000_000),
+    type=options.Whole(100, 1_000_000),
     default=10_000,
     show_default=True,
     metavar="N",

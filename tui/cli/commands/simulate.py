@@ -7,7 +7,8 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import shared_options, subcommand
-from fecscope.tui.cli.options import DURATION, ENDPOINT, SHAPE, SHARE, above_zero
+from fecscope.tui.cli.options import DURATION, ENDPOINT, SHAPE, SHARE, Number, Whole, above_zero
+from fecscope.tui.cli.output_options import is_read
 from fecscope.tui.cli.routing_options import routed_from, routing_options, write_nodes
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _block_option, _network_option = shared_options("Blocks"), shared_options("Netwo
     "Make synthetic traffic, as a capture or over UDP.",
     "fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair",
     "fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy",
-    "fecscope simulate -o tree.pcapng --duration 2s --cluster 400 --dead-relay node-2",
+    "fecscope simulate -o tree.pcapng --cluster 50 --dead-relay node-2",
     "fecscope simulate --send 127.0.0.1:20000 --duration 1min",
     show_default=True,
 )
@@ -41,7 +42,7 @@ _block_option, _network_option = shared_options("Blocks"), shared_options("Netwo
 )
 @click.option(
     "--rate",
-    type=click.IntRange(1, 1_000_000),
+    type=Whole(1, 1_000_000),
     default=5000,
     metavar="N",
     help="Packets a second that arrive.",
@@ -61,14 +62,14 @@ _block_option, _network_option = shared_options("Blocks"), shared_options("Netwo
 @_network_option("--loss", type=SHARE, default="8%", help="Shreds that are lost.")
 @_network_option(
     "--burst",
-    type=click.FloatRange(1, 1e6),
+    type=Number(1, 1e6),
     metavar="N",
     help="The mean run of lost shreds. Without it, losses are independent.",
 )
 @_network_option("--delay", type=DURATION, default="12ms", help="The median delay of a shred.")
 @_network_option(
     "--jitter",
-    type=click.FloatRange(0, 3),
+    type=Number(0, 3),
     default=0.5,
     metavar="SIGMA",
     help="The spread of the delay's logarithm.",
@@ -98,6 +99,9 @@ def command(
         raise InputError("give -o FILE (- is standard output) or --send ADDRESS:PORT")
     if output == "-" and sys.stdout.isatty():
         raise InputError("standard output is a terminal: pipe the capture, or give -o FILE")
+    for path in filter(None, (output, nodes_output)):
+        if is_read(path, given):
+            raise InputError(f"writing {path} would replace the input")
     if sample:
         source = click.get_current_context().get_parameter_source
         if typed := [n for n in given if source(n) is click.core.ParameterSource.COMMANDLINE]:

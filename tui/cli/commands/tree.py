@@ -33,7 +33,7 @@ _UNTESTED = (
     "fecscope tree --rpc http://127.0.0.1:8899 --identity KEY --hop-loss 15%",
 )
 @click.option("--slot", type=options.SLOT, help="The shred's slot.")
-@click.option("--index", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Its index there.")
+@click.option("--index", type=options.Whole(0, 2**32 - 1), metavar="N", help="Its index there.")
 @click.option(
     "--type", "kind", type=click.Choice(["data", "coding"], case_sensitive=False), help="Its row."
 )
