@@ -52,8 +52,8 @@ def judged(*items, live=False, leader=None, **limits):
 @pytest.mark.parametrize(
     ("conditions", "state", "reason"),
     [
-        ({}, State.OK, "failed 0% (0 of "),
-        ({"loss": 0.55}, State.CRITICAL, "failed "),
+        ({}, State.OK, "never recovered 0% (0 of "),
+        ({"loss": 0.55}, State.CRITICAL, "never recovered "),
         ({"delay": 400 * MS}, State.WARNING, "p99 wait "),
         ({"loss": 0.6, "repair": True}, State.CRITICAL, "repair "),
     ],
