@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.track.group import NEVER_RECOVERED, Group, needed_repair
 
 # This many packets that nobody verified must never raise an alarm.
 HANDFUL = 16
@@ -49,7 +49,7 @@ class Health:
         self.unproven += group.weight if thin and group.gap_shreds is not None else 0
         self.symbols += group.total_independent
         self.repaired_symbols += len(group.tally.repair_only)
-        self.repaired_sets += (group.margin_without_repair or 0) < 0 <= (group.margin or 0)
+        self.repaired_sets += needed_repair(group.margin, group.margin_without_repair)
 
     @property
     def proven_sets(self) -> int:

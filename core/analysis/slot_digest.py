@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fecscope.core.analysis.set_brief import SetBrief
 from fecscope.core.analysis.slot_contents import Contents
 from fecscope.core.analysis.slot_facts import SlotFacts, SlotState
-from fecscope.core.track.group import CONFLICTS, Conflict, Status
+from fecscope.core.track.group import CONFLICTS, Conflict, Status, needed_repair
 
 
 class SetMark(NamedTuple):
@@ -104,7 +104,7 @@ def digest(
 def _mark(brief: SetBrief, conflict: bool, slow: int, arriving: bool) -> SetMark:
     margin, excused = brief.margin_without_repair or 0, brief.cut or brief.own
     spare = min(6, 7 * max(0, margin) // brief.m) if brief.m else None
-    repaired = margin < 0 <= (brief.margin or 0) and not excused
+    repaired = needed_repair(brief.margin, margin) and not excused
     flawed = (brief.rejected or (brief.wait or 0) > slow) and not excused
     mark = SetMark(brief.status, spare, repaired, conflict, flawed, excused or arriving)
     return _MARKS.setdefault(mark, mark)

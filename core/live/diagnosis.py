@@ -60,7 +60,8 @@ class Diagnosis:
         if now - self._last_shred < patience:
             return [link]
         candidates = [link for link in links.values() if not named or link.name in named]
-        return [Notice(SILENCE_TOPIC, self._reason(candidates)), link]
+        since = "the shreds have stopped: " if self._was_flowing else ""
+        return [Notice(SILENCE_TOPIC, since + self._reason(candidates)), link]
 
     def _reason(self, links: list[host.Link]) -> str:
         options = self._options

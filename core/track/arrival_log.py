@@ -84,6 +84,17 @@ class ArrivalLog:
         self._paths = {}
         return before - self.packets
 
+    def absorb(self, other: "ArrivalLog") -> None:
+        """Takes in another log's packets, in order of time if they have one."""
+        logged = [
+            *zip(self.arrivals, self.claims, strict=True),
+            *zip(other.arrivals, other.claims, strict=True),
+        ]
+        logged.sort(key=lambda entry: entry[0][0] or 0)
+        self.arrivals = [arrival for arrival, _ in logged]
+        self.claims = [claim for _, claim in logged]
+        self.unlogged |= other.unlogged
+
     def move(self, claim: Claim, symbol: int) -> None:
         """Gives every packet of a one-symbol claim another symbol."""
         self.arrivals = [

@@ -22,6 +22,11 @@ CONFLICTS: tuple[Conflict, ...] = ("root", "erasure", "payload", "last_index", "
 StrayCause = Literal["signature", "lone_slot", "version", "weak_gap"]
 
 
+def needed_repair(margin: int | None, margin_without_repair: int | None) -> bool:
+    """Whether a set reached k only through repair."""
+    return (margin_without_repair or 0) < 0 <= (margin or 0)
+
+
 class Decoding(NamedTuple):
     """A rebuild that was really run: how long it took, and why it failed if it did."""
 
@@ -227,7 +232,7 @@ class Group:
             found.append("conflict")
         if self.tally.rejections:
             found.append("rejected")
-        if (self.margin_without_repair or 0) < 0 <= (self.margin or 0):
+        if needed_repair(self.margin, self.margin_without_repair):
             found.append("repaired")
         if (self.wait or 0) > slow:
             found.append("slow")

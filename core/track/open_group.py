@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from fecscope.core.observation import Path
-from fecscope.core.track.arrival_log import ArrivalLog
+from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
 from fecscope.core.track.claims import Claim
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
 from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Settings
@@ -215,6 +215,31 @@ class OpenGroup:
             self.table = table
             table.items[self.serial] = self
             table.weight += self.weight
+
+    def absorb(self, other: "OpenGroup") -> bool:
+        """Takes all the packets of a group that shares a root with it, if there is room."""
+        is_too_much = len(self.claims) + len(other.claims) > MAX_CLAIMS
+        is_too_much |= len(other.log.arrivals) > EVERY_COPY or len(self.log.arrivals) > EVERY_PATH
+        if is_too_much or self.claims.keys() & other.claims.keys():
+            return False
+        for claim in other.claims.values():
+            other.unlist_root(claim.root)
+            if claim.root is not None:
+                self.context.by_root.setdefault(claim.root, self)
+        self.claims |= other.claims
+        self.log.absorb(other.log)
+        self.symbols += other.symbols
+        self.held += other.held
+        self.forgotten += other.forgotten
+        self.decode_at = min(self.decode_at, other.decode_at)
+        self.decode_due = self.held >= self.decode_at
+        self.first_packet = min(self.first_packet, other.first_packet)
+        self.last_symbol = max(self.last_symbol, other.last_symbol)
+        self.charge(other.weight)
+        other.claims, other.log, other.forgotten = {}, ArrivalLog(), 0
+        self.revision += 1
+        other.revision += 1
+        return True
 
     def release(self, claims: list[Claim]) -> None:
         """Lets go of the payloads of a decoded side, and of those that it has yet to receive."""

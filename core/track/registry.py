@@ -45,14 +45,34 @@ class Registry:
 
     def join(self, key: Key, root: bytes | None) -> OpenGroup | None:
         """Files a new signature under the group of its set that has its root, if there is one."""
-        group = self._context.by_root.get(root or b"")
-        if group is None or group.keys[0][:3] != key[:3]:
+        if group := self._with_root(key, root):
+            self._file(key, group)
+        return group
+
+    def unite(self, group: OpenGroup) -> tuple[OpenGroup, OpenGroup] | None:
+        """If a group's newest root is another's too, gives the one that now has all, and the other.
+
+        That happens when a set's first shreds are one with a bad signature and one with a bad root.
+        """
+        twin = self._with_root(group.keys[0], next(reversed(group.claims.values())).root)
+        if twin is None or twin is group:
             return None
+        emptied, kept = sorted((group, twin), key=lambda g: (g.table is not self.forged, g.symbols))
+        if not kept.absorb(emptied):
+            return None
+        while emptied.keys:
+            self._file(emptied.keys.pop(), kept)
+        return kept, emptied
+
+    def _with_root(self, key: Key, root: bytes | None) -> OpenGroup | None:
+        group = self._context.by_root.get(root or b"")
+        return group if group and group.keys[0][:3] == key[:3] else None
+
+    def _file(self, key: Key, group: OpenGroup) -> None:
         group.keys.append(key)
         if len(group.keys) > MAX_SIGNATURES_PER_GROUP:
             del self.by_key[group.keys.pop(1)]
         self.by_key[key] = group
-        return group
 
     def open(self, key: Key, clock: int) -> OpenGroup:
         serial = self._serial = self._serial + 1

@@ -1,7 +1,8 @@
 """The tracker: opens groups, closes them, and keeps every table within its bound.
 
 - A packet goes to the open group with its version, slot, set index and signature. One whose root
-  is known under another signature joins that group, as a rival.
+  is known under another signature joins that group, as a rival, and two groups that turn out to
+  share a root become one.
 - A group closes `linger` after its last new symbol, `MAX_AGE` after its first packet, or early
   when its table is full. Slot numbers never close anything: they can be forged.
 - A group whose every shred fails the signature check has a table of its own, and no neighbours.
@@ -132,6 +133,10 @@ class Tracker:
     def _look_at(self, group: OpenGroup, *, ends_slot: bool) -> None:
         if is_new := group.unvetted:
             self._vet(group)
+            if united := self.open_groups.unite(group):
+                group, emptied = united
+                ends_slot |= any(claim.ending for claim in group.claims.values())
+                self._close(self._assessors[emptied.serial], now=self.clock.now, early=True)
         if ends_slot:
             self._note_ending(group)
         if group.decode_due:

@@ -1,6 +1,7 @@
 """One set: thresholds, duplicates, rejection and times."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -179,6 +180,15 @@ def test_the_order_of_arrival_never_changes_the_final_counts(family, random):
     for _ in range(3):
         random.shuffle(payloads)
         assert final_counts(payloads) == expected
+
+
+@pytest.mark.parametrize("first", list(permutations(range(3))))
+def test_a_bad_signature_and_a_bad_root_are_both_rejected_though_they_come_first(first):
+    good = SLOTS["chained"][0].shreds.coding[:6]
+    start = [flipped(good[0], 3), flipped(good[1], 400), good[2]]
+    (group,), traffic = track(timed([start[n] for n in first] + good[3:]))
+    assert (group.status, group.conflicts, group.tally.coding) == ("recovered", (), [2, 3, 4, 5])
+    assert traffic.outcomes == {"symbol": 4, "rejected": 2}
 
 
 @given(st.sampled_from(FAMILIES), st.randoms(use_true_random=True))

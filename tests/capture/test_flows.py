@@ -1,0 +1,54 @@
+"""What a reader remembers of earlier frames never changes what a later one gives."""
+
+from random import Random
+
+import pytest
+
+from fecscope.core.capture.decoder import FrameDecoder
+from fecscope.core.capture.frames import DamageError, Interface
+from fecscope.core.capture.link import DECIDING
+from fecscope.core.capture.pcapng import PcapngParser
+from fecscope.core.capture.synthesis import ip_packet
+from fecscope.core.capture.writer import PcapngEncoder
+from tests.capture.reading import frames, pcapng, shreds
+from tests.support import WAY
+
+LINK_HEADERS = {
+    1: bytes(12) + b"\x08\0",
+    101: b"",
+    113: bytes(14) + b"\x08\0",
+    276: b"\x08\0" + bytes(18),
+}
+
+
+@pytest.mark.parametrize("link_type", DECIDING)
+def test_a_known_flow_gives_what_a_new_decoder_would(link_type):
+    random, decoder = Random(link_type), FrameDecoder()
+    interfaces = [Interface(link_type, name) for name in ("eth0", "bond0")]
+    whole = LINK_HEADERS[link_type] + ip_packet(*WAY[:4], shreds()[0]) + b"pad"
+    for _ in range(5000):
+        data = bytearray(whole[: random.choice([20, 45, 200, None, None])])
+        data[random.randrange(min(52, len(data)))] = random.choice([0, 1, 4, 5, 6, 0x46, 0x20])
+        frame = (1, random.choice(interfaces), bytes(data), 0, random.choice(["in", "out", None]))
+        assert decoder.decode([frame]) == FrameDecoder().decode([frame])
+
+
+def test_a_known_block_ending_gives_what_a_new_parser_would():
+    def last_frame(capture):
+        parser = PcapngParser()
+        try:
+            parser.feed(capture)
+        except DamageError as error:
+            return str(error).partition(": ")[2]
+        return parser.take()[0][-1:]
+
+    frame = (*frames()[0][:4], "out")
+    encoder = PcapngEncoder()
+    start = encoder.header() + encoder.frames([frame])
+    block = encoder.frames([frame])
+    assert last_frame(pcapng([frame]))[0][4] == "out"
+    for at in (*range(4, 28), *range(len(block) - 24, len(block))):
+        for step in (1, 4, 255):
+            changed = block[:at] + bytes([(block[at] + step) % 256]) + block[at + 1 :]
+            alone = last_frame(start.removesuffix(block) + changed)
+            assert last_frame(start + changed) == (alone or [last_frame(start)[0]])
