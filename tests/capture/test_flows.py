@@ -26,10 +26,11 @@ def test_a_known_flow_gives_what_a_new_decoder_would(link_type):
     random, decoder = Random(link_type), FrameDecoder()
     interfaces = [Interface(link_type, name) for name in ("eth0", "bond0")]
     whole = LINK_HEADERS[link_type] + ip_packet(*WAY[:4], shreds()[0]) + b"pad"
-    for _ in range(5000):
+    for minute in range(5000):  # so far apart that no fragments meet
         data = bytearray(whole[: random.choice([20, 45, 200, None, None])])
         data[random.randrange(min(52, len(data)))] = random.choice([0, 1, 4, 5, 6, 0x46, 0x20])
-        frame = (1, random.choice(interfaces), bytes(data), 0, random.choice(["in", "out", None]))
+        direction = random.choice(["in", "out", None])
+        frame = (minute * 60 * 10**9, random.choice(interfaces), bytes(data), 0, direction)
         assert decoder.decode([frame]) == FrameDecoder().decode([frame])
 
 
