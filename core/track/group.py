@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from fecscope.core.track.columns import from_columns, to_columns
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
@@ -99,17 +98,6 @@ class Group:
     data: dict[int, bytes] = field(default_factory=dict)
     # The data positions of `data` that end an entry batch.
     batch_ends: tuple[int, ...] = ()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The tally is derived, and arrivals pickle several times faster as columns."""
-        state = self.__dict__.copy()
-        state.pop("tally", None)
-        state["arrivals"] = to_columns(self.arrivals)
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        self.arrivals = from_columns(state["arrivals"])
 
     def copy(self) -> "Group":
         """Shares the arrivals, and the tally if there is one: delete it if k changes."""

@@ -8,9 +8,10 @@ from itertools import islice
 from operator import attrgetter
 
 from fecscope.core.track.group import Group, GroupId
+from fecscope.core.view.packing import unpack
 from fecscope.core.view.row import Row, SlotKey
 from fecscope.core.view.store import Handle, Store
-from fecscope.core.view.updates import Change, Packed, unpack
+from fecscope.core.view.updates import Change, Packed
 
 # A set costs about 4 kB. Live, that is over a minute of mainnet; problems may take half of it.
 MAX_LIVE_BYTES = 24_000_000

@@ -1,6 +1,7 @@
 """A group cut down to what a list shows, so that a long history needs no group unpacked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 from fecscope.core.analysis.cells import row_cells
 from fecscope.core.analysis.set_brief import SetBrief, brief_of
@@ -46,6 +47,10 @@ class Row:
     last_index: int | None
     brief: SetBrief
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """By position, which pickles in half the time."""
+        return Row, _fields_of(self)
+
     @property
     def slot_key(self) -> SlotKey:
         return self.version, self.slot
@@ -63,6 +68,9 @@ class Row:
 
     def is_problem(self, now: int | None) -> bool:
         return bool(self.problems) and not (self.stray or self.cut or self.is_arriving(now))
+
+
+_fields_of = attrgetter(*(field.name for field in fields(Row)))
 
 
 def row_of(group: Group, slow: int) -> Row:

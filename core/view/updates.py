@@ -1,6 +1,5 @@
 """What the ingest process tells the screen's process."""
 
-import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from time import thread_time
@@ -11,6 +10,7 @@ from fecscope.core.engine.traffic import Traffic
 from fecscope.core.track.group import Group
 from fecscope.core.track.open_group import OpenGroup
 from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.view.packing import pack_data, pack_group
 from fecscope.core.view.row import Row, row_of
 
 # The CPU time that one view of the open groups may take. What does not fit waits for the next.
@@ -50,17 +50,7 @@ class Update:
 
 
 def pack(group: Group, slow: int) -> Packed:
-    bare = group.copy()
-    bare.data = {}
-    return Packed(row_of(group, slow), pickle.dumps(bare))
-
-
-def unpack(packed: bytes, data: bytes | None = None) -> Group:
-    """Only ever given what our own ingest process packed."""
-    group: Group = pickle.loads(packed)
-    if data:
-        group.data = pickle.loads(data)
-    return group
+    return Packed(row_of(group, slow), pack_group(group))
 
 
 class Publisher:
@@ -134,7 +124,7 @@ class Publisher:
 
 
 def _data(groups: list[Group]) -> dict[int, bytes]:
-    return {group.id.part: pickle.dumps(group.data) for group in groups if group.data}
+    return {group.id.part: pack_data(group) for group in groups if group.data}
 
 
 def _first_time(sources: Iterable[OpenGroup]) -> int | None:
