@@ -13,8 +13,8 @@ from fecscope.tui.app.group_reader import GroupReader
 from fecscope.tui.app.view import Key, View
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import deadline as draw
-from fecscope.tui.draw.analysis_frame import inset, period_note, section, unseen_lines
-from fecscope.tui.draw.line import Line, joined, rule, wrapped
+from fecscope.tui.draw.analysis_frame import period_note, section, unseen_lines
+from fecscope.tui.draw.line import Line, inset, joined, rule, wrapped
 
 _TARGETS = (0.9, 0.99)
 _FAR = 8

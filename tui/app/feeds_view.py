@@ -9,8 +9,8 @@ from fecscope.tui.app.group_reader import GroupReader
 from fecscope.tui.app.view import Pager
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import feeds as draw
-from fecscope.tui.draw.analysis_frame import inset, notes
-from fecscope.tui.draw.line import Line, wrapped
+from fecscope.tui.draw.analysis_frame import notes
+from fecscope.tui.draw.line import Line, inset, wrapped
 
 _SENDERS = 100
 

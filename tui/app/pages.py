@@ -5,8 +5,13 @@ from fecscope.core.view import filters
 from fecscope.core.view.session import Session
 from fecscope.tui.app.view import Key
 from fecscope.tui.draw import words
-from fecscope.tui.draw.line import Line, labelled, wrapped
-from fecscope.tui.draw.summary import INDENT, traffic_lines
+from fecscope.tui.draw.line import (
+    LABEL_WIDTH,
+    Line,
+    labelled,
+    wrapped,
+)
+from fecscope.tui.draw.summary import traffic_lines
 
 _KEY_COLUMN = 13
 _WIDEST = 100
@@ -49,10 +54,10 @@ def help_lines(keys: list[Key], width: int) -> list[Line]:
 
 def input_lines(session: Session, width: int) -> list[Line]:
     traffic, history = session.traffic, session.history
-    room = width - INDENT - 2
+    room = width - LABEL_WIDTH - 2
 
     def section(name: str, text: str, warning: bool = False) -> list[Line]:
-        return labelled(name, wrapped(text, room, "warning" if warning else "plain"), INDENT)
+        return labelled(name, wrapped(text, room, "warning" if warning else "plain"))
 
     lines = section("source", session.job.label) + traffic_lines(traffic, width - 2)
     if undecided := traffic.packets - traffic.outcomes.total():

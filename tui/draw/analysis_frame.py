@@ -28,11 +28,6 @@ def section(title: str, lines: Sequence[Line], width: int, note: str = "") -> li
     return [[], top, *lines] if lines else []
 
 
-def inset(lines: Iterable[Line]) -> list[Line]:
-    """One column in from the screen's edge."""
-    return [[(" ", "plain"), *line] for line in lines]
-
-
 def share_text(share: float | None) -> str:
     return "?" if share is None else format_share(share)
 

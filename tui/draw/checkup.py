@@ -3,17 +3,17 @@
 from fecscope.core.checkup import Checkup
 from fecscope.core.live.diagnosis import SILENCE_TOPIC
 from fecscope.core.units import SECOND, counted, format_duration, printable
-from fecscope.tui.draw.line import Line, Role, flowed, labelled, wrapped
+from fecscope.tui.draw.line import Line, Role, flowed, labelled, labelled_text
 from fecscope.tui.draw.summary import drops_text, endpoints_text
 
 _INDENT = 15
 
 
 def checkup_lines(result: Checkup, width: int) -> list[Line]:
-    traffic, room = result.traffic, width - _INDENT
+    traffic = result.traffic
 
     def section(name: str, text: str, role: Role = "plain") -> list[Line]:
-        return labelled(name, wrapped(text, room, role), _INDENT)
+        return labelled_text(name, text, width, role, _INDENT)
 
     lines: list[Line] = []
     for name, obstacle in result.obstacles.items():
@@ -26,7 +26,7 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
         ]
         for link in result.links
     ]
-    lines += labelled("interfaces", flowed(links, room, ", "), _INDENT)
+    lines += labelled("interfaces", flowed(links, width - _INDENT, ", "), _INDENT)
     if result.failure:
         return lines
 

@@ -9,8 +9,8 @@ from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration, f
 from fecscope.tui.draw import analysis_frame as frame
 from fecscope.tui.draw import plots
 from fecscope.tui.draw.analysis_frame import section, share_text
-from fecscope.tui.draw.line import Line, Role, flowed, wrapped
-from fecscope.tui.draw.table import Cell, alarm, table
+from fecscope.tui.draw.line import Line, Role, figure, flowed, wrapped
+from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _UNTIL = {"recoverable": "recoverable", "entry-ready": "entry-ready", "slot": "a complete slot"}
 _PERCENTS = (50, 90, 99)
@@ -35,22 +35,18 @@ def scale_for(curve: Curve, width: int) -> LogScale:
     return LogScale(curve.times, max(10, min(_MOST_COLUMNS, width - plots.LABEL - 1)))
 
 
-def _figure(name: str, value: str, role: Role = "title") -> Line:
-    return [(f"{name} ", "plain"), (value, role)]
-
-
 def percentile_lines(waits: Waits, noun: str, width: int) -> list[Line]:
     """Never without the share that they leave out."""
     times = waits.times
-    parts = [_figure(f"p{p}", format_duration(times.percentile(p))) for p in _PERCENTS]
+    parts = [figure(f"p{p}", format_duration(times.percentile(p))) for p in _PERCENTS]
     never = format_share(waits.never, waits.total)
     parts += [
-        _figure("max", format_duration(times.maximum)),
+        figure("max", format_duration(times.maximum)),
         [(f"over {counted(times.count, noun)}{'' if times.exact else ', within 1%'}", "dim")],
-        _figure("never", never, "problem" if waits.never else "title"),
+        figure("never", never, "problem" if waits.never else "title"),
     ]
     if waits.unseen:
-        parts.append(_figure("not seen", format_share(waits.unseen, waits.total), "warning"))
+        parts.append(figure("not seen", format_share(waits.unseen, waits.total), "warning"))
     return flowed(parts, width, "  ")
 
 
@@ -102,7 +98,7 @@ def target_lines(curve: Curve, targets: Sequence[float], width: int) -> list[Lin
         if (wait := curve.wait_for(target)) is None:
             parts.append([(unreached_text(curve, target), "warning")])
             break
-        parts.append(_figure(f"{_target_text(target)} needs", format_duration(wait)))
+        parts.append(figure(f"{_target_text(target)} needs", format_duration(wait)))
     return flowed(parts, width)
 
 
@@ -111,18 +107,18 @@ def trade_lines(trade: Trade) -> list[Line]:
     never = f", which never came for {trade.never_all_data:,}" if trade.never_all_data else ""
     return [
         [
-            *_figure("wait", format_duration(trade.wait), "key"),
-            *_figure(" covers", share_text(trade.coverage)),
-            *_figure(" and gives up", counted(trade.given_up, "set")),
-            *_figure(", of which", f"{trade.later:,}"),
+            *figure("wait", format_duration(trade.wait), "key"),
+            *figure(" covers", share_text(trade.coverage)),
+            *figure(" and gives up", counted(trade.given_up, "set")),
+            *figure(", of which", f"{trade.later:,}"),
             (" come later", "plain"),
         ],
         [
-            *_figure("saves", format_duration(trade.saved_on_all_data)),
+            *figure("saves", format_duration(trade.saved_on_all_data)),
             (f" a set on waiting for all data{never}", "plain"),
         ],
         [
-            *_figure("saves", format_duration(trade.saved_on_last_symbol)),
+            *figure("saves", format_duration(trade.saved_on_last_symbol)),
             (" a set on waiting for every shred", "plain"),
         ],
     ]
@@ -143,8 +139,7 @@ def _trade_table(curve: Curve, waits: Sequence[int], noun: str, width: int) -> l
         ]
         for trade in map(curve.trade, waits)
     ]
-    kept = 4 if noun == "slot" else len(heading)
-    return table(heading[:kept], [row[:kept] for row in rows], width, names=0)
+    return figure_table(heading[:4] if noun == "slot" else heading, rows, width, names=0)
 
 
 def _waits_table(name: str, rows: Sequence[tuple[str, Waits]], width: int) -> list[Line]:
@@ -154,14 +149,13 @@ def _waits_table(name: str, rows: Sequence[tuple[str, Waits]], width: int) -> li
         return [
             f"{waits.total:,}",
             alarm(format_share(waits.never, waits.total), waits.never),
-            *([format_share(waits.unseen, waits.total)] if any_unseen else []),
+            format_share(waits.unseen, waits.total) if any_unseen else "",
             *(format_duration(waits.times.percentile(percent)) for percent in _PERCENTS),
             format_duration(waits.times.maximum),
         ]
 
-    heading = [name, "count", "never", *(["not seen"] if any_unseen else [])]
-    heading += [*(f"p{percent}" for percent in _PERCENTS), "max"]
-    return table(heading, [[label, *cells(waits)] for label, waits in rows], width)
+    heading = [name, "count", "never", "not seen", *(f"p{percent}" for percent in _PERCENTS), "max"]
+    return figure_table(heading, [[label, *cells(waits)] for label, waits in rows], width)
 
 
 def measure_lines(deadlines: Deadlines, width: int) -> list[Line]:
@@ -191,7 +185,7 @@ def _leader_lines(curve: Curve, width: int) -> list[Line]:
 
     worst = sorted(curve.leaders.listed(), key=badness, reverse=True)[: frame.MOST_ROWS]
     rows = [(frame.leader_text(key, width), waits) for key, waits in worst]
-    return _waits_table("leader", rows, width) if rows else []
+    return _waits_table("leader", rows, width)
 
 
 def deadline_lines(

@@ -8,9 +8,9 @@ from fecscope.core.analysis.senders import NameOf, Sender
 from fecscope.core.observation import address_text
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.draw.analysis_frame import count_text, section
-from fecscope.tui.draw.line import Line, wrapped
+from fecscope.tui.draw.line import Line, clipped, wrapped
 from fecscope.tui.draw.plots import meter
-from fecscope.tui.draw.table import Cell, alarm, table
+from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _METER = 10
 _LONGEST_NAME = 24
@@ -52,7 +52,7 @@ def adds_lines(feeds: Feeds, width: int) -> list[Line]:
         alarm(format_share(never, feeds.sets), never),
         *(_time(feeds.waits, percent) for percent in (50, 99)),
     ]
-    return table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
+    return figure_table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
 
 
 def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
@@ -73,7 +73,7 @@ def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
         ]
         for feed in feeds.listed()
     ]
-    return table(heading, rows, width)
+    return figure_table(heading, rows, width)
 
 
 def race_lines(feeds: Feeds, width: int) -> list[Line]:
@@ -103,7 +103,7 @@ def sender_lines(
     rows: list[list[Cell]] = [
         [
             _address(sender),
-            *([_clipped(printable(name or ""), longest)] if any(names) else []),
+            clipped(printable(name or ""), longest),
             _shortened(sender.feed),
             format_share(sender.first_symbols, feeds.symbols),
             f"{sender.packets:,}",
@@ -113,13 +113,8 @@ def sender_lines(
         ]
         for sender, name in zip(senders, names, strict=True)
     ]
-    labels = ["sender", *(["validator"] if any(names) else []), "feed"]
-    heading = [*labels, "first", "packets", "redundant", "rejected", "repair"]
-    return table(heading, rows, width, names=len(labels)) if rows else []
-
-
-def _clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    heading = ["sender", "validator", "feed", "first", "packets", "redundant", "rejected", "repair"]
+    return figure_table(heading, rows, width, names=3)
 
 
 def doubts(feeds: Feeds) -> list[str]:

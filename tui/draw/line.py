@@ -4,7 +4,7 @@ import locale
 import os
 import textwrap
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Literal
 
 Role = Literal[
@@ -31,6 +31,7 @@ STYLES: dict[Role, str] = {
     "rejected": "bold magenta",
 }
 
+LABEL_WIDTH = 11
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
     dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|+vx~<>^vv|`+/\\*o", strict=True))
@@ -84,6 +85,10 @@ def cropped(line: Line, width: int) -> Line:
     return [*kept, ("…", "dim")]
 
 
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: max(0, width - 1)]}…"
+
+
 def padded(line: Line, width: int) -> Line:
     return [*cropped(line, width), (" " * max(0, width - width_of(line)), "plain")]
 
@@ -117,12 +122,49 @@ def wrapped(text: str, width: int, role: Role = "plain") -> list[Line]:
     return [[(piece, role)] for piece in pieces]
 
 
-def labelled(label: str, lines: Iterable[Line], indent: int) -> list[Line]:
+def figure(name: str, value: str, role: Role = "title") -> Line:
+    return [(f"{name} ", "plain"), (value, role)]
+
+
+def inset(lines: Iterable[Line]) -> list[Line]:
+    """One column in from the edge."""
+    return [[(" ", "plain"), *line] for line in lines]
+
+
+def paragraph(text: str, width: int, role: Role = "plain") -> list[Line]:
+    """Text that stays a column clear of both edges."""
+    return inset(wrapped(text, width - 2, role))
+
+
+def labelled(label: str, lines: Iterable[Line], indent: int = LABEL_WIDTH) -> list[Line]:
     """Lines beside a label that stands on the first."""
     return [
         [((label if number == 0 else "").ljust(indent), "dim"), *line]
         for number, line in enumerate(lines)
     ]
+
+
+def labelled_text(
+    label: str, text: str, width: int, role: Role = "plain", indent: int = LABEL_WIDTH
+) -> list[Line]:
+    return labelled(label, wrapped(text, width - indent, role), indent)
+
+
+def labelled_parts(
+    label: str, parts: Iterable[Line], width: int, indent: int = LABEL_WIDTH
+) -> list[Line]:
+    return labelled(label, flowed(parts, width - indent), indent)
+
+
+def filled(lines: list[Line], height: int) -> list[Line]:
+    """Exactly `height` lines."""
+    return lines[:height] + [[]] * (height - len(lines))
+
+
+def side_by_side(left: list[Line], right: list[Line], column: int) -> list[Line]:
+    """`right` starts at `column`."""
+    pairs: Iterable[tuple[Line, Line]] = zip_longest(left, right, fillvalue=[])
+    return [[*padded(first, column), *second] for first, second in pairs]
 
 
 def bar(share: float) -> str:

@@ -10,7 +10,7 @@ from fecscope.tui.draw import analysis_frame as frame
 from fecscope.tui.draw import plots
 from fecscope.tui.draw.analysis_frame import count_text, section, share_text
 from fecscope.tui.draw.line import Line, Role, wrapped
-from fecscope.tui.draw.table import Cell, alarm, table
+from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _RUN_CLASSES = ((1, 1), (2, 2), (3, 4), (5, 8), (9, 16), (17, 256))
 
@@ -53,7 +53,7 @@ def _shred_lines(loss: Loss, width: int) -> list[Line]:
         for name, part in (*parts, ("all", loss.total))
     ]
     heading = ["", "lost", "never\narrived", "only by\nrepair", "merely\nlate", "in time", "sent"]
-    return table(heading, rows, width) if loss.total.sent else []
+    return figure_table(heading, rows, width) if loss.total.sent else []
 
 
 def _position_lines(loss: Loss, width: int) -> list[Line]:
@@ -96,7 +96,7 @@ def _run_lines(loss: Loss, width: int) -> list[Line]:
     names = [f"{low}" if low == high else f"{low}-{high}" for low, high in _RUN_CLASSES]
     seen = [f"{sum(runs.lengths[n] for n in lengths):,}" for lengths in classes]
     expected = [f"{sum(map(runs.expected, lengths)):,.0f}" for lengths in classes]
-    return table(["length", *names], [["seen", *seen], ["if independent", *expected]], width)
+    return figure_table(["length", *names], [["seen", *seen], ["if independent", *expected]], width)
 
 
 def _shape_lines(loss: Loss, width: int) -> list[Line]:
@@ -112,7 +112,7 @@ def _shape_lines(loss: Loss, width: int) -> list[Line]:
         for shape in loss.shapes()[: frame.MOST_ROWS]
     ]
     heading = ["k:m", "sets", "observed", "predicted", "sets\nobserved", "sets\npredicted"]
-    return table(heading, rows, width) if rows else []
+    return figure_table(heading, rows, width)
 
 
 def _worst_lines(name: str, parts: Sequence[tuple[str, Losses]], width: int) -> list[Line]:
@@ -128,7 +128,7 @@ def _worst_lines(name: str, parts: Sequence[tuple[str, Losses]], width: int) -> 
         ]
         for label, part in worst[: frame.MOST_ROWS]
     ]
-    return table([name, "lost", "sets", "by repair", "never", "late"], rows, width) if rows else []
+    return figure_table([name, "lost", "sets", "by repair", "never", "late"], rows, width)
 
 
 def loss_lines(loss: Loss, width: int) -> list[Line]:

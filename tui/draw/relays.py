@@ -6,9 +6,19 @@ from fecscope.core.analysis.relay_ranking import Account
 from fecscope.core.analysis.relay_sample import LeftOut
 from fecscope.core.analysis.relays import RelayReport
 from fecscope.core.units import counted, format_duration, format_share
-from fecscope.tui.draw.line import Line, Span, flowed, labelled, wrapped
-from fecscope.tui.draw.node_columns import Column, node_columns, table_lines
-from fecscope.tui.draw.tree import INDENT, layer_name, odds_lines
+from fecscope.tui.draw.line import (
+    LABEL_WIDTH,
+    Line,
+    Span,
+    flowed,
+    labelled,
+    labelled_parts,
+    labelled_text,
+    wrapped,
+)
+from fecscope.tui.draw.node_columns import node_columns
+from fecscope.tui.draw.table import Column, table
+from fecscope.tui.draw.tree import layer_name, odds_lines
 
 _LEFT_OUT_WORDS: dict[LeftOut, str] = {
     "stray": "stray",
@@ -46,7 +56,7 @@ def fit_verdict(fit: Fit) -> Span:
 def relays_lines(
     label: str, report: RelayReport, caveats: list[str], width: int, limit: int
 ) -> list[Line]:
-    room, sample, fit = width - INDENT, report.sample, report.fit
+    room, sample, fit = width - LABEL_WIDTH, report.sample, report.fit
     verdict, role = fit_verdict(fit)
     stakes = wrapped(verdict, room, role)
     if not sample.shreds:
@@ -75,11 +85,11 @@ def relays_lines(
         for cause, count in sample.left_out.most_common()
     ]
     lines: list[Line] = [[(label, "title")], []]
-    lines += labelled("stakes", stakes, INDENT)
-    lines += labelled("input", flowed(read, room), INDENT)
-    lines += labelled("left out", flowed(left_out, room), INDENT)
+    lines += labelled("stakes", stakes)
+    lines += labelled_parts("input", read, width)
+    lines += labelled("left out", flowed(left_out, room))
     for caveat in caveats:
-        lines += labelled("note", wrapped(caveat, room, "warning"), INDENT)
+        lines += labelled_text("note", caveat, width, "warning")
     if not report.relays:
         return [*lines, [], *odds_lines(report.depths, report.outlooks, width)]
     return [
@@ -112,20 +122,20 @@ def _ranking(report: RelayReport, width: int, limit: int) -> list[Line]:
     )
     findings = Column("finding", [(relay.finding or "", "problem") for relay in shown])
     columns = [name, address, *_account_columns([relay.total for relay in shown]), findings, key]
-    lines = [title, *table_lines(columns, width)]
+    lines = [title, *table(columns, width)]
     if hidden := len(report.relays) - len(shown):
         lines.append([(f"and {hidden:,} more: --limit N lists them", "dim")])
     return lines
 
 
 def _by_layer(layers: dict[int, Account], width: int) -> list[Line]:
-    names = Column("our place", [(layer_name(layer), "plain") for layer in layers])
-    return table_lines([names, *_account_columns(list(layers.values()))], width)
+    names = Column("our place", [layer_name(layer) for layer in layers])
+    return table([names, *_account_columns(list(layers.values()))], width)
 
 
 def _account_columns(accounts: list[Account]) -> list[Column]:
     def column(heading: str, texts: list[str], spare: int = 0) -> Column:
-        return Column(heading, [(text, "plain") for text in texts], right=True, spare=spare)
+        return Column(heading, texts, right=True, spare=spare)
 
     def delays(percent: int) -> list[str]:
         return [

@@ -9,8 +9,12 @@ from fecscope.tui.draw import words
 from fecscope.tui.draw.conflict import conflict_lines
 from fecscope.tui.draw.detail import Detail
 from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line, labelled, wrapped
-from fecscope.tui.draw.summary import INDENT, caveats, summary_lines, traffic_lines
+from fecscope.tui.draw.line import (
+    Line,
+    labelled_text,
+    wrapped,
+)
+from fecscope.tui.draw.summary import caveats, summary_lines, traffic_lines
 
 
 def report_lines(
@@ -22,7 +26,7 @@ def report_lines(
         lines += [*summary_lines(summary, traffic, width), []]
     lines += traffic_lines(traffic, width)
     for caveat in caveats(summary, traffic):
-        lines += labelled("note", wrapped(caveat, width - INDENT, "warning"), INDENT)
+        lines += labelled_text("note", caveat, width, "warning")
     shown = set()
     for group in drawn:
         lines += [[], *Detail(group, summary.slow).lines(width)]

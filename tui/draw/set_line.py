@@ -5,7 +5,7 @@ from fecscope.core.view.row import Row
 from fecscope.tui.draw import words
 from fecscope.tui.draw.columns import Columns, badge
 from fecscope.tui.draw.grid import GLYPHS
-from fecscope.tui.draw.line import Line, Role
+from fecscope.tui.draw.line import Line, Role, clipped
 
 
 def role_of(row: Row, now: int | None) -> Role:
@@ -16,7 +16,7 @@ def role_of(row: Row, now: int | None) -> Role:
 
 def _cells(states: str, known: bool, width: int) -> str:
     drawn = states.translate(GLYPHS) + ("" if known else "?")
-    return drawn.ljust(width) if len(drawn) <= width else drawn[: width - 1] + "…"
+    return clipped(drawn, width).ljust(width)
 
 
 def set_line(row: Row, now: int | None, columns: Columns, *, with_slot: bool = False) -> Line:

@@ -10,10 +10,19 @@ from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.observation import address_text
 from fecscope.core.units import format_duration
 from fecscope.core.wire.shred import symbol_name
-from fecscope.tui.draw.line import Line, Span, cropped, joined, labelled, wrapped
-from fecscope.tui.draw.node_columns import Column, node_columns, short_name, table_lines
+from fecscope.tui.draw.line import (
+    LABEL_WIDTH,
+    Line,
+    Span,
+    cropped,
+    joined,
+    labelled,
+    labelled_text,
+)
+from fecscope.tui.draw.node_columns import node_columns, short_name
 from fecscope.tui.draw.relays import fit_verdict
-from fecscope.tui.draw.tree import INDENT, odds_lines
+from fecscope.tui.draw.table import Column, table
+from fecscope.tui.draw.tree import odds_lines
 
 _SENDER_FORMS: dict[Origin | None, Span] = {
     "parent": ("■ {}", "calm"),
@@ -24,9 +33,9 @@ _MOST_DEBTORS = 5
 
 
 def trace_head(trace: SetTrace, width: int) -> list[Line]:
-    room, nodes = width - INDENT, trace.fit.nodes
+    room, nodes = width - LABEL_WIDTH, trace.fit.nodes
     verdict, role = fit_verdict(trace.fit)
-    lines = labelled("stakes", wrapped(verdict, room, role), INDENT)
+    lines = labelled_text("stakes", verdict, width, role)
     if trace.routes:
         pairs = list(zip(trace.sightings, trace.routes, strict=True))
         owed = Counter(route.parent for _, route in pairs)
@@ -37,11 +46,11 @@ def trace_head(trace: SetTrace, width: int) -> list[Line]:
         ]
         debtors += [[("…", "dim")]] if len(lacking) > _MOST_DEBTORS else []
         if debtors:
-            lines += labelled("lost via", [cropped(joined(debtors), room)], INDENT)
+            lines += labelled("lost via", [cropped(joined(debtors), room)])
     if trace.depths:
         lines += odds_lines(trace.depths, [], width)
     for caveat in trace.caveats:
-        lines += labelled("note", wrapped(caveat, room, "warning"), INDENT)
+        lines += labelled_text("note", caveat, width, "warning")
     return lines
 
 
@@ -50,7 +59,7 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
     nodes, seen, routes = trace.fit.nodes, trace.sightings, trace.routes or []
     origins = [origin_of(*pair, nodes) for pair in zip(seen, routes, strict=False)]
     columns = [
-        Column("symbol", [(symbol_name(each.symbol), "plain") for each in seen], right=True),
+        Column("symbol", [symbol_name(each.symbol) for each in seen], right=True),
         Column("index", [(str(each.shred.index), "dim") for each in seen], right=True, spare=3),
     ]
     if routes:
@@ -58,7 +67,7 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
             [route.parent for route in routes], nodes, "expected from"
         )
         columns += [
-            Column("layer", [(str(route.layer), "plain") for route in routes], right=True),
+            Column("layer", [str(route.layer) for route in routes], right=True),
             name,
             address._replace(spare=4),
         ]
@@ -70,7 +79,7 @@ def trace_table(trace: SetTrace, width: int, *, only_odd: bool = False) -> list[
         Column("after", list(delays), right=True, spare=1),
         *([key._replace(heading="parent's key")] if routes else []),
     ]
-    heading, *lines = table_lines(columns, width)
+    heading, *lines = table(columns, width)
     if only_odd and routes:
         lines = [line for line, origin in zip(lines, origins, strict=True) if origin != "parent"]
     return [heading, *lines]

@@ -17,9 +17,9 @@ from fecscope.core.wire.keys import to_base58
 from fecscope.tui.draw import slot_strip as parts
 from fecscope.tui.draw import words
 from fecscope.tui.draw.fork_graph import bare_line, graph_rows, node_line, slots_text
-from fecscope.tui.draw.line import Line, Span, flowed, labelled, padded, wrapped
+from fecscope.tui.draw.line import LABEL_WIDTH, Line, Span, flowed, labelled, padded, wrapped
 
-INDENT = 11
+INDENT = LABEL_WIDTH
 _FIGURES = "{:>7}{:>8}{:>7}{:>12}{:>7} "
 _BESIDE_STRIP, _LEAST_STRIP, _WIDEST_STRIP = 67, 6, 48
 _MOST_NAMED = 3

@@ -5,15 +5,18 @@ from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.track.group import NEVER_RECOVERED, STATUSES
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.tui.draw import words
-from fecscope.tui.draw.line import Line, Role, flowed, labelled, wrapped
+from fecscope.tui.draw.line import (
+    LABEL_WIDTH,
+    Line,
+    Role,
+    figure,
+    labelled_parts,
+    labelled_text,
+    wrapped,
+)
 
-INDENT = 11
 _LARGE_STRAY_SHARE = 0.1
 _MOST_ENDPOINTS = 6
-
-
-def _figure(name: str, value: object, role: Role = "plain") -> Line:
-    return [(f"{name} ", "plain"), (f"{value}", "title" if role == "plain" else role)]
 
 
 def _count(count: int, name: str, role: Role = "plain") -> Line:
@@ -35,7 +38,7 @@ def drops_text(traffic: Traffic) -> str:
 
 def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
     """Every packet's outcome, and what is known of the capture."""
-    room = width - INDENT
+    room = width - LABEL_WIDTH
     outcomes: list[Line] = [[(f"{traffic.packets:,} read", "title")]]
     for outcome in OUTCOMES:
         reasons = [
@@ -52,16 +55,15 @@ def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
         [(f"shreds on {endpoints}", "plain")] if endpoints else [],
         [(f"drops {drops_text(traffic)}", "warning" if traffic.drops else "plain")],
     ]
-    lines = labelled("packets", flowed(outcomes, room), INDENT)
-    lines += labelled("capture", flowed(capture, room), INDENT)
+    lines = labelled_parts("packets", outcomes, width)
+    lines += labelled_parts("capture", capture, width)
     if traffic.shreds:
-        lines += labelled("direction", wrapped(traffic.direction, room), INDENT)
+        lines += labelled_text("direction", traffic.direction, width)
     evicted = [_count(count, name.replace("_", " ")) for name, (_, count) in traffic.tables.items()]
-    return lines + labelled("evicted", flowed(evicted, room), INDENT)
+    return lines + labelled_parts("evicted", evicted, width)
 
 
 def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
-    room = width - INDENT
     never, waits, margins, spots = (
         summary.never_recovered, summary.waits, summary.margins, summary.blind_spots,
     )  # fmt: skip
@@ -74,8 +76,8 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
     share = f"{never:,} ({format_share(never, summary.sets)})" if summary.sets else "0"
     wait: list[Line] = [[("unknown", "dim")]]
     if waits.count:
-        wait = [_figure(f"p{p}", format_duration(waits.percentile(p))) for p in (50, 90, 99)]
-        wait.append(_figure("max", format_duration(waits.maximum)))
+        wait = [figure(f"p{p}", format_duration(waits.percentile(p))) for p in (50, 90, 99)]
+        wait.append(figure("max", format_duration(waits.maximum)))
         wait.append(
             [(f"over {counted(waits.count, 'set')}{'' if waits.exact else ', within 1%'}", "dim")]
         )
@@ -84,10 +86,10 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
             [(f"{counted(summary.sets, 'set')} in {counted(spots.slots, 'slot')}", "title")],
             *statuses,
         ],
-        "wait": [*wait, _figure("never recovered", share, "problem" if never else "plain")],
+        "wait": [*wait, figure("never recovered", share, "problem" if never else "title")],
         "margin": [
-            _figure("min", words.signed(margins.at_rank(1))),
-            _figure("median", words.signed(margins.percentile(50))),
+            figure("min", words.signed(margins.at_rank(1))),
+            figure("median", words.signed(margins.percentile(50))),
             [("without repair", "dim")],
         ] if margins.count else [],
         "also": [
@@ -114,11 +116,7 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
             [(f"longest silence {format_duration(traffic.longest_silence)}", "plain")],
         ],
     }  # fmt: skip
-    return [
-        line
-        for name, parts in sections.items()
-        for line in labelled(name, flowed(parts, room), INDENT)
-    ]
+    return [line for name, parts in sections.items() for line in labelled_parts(name, parts, width)]
 
 
 def caveats(summary: Summary, traffic: Traffic) -> list[str]:

@@ -6,10 +6,18 @@ from fecscope.core.analysis.stake_odds import Depths, Outlook
 from fecscope.core.analysis.tree import Turbine
 from fecscope.core.units import counted, format_share
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.draw.line import Line, Span, flowed, labelled, wrapped
-from fecscope.tui.draw.node_columns import Column, node_columns, table_lines
+from fecscope.tui.draw.line import (
+    LABEL_WIDTH,
+    Line,
+    Span,
+    flowed,
+    labelled,
+    labelled_text,
+    wrapped,
+)
+from fecscope.tui.draw.node_columns import node_columns
+from fecscope.tui.draw.table import Column, table
 
-INDENT = 11
 _LAMPORTS_IN_SOL = 10**9
 
 
@@ -40,12 +48,12 @@ def placement_lines(
     named, addresses, _ = node_columns(keys, turbine.nodes, "name")
     columns = [
         Column("", branches),
-        Column("position", [(positions.get(key, ""), "plain") for key in keys], right=True),
-        Column("key", [(to_base58(key), "plain") for key in keys]),
+        Column("position", [positions.get(key, "") for key in keys], right=True),
+        Column("key", [to_base58(key) for key in keys]),
         *([named._replace(spare=1)] if turbine.nodes.names else []),
         addresses,
     ]
-    lines = table_lines(columns, width)
+    lines = table(columns, width)
     if hidden := len(placement.children) - len(shown):
         lines.append([(f"{below}└ and {hidden:,} more: --all lists them", "dim")])
 
@@ -66,7 +74,7 @@ def placement_lines(
 
 
 def odds_lines(depths: Depths, outlooks: list[Outlook], width: int) -> list[Line]:
-    room = width - INDENT
+    room = width - LABEL_WIDTH
     stake = (
         f"{depths.stake / _LAMPORTS_IN_SOL:,.0f} SOL, {format_chance(depths.stake_share)} of all"
     )
@@ -74,15 +82,15 @@ def odds_lines(depths: Depths, outlooks: list[Outlook], width: int) -> list[Line
         [(f"{layer_name(layer)} ", "plain"), (format_chance(share), "title")]
         for layer, share in enumerate(depths.layers)
     ]
-    lines = labelled("stake", wrapped(stake if depths.stake else "none", room), INDENT)
-    lines += labelled("our place", flowed(shares, room), INDENT)
+    lines = labelled_text("stake", stake if depths.stake else "none", width)
+    lines += labelled("our place", flowed(shares, room))
     if not outlooks:
         return lines
     model = [
-        Column("loss a hop", [(format_share(o.hop_loss), "plain") for o in outlooks], right=True),
-        Column("in all", [(format_share(o.shred_loss), "plain") for o in outlooks], right=True),
-        Column("shape", [(f"{o.k}:{o.m}", "plain") for o in outlooks], right=True),
+        Column("loss a hop", [format_share(o.hop_loss) for o in outlooks], right=True),
+        Column("in all", [format_share(o.shred_loss) for o in outlooks], right=True),
+        Column("shape", [f"{o.k}:{o.m}" for o in outlooks], right=True),
         Column("sets that fail", [(format_chance(o.set_failure), "title") for o in outlooks], True),
     ]
     note = "The model takes losses as independent; bursts make more sets fail."
-    return lines + labelled("model", table_lines(model, room) + wrapped(note, room, "dim"), INDENT)
+    return lines + labelled("model", table(model, room) + wrapped(note, room, "dim"))

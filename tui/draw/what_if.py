@@ -8,7 +8,7 @@ from fecscope.core.units import counted
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.tui.draw.analysis_frame import notes, section
 from fecscope.tui.draw.line import Line, wrapped
-from fecscope.tui.draw.table import table
+from fecscope.tui.draw.table import figure_table
 
 _HEADING = ("k:m", "a set\nfails", "a block\nfails", "a block\nsurvives", "sets a\nblock")
 
@@ -52,13 +52,15 @@ def what_if_lines(question: WhatIf, width: int) -> list[Line]:
         for each in answers
         if each.k + each.m > MAX_SHARDS
     ]
-    body = [*wrapped(given, width), *table(heading, rows, width), *notes(unreal, width)]
+    body = [*wrapped(given, width), *figure_table(heading, rows, width), *notes(unreal, width)]
     variable = [
         [*_cells(answer), f"{answer.m / answer.k:.2f}", _times(ratio)]
         for answer, ratio in question.variable_shapes()
     ]
-    compared = table([*_HEADING, "coding\nper data", "set fails,\nto 32:32"], variable, width)
+    compared = figure_table(
+        [*_HEADING, "coding\nper data", "set fails,\nto 32:32"], variable, width
+    )
     return [
         *section("What if", body + wrapped(closing, width, "dim"), width),
-        *section("The variable shapes against 32:32", compared if variable else [], width),
+        *section("The variable shapes against 32:32", compared, width),
     ]
