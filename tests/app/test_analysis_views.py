@@ -5,18 +5,26 @@ from functools import partial
 
 import pytest
 
+from fecscope.core.analysis.deadline import Measure
 from fecscope.core.analysis.feed_rules import parse_feed
+from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
 from fecscope.core.job import Job
 from fecscope.core.track.group import GroupId
+from fecscope.core.units import SECOND
 from fecscope.core.view import history
+from fecscope.core.view.running_deadlines import RunningDeadlines
 from fecscope.core.view.session import Session
 from fecscope.core.view.updates import Publisher, Update
+from fecscope.samples.leaders import rotating_leader
+from fecscope.tui.app import group_reader
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
+from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.draw.line import plain, width_of
 from tests.analysis.planted import PAID, REPAIR, came, group_of
+from tests.app import support
 
 JOB = Job("planted", lambda: iter(()))
 
@@ -82,7 +90,45 @@ async def test_keys_move_the_wait_and_change_the_measure():
         assert "Acme relay" in await after("end")
 
 
-@pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45)])
+@pytest.mark.parametrize("name", ["tour", "fork", "equivocation"])
+def test_the_screens_slot_waits_are_the_reports(name):
+    session = support.session_of(support.sample_job(name))
+    report, screen = DeadlinesWithSlots(), RunningDeadlines(session.history)
+    for _, group in session.closed_groups(0):
+        report.add(group)
+        screen.add(group)
+    report.finish()
+
+    def figures(curve):
+        waits = [curve.times.at_rank(rank + 1) for rank in range(curve.times.count)]
+        return curve.total, curve.never, curve.unseen, waits
+
+    assert screen.curves[Measure("slot")].total > 5
+    for measure, curve in report.curves.items():
+        assert figures(screen.curves[measure]) == figures(curve)
+
+
+def test_an_incomplete_slot_counts_as_soon_as_its_sets_are_in():
+    session = support.session_of(support.sample_job("tour"), at=3 * SECOND)
+    deadlines = RunningDeadlines(session.history)
+    for _, group in session.closed_groups(0):
+        deadlines.add(group)
+    assert deadlines.curves[Measure("slot")].never == 3
+
+
+def test_the_view_splits_the_wait_for_a_complete_slot_by_leader(monkeypatch):
+    monkeypatch.setattr(group_reader, "_WORK_SECONDS", 600)
+    job = support.sample_job("fork", replace(support.STEADY, leader_of=rotating_leader))
+    frame = Frame(workspace_of(support.session_of(job)))
+    for key in "2uuv":
+        frame.press(key, key)
+    title, _, _, section, _, worst = map(plain, frame.draw(80, 24)[2:8])
+    assert "From first shred to a complete slot" in title
+    assert "By leader" in section
+    assert worst.split()[:5] == ["8c8F…SG2y", "4", "0%", "615", "ms"]
+
+
+@pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45), (200, 47)])
 @pytest.mark.parametrize("groups", [GROUPS, [], numbered([group_of(came("d0-3"))])])
 def test_views_draw_at_any_size_whatever_the_input(size, groups):
     workspace = workspace_of(session_of(groups))

@@ -1,6 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.view.session import Session
+from fecscope.tui.app.frame import Frame
+from fecscope.tui.app.slots_view import SlotsView
+from fecscope.tui.app.workspace import Extensions, Workspace
+from fecscope.tui.draw.line import width_of
 from tests.app.support import LARGE, SMALL, running, sample_job, session_of
 
 SIZES = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
@@ -31,8 +38,7 @@ async def test_enter_lists_the_arrivals_and_marks_the_deciding_one(size):
     async with running(sample("worked-example"), size) as screen:
         await screen.press("enter")
         deciding = screen.line_with("← the k-th")
-        assert deciding.startswith(">")
-        assert " 32  198.51.100." in deciding
+        assert " 32  198.51.100." in deciding.partition(">")[2]
         screen.assert_snapshot("arrivals")
         assert "Merkle root" in await screen.press("enter")
         assert "slot / set" in await screen.press("escape", "escape")
@@ -79,6 +85,30 @@ async def test_n_visits_every_problem_in_order_even_ahead_of_the_replay():
         ]  # fmt: skip
         await screen.press("N")
         assert screen.workspace.selected.problems == ("short", "conflict")
+
+
+async def test_n_starts_at_the_first_problem_of_a_whole_input_and_shift_n_at_the_last():
+    async with running(sample("tour")) as screen:
+        assert "slot 400000002 · set 32" in await screen.press("n")
+        assert "slot 400000147" in await screen.press("f", "N")
+        assert "no further problem; N goes back" in await screen.press("n")
+
+
+async def test_a_slots_line_has_its_worst_sets_figures_and_their_problems():
+    async with running(sample("tour", at=9 * SECOND), (200, 50)) as screen:
+        await screen.press("home")
+        assert screen.line_with("▸ 400000004").split()[4:] == [
+            "complete", "in", "418", "ms", "-15", "286", "ms", "×30", "15%", "11%",
+            "1", "repaired,", "1", "slow",
+        ]  # fmt: skip
+
+
+@pytest.mark.parametrize("width", [80, 100, 110, 122, 160, 200])
+def test_no_line_of_the_list_is_wider_than_the_screen(width):
+    frame = Frame(Workspace(sample("tour")))
+    for _ in range(12):
+        assert max(map(width_of, frame.draw(width, 40))) <= width
+        frame.press("n", "n")
 
 
 async def test_the_filter_narrows_the_list_and_explains_a_mistake():
@@ -160,6 +190,20 @@ async def test_ascii_tells_every_state_apart():
         for _ in range(12):
             assert (await screen.press("N")).isascii()
         assert "# received  ^ late  + rebuilt  . missing  x rejected" in screen.text
+
+
+async def test_ascii_keeps_the_arrivals_beside_the_set_in_line():
+    async with running(sample("worked-example"), LARGE, ascii_only=True) as screen:
+        assert "198.51.100." in screen.line_with("missing 3 <= coding 7 ok")
+        lines = screen.text.splitlines()
+        assert len({line.index("198.51.100.") for line in lines if "198.51.100." in line}) == 1
+
+
+async def test_an_empty_screen_says_why_and_offers_only_keys_that_work():
+    session = Session(replace(sample_job("tour"), endless=True))
+    async with running(session, extensions=Extensions(views=(SlotsView,))) as screen:
+        assert "Waiting for shreds" in await screen.press("2")
+        assert screen.text.splitlines()[-1].split() == ["i", "input", "?", "help", "q", "quit"]
 
 
 async def test_no_color_uses_none(monkeypatch):

@@ -2,14 +2,17 @@ from dataclasses import replace
 
 import pytest
 
+from fecscope.core.analysis.leader_windows import Comparison, Window
 from fecscope.core.units import MILLISECOND
 from fecscope.core.view.session import Session
+from fecscope.core.view.slot_board import SlotBoard
 from fecscope.core.view.updates import Change, Update, pack
 from fecscope.samples.leaders import rotating_leader
 from fecscope.tui.app.conflict_view import conflict_keys
 from fecscope.tui.app.forks_view import ForksView
 from fecscope.tui.app.slots_view import SlotsView
-from fecscope.tui.app.workspace import Extensions
+from fecscope.tui.app.workspace import Extensions, Workspace
+from fecscope.tui.draw.line import plain
 from tests.app.support import LARGE, SMALL, STEADY, running, sample_job, session_of
 from tests.support import make_sets, timed, track
 
@@ -23,22 +26,57 @@ async def test_the_slots_view_blames_one_leader_and_enter_goes_to_the_sets(size)
     async with running(session_of(FORK), size, EXTENSIONS) as screen:
         text = await screen.press("2", *"k" * 9)
         assert "1 of 7 leader windows" in text
-        assert screen.line_with(">").split()[1:] == [
+        assert screen.line_with(">").split()[1:11] == [
             "400000022", "-1", "rr▁▃r▂", "-20", "17%", "28%", "557", "ms", "72", "rooted",
         ]  # fmt: skip
         assert "72 transactions (72 legacy, 0 v0, 0 v1)" in text
         assert "slot 400000022 · set 0" in await screen.press("enter")
 
 
-async def test_the_list_groups_slots_by_leader_and_labels_a_pruned_one():
+async def test_the_list_names_leaders_and_labels_a_skip_and_a_pruned_slot():
     async with running(session_of(FORK), LARGE, EXTENSIONS) as screen:
-        assert "F4Sek" in await screen.press("home")
-        assert "F4Sek" in screen.line_with("400000008")
+        await screen.press("home")
+        assert "F4Se…cSNU" in screen.line_with("400000008")
         assert "parent -3" in screen.line_with("400000008")
-        assert "│" in screen.line_with("400000009")
+        assert "parent" not in screen.line_with("400000009")
         assert "pruned" in screen.line_with("400000007")
-        assert "71 txs" in screen.line_with("▸ 400000000")
-        assert "txs" not in screen.line_with("400000009")
+
+
+@pytest.mark.parametrize("view", "123")
+async def test_the_same_keys_find_a_slot_or_a_problem_in_every_view(view):
+    async with running(session_of(FORK), SMALL, EXTENSIONS) as screen:
+        await screen.press(view)
+        assert "─ slot 400000009" in await screen.answer("g", "09")
+        assert "─ slot 400000020" in await screen.press("n")
+        assert "no earlier problem" in await screen.press("N")
+        assert "400000031" in await screen.press("f")
+        assert screen.workspace.picked is None
+
+
+async def test_the_cursor_keeps_its_slot_from_view_to_view():
+    async with running(session_of(FORK), SMALL, EXTENSIONS) as screen:
+        await screen.answer("g", "09")
+        for keys, slot in (("2", 9), ("j3", 10), ("k1", 11)):
+            await screen.press(*keys)
+            assert str(400_000_000 + slot) in screen.line_with(">")
+        await screen.answer("/", "repaired")
+        await screen.press("2", "home", "1")
+        assert "400000000" in screen.line_with(">")
+        assert "400000031" in await screen.press("2", "end", "1")
+
+
+async def test_a_narrow_footer_keeps_the_keys_that_the_moment_calls_for():
+    session = session_of(sample_job("equivocation", SIGNED), at=0)
+    async with running(session, SMALL, EXTENSIONS) as screen:
+        footer = (await screen.press("n")).splitlines()[-1]
+        assert all(hint in footer for hint in ("c conflict", "f follow", "n problem", "Tab slots"))
+
+
+def test_a_verdict_that_is_too_long_drops_its_names_and_never_its_answer(monkeypatch):
+    troubled = [Window(first, bytes([first]) * 32, True) for first in (0, 16, 32)]
+    monkeypatch.setattr(SlotBoard, "comparison", lambda *_: Comparison(30, troubled, 1))
+    lines = SlotsView(Workspace(session_of(FORK))).draw(80, 21)
+    assert "that points at those leaders" in " ".join(" ".join(map(plain, lines)).split())
 
 
 async def test_the_graph_grows_and_is_pruned_as_a_replay_plays():

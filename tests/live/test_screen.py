@@ -24,7 +24,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
         assert all(figure in top for figure in ("LIVE", "/s", "age", "drops unknown", "lag", "cpu"))
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
-        terminal.expect("1 bad")
+        terminal.expect("! 1000/0")
         terminal.type("w")
         terminal.expect("saved the last 74 packets")
         terminal.type("q")

@@ -1,75 +1,79 @@
 """One set in full: its packets, each with the grid as it stood then, and its facts."""
 
 from fecscope.core.track.group import Group
-from fecscope.core.wire.keys import to_base58
-from fecscope.tui.app.view import Key, Pager, View, movement
+from fecscope.tui.app import glossary
+from fecscope.tui.app.memo import Memo
+from fecscope.tui.app.scrolling import Pager, Window, movement
+from fecscope.tui.app.view import Key, View, twin
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import words
 from fecscope.tui.draw.arrivals import arrival_lines
 from fecscope.tui.draw.detail import Detail
 from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line, labelled, plain, rule, wrapped
+from fecscope.tui.draw.line import Line, filled, inset, paragraph, plain, rule, side_by_side
 
 _LEAST_ARRIVALS = 8
+_SIDE_BY_SIDE, _LIST_WIDTH = 160, 80
 
 
 class ArrivalsView(View):
     name = "arrivals"
+    terms = (("have", "the different symbols in hand after that packet."), *glossary.SET)
 
     def __init__(self, workspace: Workspace, group: Group, step: int | None) -> None:
         self._workspace = workspace
         self._group = group
         self._slow = workspace.session.job.settings.slow
-        self._heading, *self._arrivals = arrival_lines(group, workspace.extensions.name_of)
+        self._table: Memo[list[Line]] = Memo()
         self._cursor = step - 1 if step else group.deciding_arrival or 0
-        self._top: int | None = None
-        self._page = 1
+        self._window = Window()
+        self._has_list = bool(group.arrivals) and group.described != "counts"
 
     def draw(self, width: int, height: int) -> list[Line]:
-        group = self._group
-        if not group.arrivals or group.described == "counts":
+        if not self._has_list:
             return self._facts(width)
+        step = self._cursor + 1
+        if width >= _SIDE_BY_SIDE:
+            column = width - _LIST_WIDTH
+            facts = self._facts(column - 2, step)
+            return side_by_side(facts, self._list(_LIST_WIDTH, height), column)
         # As high as the finished set's grid, so that the list stays put while badges appear.
-        head_height = min(len(Detail(group, self._slow).head(width)), height - _LEAST_ARRIVALS)
-        head = Detail(group, self._slow, step=self._cursor + 1).head(width)[: max(1, head_height)]
-        head += [[]] * (head_height - len(head))
-        self._page = page = max(1, height - len(head) - 2)
-        top = self._cursor - page // 2 if self._top is None else self._top
-        top = max(self._cursor - page + 1, min(top, self._cursor))
-        if self._cursor == len(group.arrivals) - 1:
-            top = len(self._arrivals)
-        self._top = top = max(0, min(top, len(self._arrivals) - page))
-        lines: list[Line] = [
-            [(">", "key"), (plain(line)[1:], "selected")] if place == self._cursor else line
-            for place, line in enumerate(self._arrivals[top : top + page], top)
-        ]
-        return [*head, rule([("arrivals", "title")], width), self._heading, *lines]
+        finished = len(Detail(self._group, self._slow).head(width))
+        room = max(1, min(finished, height - _LEAST_ARRIVALS))
+        head = filled(Detail(self._group, self._slow, step=step).head(width), room)
+        return head + self._list(width, height - room)
 
     def keys(self) -> list[Key]:
+        if not self._has_list:
+            return []
         return [
-            *movement(self._move, self._page, "arrival", "step"),
-            Key(("left", "h"), "", "", lambda: self._move(-1)),
-            Key(("right", "l"), "", "", lambda: self._move(1)),
+            *movement(self._move, self._window.height, "arrival", "step"),
+            twin(("left", "h"), lambda: self._move(-1)),
+            twin(("right", "l"), lambda: self._move(1)),
             Key(("enter",), "Enter", "all facts of this set", self._show_facts, "all facts"),
         ]
 
+    def _list(self, width: int, height: int) -> list[Line]:
+        name_of = self._workspace.extensions.name_of
+        heading, *arrivals = self._table.get(
+            width, lambda: arrival_lines(self._group, width, name_of)
+        )
+        lines = [rule([("arrivals", "title")], width), heading]
+        for place in self._window.around(self._cursor, len(arrivals), height - len(lines)):
+            line = arrivals[place]
+            is_cursor = place == self._cursor
+            lines.append([(">", "key"), (plain(line)[1:], "selected")] if is_cursor else line)
+        return lines
+
     def _move(self, by: int) -> None:
-        self._cursor = max(0, min(len(self._group.arrivals) - 1, self._cursor + by))
+        there = max(0, min(len(self._group.arrivals) - 1, self._cursor + by))
+        self._window.moved(there - self._cursor)
+        self._cursor = there
 
     def _show_facts(self) -> None:
-        self._workspace.push(Pager("all facts", self._facts))
+        self._workspace.push(Pager("all facts", self._facts, glossary.SET))
 
-    def _facts(self, width: int) -> list[Line]:
-        group = self._group
-        facts = {
-            "first arrival": group.tally.first and words.clock_time(group.tally.first, date=True),
-            "shred version": group.version,
-            "parent slot": group.parent_slot,
-            "Merkle root": group.root and group.root.hex(),
-            "signature": group.signature and to_base58(group.signature),
-        }
-        lines = [*Detail(group, self._slow).lines(width), [(" ", "plain"), *legend()], []]
-        for name, value in facts.items():
-            if value is not None and not group.described:
-                lines += labelled(f" {name}", wrapped(str(value), width - 15), 15)
-        return [*lines, [], *labelled("", wrapped(words.LIMITS, width - 2, "dim"), 1)]
+    def _facts(self, width: int, step: int | None = None) -> list[Line]:
+        detail = Detail(self._group, self._slow, step=step)
+        limits = paragraph(words.LIMITS, width, "dim")
+        return [*detail.lines(width), *inset([legend()]), [], *detail.identity(width), [], *limits]

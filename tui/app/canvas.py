@@ -6,7 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from fecscope.tui.draw.line import STYLES, Line, Role, cropped, runs, to_ascii
+from fecscope.tui.draw.line import STYLES, Line, Role, ascii_line, cropped, runs
 
 
 class Canvas(Widget):
@@ -31,8 +31,7 @@ class Canvas(Widget):
             base = self.rich_style
             self._role_styles = {role: base + Style.parse(text) for role, text in STYLES.items()}
         width, styles = self.size.width, self._role_styles
-        line = runs(cropped(self.lines[y], width)) if y < len(self.lines) else []
-        if self._ascii_only:
-            line = [(to_ascii(text), role) for text, role in line]
-        strip = Strip([Segment(text, styles[role]) for text, role in line])
+        line = cropped(self.lines[y], width) if y < len(self.lines) else []
+        spans = runs(ascii_line(line) if self._ascii_only else line)
+        strip = Strip([Segment(text, styles[role]) for text, role in spans])
         return strip.adjust_cell_length(width, styles["plain"])

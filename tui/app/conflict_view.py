@@ -2,7 +2,8 @@
 
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.track.group import Group
-from fecscope.tui.app.view import Key, Pager
+from fecscope.tui.app.scrolling import Pager
+from fecscope.tui.app.view import Key, Need
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw.conflict import conflict_lines
 from fecscope.tui.draw.line import Line
@@ -10,7 +11,7 @@ from fecscope.tui.draw.line import Line
 
 class ConflictView(Pager):
     def __init__(self, workspace: Workspace, group: Group) -> None:
-        super().__init__(f"slot {group.slot} · set {group.fec_set_index}", self._both_sides)
+        super().__init__("conflict", self._both_sides)
         self._workspace, self._group = workspace, group
 
     def keys(self) -> list[Key]:
@@ -36,4 +37,4 @@ def conflict_keys(workspace: Workspace) -> list[Key]:
 
     if workspace.selected is None or "conflict" not in workspace.selected.problems:
         return []
-    return [Key(("c",), "c", "both sides of this set's conflict", show, "conflict")]
+    return [Key(("c",), "c", "both sides of this set's conflict", show, "conflict", Need.PRESSING)]

@@ -4,40 +4,54 @@ from bisect import bisect_left, bisect_right
 
 from fecscope.core.analysis.blind_spots import BlindSpots
 from fecscope.core.analysis.curve import Curve
-from fecscope.core.analysis.deadline import Deadlines, Measure
-from fecscope.core.analysis.distribution import exact_limit
+from fecscope.core.analysis.deadline import Measure, Until
 from fecscope.core.errors import InputError
 from fecscope.core.track.group import Group
 from fecscope.core.units import counted, parse_duration, parse_share
+from fecscope.core.view.running_deadlines import RunningDeadlines
+from fecscope.tui.app import glossary
 from fecscope.tui.app.group_reader import GroupReader
-from fecscope.tui.app.view import Key, View
+from fecscope.tui.app.memo import Memo
+from fecscope.tui.app.scrolling import Scroll
+from fecscope.tui.app.view import Key, View, twin
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import deadline as draw
-from fecscope.tui.draw.analysis_frame import period_note, section, unseen_lines
-from fecscope.tui.draw.line import Line, inset, joined, rule, wrapped
+from fecscope.tui.draw.analysis_frame import section, unseen_lines
+from fecscope.tui.draw.line import Line, inset, joined, paragraph, rule, side_by_side
 
 _TARGETS = (0.9, 0.99)
 _FAR = 8
+_NEXT: dict[Until, Until] = {
+    "recoverable": "entry-ready",
+    "entry-ready": "slot",
+    "slot": "recoverable",
+}
 # The rows of the two plots together: what they need before anything else is added, and at most.
-_LEAST_PLOT, _ROOMY_PLOT, _MOST_PLOT = 2, 8, 24
+_LEAST_PLOT, _ROOMY_PLOT, _MOST_PLOT = 2, 8, 30
 _PLOT_FRAME = 3
+_SIDE_BY_SIDE, _TABLES_WIDTH = 170, 84
+_NO_LEADERS = "unknown: give --rpc or --schedule"
 
 
 class DeadlineView(View):
     """Until the user moves it, the wait follows the 90th percentile."""
 
     name = "deadline"
+    terms = glossary.DEADLINE
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.deadlines = Deadlines(exact_limit(endless=workspace.session.job.endless))
+        self.deadlines = RunningDeadlines(workspace.session.history)
         self.measure = Measure()
         self._blind_spots = BlindSpots()
         self._reader = GroupReader(workspace.session, self._take)
         self._chosen: int | None = None
         self._targets = set(_TARGETS)
-        self._shows_extras = False
         self._steps: list[int] = []
+        # Set while the tables stand in place of the curve.
+        self._scroll: Scroll | None = None
+        self._tables: Memo[list[list[Line]]] = Memo()
+        self._over_time: Memo[list[Line]] = Memo()
 
     @property
     def curve(self) -> Curve:
@@ -52,76 +66,98 @@ class DeadlineView(View):
 
     def draw(self, width: int, height: int) -> list[Line]:
         self._reader.catch_up()
-        curve, inner = self.curve, width - 2
-        state = self._reader.state
-        note = joined(
-            [[(state, "warning")] if state else [], [(counted(curve.total, "set"), "dim")]]
-        )
-        title = rule([(draw.title_of(self.measure), "title")], width, note)
-        head = draw.percentile_lines(curve, "set", inner) if curve.total else []
+        curve, noun = self.curve, draw.noun_of(self.measure)
         if not curve.times.count:
-            why = (not curve.total and self._reader.why_empty) or draw.why_no_plot(curve, "set")
-            return [title, *inset(head + wrapped(why, inner))]
-
-        if self._shows_extras:
-            return [title, *inset(head), *(line for extra in self._extras(width) for line in extra)]
-        foot = draw.trade_lines(curve.trade(self.wait))
-        foot += draw.target_lines(curve, list(self._targets), inner)
-        room = height - 1 - len(head) - len(foot) - _PLOT_FRAME
-        below: list[Line] = []
-        for extra in self._extras(width):
-            if room - len(extra) >= _ROOMY_PLOT:
-                below += extra
-                room -= len(extra)
-        room = max(_LEAST_PLOT, min(_MOST_PLOT, room))
-        scale = draw.scale_for(curve, width)
-        self._steps = scale.edges
-        heights = (max(1, room * 2 // 5), room - max(1, room * 2 // 5))
-        plot = draw.plot_lines(curve, scale, "set", heights, self.wait)
-        return [title, *inset(head), *plot, *inset(foot), *below]
+            why = (not curve.total and self._reader.why_empty) or draw.why_no_plot(curve, noun)
+            return self._head(width) + paragraph(why, width)
+        if self._scroll:
+            head, (leaders, *others) = self._head(width), self._sections(width - 1)
+            sections = [leaders, self._over_time_section(width - 1), *others]
+            lines = inset(line for part in sections for line in part)
+            return head + self._scroll.shown(lines, height - len(head))
+        if width < _SIDE_BY_SIDE:
+            return self._curve_lines(width, height, with_tables=True)
+        column = width - _TABLES_WIDTH
+        tables = inset(line for part in self._sections(_TABLES_WIDTH - 1) for line in part)
+        left = self._curve_lines(column - 2, height, with_tables=False)
+        return side_by_side(left, tables[1 : height + 1], column)
 
     def keys(self) -> list[Key]:
-        entry_ready, repair = self.measure.until == "entry-ready", self.measure.repair
-        return [
+        until = "wait until recoverable, until entry-ready, or for a complete slot"
+        repair = "count without repair replies, or with them"
+        tables = "the waits by leader, over time and for each measure; or the curve"
+        moving = [
             Key(
                 ("left", "h"), "←→ h l", "a shorter or longer wait", lambda: self._move(-1), "wait"
             ),
-            Key(("right", "l"), "", "", lambda: self._move(1)),
+            twin(("right", "l"), lambda: self._move(1)),
             Key(("down", "j"), "↓↑ j k", "the same, in long steps", lambda: self._move(-_FAR)),
-            Key(("up", "k"), "", "", lambda: self._move(_FAR)),
-            Key(("enter",), "Enter", "type a wait, or a coverage to reach", self._ask),
-            Key(
-                ("u",),
-                "u",
-                "wait until recoverable, or until entry-ready",
-                self._switch_instant,
-                "recoverable" if entry_ready else "entry-ready",
-            ),
+            twin(("up", "k"), lambda: self._move(_FAR)),
+        ]
+        return [
+            *(self._scroll.keys() if self._scroll else moving),
+            Key(("v",), "v", tables, self._switch_page, "curve" if self._scroll else "tables"),
+            Key(("u",), "u", until, self._switch_instant, _NEXT[self.measure.until]),
             Key(
                 ("p",),
                 "p",
-                "count without repair replies, or with them",
+                repair,
                 self._switch_repair,
-                "no repair" if repair else "with repair",
+                "no repair" if self.measure.repair else "repair",
             ),
             Key(
-                ("v",),
-                "v",
-                "the waits over time and for each measure, or the curve",
-                self._switch_page,
-                "curve" if self._shows_extras else "over time",
+                ("enter",), "Enter", "type a wait, or a coverage to reach", self._ask, "type a wait"
             ),
         ]
 
-    def _extras(self, width: int) -> list[list[Line]]:
-        """What is shown below the curve if there is room, the most wanted first."""
-        curve, silence = self.curve, self._workspace.session.traffic.longest_silence
-        over_time = draw.over_time_lines(curve, width)
-        return [
-            inset(unseen_lines(self._blind_spots, silence, width - 2)),
-            section("Over time", over_time, width, period_note(curve.periods))[1:],
-            section("Each measure", inset(draw.measure_lines(self.deadlines, width - 2)), width),
-        ]
+    def _head(self, width: int) -> list[Line]:
+        curve, noun, state = self.curve, draw.noun_of(self.measure), self._reader.state
+        note = joined(
+            [[(state, "warning")] if state else [], [(counted(curve.total, noun), "dim")]]
+        )
+        figures = draw.percentile_lines(curve, noun, width - 2) if curve.total else []
+        return [rule([(draw.title_of(self.measure), "title")], width, note), *inset(figures)]
+
+    def _curve_lines(self, width: int, height: int, *, with_tables: bool) -> list[Line]:
+        """The plots get the room that the figures leave, and then more sections may follow."""
+        curve, noun, head = self.curve, draw.noun_of(self.measure), self._head(width)
+        silence = self._workspace.session.traffic.longest_silence
+        foot = draw.trade_lines(curve.trade(self.wait), noun)
+        foot += draw.target_lines(curve, list(self._targets), width - 2)
+        foot += unseen_lines(self._blind_spots, silence, width - 2)
+        room = height - len(head) - len(foot) - _PLOT_FRAME
+        if room > 2 * _ROOMY_PLOT:
+            tables = self._sections(width - 1) if with_tables else []
+            for part in (self._over_time_section(width - 1), *tables):
+                if room - len(part) >= _ROOMY_PLOT:
+                    foot += part
+                    room -= len(part)
+        room = max(_LEAST_PLOT, min(_MOST_PLOT, room))
+        scale, histogram = draw.scale_for(curve, width), max(1, room * 2 // 5)
+        self._steps = scale.edges
+        plots = draw.plot_lines(curve, scale, noun, (histogram, room - histogram), self.wait)
+        return head + plots + inset(foot)
+
+    def _sections(self, width: int) -> list[list[Line]]:
+        """The leaders first."""
+
+        def make() -> list[list[Line]]:
+            return [
+                draw.leader_section(self.curve, width)
+                or section("By leader", [[(_NO_LEADERS, "dim")]], width),
+                draw.measure_section(self.deadlines, width),
+                draw.trade_section(self.curve, (), draw.noun_of(self.measure), width),
+            ]
+
+        reader = self._reader
+        return self._tables.get((self.measure, width, reader.behind), make, reader.taken)
+
+    def _over_time_section(self, width: int) -> list[Line]:
+        reader = self._reader
+        stamp = (self.measure, width, reader.behind)
+        return self._over_time.get(
+            stamp, lambda: draw.over_time_section(self.curve, width), reader.taken
+        )
 
     def _take(self, group: Group) -> None:
         self.deadlines.add(group)
@@ -129,7 +165,6 @@ class DeadlineView(View):
 
     def _move(self, by: int) -> None:
         steps, wait = self._steps, self.wait
-        self._shows_extras = False
         if steps:
             here = bisect_right(steps, wait) - 1 if by > 0 else bisect_left(steps, wait)
             self._chosen = steps[max(0, min(len(steps) - 1, here + by))]
@@ -138,7 +173,7 @@ class DeadlineView(View):
         self._workspace.ask("wait or coverage", self._answer, example="20ms, or 99.5%")
 
     def _answer(self, text: str) -> None:
-        self._shows_extras = False
+        self._scroll = None
         if not text.strip():
             self._chosen = None
         elif "%" not in text:
@@ -150,11 +185,12 @@ class DeadlineView(View):
             self._chosen, self._targets = wait, {*_TARGETS, target}
 
     def _switch_page(self) -> None:
-        self._shows_extras = not self._shows_extras
+        self._scroll = None if self._scroll else Scroll()
 
     def _switch_instant(self) -> None:
-        is_first = self.measure.until == "recoverable"
-        self.measure = self.measure._replace(until="entry-ready" if is_first else "recoverable")
+        before, self.measure = self.measure, self.measure._replace(until=_NEXT[self.measure.until])
+        if draw.noun_of(before) != draw.noun_of(self.measure):
+            self._chosen = None  # a slot takes many times as long as a set
 
     def _switch_repair(self) -> None:
         self.measure = self.measure._replace(repair=not self.measure.repair)

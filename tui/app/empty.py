@@ -2,36 +2,30 @@
 
 from fecscope.core.units import counted
 from fecscope.core.view.session import Session
-from fecscope.tui.draw.line import Line, Span, labelled, wrapped
+from fecscope.tui.app.banner import notes
+from fecscope.tui.draw.line import Line, inset, wrapped
 from fecscope.tui.draw.summary import traffic_lines
 
 _WIDEST = 100
 
 
-def empty_lines(session: Session, filter_text: str, width: int) -> list[Line]:
-    traffic = session.traffic
-    said: list[Span] = [
-        (notice.text, "warning" if notice.warning else "dim")
-        for notice in sorted(traffic.notices, key=lambda notice: not notice.warning)
-    ]
-    if session.failure:
-        said.insert(0, (session.failure, "problem"))
-    elif filter_text:
-        later = "" if session.now is None else " so far"
-        said = [(f"No set matches the filter '{filter_text}'{later}. Esc clears it.", "plain")]
-    elif not session.ended:
-        said.insert(0, ("Waiting for shreds…" if session.job.endless else "Reading…", "plain"))
-    elif not traffic.shreds:
-        found = f"No shreds among {counted(traffic.packets, 'packet')}."
-        said.insert(0, (found if traffic.packets else "The input holds no packets.", "title"))
-
-    room = min(_WIDEST, width - 4)
-    lines: list[Line] = []
-    for text, role in said:
-        lines += [
-            [],
-            *wrapped(text[:1].upper() + text[1:] if role == "plain" else text, room, role),
-        ]
+def empty_lines(session: Session, width: int) -> list[Line]:
+    traffic, room = session.traffic, min(_WIDEST, width - 2)
+    said = notes(session, quiet_too=True)
+    if not session.failure:
+        said.insert(0, (_headline(session), "title"))
+    lines = [line for text, role in said for line in [[], *wrapped(text, room, role)]]
     if traffic.packets and not traffic.shreds:
         lines += [[], *traffic_lines(traffic, room)]
-    return labelled("", lines, 2)
+    return inset(lines)
+
+
+def _headline(session: Session) -> str:
+    traffic = session.traffic
+    if not session.ended:
+        return "Waiting for shreds…" if session.job.endless else "Reading…"
+    if not traffic.packets:
+        return "The input holds no packets."
+    return (
+        f"No {'sets' if traffic.shreds else 'shreds'} among {counted(traffic.packets, 'packet')}."
+    )

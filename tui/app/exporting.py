@@ -8,7 +8,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.writing import format_of, write_groups
 from fecscope.core.units import counted, printable
 from fecscope.core.view.row import Row
-from fecscope.tui.app.view import Key
+from fecscope.tui.app.view import Key, twin
 from fecscope.tui.app.workspace import Workspace
 
 # More are written by a thread, so that keys go on working.
@@ -25,7 +25,7 @@ def export_keys(workspace: Workspace) -> list[Key]:
             "export the selected set, or all that the filter lets through",
             partial(_ask_selected, workspace),
         ),
-        Key(("X",), "", "", lambda: _ask(workspace, list(workspace.listing.all_rows()), "sets")),
+        twin(("X",), lambda: _ask(workspace, list(workspace.listing.all_rows()), "sets")),
     ]
 
 

@@ -5,23 +5,26 @@ from collections.abc import Sequence
 from fecscope.core.analysis.distribution import exact_limit
 from fecscope.core.analysis.feed_rules import FeedRule
 from fecscope.core.analysis.feeds import Feeds
+from fecscope.tui.app import glossary
 from fecscope.tui.app.group_reader import GroupReader
-from fecscope.tui.app.view import Pager
+from fecscope.tui.app.memo import Memo
+from fecscope.tui.app.scrolling import Pager
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import feeds as draw
 from fecscope.tui.draw.analysis_frame import notes
-from fecscope.tui.draw.line import Line, inset, wrapped
+from fecscope.tui.draw.line import Line, inset, rule, side_by_side, wrapped
 
 _SENDERS = 100
+_SIDE_BY_SIDE = 180
 
 
 class FeedsView(Pager):
     def __init__(self, workspace: Workspace, rules: Sequence[FeedRule] = ()) -> None:
-        super().__init__("feeds", lambda width: inset(self._report(width - 2)))
+        super().__init__("feeds", lambda width: inset(self._report(width - 1)), glossary.FEEDS)
         self.feeds = Feeds(rules, exact_limit(endless=workspace.session.job.endless))
         self._name_of = workspace.extensions.name_of
         self._reader = GroupReader(workspace.session, self.feeds.add)
-        self._drawn: tuple[tuple[int, int], list[Line]] | None = None
+        self._drawn: Memo[list[Line]] = Memo()
 
     def tick(self) -> None:
         self._reader.keep_up()
@@ -30,10 +33,16 @@ class FeedsView(Pager):
         reader = self._reader
         reader.catch_up()
         if not self.feeds.symbols and reader.why_empty:
-            return wrapped(reader.why_empty, width)
-        stamp = (reader.taken, width)
-        if self._drawn is None or self._drawn[0] != stamp:
-            self._drawn = stamp, draw.feeds_lines(self.feeds, _SENDERS, self._name_of, width)[1:]
-        return (
-            notes([*filter(None, [reader.state]), *draw.doubts(self.feeds)], width) + self._drawn[1]
-        )
+            return [rule([("Feeds", "title")], width), *wrapped(reader.why_empty, width)]
+        tables = self._drawn.get((width, reader.behind), lambda: self._tables(width), reader.taken)
+        return notes([*filter(None, [reader.state]), *draw.doubts(self.feeds)], width) + tables
+
+    def _tables(self, width: int) -> list[Line]:
+        """Without the blank line that each section starts with."""
+        feeds, name_of = self.feeds, self._name_of
+        if width < _SIDE_BY_SIDE:
+            return draw.feeds_lines(feeds, _SENDERS, name_of, width)[1:]
+        column = width // 2 + 4
+        left = draw.comparison_lines(feeds, column - 2) + draw.remark_lines(feeds, column - 2)
+        right = draw.sender_section(feeds, _SENDERS, name_of, width - column)
+        return side_by_side(left, right, column)[1:]

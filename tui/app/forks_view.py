@@ -3,19 +3,22 @@
 from fecscope.core.analysis.forks import ForkGraph
 from fecscope.core.units import counted
 from fecscope.core.view.history import SlotEntry
+from fecscope.tui.app import glossary
+from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.slot_cursor import SlotCursorView
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw.fork_graph import GraphRow, bare_line, graph_rows, node_line
-from fecscope.tui.draw.line import Line, joined
+from fecscope.tui.draw.line import Line, cropped, joined, rule
+from fecscope.tui.draw.slot_words import NO_ROOT
 
 
 class ForksView(SlotCursorView):
     name = "forks"
+    terms = glossary.FORKS
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._rows: list[GraphRow] = []
-        self._stamp: object = None
+        self._rows: Memo[list[GraphRow]] = Memo()
 
     def _order(self) -> list[SlotEntry]:
         entry = self._selected()
@@ -30,13 +33,10 @@ class ForksView(SlotCursorView):
     def _list(self, selected: SlotEntry, width: int, height: int) -> list[Line]:
         version, number = selected.key
         graph = self._board.graphs.get(version) or ForkGraph()
-        if self._stamp != (graph, graph.revision):
-            self._stamp = (graph, graph.revision)
-            nodes = graph.nodes.values()
-            self._rows = graph_rows({node.slot: next(iter(node.parents), None) for node in nodes})
-        here = next((at for at, row in enumerate(self._rows) if row.slot == number), 0)
+        all_rows = self._rows.get((graph, graph.revision), lambda: _rows_of(graph))
+        here = next((at for at, row in enumerate(all_rows) if row.slot == number), 0)
         first = max(0, here - height)
-        rows = self._rows[first : here + height]
+        rows = all_rows[first : here + height]
 
         history = self._workspace.session.history
         entries = (history.slot((version, row.slot)) for row in rows if row.slot is not None)
@@ -63,14 +63,18 @@ class ForksView(SlotCursorView):
                 line = bare_line(row, lanes, own, lowest)
             line = [(" ", "plain"), *line]
             lines.append(self._marked(line, number) if row.slot == number else line)
-        if self._key is None:
-            self._offset = 0
-        return [_heading(graph), *self._window(lines, here - first, height - 1)]
+        if self._picked() is None:
+            self._window.offset = 0
+        return [_heading(graph, width), *self._around(lines, here - first, height - 1)]
 
 
-def _heading(graph: ForkGraph) -> Line:
+def _rows_of(graph: ForkGraph) -> list[GraphRow]:
+    return graph_rows({node.slot: next(iter(node.parents), None) for node in graph.nodes.values()})
+
+
+def _heading(graph: ForkGraph, width: int) -> Line:
     pruned = sum(node.state == "pruned" for node in graph.nodes.values())
-    facts: list[Line] = [[("no root is known, so nothing is pruned: give --rpc or --root", "dim")]]
+    facts: list[Line] = [[(NO_ROOT, "dim")]]
     if graph.newest_root is not None:
         facts = [
             [("root ", "plain"), (str(graph.newest_root), "title")],
@@ -78,4 +82,5 @@ def _heading(graph: ForkGraph) -> Line:
         ]
     if graph.evicted_forks:
         facts.insert(0, [(f"{counted(graph.evicted_forks, 'fork')} evicted", "warning")])
-    return [(" ", "plain"), *joined(facts)]
+    room = width - len("─ Forks ─  ─")
+    return rule([("Forks", "title")], width, cropped(joined(facts), room))

@@ -49,7 +49,7 @@ class GroupReader:
         if self.behind:
             return "counting…"
         if self.missed:
-            return f"{counted(self.missed, 'group')} evicted uncounted"
+            return f"{counted(self.missed, 'set')} evicted uncounted"
         if self._session.job.endless and not self._session.ended:
             return "closed sets only"
         return ""

@@ -16,12 +16,14 @@ from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.units import printable
 from fecscope.core.view.session import Session
 from fecscope.core.view.updates import Publisher, Update
+from fecscope.tui.app import glossary
 from fecscope.tui.app.picker import Picker
-from fecscope.tui.app.view import Key, Pager
+from fecscope.tui.app.scrolling import Pager
+from fecscope.tui.app.view import Key, Need
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw.detail import Detail
 from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line, wrapped
+from fecscope.tui.draw.line import Line, paragraph
 
 MAX_PASTE = 32 * 2**20
 # Up to this, text is read between two keys. Longer text goes to an ingest process.
@@ -56,15 +58,17 @@ class Opener:
                 example="32:32 data=29 coding=7",
             )
 
+        hint = "" if len(workspace.session.history) else "describe a set"
         return [
             Key(
                 ("o",),
                 "o",
                 "open a file or a sample; or paste rows or shreds at any time",
                 pick,
-                "open",
+                "open a file",
+                Need.LOW,
             ),
-            Key(("d",), "d", "describe a set, as in 32:32 d0-28@0ms c0-2@4ms", ask),
+            Key(("d",), "d", "describe a set, as in 32:32 d0-28@0ms c0-2@4ms", ask, hint),
         ]
 
     def open_file(self, workspace: Workspace, path: str) -> None:
@@ -95,7 +99,7 @@ class Opener:
         )
 
     def paste(self, workspace: Workspace, text: str) -> None:
-        if len(text) > MAX_PASTE or (len(text) > MAX_PASTE_AT_ONCE and _is_live(workspace)):
+        if len(text) > MAX_PASTE or (len(text) > MAX_PASTE_AT_ONCE and workspace.is_live):
             raise InputError("too much to paste here: save it to a file, and open that with o")
         if looks_like_description(text):
             return self.describe(workspace, text)
@@ -110,7 +114,7 @@ class Opener:
         )
         # The screen's process must never wait for a server.
         asks_server = isinstance(self.settings.leader_of, RpcLeaders)
-        if len(text) > MAX_PASTE_AT_ONCE or (asks_server and not _is_live(workspace)):
+        if len(text) > MAX_PASTE_AT_ONCE or (asks_server and not workspace.is_live):
             return workspace.open(job)
         if asks_server:
             job = replace(job, settings=replace(self.settings, leader_of=None))
@@ -150,10 +154,6 @@ class Opener:
         )
 
 
-def _is_live(workspace: Workspace) -> bool:
-    return workspace.session.job.endless and not workspace.session.ended
-
-
 def _show_at_once(workspace: Workspace, job: Job) -> None:
     """A live capture goes on underneath: a stray paste must not end it."""
     engine = job.engine()
@@ -162,7 +162,7 @@ def _show_at_once(workspace: Workspace, job: Job) -> None:
     groups = [group for _, some in closed for group in some]
     if not groups:
         raise InputError(notes[0] if notes else f"{job.label}: holds no shreds")
-    if not _is_live(workspace):
+    if not workspace.is_live:
         session, publisher = Session(job, speed=None), Publisher(engine)
         session.apply(Update([*map(publisher.closed, closed)], engine.traffic(), ended=True))
         return workspace.show(session)
@@ -171,9 +171,10 @@ def _show_at_once(workspace: Workspace, job: Job) -> None:
 
     @cache
     def lines(width: int) -> list[Line]:
-        drawn = [line for note in notes for line in wrapped(note, width, "warning")]
+        drawn = paragraph(f"{job.label}; the capture goes on", width, "dim")
+        drawn += [line for note in notes for line in paragraph(note, width, "warning")]
         for group in groups[:MAX_SETS_OVERLAID]:
             drawn += [*Detail(group, job.settings.slow).lines(width), []]
         return [*drawn, [(" ", "plain"), *legend()]]
 
-    return workspace.push(Pager(f"{job.label}; the capture goes on", lines))
+    return workspace.push(Pager(job.label, lines, glossary.SET))

@@ -8,12 +8,13 @@ from typing import Literal, NamedTuple
 from fecscope import samples
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.units import printable
-from fecscope.tui.app.view import Key, View, movement
+from fecscope.tui.app.scrolling import Window, movement
+from fecscope.tui.app.view import Key, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, rule
+from fecscope.tui.draw.line import Line, cropped, filled, paragraph, rule, width_of
 
 MAX_ENTRIES = 5000
-_NAME_COLUMN = 18
+_NAME_COLUMN, _REMARK_LINES = 18, 2
 
 
 class Entry(NamedTuple):
@@ -61,39 +62,34 @@ class Picker(View):
         self._samples = [Entry("sample", name, samples.describe(name)) for name in samples.names()]
         self._folder = "."
         self._entries = self._samples + _listed(".")
-        self._cursor = self._top = 0
-        self._page = 1
+        self._cursor = 0
+        self._window = Window()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self._page = page = max(1, height - 1)
-        self._top = min(self._cursor, max(self._top, self._cursor - page + 1))
-        session = self._workspace.session
-        is_live = session.job.endless and not session.ended
-        note: Line = (
-            [("opening ends this capture", "warning")]
-            if is_live
-            else [(f"{self._cursor + 1} of {len(self._entries)}", "dim")]
-        )
-        place = (
-            "a synthetic sample, or a file"
-            if self._folder == "."
-            else printable(self._folder)[-40:]
-        )
+        note: Line = [(f"{self._cursor + 1} of {len(self._entries)}", "dim")]
+        if self._workspace.is_live:
+            note = [("opening ends this capture", "warning")]
+        at_start = self._folder == "."
+        place = "a synthetic sample, or a file" if at_start else printable(self._folder)[-40:]
         lines = [rule([(f"open {place}", "title")], width, note)]
-        for number, entry in enumerate(self._entries[self._top : self._top + page], self._top):
-            mark = ">" if number == self._cursor else " "
-            name = f" {mark} {entry.kind:<7}{printable(entry.name):<{_NAME_COLUMN}} "
-            room = max(1, width - len(name) - 1)
-            remark = entry.remark if len(entry.remark) <= room else entry.remark[: room - 1] + "…"
-            lines.append(
-                [(name, "selected" if number == self._cursor else "plain"), (" " + remark, "dim")]
+        room = height - _REMARK_LINES
+        whole_remark: list[Line] = []
+        for number in self._window.around(self._cursor, len(self._entries), room - 1):
+            entry, is_cursor = self._entries[number], number == self._cursor
+            name = f" {entry.kind:<7}{printable(entry.name):<{_NAME_COLUMN}} "
+            line: Line = (
+                [(">", "key"), (name, "selected")] if is_cursor else [(f" {name}", "plain")]
             )
-        return lines
+            line.append((f" {entry.remark}", "dim"))
+            lines.append(cropped(line, width - 1))
+            if is_cursor and width_of(line) >= width:
+                whole_remark = paragraph(entry.remark, width)
+        return filled(lines, room) + whole_remark
 
     def keys(self) -> list[Key]:
         entry = self._entries[self._cursor]
         keys = [
-            *movement(self._move, self._page, "entry", "select"),
+            *movement(self._move, self._window.height, "entry"),
             Key(
                 ("enter", "right", "l"),
                 "Enter",
@@ -114,7 +110,9 @@ class Picker(View):
         return os.path.normpath(os.path.join(self._folder, self._entries[self._cursor].name))
 
     def _move(self, steps: int) -> None:
-        self._cursor = max(0, min(len(self._entries) - 1, self._cursor + steps))
+        there = max(0, min(len(self._entries) - 1, self._cursor + steps))
+        self._window.moved(there - self._cursor)
+        self._cursor = there
 
     def _choose(self) -> None:
         entry, path = self._entries[self._cursor], self._path()

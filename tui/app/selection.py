@@ -3,6 +3,7 @@
 from fecscope.core.units import SECOND
 from fecscope.core.view.listing import Item, Listing, Place, place_of
 from fecscope.core.view.row import Row
+from fecscope.tui.app.scrolling import Window
 
 # While following, the pane changes no faster than can be read, and lingers on a problem.
 _SHOW_HEALTHY, _SHOW_PROBLEM = SECOND, 3 * SECOND
@@ -18,7 +19,7 @@ class Selection:
         self.step: int | None = None
         self._cursor: Place | None = None
         self._index = 0
-        self._offset = 0  # of the cursor's line from the top of the window
+        self.window = Window()
         self._featured: Row | None = None
         self._featured_at = 0
         self._placed = False
@@ -61,7 +62,7 @@ class Selection:
         items = self._listing.items
         if items:
             index = max(0, min(index, len(items) - 1))
-            self._offset += index - self._index
+            self.window.moved(index - self._index)
             self._index, self._cursor = index, items[index].place
             self.following, self.step, self._placed = False, None, True
 
@@ -73,16 +74,11 @@ class Selection:
         listing.refresh()
         self.move_to(listing.index_of(place) or 0)
 
-    def window(self, height: int) -> range:
-        """The lines to show. The cursor keeps its place on the screen until it is moved."""
+    def shown(self, height: int) -> range:
         count, index = len(self._listing.items), self.index
-        margin = 1 if height > 4 else 0
-        offset = (
-            height - 1 if self.following else max(margin, min(self._offset, height - 1 - margin))
-        )
-        top = max(0, min(index - offset, count - height))
-        self._offset = index - top
-        return range(top, min(count, top + height))
+        if self.following:
+            self.window.offset = height
+        return self.window.around(index, count, height)
 
     def _feature(self) -> Row | None:
         listing = self._listing

@@ -1,38 +1,43 @@
 """The main view: the list of slots and sets, above the selected set."""
 
-import re
-
-from fecscope.core.errors import InputError
 from fecscope.core.track.group import Group
 from fecscope.core.units import counted
 from fecscope.core.view.filters import parse_filter
 from fecscope.core.view.history import STRAYS
-from fecscope.core.view.row import Row
+from fecscope.core.view.listing import Place
+from fecscope.core.view.row import Row, SlotKey
+from fecscope.tui.app import glossary
 from fecscope.tui.app.arrivals_view import ArrivalsView
 from fecscope.tui.app.empty import empty_lines
+from fecscope.tui.app.jumps import follow_key, problem_keys, slot_key
+from fecscope.tui.app.memo import Memo
+from fecscope.tui.app.scrolling import movement
 from fecscope.tui.app.selection import Selection
-from fecscope.tui.app.view import Key, View, movement
+from fecscope.tui.app.view import Key, View, twin
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.columns import Columns
+from fecscope.tui.draw.columns import Columns, columns_for
 from fecscope.tui.draw.detail import Detail
-from fecscope.tui.draw.line import Line, plain, spread
+from fecscope.tui.draw.line import Line, filled, padded, paragraph, rule, width_of
 from fecscope.tui.draw.pane import pane_height, pane_lines
 from fecscope.tui.draw.set_line import set_line
 from fecscope.tui.draw.slot_line import slot_line
 
+_ROOM_FOR_DIVIDER = 10
+
 
 class SetsView(View):
     name = "sets"
+    terms = glossary.SETS
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._session, self._listing = workspace.session, workspace.listing
         self._selection = Selection(self._listing)
+        self._picked: SlotKey | None = None
         self._filter = ""
         self._pane_hidden = False
-        self._page = 1
         self._unpacked: tuple[Row, Group | None] | None = None
-        self._pane: tuple[object, list[Line]] | None = None
+        self._pane: Memo[list[Line]] = Memo()
 
     def draw(self, width: int, height: int) -> list[Line]:
         workspace, selection = self._workspace, self._selection
@@ -40,71 +45,57 @@ class SetsView(View):
         if workspace.wanted:
             self._show(workspace.wanted)
             workspace.wanted = None
-        row = workspace.selected = selection.row
-        self._session.history.pinned = row
+        elif workspace.picked != self._picked:
+            self._show_slot(workspace.picked)
+        row = workspace.selected = self._session.history.pinned = selection.row
+        item = None if selection.following else selection.item
+        workspace.picked = self._picked = item.key if item else None
         if row is None:
-            return empty_lines(self._session, self._filter, width)
-        # While following, the set on screen changes every second: too often to parse its slot.
-        self._listing.board.look_at(None if selection.following else row)
+            return self._why_empty(width)
+        self._listing.board.refresh()
         below = 0 if self._pane_hidden else pane_height(height)
         return self._list(width, height - below) + self._pane_lines(row, width, below)
 
     def keys(self) -> list[Key]:
-        selection = self._selection
-        keys = [
-            *movement(selection.move, self._page, "line", "select")[:-1],
-            Key(
-                ("left", "h"),
-                "←→ h l",
-                "step through the set's arrivals",
-                lambda: self._step(-1),
-                "step",
-            ),
-            Key(("right", "l"), "", "", lambda: self._step(1)),
-            Key(
-                ("enter",),
-                "Enter",
-                "open or fold a slot; list a set's arrivals",
-                self._enter,
-                "open",
-            ),
-            Key(
-                ("n",),
-                "n N",
-                "the next or previous problem",
-                lambda: self._problem(False),
-                "problem",
-            ),
-            Key(("N",), "", "", lambda: self._problem(True)),
+        workspace, selection = self._workspace, self._selection
+        enter = "open or fold a slot; list a set's arrivals"
+        step = "step through the set's arrivals"
+        return [
+            twin(("end", "G"), selection.follow),
+            *movement(selection.move, selection.window.height, "line"),
+            *problem_keys(workspace, self._cursor_place, selection.select),
+            Key(("enter",), "Enter", enter, self._enter, "open"),
+            Key(("left", "h"), "←→ h l", step, lambda: self._step(-1), "step"),
+            twin(("right", "l"), lambda: self._step(1)),
+            slot_key(workspace, self._show),
             Key(("/",), "/", "filter the sets", self._ask_filter, "filter"),
-            Key(("g",), "g", "go to a slot, by its number or last digits", self._ask_slot),
-            Key(("end", "G", "f"), "End G f", "follow the newest sets", selection.follow),
+            follow_key(workspace, selection.follow, following=selection.following),
             Key(("z",), "z", "hide or show the lower pane", self._toggle_pane),
             Key(
                 ("escape",), "Esc", "stop stepping, clear the filter, or fold the slot", self._back
             ),
         ]
-        if not selection.following and self._session.now is not None:
-            keys.insert(0, Key(("end",), "End", "", selection.follow, "follow"))
-        return keys
 
     def follow(self) -> None:
         self._selection.follow()
 
+    def _why_empty(self, width: int) -> list[Line]:
+        if not self._filter:
+            return empty_lines(self._session, width)
+        later = "" if self._session.now is None else " so far"
+        text = f"No set matches the filter '{self._filter}'{later}. Esc clears it."
+        return [[], *paragraph(text, width)]
+
     def _list(self, width: int, height: int) -> list[Line]:
         listing, selection, now = self._listing, self._selection, self._session.now
-        columns = Columns.fitting(width)
-        heading = columns.heading()
-        if self._filter:
-            title: Line = [(" filter ", "dim"), (self._filter, "warning"), ("  Esc clears", "dim")]
-            heading = spread(
-                title, [(plain(heading)[-20:] + " " * (columns.note + 1), "dim")], width
-            )
+        columns = columns_for(width, leaders=self._session.job.settings.leader_of is not None)
         pinned = self._pinned(height - 1) if selection.following else []
-        self._page = max(1, height - 1 - len(pinned))
-        lines = [heading, *(set_line(row, now, columns, with_slot=True) for row in pinned)]
+        lines = [self._heading(columns)]
+        lines += [set_line(row, now, columns, with_slot=True) for row in pinned]
+        if pinned and height >= _ROOM_FOR_DIVIDER:
+            lines.append(rule([("↑ the latest problems", "dim")], width))
         cursor = selection.index
-        for index in selection.window(self._page):
+        for index in selection.shown(height - len(lines)):
             item = listing.items[index]
             if item.row is None:
                 line = slot_line(item, columns, listing.board)
@@ -113,7 +104,14 @@ class SetsView(View):
             if index == cursor and not selection.following:
                 line = [(">", "key"), (line[1][0], "selected"), *line[2:]]
             lines.append(line)
-        return lines + [[]] * (height - len(lines))
+        return filled(lines, height)
+
+    def _heading(self, columns: Columns) -> Line:
+        *names, figures = columns.heading()
+        if self._filter:
+            title: Line = [(" filter ", "dim"), (self._filter, "warning"), ("  Esc clears", "dim")]
+            names = padded(title, width_of(names))
+        return [*names, figures]
 
     def _pinned(self, height: int) -> list[Row]:
         """The latest problems that are not listed as sets, so that they stay in view."""
@@ -133,14 +131,10 @@ class SetsView(View):
         if group is None or not height:
             return []
         arriving, step = row.is_arriving(self._session.now), self._selection.step
+        detail = Detail(group, self._session.job.settings.slow, arriving, step)
+        name_of = self._workspace.extensions.name_of
         stamp = (id(group), row.id, arriving, step, width, height)
-        if self._pane is None or self._pane[0] != stamp:
-            detail = Detail(group, self._session.job.settings.slow, arriving, step)
-            self._pane = (
-                stamp,
-                pane_lines(detail, width, height, self._workspace.extensions.name_of),
-            )
-        return self._pane[1]
+        return self._pane.get(stamp, lambda: pane_lines(detail, width, height, name_of))
 
     def _shown_group(self) -> Group | None:
         """Puts the cursor on the set in the pane, if it is not there yet."""
@@ -183,19 +177,9 @@ class SetsView(View):
             selection.move_to(self._listing.index_of((item.key, None)) or 0)
             self._listing.set_unfolded(item.key, False)
 
-    def _problem(self, backwards: bool) -> None:
-        selection, listing = self._selection, self._listing
-        item = selection.item
-        if selection.following and listing.problems:
-            row: Row | None = listing.problems[-1]
-        else:
-            after = item.place if item and not selection.following else None
-            row = listing.next_problem(after, backwards=backwards)
-        if row:
-            selection.select(row)
-        else:
-            unread = "" if self._session.ended or backwards else " yet"
-            self._workspace.say(f"no {'earlier' if backwards else 'further'} problem{unread}")
+    def _cursor_place(self, _backwards: bool) -> Place | None:
+        item = None if self._selection.following else self._selection.item
+        return item.place if item else None
 
     def _ask_filter(self) -> None:
         self._workspace.ask("filter", self._set_filter, self._filter, "short, margin<5, wait>20ms")
@@ -216,24 +200,16 @@ class SetsView(View):
                 f"{counted(total, 'match', 'matches')} in all; e shows the unplayed too"
             )
 
-    def _ask_slot(self) -> None:
-        self._workspace.ask(
-            "go to slot", self._go_to_slot, example="its number, or its last digits"
-        )
-
-    def _go_to_slot(self, text: str) -> None:
-        digits = re.sub(r"[\s,_]", "", text)
-        if not digits:
-            return
-        if not re.fullmatch(r"[0-9]{1,20}", digits):
-            raise InputError("a slot is a whole number")
-        row = self._listing.find_slot(digits)
-        if row is None:
-            raise InputError(f"no slot {digits} is here{'' if self._session.ended else ' yet'}")
-        slot = self._session.history.slot(row.slot_key)
-        for sibling in slot.rows.values() if slot else ():
-            self._session.reveal(sibling)
-        self._show(row)
+    def _show_slot(self, key: SlotKey | None) -> None:
+        """Takes over the cursor from another view."""
+        if key and self._listing.index_of((key, None)) is None:
+            self._set_filter("")
+        index = self._listing.index_of((key, None)) if key else None
+        if index is None:
+            self._selection.follow()
+        else:
+            self._selection.window.offset = None
+            self._selection.move_to(index)
 
     def _show(self, row: Row) -> None:
         if not self._listing.matches(row):

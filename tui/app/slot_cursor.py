@@ -4,10 +4,13 @@ from abc import abstractmethod
 
 from fecscope.core.analysis.forks import ForkState
 from fecscope.core.view.history import SlotEntry
-from fecscope.core.view.row import Row, SlotKey
-from fecscope.tui.app.view import Key, View, movement
+from fecscope.core.view.listing import Place
+from fecscope.core.view.row import Row
+from fecscope.tui.app.jumps import follow_key, problem_keys, slot_key
+from fecscope.tui.app.scrolling import Window, movement
+from fecscope.tui.app.view import Key, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line
+from fecscope.tui.draw.line import Line, filled, paragraph
 from fecscope.tui.draw.slot_pane import PANE_HEIGHT, slot_pane
 
 _LEAST_LIST = 7
@@ -19,10 +22,7 @@ class SlotCursorView(View):
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._board = workspace.listing.board
-        self._key: SlotKey | None = None
-        # The cursor's line, which stays where it is while slots come and go.
-        self._offset = 0
-        self._page = 1
+        self._window = Window()
 
     @abstractmethod
     def _order(self) -> list[SlotEntry]:
@@ -36,34 +36,39 @@ class SlotCursorView(View):
         board.refresh()
         entry = self._selected()
         if entry is None:
-            return [[], [(" No slots yet. Stray groups count toward none: Esc lists them.", "dim")]]
+            strays = workspace.session.history.strays.rows
+            why = " Stray sets count toward none: Esc lists them." if strays else ""
+            return [[], *paragraph(f"No slots yet.{why}", width)]
         workspace.selected = workspace.session.history.pinned = self._first_row(entry)
         board.parse(entry)
         slot = board.digest(entry)
         has_room = height >= PANE_HEIGHT + _LEAST_LIST
         pane = slot_pane(slot, self._fork(entry), width) if slot and has_room else []
-        self._page = height - len(pane)
-        return (self._list(entry, width, self._page) + [[]] * height)[: self._page] + pane
+        room = height - len(pane)
+        return filled(self._list(entry, width, room), room) + pane
 
     def keys(self) -> list[Key]:
-        following = self._key is None or self._workspace.session.now is None
+        workspace = self._workspace
         return [
-            *movement(self._move, max(1, self._page - 4), "slot", "select"),
-            Key(("enter",), "Enter", "this slot's sets", self._enter, "sets"),
-            Key(("f",), "f", "follow the newest slot", self._follow, "" if following else "follow"),
+            *movement(self._move, self._window.height, "slot"),
+            *problem_keys(workspace, self._slot_edge, self._arrive),
+            Key(("enter",), "Enter", "this slot's sets", self._enter, "open"),
+            slot_key(workspace, self._arrive),
+            follow_key(workspace, self._follow, following=self._picked() is None),
         ]
 
     def _fork(self, entry: SlotEntry) -> ForkState:
         node = self._board.node(entry.key)
         return node.state if node else "live"
 
+    def _picked(self) -> SlotEntry | None:
+        key = self._workspace.picked
+        entry = self._workspace.session.history.slot(key) if key else None
+        return entry if entry and entry in self._board.entries else None
+
     def _selected(self) -> SlotEntry | None:
         entries = self._board.entries
-        entry = self._workspace.session.history.slot(self._key) if self._key else None
-        if entry is None or entry not in entries:
-            self._key = None
-            return entries[-1] if entries else None
-        return entry
+        return self._picked() or (entries[-1] if entries else None)
 
     def _marked(self, line: Line, slot: int) -> Line:
         """Puts the cursor on a line that starts with a blank column."""
@@ -77,24 +82,35 @@ class SlotCursorView(View):
         rows = self._workspace.session.rows(entry)
         return min(rows, key=lambda row: "conflict" not in row.problems, default=None)
 
+    def _slot_edge(self, backwards: bool) -> Place | None:
+        """Where the search for a problem starts, so that it passes over the whole slot."""
+        entry = self._picked()
+        if entry is None:
+            return None
+        last = max(entry.rows.values(), key=lambda row: (row.index, row.id))
+        return entry.key, None if backwards else last.id
+
+    def _arrive(self, row: Row) -> None:
+        if row.stray:
+            self._workspace.go_to(row)
+        else:
+            self._workspace.picked, self._window.offset = row.slot_key, None
+
     def _move(self, by: int) -> None:
         order, entry = self._order(), self._selected()
         if order:
             here = order.index(entry) if entry and entry in order else 0
             there = max(0, min(len(order) - 1, here + by))
-            self._key, self._offset = order[there].key, self._offset + there - here
+            self._workspace.picked = order[there].key
+            self._window.moved(there - here)
 
     def _follow(self) -> None:
-        self._key = None
+        self._workspace.picked = None
 
     def _enter(self) -> None:
         entry = self._selected()
         if row := entry and self._first_row(entry):
             self._workspace.go_to(row)
 
-    def _window(self, lines: list[Line], cursor: int, height: int) -> list[Line]:
-        margin = 1 if height > 4 else 0
-        self._offset = max(margin, min(self._offset, height - 1 - margin))
-        top = max(0, min(cursor - self._offset, len(lines) - height))
-        self._offset = cursor - top
-        return lines[top : top + height]
+    def _around(self, lines: list[Line], cursor: int, height: int) -> list[Line]:
+        return [lines[at] for at in self._window.around(cursor, len(lines), height)]

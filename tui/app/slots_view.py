@@ -2,19 +2,26 @@
 
 from fecscope.core.analysis.slot_table import PlacedSlot
 from fecscope.core.view.history import SlotEntry
+from fecscope.tui.app import glossary
 from fecscope.tui.app.slot_cursor import SlotCursorView
-from fecscope.tui.draw.line import Line, labelled, wrapped
-from fecscope.tui.draw.slot_report import blame_text, slot_blocks, strip_room, table_heading
+from fecscope.tui.app.view import Key, twin
+from fecscope.tui.draw.line import Line, filled, inset, paragraph, rule
+from fecscope.tui.draw.slot_report import blame_text
+from fecscope.tui.draw.slot_rows import SlotRows
 
-_VERDICT_LINES = 2
+_ROOM_FOR_ONE_LINE = 150
 # How many sets are parsed for one frame, beside the selected slot's.
 _PARSED_A_FRAME = 48
 
 
 class SlotsView(SlotCursorView):
     name = "slots"
+    terms = glossary.SLOTS
     # The strip only ever widens, so that the columns stay put.
     _most_sets = 12
+
+    def keys(self) -> list[Key]:
+        return [twin(("end", "G"), self._follow), *super().keys()]
 
     def _order(self) -> list[SlotEntry]:
         return self._board.entries
@@ -22,26 +29,35 @@ class SlotsView(SlotCursorView):
     def _list(self, selected: SlotEntry, width: int, height: int) -> list[Line]:
         board = self._board
         here = board.entries.index(selected)
-        text, role = blame_text(board.comparison(here))
-        head = [*labelled("", wrapped(text, width - 2, role), 1), []]
-        del head[_VERDICT_LINES:]
-        height -= _VERDICT_LINES + 1
+        head = self._verdict(here, width)
+        height -= len(head) + 1
 
-        nearby = board.entries[max(0, here - height) : here + height]
+        nearby = board.entries[max(0, here - height) : here + max(1, height)]
         parsed = 0
         for entry in sorted(nearby, key=lambda entry: abs(entry.serial - selected.serial)):
             parsed += board.parse(entry) if parsed < _PARSED_A_FRAME else 0
         slots = {e: PlacedSlot(d, self._fork(e)) for e in nearby if (d := board.digest(e))}
         self._most_sets = max([self._most_sets, *(len(s.digest.marks) for s in slots.values())])
-        room = min(strip_room(width - 1), self._most_sets)
-        head.append([(" ", "plain"), *table_heading(room)])
+        rows = SlotRows(self._most_sets, width - 1, may_widen=True)
         lines: list[Line] = []
         cursor = 0
-        for entry, block in zip(slots, slot_blocks(list(slots.values()), room), strict=True):
-            lines += [[(" ", "plain"), *line] for line in block]
+        for entry, block in zip(slots, rows.blocks(list(slots.values())), strict=True):
+            lines += inset(block)
             if entry is selected:
                 cursor = len(lines) - 1
                 lines[cursor] = self._marked(lines[cursor], entry.key[1])
-        if self._key is None:
-            self._offset = height
-        return head + self._window(lines, cursor, height)
+        if self._picked() is None:
+            self._window.offset = height
+        return head + inset([rows.heading()]) + self._around(lines, cursor, height)
+
+    def _verdict(self, around: int, width: int) -> list[Line]:
+        """Of a fixed height, so that the table stays put."""
+        comparison, room = self._board.comparison(around), 1 if width >= _ROOM_FOR_ONE_LINE else 2
+        for brief in (False, True):
+            text, role = blame_text(comparison, brief=brief)
+            if len(lines := paragraph(text, width, role)) <= room:
+                break
+        title = rule(
+            [("Is it me or the leader?", "title")], width, [("by the slots near the cursor", "dim")]
+        )
+        return [title, *filled(lines, room)]

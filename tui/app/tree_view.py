@@ -10,9 +10,13 @@ from fecscope.core.errors import InputError
 from fecscope.core.job import Job
 from fecscope.core.track.group import Group
 from fecscope.core.track.settings import ARRIVING
-from fecscope.tui.app.view import Key, View, movement
+from fecscope.core.units import counted
+from fecscope.tui.app import glossary
+from fecscope.tui.app.memo import Memo
+from fecscope.tui.app.scrolling import Scroll
+from fecscope.tui.app.view import Key, Need, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, labelled, rule, wrapped
+from fecscope.tui.draw.line import Line, inset, paragraph, rule
 from fecscope.tui.draw.set_trace import trace_head, trace_table
 
 # From an input, one of its sets and some sets near that one. It may block.
@@ -26,7 +30,7 @@ def tree_keys(tracer: Tracer, workspace: Workspace) -> list[Key]:
     if workspace.selected is None or workspace.selected.described:
         return []
     does = "the set's Turbine trees: each symbol's layer, parent and sender"
-    return [Key(("t",), "t", does, partial(_open, tracer, workspace), "tree")]
+    return [Key(("t",), "t", does, partial(_open, tracer, workspace), "tree", Need.PRESSING)]
 
 
 def _open(tracer: Tracer, workspace: Workspace) -> None:
@@ -41,21 +45,22 @@ def _open(tracer: Tracer, workspace: Workspace) -> None:
     rows = [row for row in rows if row.id != group.id]
     nearest = nsmallest(_NEARBY_SETS, rows, key=lambda row: abs(row.id.serial - serial))
     nearby = [other for row in nearest if (other := history.group(row.id))]
-    now = session.traffic.end if session.job.endless and not session.ended else None
+    now = session.traffic.end if workspace.is_live else None
     arriving = now is not None and now - (group.opened or 0) < ARRIVING
     workspace.push(TreeView(group, partial(tracer, session.job, group, nearby), arriving))
 
 
 class TreeView(View):
     name = "tree"
+    terms = glossary.TREE
 
     def __init__(self, group: Group, trace: Callable[[], SetTrace], arriving: bool) -> None:
         self._arriving = arriving
         self._title = f"slot {group.slot} · set {group.fec_set_index} · Turbine"
         self._result: SetTrace | InputError | None = None
-        self._drawn: tuple[object, list[Line], list[Line]] | None = None
+        self._drawn: Memo[tuple[list[Line], list[Line]]] = Memo()
         self._only_odd = False
-        self._top, self._page = 0, 1
+        self._scroll = Scroll()
         # A daemon, so that a server that hangs cannot keep the program from ending.
         self.worker = Thread(target=self._work, args=(trace,), name="tree", daemon=True)
         self.worker.start()
@@ -71,31 +76,25 @@ class TreeView(View):
         if result is None:
             return [title, [(" making a tree for each symbol…", "dim")]]
         if isinstance(result, InputError):
-            return [title, *labelled("", wrapped(str(result), width - 2, "warning"), 1)]
-        if self._drawn is None or self._drawn[0] != (width, self._only_odd):
-            table = trace_table(result, width - 2, only_odd=self._only_odd)
-            self._drawn = (width, self._only_odd), trace_head(result, width - 2), table
-        _, head, (heading, *rows) = self._drawn
+            return [title, *paragraph(str(result), width, "warning")]
+        room, only_odd = width - 2, self._only_odd
+        head, (heading, *rows) = self._drawn.get(
+            (width, only_odd),
+            lambda: (trace_head(result, room), trace_table(result, room, only_odd=only_odd)),
+        )
         head = head[: max(1, height - _LEAST_ROWS - 2)]
-        self._page = page = max(1, height - len(head) - 2)
-        self._top = top = max(0, min(self._top, len(rows) - page))
-        shown = f"{top + 1}-{min(len(rows), top + page)} of {len(rows)}" if rows else "none"
-        shown += " not from their parent" if self._only_odd else ""
-        note: Line = [
-            ("traced while still arriving", "warning") if self._arriving else (shown, "dim")
-        ]
-        title = rule([(self._title, "title")], width, note)
-        return [title, *labelled("", [*head, heading, *rows[top : top + page]], 1)]
+        note: Line = [(counted(len(rows), "symbol") + " not from their parent" * only_odd, "dim")]
+        if self._arriving:
+            note = [("traced while still arriving", "warning")]
+        shown = self._scroll.shown(rows, height - len(head) - 2)
+        return [rule([(self._title, "title")], width, note), *inset([*head, heading, *shown])]
 
     def keys(self) -> list[Key]:
-        keys = movement(self._scroll, self._page, "symbol", "scroll")
+        keys = self._scroll.keys()
         if isinstance(self._result, SetTrace) and self._result.routes:
             does = "only the symbols that did not come from their parent, or all"
             keys.append(Key(("m",), "m", does, self._toggle, "all" if self._only_odd else "missed"))
         return keys
 
-    def _scroll(self, lines: int) -> None:
-        self._top += lines
-
     def _toggle(self) -> None:
-        self._only_odd, self._top = not self._only_odd, 0
+        self._only_odd, self._scroll.top = not self._only_odd, 0

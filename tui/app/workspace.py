@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
 
+from fecscope.core.analysis.senders import NameOf
 from fecscope.core.job import Job
 from fecscope.core.track.group import Group
 from fecscope.core.view.ingest import Ingest
 from fecscope.core.view.listing import Listing
-from fecscope.core.view.row import Row
+from fecscope.core.view.row import Row, SlotKey
 from fecscope.core.view.session import Session
 from fecscope.tui.app.view import Key, View
-from fecscope.tui.draw.arrivals import Namer
 from fecscope.tui.draw.line import Role
 
 _MESSAGE_SECONDS = 6
@@ -34,7 +34,7 @@ class Extensions:
     views: tuple[Callable[["Workspace"], View], ...] = ()
     keys: tuple[Callable[["Workspace"], list[Key]], ...] = ()
     paste: Callable[["Workspace", str], None] | None = None
-    name_of: Namer | None = None
+    name_of: NameOf | None = None
     # Shown in place of a notice while there is none, for the first input only.
     greeting: str = ""
 
@@ -50,16 +50,22 @@ class Workspace:
         # The set in the lower pane, and one that another view has asked the list to go to.
         self.selected: Row | None = None
         self.wanted: Row | None = None
+        # The slot under the cursor, in whichever view. None while the views follow the newest.
+        self.picked: SlotKey | None = None
         self.overlays: list[View] = []
         self.question: Question | None = None
         # An input that was opened from the screen, until it proves readable.
         self.opening: tuple[Session, Ingest] | None = None
         self._message: tuple[str, Role, float] | None = None
 
-    def selected_group(self, *, with_data: bool = False) -> Group | None:
+    @property
+    def is_live(self) -> bool:
+        return self.session.job.endless and not self.session.ended
+
+    def selected_group(self) -> Group | None:
         """The selected set with all that is known of it, whatever the instant shown."""
         row = self.selected
-        return self.session.history.group(row.id, with_data=with_data) if row else None
+        return self.session.history.group(row.id) if row else None
 
     def go_to(self, row: Row) -> None:
         """Shows the list, with the cursor on a set."""
@@ -94,7 +100,7 @@ class Workspace:
         """Replaces the input at once."""
         self.close()
         self.session, self.ingest, self.listing = session, ingest, Listing(session)
-        self.selected = self.wanted = None
+        self.selected = self.wanted = self.picked = None
         self.overlays.clear()
         self.say("")
 

@@ -40,8 +40,7 @@ def count_text(count: int, whole: int) -> str:
 def leader_text(key: bytes | None, width: int) -> str:
     if key is None:
         return "unknown"
-    text = to_base58(key)
-    return text if width >= _WIDE_ENOUGH_FOR_KEYS else f"{text[:12]}…"
+    return to_base58(key) if width >= _WIDE_ENOUGH_FOR_KEYS else words.short_key(key)
 
 
 def worst_note(count: int, noun: str) -> str:
@@ -78,7 +77,7 @@ def framed(
 ) -> list[Line]:
     """Reasons to doubt the figures come before them, and what they leave out comes after."""
     cut = f"{counted(summary.cut, 'set')} cut by the capture's edges"
-    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray group')}", width)
+    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray set')}", width)
     left_out += unseen_lines(summary.blind_spots, traffic.longest_silence, width)
     doubts = notes((f"note: {caveat}" for caveat in caveats(summary, traffic)), width)
     return [title, *doubts, *body, *section("Not in these figures", left_out, width)]

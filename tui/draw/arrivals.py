@@ -1,30 +1,37 @@
 """A group's packets as a table, with the deciding one marked."""
 
-from collections.abc import Callable
-
+from fecscope.core.analysis.senders import NameOf
+from fecscope.core.observation import Path
 from fecscope.core.track.group import Group
 from fecscope.core.track.tally import outcomes
 from fecscope.core.units import MILLISECOND, counted
 from fecscope.core.wire.shred import CODING, symbol_name
-from fecscope.tui.draw.line import Line, Role
+from fecscope.tui.draw.line import Line, Role, clipped
 
-# A validator's name for a packed address, if it is known.
-Namer = Callable[[bytes], str | None]
+Namer = NameOf
 
-_LONGEST_SENDER = 46
+# The width of all columns but the sender's, and of the index and port among them.
+_BESIDE_SENDER, _INDEX_AND_PORT = 55, 12
+_LEAST_SENDER = len("255.255.255.255:65535")
 
 
-def arrival_lines(group: Group, name_of: Namer | None = None, *, short: bool = False) -> list[Line]:
-    """A heading, then one line for each logged arrival. `short` leaves out the index and port."""
-    senders = [
-        " ".join(filter(None, (path.sender or "?", name_of and name_of(path.source))))
-        for _, _, path, _, _ in group.arrivals
-    ]
-    room = min(_LONGEST_SENDER, max(map(len, ["sender", *senders])))
+def _sender(path: Path, name_of: NameOf | None, room: int) -> str:
+    """A validator's name beside its address, or in its place."""
+    address, name = path.sender or "?", name_of and name_of(path.source)
+    both = f"{address} {name}" if name else address
+    return both if len(both) <= room else clipped(name or address, room)
+
+
+def arrival_lines(group: Group, width: int, name_of: NameOf | None = None) -> list[Line]:
+    """A heading, then one line for each logged arrival. The index and port give way first."""
+    short = width < _BESIDE_SENDER + _LEAST_SENDER
+    most = max(_LEAST_SENDER, width - _BESIDE_SENDER + _INDEX_AND_PORT * short)
+    senders = [_sender(path, name_of, most) for _, _, path, _, _ in group.arrivals]
+    room = max(map(len, ["sender", *senders]))
 
     def cells(after: str, symbol: str, index: str, have: str, sender: str, port: str) -> str:
         index, port = ("", "") if short else (f"{index:>6}", f"{port:>6}")
-        return f"{after:>10} {symbol:>6}{index} {have:>4}  {sender[:room]:<{room}}{port}  "
+        return f"{after:>10} {symbol:>6}{index} {have:>4}  {sender:<{room}}{port}  "
 
     lines: list[Line] = [
         [(cells("ms", "symbol", "index", "have", "sender", "port") + "outcome", "dim")]
@@ -33,11 +40,11 @@ def arrival_lines(group: Group, name_of: Namer | None = None, *, short: bool = F
     listed = zip(group.arrivals, outcomes(group.arrivals), senders, strict=True)
     for place, ((time, symbol, path, repair, _), outcome, sender) in enumerate(listed):
         role: Role = "rejected" if outcome == "rejected" else "dim"
-        said = [outcome, *["repair"] * repair]
+        said = ["repair"] if repair and outcome == "symbol" else [outcome, *["repair"] * repair]
         if outcome == "symbol":
             have += 1
-            role = "late" if symbol in group.tally.late else "plain"
-            said += ["late"] * (role == "late")
+            role = "plain"
+            said += ["late"] * (symbol in group.tally.late)
         if place == deciding:
             role = "key"
             said.append("← the k-th")
@@ -51,7 +58,7 @@ def arrival_lines(group: Group, name_of: Namer | None = None, *, short: bool = F
             sender,
             "?" if path.port is None else str(path.port),
         )
-        lines.append([(text + " ".join(said), role)])
+        lines.append([(text, role), (" ".join(said), "late" if said[-1] == "late" else role)])
     if unlogged := sum(count for *_, count in group.unlogged):
         lines.append([(f" and {counted(unlogged, 'more packet')}, counted but not logged", "dim")])
     return lines

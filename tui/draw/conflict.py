@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
+from fecscope.core.analysis.senders import NameOf
 from fecscope.core.track.group import Conflict, Group
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.shred import parse_shred, symbol_name
 from fecscope.tui.draw import words
-from fecscope.tui.draw.arrivals import Namer
-from fecscope.tui.draw.line import Line, cropped, labelled, padded, rule, wrapped
+from fecscope.tui.draw.line import Line, cropped, padded, paragraph, rule
 
-_LABEL, _WIDEST = 14, 66
+_LABEL, _WIDEST = 14, 90
 _SIGNED = {"ok": "the leader's", "failed": "not the leader's", "unchecked": "not checked"}
 
 
@@ -60,14 +60,14 @@ _AT_ODDS: dict[Conflict, tuple[str, ...]] = {
 
 
 def conflict_lines(
-    group: Group, kind: Conflict, width: int, name_of: Namer | None = None
+    group: Group, kind: Conflict, width: int, name_of: NameOf | None = None
 ) -> list[Line]:
     ours, theirs = sides = group.evidence[kind]
     proven = all(side.signature_status == "ok" for side in sides)
     title = f"{'proven' if proven else 'suspected'} {kind.replace('_', ' ')} conflict"
     lines = [rule([(title, "problem")], width)]
-    lines += labelled("", wrapped(_explanation(kind, ours, theirs, proven), width - 1), 1)
-    column = min(_WIDEST, (width - _LABEL) // 2)
+    lines += paragraph(_explanation(kind, ours, theirs, proven), width)
+    column = min(_WIDEST, (width - _LABEL - 1) // 2)
 
     def validator(side: Witness) -> str:
         return (name_of(side.path.source) if name_of else None) or "?"

@@ -1,6 +1,7 @@
 """The deadline analysis: how long sets took, and what each wait would buy."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 
 from fecscope.core.analysis.curve import Curve, Trade, Waits
 from fecscope.core.analysis.deadline import Deadlines, Measure
@@ -17,13 +18,13 @@ _PERCENTS = (50, 90, 99)
 _MOST_COLUMNS = 140
 
 
-def measure_text(measure: Measure) -> str:
+def _measure_text(measure: Measure) -> str:
     return _UNTIL[measure.until] + ("" if measure.repair else ", no repair")
 
 
 def title_of(measure: Measure) -> str:
     return (
-        f"From first {'shred' if measure.until == 'slot' else 'symbol'} to {measure_text(measure)}"
+        f"From first {'shred' if measure.until == 'slot' else 'symbol'} to {_measure_text(measure)}"
     )
 
 
@@ -102,23 +103,26 @@ def target_lines(curve: Curve, targets: Sequence[float], width: int) -> list[Lin
     return flowed(parts, width)
 
 
-def trade_lines(trade: Trade) -> list[Line]:
-    """One wait for sets, in words. Always three lines, so that a plot above them holds still."""
-    never = f", which never came for {trade.never_all_data:,}" if trade.never_all_data else ""
+def trade_lines(trade: Trade, noun: str) -> list[Line]:
+    """One wait in words. The count of lines is fixed, so that a plot above them holds still."""
+    covers = [
+        *figure("wait", format_duration(trade.wait), "key"),
+        *figure(" covers", share_text(trade.coverage)),
+        *figure(" and gives up", counted(trade.given_up, noun)),
+        *figure(", of which", f"{trade.later:,}"),
+        (" come later", "plain"),
+    ]
+    if noun == "slot":
+        return [covers]
+    never = f" ({trade.never_all_data:,} never got it all)" if trade.never_all_data else ""
     return [
+        covers,
         [
-            *figure("wait", format_duration(trade.wait), "key"),
-            *figure(" covers", share_text(trade.coverage)),
-            *figure(" and gives up", counted(trade.given_up, "set")),
-            *figure(", of which", f"{trade.later:,}"),
-            (" come later", "plain"),
-        ],
-        [
-            *figure("saves", format_duration(trade.saved_on_all_data)),
+            *figure("decoding saves", format_duration(trade.saved_on_all_data)),
             (f" a set on waiting for all data{never}", "plain"),
         ],
         [
-            *figure("saves", format_duration(trade.saved_on_last_symbol)),
+            *figure("decoding saves", format_duration(trade.saved_on_last_symbol)),
             (" a set on waiting for every shred", "plain"),
         ],
     ]
@@ -158,12 +162,7 @@ def _waits_table(name: str, rows: Sequence[tuple[str, Waits]], width: int) -> li
     return figure_table(heading, [[label, *cells(waits)] for label, waits in rows], width)
 
 
-def measure_lines(deadlines: Deadlines, width: int) -> list[Line]:
-    shown = [each for each in deadlines.curves if each.repair or deadlines.saw_repair]
-    return _waits_table("until", [(measure_text(m), deadlines.curves[m]) for m in shown], width)
-
-
-def over_time_lines(curve: Curve, width: int) -> list[Line]:
+def _over_time_lines(curve: Curve, width: int) -> list[Line]:
     parts = [part for _, part in curve.periods.in_order()]
     if len(parts) < 2:
         return []
@@ -178,14 +177,37 @@ def over_time_lines(curve: Curve, width: int) -> list[Line]:
     return [*lines, frame.period_axis(curve.periods, width)]
 
 
-def _leader_lines(curve: Curve, width: int) -> list[Line]:
+def trade_section(curve: Curve, waits: Sequence[int], noun: str, width: int) -> list[Line]:
+    """With no `waits`, the round times on the axis are tried."""
+    if not waits and curve.times.count:
+        waits = scale_for(curve, width).round[1:]
+    trades = _trade_table(curve, waits, noun, width) if curve.timed else []
+    means = "" if noun == "slot" else "savings are means over the sets covered"
+    return section("What a wait buys", trades, width, means)
+
+
+def over_time_section(curve: Curve, width: int) -> list[Line]:
+    lines = _over_time_lines(curve, width)
+    return section("Over time", lines, width, frame.period_note(curve.periods))
+
+
+def measure_section(deadlines: Deadlines, width: int) -> list[Line]:
+    curves = deadlines.curves
+    shown = [each for each in curves if each.repair or deadlines.saw_repair]
+    rows = [(_measure_text(each), curves[each]) for each in shown if curves[Measure()].total]
+    return section("Each measure", _waits_table("until", rows, width), width)
+
+
+def leader_section(curve: Curve, width: int) -> list[Line]:
     def badness(item: tuple[bytes | None, Waits]) -> tuple[float, int]:
         waits = item[1]
         return (waits.never + waits.unseen) / waits.total, waits.times.percentile(90) or 0
 
-    worst = sorted(curve.leaders.listed(), key=badness, reverse=True)[: frame.MOST_ROWS]
+    listed = curve.leaders.listed()
+    worst = nlargest(frame.MOST_ROWS, listed, key=badness)
     rows = [(frame.leader_text(key, width), waits) for key, waits in worst]
-    return _waits_table("leader", rows, width)
+    note = frame.worst_note(len(listed), "leader")
+    return section("By leader", _waits_table("leader", rows, width), width, note)
 
 
 def deadline_lines(
@@ -195,24 +217,17 @@ def deadline_lines(
     targets: Sequence[float],
     width: int,
 ) -> list[Line]:
-    """With no `waits`, the round times on the axis are tried."""
     curve, noun = deadlines.curves[measure], noun_of(measure)
-    scale = scale_for(curve, width)
     top = percentile_lines(curve, noun, width) if curve.total else []
     if curve.times.count:
-        top += plot_lines(curve, scale, noun, (5, 6)) + target_lines(curve, targets, width)
-        waits = waits or scale.round[1:]
+        top += plot_lines(curve, scale_for(curve, width), noun, (5, 6))
+        top += target_lines(curve, targets, width)
     else:
         top += wrapped(why_no_plot(curve, noun), width)
-    trades = _trade_table(curve, waits, noun, width) if waits and curve.timed else []
-    means = "" if noun == "slot" else "savings are means over the sets covered"
-    leaders = frame.worst_note(len(curve.leaders.listed()), "leader")
     return [
         *section(title_of(measure), top, width, counted(curve.total, noun)),
-        *section("What a wait buys", trades, width, means),
-        *section(
-            "Over time", over_time_lines(curve, width), width, frame.period_note(curve.periods)
-        ),
-        *section("Each measure", measure_lines(deadlines, width) if curve.total else [], width),
-        *section("By leader", _leader_lines(curve, width), width, leaders),
+        *trade_section(curve, waits, noun, width),
+        *over_time_section(curve, width),
+        *measure_section(deadlines, width),
+        *leader_section(curve, width),
     ]

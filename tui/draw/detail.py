@@ -5,12 +5,28 @@ from functools import cached_property
 
 from fecscope.core.track.group import Group
 from fecscope.core.track.tally import outcomes
-from fecscope.core.units import counted, format_duration, format_ranges
+from fecscope.core.units import format_duration, format_ranges
+from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.shred import symbol_name
 from fecscope.tui.draw import words
 from fecscope.tui.draw.grid import INDENT, grid_lines
-from fecscope.tui.draw.line import Line, cropped, flowed, joined, labelled, rule, wrapped
+from fecscope.tui.draw.line import (
+    Line,
+    cropped,
+    flowed,
+    inset,
+    joined,
+    labelled,
+    labelled_parts,
+    labelled_text,
+    paragraph,
+    quiet_figure,
+    rule,
+    wrapped,
+)
 from fecscope.tui.draw.timeline import timeline_lines
+
+_FACT_LABEL = 14
 
 
 @dataclass(frozen=True)
@@ -26,35 +42,60 @@ class Detail:
     def shown(self) -> Group:
         return self.group if self.step is None else self.group.after(self.step)
 
-    def head(self, width: int) -> list[Line]:
+    def lines(self, width: int) -> list[Line]:
+        return self.head(width) + self.remarks(width) + self.absent(width) + self.timeline(width)
+
+    def head(self, width: int, *, badges: bool = True) -> list[Line]:
         """The title, the grid, the arithmetic and the verdict."""
         group, shown = self.group, self.shown
         passing = self.arriving or self.step is not None
         lines = [self._title(width)]
         if group.gap_shreds is None:
             mark = group.arrivals[self.step - 1][1] if self.step else None
-            lines += grid_lines(shown, width, alarm=not passing and group.counts, mark=mark)
-            lines += labelled("", flowed(_arithmetic(shown), width - 1, "   "), 1)
+            alarm = not passing and group.counts
+            lines += grid_lines(shown, width, alarm=alarm, mark=mark, badges=badges)
+            lines += inset(flowed(_arithmetic(shown), width - 1, "   "))
         text, role = words.verdict(shown, arriving=passing)
-        return lines + labelled("", wrapped(text, width - 1, role), 1)
+        return lines + paragraph(text, width, role)
 
-    def lines(self, width: int, *, brief: bool = False) -> list[Line]:
-        """With `brief`, the remarks and the absent indexes take one line each at most."""
-        group, lines = self.group, self.head(width)
-        if group.gap_shreds is not None:
-            note = f"That is about {counted(group.weight, 'set')}, by the sets on either side."
-            lines += labelled("", wrapped(note, width - 1, "dim"), 1)
-        remarks = words.remarks(group, self.slow)
-        if brief and remarks:
-            lines.append(cropped([(" ", "plain"), *joined([r] for r in remarks)], width))
-        for text, role in () if brief else remarks:
-            lines += labelled("", wrapped(text, width - 1, role), 1)
-        if absent := _absent(self.shown):
-            pieces = wrapped(absent, width - INDENT)
-            one_line = [cropped([(absent, "plain")], width - INDENT)]
-            lines += labelled(" absent", one_line if brief else pieces, INDENT)
-        cursor = group.arrivals[self.step - 1][0] if self.step else None
-        return lines + timeline_lines(group, width, cursor)
+    def remarks(self, width: int, *, one_line: bool = False) -> list[Line]:
+        remarks = words.remarks(self.group, self.slow)
+        if one_line and remarks:
+            return inset([cropped(joined([remark] for remark in remarks), width - 1)])
+        return [line for text, role in remarks for line in paragraph(text, width, role)]
+
+    def absent(self, width: int, most_lines: int | None = None) -> list[Line]:
+        """Data and coding share a line if they fit one, and otherwise each starts its own."""
+        parts, room = _absent(self.shown), width - INDENT - 2
+        texts = [" · ".join(parts)] if len(" · ".join(parts)) <= room else parts
+        lines = [line for text in texts for line in wrapped(text, room)]
+        if most_lines is not None and len(lines) > most_lines:
+            lines[most_lines - 1 :] = [[*lines[most_lines - 1], (" …", "dim")]]
+        return labelled(" absent", lines, INDENT)
+
+    def timeline(self, width: int) -> list[Line]:
+        cursor = self.group.arrivals[self.step - 1][0] if self.step else None
+        return timeline_lines(self.group, width, cursor)
+
+    def identity(self, width: int) -> list[Line]:
+        """What tells this set from any other, for looking it up elsewhere."""
+        group = self.group
+        if group.described:
+            return []
+        first = group.tally.first
+        place = {"shred version": group.version, "parent slot": group.parent_slot}
+        parts: list[Line] = [[(words.clock_time(first, date=True), "plain")]] if first else []
+        parts += [
+            quiet_figure(name, str(value)) for name, value in place.items() if value is not None
+        ]
+        lines = labelled_parts(" first seen" if first else "", parts, width, _FACT_LABEL)
+        if group.root:
+            lines += labelled_text(" Merkle root", group.root.hex(), width, indent=_FACT_LABEL)
+        if group.signature:
+            lines += labelled_text(
+                " signature", to_base58(group.signature), width, indent=_FACT_LABEL
+            )
+        return lines
 
     def _title(self, width: int) -> Line:
         group = self.group
@@ -102,10 +143,10 @@ def _arithmetic(group: Group) -> list[Line]:
     ]
 
 
-def _absent(group: Group) -> str:
+def _absent(group: Group) -> list[str]:
     """The shreds that never arrived, by position and by the index that validators' logs use."""
     if group.described == "counts" or group.gap_shreds is not None:
-        return ""
+        return []
     data, coding = group.data_missing, group.coding_missing
     if data is None:
         highest = max(group.tally.data, default=-1)
@@ -123,4 +164,5 @@ def _absent(group: Group) -> str:
             parts.append(
                 f"{name} {format_ranges(positions)}" + (f" (index {indexes})" if first else "")
             )
-    return (" · ".join(parts) or "none") + unknown
+    *before, last = parts or ["none"]
+    return [*before, last + unknown]

@@ -31,7 +31,7 @@ def _name(feed: Feed) -> Cell:
     return _shortened(feed.name) + (" repair" if only_repair else ""), "title"
 
 
-def adds_lines(feeds: Feeds, width: int) -> list[Line]:
+def _adds_lines(feeds: Feeds, width: int) -> list[Line]:
     heading = ["feed", "sets\nrescued", "saved\np50", "saved\np90", "over\nsets"]
     heading += ["alone:\nnever", "alone:\np50", "alone:\np99"]
     rows: list[list[Cell]] = [
@@ -55,7 +55,7 @@ def adds_lines(feeds: Feeds, width: int) -> list[Line]:
     return figure_table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
 
 
-def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
+def _delivery_lines(feeds: Feeds, width: int) -> list[Line]:
     heading = ["feed", "coverage", "first", "lead\np50", "lag\np50", "own\ndups", "rejected"]
     heading += ["only\nhere", "symbols", "packets"]
     rows: list[list[Cell]] = [
@@ -76,7 +76,7 @@ def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
     return figure_table(heading, rows, width)
 
 
-def race_lines(feeds: Feeds, width: int) -> list[Line]:
+def _race_lines(feeds: Feeds, width: int) -> list[Line]:
     """For each feed, a bar of all symbols: those that it was first with, had later, or lacked."""
     names = [_shortened(feed.name) for feed in feeds.listed()]
     indent = max(map(len, names)) + 2
@@ -95,7 +95,7 @@ def _address(sender: Sender) -> str:
     return "all others" if sender.address is None else address_text(sender.address) or "unknown"
 
 
-def sender_lines(
+def _sender_lines(
     feeds: Feeds, senders: Sequence[Sender], name_of: NameOf | None, width: int
 ) -> list[Line]:
     names = [name_of(each.address) if name_of and each.address else None for each in senders]
@@ -128,29 +128,29 @@ def doubts(feeds: Feeds) -> list[str]:
     return found
 
 
-def remarks(feeds: Feeds) -> list[str]:
+def remark_lines(feeds: Feeds, width: int) -> list[Line]:
     found = []
     if len(feeds.listed()) == 1:
         found.append("With one feed there is no race. Name more with --feed NAME=MATCH.")
     if not all(feed.exact for feed in feeds.listed()):
         found.append("Times are within 1%.")
     if feeds.stray:
-        found.append(f"Left out: {counted(feeds.stray, 'stray group')}.")
+        found.append(f"Left out: {counted(feeds.stray, 'stray set')}.")
     if feeds.unattributed:
         found.append(f"The feed of {counted(feeds.unattributed, 'surplus packet')} was not kept.")
     if feeds.senders.pooled:
         found.append(f"{counted(feeds.senders.pooled, 'quiet sender')} went into 'all others'.")
-    return found
+    return [[], *wrapped(" ".join(found), width, "dim")] if found else []
 
 
-def comparison_lines(feeds: Feeds, width: int, *, bars: bool = True) -> list[Line]:
+def comparison_lines(feeds: Feeds, width: int) -> list[Line]:
     if not feeds.symbols:
         return [[], *wrapped("There are no shreds to compare.", width)]
-    delivered = delivery_lines(feeds, width) + ([[], *race_lines(feeds, width)] if bars else [])
+    delivered = [*_delivery_lines(feeds, width), [], *_race_lines(feeds, width)]
     return [
         *section(
             "What each adds to all the others",
-            adds_lines(feeds, width),
+            _adds_lines(feeds, width),
             width,
             counted(feeds.sets, "set"),
         ),
@@ -158,15 +158,18 @@ def comparison_lines(feeds: Feeds, width: int, *, bars: bool = True) -> list[Lin
     ]
 
 
+def sender_section(feeds: Feeds, most: int, name_of: NameOf | None, width: int) -> list[Line]:
+    ranked = feeds.senders.ranked()
+    whole = counted(len(ranked), "sender")
+    note = whole if len(ranked) <= most else f"the {most} most often first, of {whole}"
+    listed = _sender_lines(feeds, ranked[:most], name_of, width)
+    return section("Who gives us what", listed, width, note)
+
+
 def feeds_lines(feeds: Feeds, senders: int, name_of: NameOf | None, width: int) -> list[Line]:
     """Lists up to `senders` senders."""
-    ranked = feeds.senders.ranked()
-    listed = sender_lines(feeds, ranked[:senders], name_of, width)
-    whole = counted(len(ranked), "sender")
-    note = whole if len(ranked) <= senders else f"the {senders} most often first, of {whole}"
-    closing = wrapped(" ".join(remarks(feeds)), width, "dim")
     return [
         *comparison_lines(feeds, width),
-        *section("Who gives us what", listed, width, note),
-        *([[], *closing] if closing else []),
+        *sender_section(feeds, senders, name_of, width),
+        *remark_lines(feeds, width),
     ]

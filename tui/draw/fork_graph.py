@@ -6,12 +6,16 @@ from typing import NamedTuple
 from fecscope.core.analysis.forks import ForkState
 from fecscope.core.analysis.slot_digest import SlotDigest
 from fecscope.core.units import counted
+from fecscope.core.wire.keys import to_base58
 from fecscope.tui.draw.line import Line, cropped, joined, width_of
-from fecscope.tui.draw.slot_strip import FORK_ROLES, alerts, short_key, strip
+from fecscope.tui.draw.slot_strip import strip
+from fecscope.tui.draw.slot_words import FORK_ROLES, alerts, skipped_text, state_text
+from fecscope.tui.draw.words import short_key
 
 # A fork that finds no free lane is drawn without its edge.
 MAX_LANES = 12
 _LEAST_STRIP, _STRIP_WIDTH = 8, 48
+_WIDE = 140
 
 
 class GraphRow(NamedTuple):
@@ -61,16 +65,11 @@ def _join(count: int, kept: int, closed: int) -> Iterator[str]:
         yield "│ " * kept + "│╱" + "│ " * (count - kept - 2)
 
 
-def slots_text(slots: range) -> str:
-    return f"{slots[0]}" if slots[0] == slots[-1] else f"{slots[0]}-{slots[-1]}"
-
-
 def bare_line(row: GraphRow, lanes_width: int, own: Container[int], lowest: int) -> Line:
     """A row with no slot that was seen. `lowest` is the lowest slot that was."""
     line: Line = [(row.lanes.ljust(lanes_width), "dim")]
     if row.skipped:
-        whose = ", own leader slots among them" if row.skipped[-1] in own else ""
-        return [*line, (f"{slots_text(row.skipped)}  skipped{whose}", "dim")]
+        return [*line, (skipped_text(row.skipped, own=row.skipped[-1] in own), "dim")]
     if row.slot is None:
         return line
     if row.slot in own:
@@ -86,15 +85,20 @@ def node_line(
     """`late` is the symbols that came after the slot was pruned."""
     left, mark, right = lanes.partition("●")
     role = FORK_ROLES[fork]
-    state = "arriving" if slot.arriving and slot.state != "complete" else slot.state
+    state, state_role = state_text(slot)
+    leader = short_key(slot.leader) if slot.leader else ""
+    if width >= _WIDE:
+        state, leader = f"{state:21}", f"{to_base58(slot.leader):44}" if slot.leader else ""
+    elif slot.state == "complete":
+        state = slot.state
     line: Line = [
         (left, "dim"),
         (mark, "plain" if fork == "live" else role),
         (right, "dim"),
         (f"{slot.slot}", "dim" if fork == "pruned" else "title"),
         (f"  {'root' if root else fork:8}", "key" if root else role),
-        (f"{state:13}", "problem" if slot.troubled and slot.state != "complete" else "plain"),
-        (f"{short_key(slot.leader)}  " if slot.leader else "", "dim"),
+        (f"{state:13}", state_role),
+        (leader and f"{leader}  ", "dim"),
     ]
     after: Line = [(f"{counted(late, 'shred')} came after pruning", "warning")] if late else []
     notes = joined([after, *alerts(slot)])

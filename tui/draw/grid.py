@@ -22,7 +22,7 @@ GLYPHS = str.maketrans({state: glyph for state, (glyph, _, _) in _STATES.items()
 
 def legend() -> Line:
     parts: list[Line] = [[(g, role), (f" {word}", "dim")] for g, word, role in _STATES.values()]
-    return joined([*parts, [("2", "warning"), (" extra copies", "dim")]], "  ")
+    return joined([*parts, [("2", "warning"), (" duplicates", "dim")]], "  ")
 
 
 def _ruler(start: int, end: int) -> Line:
@@ -49,7 +49,7 @@ def _badges(group: Group, base: int, start: int, end: int) -> str:
 
 
 def grid_lines(
-    group: Group, width: int, *, alarm: bool = True, mark: int | None = None
+    group: Group, width: int, *, alarm: bool = True, mark: int | None = None, badges: bool = True
 ) -> list[Line]:
     """Long rows wrap together, each part under its ruler. `mark` is a symbol to highlight."""
     rows: dict[Row, str] = {"data": row_cells(group, "data"), "coding": row_cells(group, "coding")}
@@ -86,8 +86,8 @@ def grid_lines(
                     totals_below.append([(f"{row} ", "dim"), *totals])
             if drawn or start == 0:
                 lines.append(line)
-            if positions and (badges := _badges(group, base, start, end)).strip():
-                lines.append([(" copies".ljust(INDENT), "dim"), (badges, "warning")])
+            if badges and positions and (digits := _badges(group, base, start, end)).strip():
+                lines.append([(" dup".ljust(INDENT), "dim"), (digits, "warning")])
                 copies = sum(n for s, n in group.tally.copies.items() if 0 <= s - base < CODING)
                 if step == longest and INDENT + longest + 18 <= width:
                     lines[-1].append((f"  {counted(copies, 'duplicate')}", "plain"))

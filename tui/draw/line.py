@@ -32,10 +32,11 @@ STYLES: dict[Role, str] = {
 }
 
 LABEL_WIDTH = 11
+_RULE_START: Span = ("─ ", "dim")
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
-    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|+vx~<>^vv|`+/\\*o", strict=True))
-    | dict(zip(BARS, "_,-~=*%#", strict=True))
+    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓┌├└┼╱●○", "#.+^x.-|+vx~<>^v,|`+/*o", strict=True))
+    | dict(zip(BARS, "_,-=+*%#", strict=True))
     | {"≤": "<=", "≥": ">=", "✓": "ok"}
 )
 
@@ -51,8 +52,25 @@ def to_ascii(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
 
+def ascii_line(line: Line) -> Line:
+    """Signs that take two letters are made up for in the next padding, so columns stay put."""
+    converted: Line = []
+    excess = 0
+    for text, role in line:
+        if excess and text.isspace() and len(text) > excess + 2:
+            converted.append((text[excess:], role))
+            excess = 0
+        else:
+            converted.append((to_ascii(text), role))
+            excess += len(converted[-1][0]) - len(text)
+    return converted
+
+
 def width_of(line: Line) -> int:
-    return sum(len(text) for text, _ in line)
+    width = 0
+    for text, _ in line:  # twice as fast as sum(), and every frame calls this for every line
+        width += len(text)
+    return width
 
 
 def plain(line: Line) -> str:
@@ -90,7 +108,8 @@ def clipped(text: str, width: int) -> str:
 
 
 def padded(line: Line, width: int) -> Line:
-    return [*cropped(line, width), (" " * max(0, width - width_of(line)), "plain")]
+    spare = width - width_of(line)
+    return [*line, (" " * spare, "plain")] if spare >= 0 else cropped(line, width)
 
 
 def spread(left: Line, right: Line, width: int, filler: str = " ") -> Line:
@@ -103,7 +122,7 @@ def spread(left: Line, right: Line, width: int, filler: str = " ") -> Line:
 
 def rule(title: Line, width: int, note: Line | None = None) -> Line:
     right: Line = [(" ", "plain"), *note, (" ─", "dim")] if note else []
-    return spread([("─ ", "dim"), *title, (" ", "plain")], right, width, "─")
+    return spread([_RULE_START, *title, (" ", "plain")], right, width, "─")
 
 
 def flowed(parts: Iterable[Line], width: int, separator: str = " · ") -> list[Line]:
@@ -126,9 +145,13 @@ def figure(name: str, value: str, role: Role = "title") -> Line:
     return [(f"{name} ", "plain"), (value, role)]
 
 
+def quiet_figure(name: str, value: str, role: Role = "plain") -> Line:
+    return [(f"{name} ", "dim"), (value, role)]
+
+
 def inset(lines: Iterable[Line]) -> list[Line]:
-    """One column in from the edge."""
-    return [[(" ", "plain"), *line] for line in lines]
+    """One column in from the edge, where only rules start."""
+    return [line if line[:1] == [_RULE_START] else [(" ", "plain"), *line] for line in lines]
 
 
 def paragraph(text: str, width: int, role: Role = "plain") -> list[Line]:

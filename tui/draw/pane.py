@@ -1,12 +1,14 @@
 """The lower pane: one set in a fixed height, with its arrivals beside it if there is room."""
 
-from fecscope.tui.draw.arrivals import Namer, arrival_lines
+from fecscope.core.analysis.senders import NameOf
+from fecscope.tui.draw.arrivals import arrival_lines
 from fecscope.tui.draw.detail import Detail
 from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line, padded, plain, rule
+from fecscope.tui.draw.line import Line, filled, inset, plain, rule, side_by_side
 
 _SIDE_BY_SIDE = 150
-_ARRIVALS_WIDTH = 62
+_ARRIVALS_WIDTH = 64
+_ROOM_FOR_IDENTITY = 110
 _LEAST_LIST = 6
 
 
@@ -17,30 +19,41 @@ def pane_height(height: int) -> int:
 
 
 def _fitted(detail: Detail, width: int, height: int) -> list[Line]:
-    lines = detail.lines(width)
-    if len(lines) >= height:
-        lines = detail.lines(width, brief=True)
-    # The sparkline and then the badges give way before any fact does.
-    for label in (" symbols", " copies"):
-        if len(lines) >= height:
-            lines = [line for line in lines if not plain(line).startswith(label)]
-    last: Line = [(" ", "plain"), *legend()] if detail.group.gap_shreds is None else []
-    if len(lines) >= height:
-        last = [(" … Enter, twice, shows all of this set", "dim")]
-    return [*(lines + [[]] * height)[: height - 1], last]
+    """What gives way, in order: the sparkline, long remarks, long lists of indexes, the badges."""
+    room = height - 1
+    head, remarks = detail.head(width), detail.remarks(width)
+    absent, timeline = detail.absent(width), detail.timeline(width)
+
+    def excess() -> int:
+        return len(head) + len(remarks) + len(absent) + len(timeline) - room
+
+    if excess() > 0 and len(timeline) > 1:
+        del timeline[0]
+    if excess() > 0:
+        remarks = detail.remarks(width, one_line=True)
+    if excess() > 0:
+        absent = detail.absent(width, max(1, len(absent) - excess()))
+    if excess() > 0:
+        head = detail.head(width, badges=False)
+    lines = head + remarks + absent + timeline
+    last = inset([legend()] if detail.group.gap_shreds is None else [[]])
+    if excess() > 0:
+        last = [[(" … Enter, twice, shows all of this set", "dim")]]
+    elif width >= _ROOM_FOR_IDENTITY:
+        lines += detail.identity(width)
+    return filled(lines, room) + last
 
 
-def pane_lines(detail: Detail, width: int, height: int, name_of: Namer | None) -> list[Line]:
+def pane_lines(detail: Detail, width: int, height: int, name_of: NameOf | None) -> list[Line]:
     group = detail.group
     if width < _SIDE_BY_SIDE or not group.arrivals or group.described == "counts":
         return _fitted(detail, width, height)
-    left = _fitted(detail, width - _ARRIVALS_WIDTH - 2, height)
-    heading, *arrivals = arrival_lines(group, name_of, short=True)
-    room = height - 2
+    heading, *arrivals = arrival_lines(group, _ARRIVALS_WIDTH, name_of)
+    room = max(0, height - 2)
     focus = detail.step - 1 if detail.step else group.deciding_arrival or 0
     if detail.step:
         arrivals[focus] = [(plain(arrivals[focus]), "selected")]
     top = max(0, min(focus - room // 2, len(arrivals) - room))
     right = [rule([("arrivals", "title")], _ARRIVALS_WIDTH), heading, *arrivals[top : top + room]]
-    right += [[]] * (height - len(right))
-    return [[*padded(a, width - _ARRIVALS_WIDTH), *b] for a, b in zip(left, right, strict=True)]
+    column = width - _ARRIVALS_WIDTH
+    return side_by_side(_fitted(detail, column - 2, height), right, column)[:height]

@@ -1,6 +1,7 @@
 """Text plots. Anything above zero is visible, and only the whole fills a plot to its top."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from fecscope.tui.draw.line import BARS, Line, Role, runs, spread
 
@@ -11,8 +12,10 @@ def _eighths(share: float, height: int) -> int:
     return 0 if share <= 0 else max(1, int(min(1, share) * height * len(BARS)))
 
 
-def _cell(eighths: int) -> str:
-    return " " if eighths <= 0 else BARS[min(eighths, len(BARS)) - 1]
+def _stack(eighths: int, height: int) -> str:
+    """One column's cells, from the top down."""
+    whole, part = divmod(eighths, len(BARS))
+    return ((BARS[part - 1] if part else "") + BARS[-1] * whole).rjust(height)
 
 
 def _margin(label: str) -> Line:
@@ -27,14 +30,16 @@ def columns(
     cursor: int | None = None,
 ) -> list[Line]:
     """A column for each share of the height, with labels for the top and the bottom row."""
-    heights = [_eighths(share, height) for share in shares]
+    stacks = [_stack(_eighths(share, height), height) for share in shares]
+    roles = list(roles)
+    if cursor is not None:
+        stacks[cursor], roles[cursor] = stacks[cursor].replace(" ", "│"), "key"
+    starts = [at for at, role in enumerate(roles) if not at or role != roles[at - 1]]
     lines = []
-    for row in reversed(range(height)):
-        cells = [(_cell(h - row * len(BARS)), r) for h, r in zip(heights, roles, strict=True)]
-        if cursor is not None:
-            cells[cursor] = (cells[cursor][0].strip() or "│", "key")
-        label = labels[0] if row == height - 1 else labels[1] if row == 0 else ""
-        lines.append(_margin(label) + runs(cells))
+    for row, cells in enumerate(map("".join, zip(*stacks, strict=True))):
+        label = labels[0] if row == 0 else labels[1] if row == height - 1 else ""
+        spans = [(cells[start:end], roles[start]) for start, end in pairwise([*starts, len(cells)])]
+        lines.append(_margin(label) + spans)
     return lines
 
 
@@ -70,7 +75,7 @@ def sparkline(
     """One row from zero to the largest value, which `top` names. A dot is nothing to measure."""
     cells = fitted(values, spark_room(width))
     most = max((value for value in cells if value), default=1)
-    text = "".join("·" if v is None else _cell(_eighths(v / most, 1)) for v in cells)
+    text = "".join("·" if v is None else _stack(_eighths(v / most, 1), 1) for v in cells)
     return [*_margin(label), (text, role), (f"│ {top}", "dim")]
 
 

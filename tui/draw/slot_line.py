@@ -1,88 +1,80 @@
-"""The list's line for one slot: its leader, a strip of its sets, and as many figures as fit."""
+"""The list's line for one slot. Its margin and wait are those of its worst sets."""
+
+from collections import Counter
 
 from fecscope.core.analysis.forks import ForkState
-from fecscope.core.analysis.leader_windows import WINDOW_SLOTS
 from fecscope.core.analysis.slot_digest import SlotDigest
 from fecscope.core.units import counted, format_duration
-from fecscope.core.view.history import STRAYS, History
+from fecscope.core.view.history import STRAYS
 from fecscope.core.view.listing import Item
 from fecscope.core.view.slot_board import SlotBoard
-from fecscope.core.wire.keys import to_base58
-from fecscope.tui.draw import slot_strip as parts
-from fecscope.tui.draw import words
+from fecscope.core.view.slot_row import SlotRow
+from fecscope.tui.draw import slot_words, words
 from fecscope.tui.draw.columns import Columns, badge
-from fecscope.tui.draw.line import Line, joined, spread, width_of
+from fecscope.tui.draw.line import Line, padded, spread
+from fecscope.tui.draw.slot_strip import strip
 
-_TAG, _ROOMY = 5, 60
+_GRAVEST_FIRST = ("failed", "absent", "short", "unknown", "repaired", "rejected", "slow")
 
 
 def slot_line(item: Item, columns: Columns, board: SlotBoard) -> Line:
-    rows, fold = item.slot, "▾" if item.unfolded else "▸"
+    sets, fold = item.slot, "▾" if item.unfolded else "▸"
     if item.key == STRAYS:
-        forged = sum(row.signature_status == "failed" for row in rows.rows)
-        text = counted(len(rows.rows), "group") + (f", {forged:,} forged" if forged else "")
+        forged = sum(row.signature_status == "failed" for row in sets.rows)
+        text = counted(len(sets.rows), "set") + (f", {forged:,} forged" if forged else "")
         return columns.line(f"{fold} stray", [(f"{text}, in no figure", "dim")], "dim")
-    history, described = board.session.history, rows.rows[0].described
-    entry, node = history.slot(item.key), board.node(item.key)
-    slot = board.digest(entry) if entry else None
+    entry, node = board.session.history.slot(item.key), board.node(item.key)
+    slot, described = board.digest(entry) if entry else None, sets.rows[0].described
     name = f"{fold} {'' if described else item.key[1]}"
     if slot is None or described:
-        return columns.line(name, parts.strip(slot.marks if slot else (), columns.grid), "plain")
+        return columns.line(name, strip(slot.marks if slot else (), columns.grid), "plain")
     fork = node.state if node else "live"
+    waits = [row.wait for row in sets.rows if row.wait is not None]
     return columns.line(
         name,
-        _grid(slot, columns.grid),
-        "title" if rows.problems else "dim" if fork == "pruned" else "plain",
-        time=words.clock_time(slot.first_arrival),
-        shape=_leader_tag(slot, history),
+        _grid(slot, columns),
+        "title" if sets.problems else "dim" if fork == "pruned" else "plain",
+        leader=words.short_key(slot.leader) if slot.leader and "leader" in columns.extras else "",
+        time=words.clock_time(slot.first_arrival) if "time" in columns.extras else "",
         margin="" if slot.worst_margin is None else words.signed(slot.worst_margin),
-        wait="" if slot.wait is None else f"in {format_duration(slot.wait).replace(' ', '')}",
-        duplicates=badge(rows.duplicates),
-        note=_note(slot, fork, rows.problems, columns.note),
+        wait=format_duration(max(waits)) if waits else "",
+        duplicates=badge(sets.duplicates),
+        rebuilt=words.whole_percent(slot.rebuilt, slot.data_shreds) if slot.rebuilt else "",
+        repair=words.whole_percent(slot.repaired, slot.data_shreds) if slot.repaired else "",
+        status=columns.fitting_status(_notes(slot, fork, sets, columns.status)),
     )
 
 
-def _leader_tag(slot: SlotDigest, history: History) -> str:
-    """The start of the leader's key on its first slot, and a rule down from it on the others."""
-    earlier = range(slot.slot - slot.slot % WINDOW_SLOTS, slot.slot)
-    if slot.leader is None:
-        return ""
-    if any(history.slot((slot.version, number)) for number in earlier):
-        return "│".ljust(_TAG)
-    return to_base58(slot.leader)[:_TAG]
+def _grid(slot: SlotDigest, columns: Columns) -> Line:
+    """The strip, then the state. Only a state that is trouble takes room from the strip."""
+    state, role = slot_words.state_text(slot)
+    room = columns.grid - len(state) - 2
+    if role != "problem":
+        role = "dim"
+        if room < min(len(slot.marks), columns.cells):
+            return strip(slot.marks, columns.grid)
+    marks = strip(slot.marks, max(1, room))
+    if "coding" in columns.extras:
+        return [
+            *padded(marks, max(columns.cells, min(room, len(slot.marks)))),
+            (f"  {state}", role),
+        ]
+    return spread(marks, [(f"{state} ", role)], columns.grid)
 
 
-def _grid(slot: SlotDigest, width: int) -> Line:
-    """What is amiss takes room from the strip. The other figures get what the strip leaves."""
-    state, role = parts.completion(slot)
-    amiss: Line = [(state, role)] if state in ("end unknown", "incomplete") else []
-    if slot.absent_sets and slot.state == "incomplete" and amiss:
-        amiss = [(f"{slot.absent_sets} absent", role)]
-    strip = parts.strip(slot.marks, max(1, width - width_of(amiss) - bool(amiss)))
-    skips = slot.parents != (slot.slot - 1,)
-    parent: Line = [(f"parent {parts.parent_text(slot)}", "plain" if skips else "dim")]
-    figures: list[Line] = [
-        [("after own slots", "calm")] if slot.parents and slot.parents[0] in slot.own_slots else [],
-        parent if skips or width >= _ROOMY else [],
-        [(f"{parts.data_share(slot.repaired, slot)} repair", "warning")] if slot.repaired else [],
-        [(f"{parts.transactions_text(slot)} txs", "dim")] if slot.contents else [],
-        [(f"{parts.data_share(slot.rebuilt, slot):>3} rebuilt", "dim")],
-    ]
-    shown = [amiss]
-    for figure in figures:
-        if width_of(strip) + 2 + width_of(joined([*shown, figure], "  ")) <= width:
-            shown.append(figure)
-    # What most slots have goes to the right, where it lines up.
-    shown.sort(key=lambda figure: figure in (parent, figures[-1]))
-    return spread(strip, joined(shown, "  "), width)
-
-
-def _note(slot: SlotDigest, fork: ForkState, problems: int, room: int) -> str:
+def _notes(slot: SlotDigest, fork: ForkState, sets: SlotRow, room: int) -> list[str]:
+    """Its sets' problems go by the names that they have on the sets' own lines."""
     notes = ["conflict"] * bool(slot.conflicts) + ["pruned"] * (fork == "pruned")
-    notes += ["own slot"] * slot.own + [f"{problems} bad"] * bool(problems)
+    notes += ["own slot"] * slot.own
+    if sets.problems:
+        kinds: Counter[str] = Counter()
+        for row in sets.rows:
+            for kind in row.problems if row.is_problem(sets.now) else ():
+                kinds[kind] += row.weight
+        for kind in filter(kinds.get, _GRAVEST_FIRST):
+            note = f"{kinds[kind]} {kind}"
+            notes.append(note if len(note) <= room else kind)
     notes += ["rooted"] * (fork == "rooted")
-    if room > len("end unknown"):
-        notes.append(counted(slot.sets + slot.absent_sets, "set"))
-    while len(notes) > 1 and len(", ".join(notes)) > room:
-        notes.pop()
-    return ", ".join(notes)
+    asides = [f"parent {slot_words.parent_text(slot)}"] if slot.parents != (slot.slot - 1,) else []
+    asides += ["after own slots"] if slot.parents and slot.parents[0] in slot.own_slots else []
+    return notes + [aside for aside in asides if len(aside) <= room]

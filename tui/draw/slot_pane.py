@@ -2,17 +2,28 @@
 
 from fecscope.core.analysis.forks import ForkState
 from fecscope.core.analysis.slot_digest import SlotDigest
-from fecscope.core.units import counted, format_duration
+from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.draw import slot_strip as parts
-from fecscope.tui.draw.line import Line, Span, cropped, flowed, joined, labelled, rule
+from fecscope.tui.draw import slot_words
+from fecscope.tui.draw.line import (
+    Line,
+    Span,
+    cropped,
+    filled,
+    flowed,
+    inset,
+    joined,
+    labelled,
+    rule,
+)
+from fecscope.tui.draw.slot_strip import strip_legend
 
 PANE_HEIGHT = 7
 _INDENT = 10
 
 
 def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
-    room = width - _INDENT
+    room = width - _INDENT - 1
     parent = " or ".join(map(str, slot.parents)) or "unknown"
     title = joined([[(f"slot {slot.slot}", "title")], [(f"parent {parent}", "plain")]])
     leader: list[Line] = [[("unknown: give --rpc, --schedule or --leader", "dim")]]
@@ -28,19 +39,22 @@ def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
         [(f"{slot.rebuilt:,} rebuilt", "plain")],
         [(f"{slot.repaired:,} by repair", "warning")] if slot.repaired else [],
     ]
-    alerts = parts.alerts(slot) + [[(t, "warning")] for t in parts.undecoded_texts(slot.contents)]
+    alerts = slot_words.alerts(slot) + [
+        [(t, "warning")] for t in slot_words.undecoded_texts(slot.contents)
+    ]
     lines = [
-        rule(title, width, [(fork, parts.FORK_ROLES[fork])]),
+        rule(title, width, [(fork, slot_words.FORK_ROLES[fork])]),
         *labelled(" leader", flowed(leader, room), _INDENT),
         *labelled(" note", [cropped(joined(alerts), room)] if alerts else [], _INDENT),
         *labelled(" block", flowed(block, room), _INDENT),
-        *labelled(" entries", flowed(parts.contents_parts(slot.contents), room), _INDENT),
+        *labelled(" entries", flowed(slot_words.contents_parts(slot.contents), room), _INDENT),
     ]
-    return (lines + [[]] * PANE_HEIGHT)[:PANE_HEIGHT]
+    legend = inset(strip_legend(width - 2))[: max(0, PANE_HEIGHT - len(lines))]
+    return filled(lines, PANE_HEIGHT - len(legend)) + legend
 
 
 def _wholeness(slot: SlotDigest) -> Span:
-    if slot.state == "complete" and slot.wait is not None:
-        return f"complete after {format_duration(slot.wait)}", "calm"
-    text, role = parts.completion(slot)
-    return text + (", at the capture's edge" if slot.cut and role == "dim" else ""), role
+    text, role = slot_words.state_text(slot)
+    if slot.cut and role == "dim" and not slot.arriving:
+        text += ", cut by the capture's edge"
+    return text, "calm" if role == "plain" else role

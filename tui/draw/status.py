@@ -1,26 +1,19 @@
-"""The top of the screen: what is being watched, whether to trust it, and how it has been going."""
+"""The screen's first line: what is being watched, and whether to trust it."""
 
-from math import log
-
-from fecscope.core.units import MILLISECOND, SECOND, format_duration, format_share
+from fecscope.core.units import SECOND, format_duration
 from fecscope.core.view.session import Session
-from fecscope.core.view.trend import Column, Trend
 from fecscope.core.view.usage import Usage
 from fecscope.tui.draw import words
-from fecscope.tui.draw.line import Line, Role, Span, bar, cropped, joined, runs, width_of
+from fecscope.tui.draw.line import Line, Span, cropped, joined, quiet_figure, width_of
 from fecscope.tui.draw.summary import drops_text, endpoints_text
 
-_FIGURES_WIDTH = 58
+_WIDE = 110
 _WORRYING = SECOND
 
 
 def _seconds(nanoseconds: int) -> str:
     seconds = nanoseconds / SECOND
-    return f"{seconds:.1f}s" if seconds < 100 else f"{seconds:.0f}s"
-
-
-def _figure(name: str, value: str, role: Role = "plain") -> Line:
-    return [(f"{name} ", "dim"), (value, role)]
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
 
 
 def _state(session: Session) -> Span:
@@ -45,18 +38,18 @@ def _live_figures(session: Session, usage: Usage, roomy: bool) -> list[Line]:
     cpu = "?" if usage.cpu is None else f"{usage.cpu:.0%}"
     return [
         [(count, "plain"), (" shreds/s" if roomy else "/s", "dim")],
-        _figure(
-            "last shred" if roomy else "age",
+        quiet_figure(
+            "shred age" if roomy else "age",
             "?" if age is None else _seconds(age),
             "problem" if (age or 0) > _WORRYING else "plain",
         ),
-        _figure("drops", drops_text(traffic), "problem" if traffic.drops else "plain"),
-        _figure(
+        quiet_figure("drops", drops_text(traffic), "problem" if traffic.drops else "plain"),
+        quiet_figure(
             "lag",
             "?" if traffic.lag is None else _seconds(traffic.lag),
             "problem" if (traffic.lag or 0) > _WORRYING else "plain",
         ),
-        _figure("cpu", f"{cpu} {(usage.memory or 0) // 10**6}MB"),
+        quiet_figure("cpu", f"{cpu} {(usage.memory or 0) // 10**6} MB"),
     ]
 
 
@@ -64,23 +57,23 @@ def _replay_figures(session: Session) -> list[Line]:
     traffic, now = session.traffic, session.now
     figures: list[Line] = []
     if traffic.start is not None and traffic.duration is not None:
-        length = _seconds(traffic.duration) + ("" if session.ended else "+")
+        length = ("" if session.ended else "over ") + _seconds(traffic.duration)
         if now is None:
             figures.append([(format_duration(traffic.duration), "plain")])
         else:
             figures.append([(f"{_seconds(now - traffic.start)} of {length}", "plain")])
     if not session.ended and traffic.progress is not None:
-        figures.append(_figure("read", f"{traffic.progress:.0%}"))
+        figures.append(quiet_figure("read", f"{traffic.progress:.0%}"))
     elif traffic.packets:
         figures.append([(f"{traffic.packets:,}", "plain"), (" packets", "dim")])
     if traffic.drops:
-        figures.append(_figure("drops", drops_text(traffic), "problem"))
+        figures.append(quiet_figure("drops", drops_text(traffic), "problem"))
     return figures
 
 
 def status_line(session: Session, usage: Usage, width: int) -> Line:
     """The source's name gives way first, so that the figures are always in view."""
-    roomy = width >= 110
+    roomy = width >= _WIDE
     source = session.job.label
     if session.job.endless:
         source = endpoints_text(session.traffic.endpoints) or source
@@ -96,42 +89,3 @@ def status_line(session: Session, usage: Usage, width: int) -> Line:
     room = max(1, width - width_of(left) - width_of(right) - 2)
     name = cropped([(source, "plain")], room)
     return [*left, *name, (" " * (room - width_of(name) + 1), "plain"), *right]
-
-
-def spark_width(width: int) -> int:
-    return max(4, min(60, (width - _FIGURES_WIDTH - (12 if width >= 110 else 0)) // 2))
-
-
-def trend_line(trend: Trend, slow: int, width: int) -> Line:
-    """Waits are drawn on a log scale from a millisecond to `slow`, so that calm looks calm."""
-
-    def wait(column: Column | None) -> Span:
-        if column is None:
-            return " ", "calm"
-        if column.wait is None:
-            return ("!", "problem") if column.never else ("·", "dim")
-        height = log(max(1, column.wait / MILLISECOND)) / log(max(2, slow / MILLISECOND))
-        return bar(height**2), "warning" if column.wait > slow else "calm"
-
-    def margin(column: Column | None) -> Span:
-        if column is None:
-            return " ", "calm"
-        if column.never or (column.spare or 0) < 0:
-            return "!", "problem" if column.never else "warning"
-        return bar(0.8 * (column.spare or 0)), "calm"
-
-    least = trend.least_margin
-    over = f"  over {format_duration(trend.span)}" if width >= 110 and trend.span else ""
-    return [
-        (" wait ", "dim"),
-        *runs(map(wait, trend.columns)),
-        *_figure(" p50", format_duration(trend.p50).replace(" ", "")),
-        *_figure(" p99", format_duration(trend.p99).replace(" ", "")),
-        *_figure(
-            " never", format_share(trend.never, trend.sets), "problem" if trend.never else "plain"
-        ),
-        ("  margin ", "dim"),
-        *runs(map(margin, trend.columns)),
-        *_figure(" min", words.signed(least), "problem" if (least or 0) < 0 else "plain"),
-        (over, "dim"),
-    ]

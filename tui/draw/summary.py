@@ -99,7 +99,7 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
         "integrity": [
             _count(summary.integrity["ok"], "consistent"),
             _count(summary.integrity["failed"], "failed", "problem"),
-            _count(summary.integrity["unchecked"], "unchecked"),
+            _count(summary.integrity["unchecked"], "not checked"),
         ],
         "signatures": [
             _count(summary.signatures["ok"], "signed by the leader"),
@@ -110,8 +110,8 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
             _count(summary.cut, "cut by the capture's edges"),
             _count(summary.stray, "stray"),
         ],
-        "unseen": [
-            [(f"the end of {counted(spots.ends_never_seen, 'slot')}", "plain")],
+        "never seen": [
+            [(counted(spots.ends_never_seen, "slot end"), "plain")],
             [(counted(spots.parents_never_seen, "parent slot"), "plain")],
             [(f"longest silence {format_duration(traffic.longest_silence)}", "plain")],
         ],
@@ -125,7 +125,7 @@ def caveats(summary: Summary, traffic: Traffic) -> list[str]:
     if not traffic.shreds:
         found.append("no shreds were found" if traffic.packets else "no packets were read")
     elif traffic.too_short:
-        found.append("the input is under 2 s: too short to tell loss from its own edges")
+        found.append(words.TOO_SHORT)
     if traffic.wholly_suspect:
         found.append(
             f"the capture dropped {counted(traffic.drops or 0, 'packet')} at unknown times, "
@@ -139,7 +139,7 @@ def caveats(summary: Summary, traffic: Traffic) -> list[str]:
     groups = summary.stray + summary.sets + summary.cut
     if summary.stray > _LARGE_STRAY_SHARE * groups:
         found.append(
-            f"{format_share(summary.stray, groups)} of groups are stray: forged, "
+            f"{format_share(summary.stray, groups)} of sets are stray: forged, "
             "or from another cluster or leader"
         )
     return found

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from fecscope.core.track.group import Group
 from fecscope.core.units import format_duration
 from fecscope.tui.draw.grid import INDENT
-from fecscope.tui.draw.line import Line, Span, bar, flowed, labelled, runs
+from fecscope.tui.draw.line import Line, Span, bar, flowed, inset, labelled, runs
 
 _MAX_COLUMNS = 120
 
@@ -36,7 +36,7 @@ def _caption(axis: list[Span], start: int, end: int, captions: tuple[str, ...]) 
 
 
 def timeline_lines(group: Group, width: int, cursor: int | None = None) -> list[Line]:
-    """`cursor` is an instant to highlight."""
+    """A sparkline, the axis and the instants; or one line that says why not. `cursor` is marked."""
     counts = group.tally
     times = [time for time in counts.symbols.values() if time is not None]
     if not times:
@@ -74,5 +74,5 @@ def timeline_lines(group: Group, width: int, cursor: int | None = None) -> list[
     return [
         *labelled(" symbols", [runs(bars)], INDENT),
         *labelled(" time", [runs(axis)], INDENT),
-        *labelled("", flowed(notes, width - 1, "  "), 1),
+        *inset(flowed(notes, width - 1, "  ")),
     ]

@@ -1,16 +1,19 @@
 """One wording for each fact, wherever it is shown."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from fecscope.core.capture.order import EPOCH_TIMES_START
 from fecscope.core.track.group import Conflict, Group, StrayCause
-from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
+from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration, format_share
+from fecscope.core.wire.keys import to_base58
 from fecscope.tui.draw.line import Role, Span
 
 LIMITS = (
     "A shred missing from a capture may have been lost upstream, at the card, in the kernel or in "
     "the capture itself. A recoverable set is not a complete slot."
 )
+TOO_SHORT = "the input is under 2 s: too short to tell loss from its own edges"
 
 CONFLICT_WORDS: dict[Conflict, str] = {
     "root": "another version of this set has a different root",
@@ -51,6 +54,20 @@ def signed(number: int | None) -> str:
 
 def shape_text(k: int | None, m: int | None) -> str:
     return f"{'?' if k is None else k}:{'?' if m is None else m}"
+
+
+def whole_percent(part: int, whole: int) -> str:
+    """Never rounded to none or to all."""
+    if 0 < part < whole:
+        percent = round(100 * part / whole)
+        return f"{min(99, percent)}%" if percent else "<1%"
+    return format_share(part, whole)
+
+
+@lru_cache(maxsize=256)
+def short_key(key: bytes) -> str:
+    text = to_base58(key)
+    return f"{text[:4]}…{text[-4:]}"
 
 
 def gap_text(start: int, shreds: int) -> str:
@@ -100,6 +117,9 @@ def remarks(group: Group, slow: int) -> list[Span]:
         (f"{group.conflict_proof} conflict: {CONFLICT_WORDS[kind]}", "problem")
         for kind in group.conflicts
     ]
+    if group.gap_shreds is not None:
+        about = counted(group.weight, "set")
+        found.append((f"that is about {about}, by the sets on either side", "dim"))
     problems = group.problems(slow)
     if "repaired" in problems:
         found.append(("it reached k only through repair", "warning"))
@@ -110,5 +130,5 @@ def remarks(group: Group, slow: int) -> list[Span]:
     if group.capture_suspect:
         found.append(("suspect: the capture itself dropped packets or lagged", "warning"))
     if group.cut:
-        found.append(("cut: at the edge of the capture, so it enters no rate", "dim"))
+        found.append(("cut: at the edge of the capture, so it enters no figure", "dim"))
     return found
