@@ -1,5 +1,6 @@
 """What only a real terminal and real processes can show."""
 
+import os
 import signal
 import subprocess
 
@@ -71,3 +72,17 @@ def test_it_always_leaves_even_with_a_silent_pipe(ending, tmp_path):
         assert terminal.wait_until_gone() != 0
         assert ending in ("hang up", "SIGKILL") or terminal.is_restored
         assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("names", "is_ascii"),
+    [
+        ({"LANG": "C"}, True),
+        ({"LANG": "C", "LC_CTYPE": "C.UTF-8"}, False),
+        ({"LANG": "C.UTF-8"}, False),
+    ],
+)
+def test_the_locale_chooses_ascii(names, is_ascii):
+    command = [*FECSCOPE, "set", "4:4", "data=3"]
+    drawn = subprocess.run(command, env=os.environ | names, capture_output=True, check=True).stdout
+    assert drawn.isascii() == is_ascii

@@ -2,6 +2,7 @@
 
 import locale
 import os
+import sys
 import textwrap
 from collections.abc import Iterable
 from itertools import groupby, zip_longest
@@ -43,7 +44,14 @@ _ASCII = str.maketrans(
 
 def wants_ascii() -> bool:
     """Whether the user's locale is not UTF-8. Python hides a plain C locale, so ask the names."""
-    named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    # Under LANG=C it turns on its UTF-8 mode, and sets LC_CTYPE itself.
+    is_coerced = sys.flags.utf8_mode and os.environ.get("LC_CTYPE") in (
+        "C.UTF-8",
+        "C.utf8",
+        "UTF-8",
+    )
+    names = ("LC_ALL", "LANG") if is_coerced else ("LC_ALL", "LC_CTYPE", "LANG")
+    named = next(filter(None, map(os.environ.get, names)), "")
     return named in ("C", "POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
 
 
