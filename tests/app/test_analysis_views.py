@@ -144,6 +144,13 @@ def test_views_draw_at_any_size_whatever_the_input(size, groups):
                 assert max(map(width_of, lines)) <= size[0]
 
 
+def test_the_senders_beside_the_feeds_stay_in_line():
+    view = FeedsView(workspace_of(support.session_of(support.sample_job("fork"))))
+    lines = [line for line in map(plain, view.draw(200, 47)) if "198.51.100." in line]
+    assert len(lines) > 20
+    assert len({line.index("198.51.100.") for line in lines}) == 1
+
+
 def test_a_hidden_live_view_counts_sets_before_the_history_forgets_them(monkeypatch):
     monkeypatch.setattr(history, "MAX_LIVE_BYTES", 30_000)
     session = Session(replace(JOB, endless=True))

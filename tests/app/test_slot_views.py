@@ -9,6 +9,7 @@ from fecscope.core.view.slot_board import SlotBoard
 from fecscope.core.view.updates import Change, Update, pack
 from fecscope.samples.leaders import rotating_leader
 from fecscope.tui.app.conflict_view import conflict_keys
+from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.forks_view import ForksView
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
@@ -67,9 +68,11 @@ async def test_the_cursor_keeps_its_slot_from_view_to_view():
 
 async def test_a_narrow_footer_keeps_the_keys_that_the_moment_calls_for():
     session = session_of(sample_job("equivocation", SIGNED), at=0)
-    async with running(session, SMALL, EXTENSIONS) as screen:
+    extensions = replace(EXTENSIONS, views=(*EXTENSIONS.views, DeadlineView))
+    async with running(session, SMALL, extensions) as screen:
         footer = (await screen.press("n")).splitlines()[-1]
         assert all(hint in footer for hint in ("c conflict", "f follow", "n problem", "Tab slots"))
+        assert "c conflict" not in await screen.press("4")
 
 
 def test_a_verdict_that_is_too_long_drops_its_names_and_never_its_answer(monkeypatch):

@@ -29,7 +29,7 @@ _NEXT: dict[Until, Until] = {
 # The rows of the two plots together: what they need before anything else is added, and at most.
 _LEAST_PLOT, _ROOMY_PLOT, _MOST_PLOT = 2, 8, 30
 _PLOT_FRAME = 3
-_SIDE_BY_SIDE, _TABLES_WIDTH = 170, 84
+_SIDE_BY_SIDE, _TABLES_WIDTH = 170, 88
 _NO_LEADERS = "unknown: give --rpc or --schedule"
 
 
@@ -72,6 +72,7 @@ class DeadlineView(View):
             return self._head(width) + paragraph(why, width)
         if self._scroll:
             head, (leaders, *others) = self._head(width), self._sections(width - 1)
+            leaders = leaders or section("By leader", [[(_NO_LEADERS, "dim")]], width - 1)
             sections = [leaders, self._over_time_section(width - 1), *others]
             lines = inset(line for part in sections for line in part)
             return head + self._scroll.shown(lines, height - len(head))
@@ -143,8 +144,7 @@ class DeadlineView(View):
 
         def make() -> list[list[Line]]:
             return [
-                draw.leader_section(self.curve, width)
-                or section("By leader", [[(_NO_LEADERS, "dim")]], width),
+                draw.leader_section(self.curve, width),
                 draw.measure_section(self.deadlines, width),
                 draw.trade_section(self.curve, (), draw.noun_of(self.measure), width),
             ]

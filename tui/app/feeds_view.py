@@ -12,7 +12,7 @@ from fecscope.tui.app.scrolling import Pager
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.draw import feeds as draw
 from fecscope.tui.draw.analysis_frame import notes
-from fecscope.tui.draw.line import Line, inset, rule, side_by_side, wrapped
+from fecscope.tui.draw.line import Line, inset, paragraph, rule, side_by_side
 
 _SENDERS = 100
 _SIDE_BY_SIDE = 180
@@ -20,7 +20,7 @@ _SIDE_BY_SIDE = 180
 
 class FeedsView(Pager):
     def __init__(self, workspace: Workspace, rules: Sequence[FeedRule] = ()) -> None:
-        super().__init__("feeds", lambda width: inset(self._report(width - 1)), glossary.FEEDS)
+        super().__init__("feeds", self._report, glossary.FEEDS)
         self.feeds = Feeds(rules, exact_limit(endless=workspace.session.job.endless))
         self._name_of = workspace.extensions.name_of
         self._reader = GroupReader(workspace.session, self.feeds.add)
@@ -33,16 +33,17 @@ class FeedsView(Pager):
         reader = self._reader
         reader.catch_up()
         if not self.feeds.symbols and reader.why_empty:
-            return [rule([("Feeds", "title")], width), *wrapped(reader.why_empty, width)]
+            return [rule([("Feeds", "title")], width), *paragraph(reader.why_empty, width)]
         tables = self._drawn.get((width, reader.behind), lambda: self._tables(width), reader.taken)
-        return notes([*filter(None, [reader.state]), *draw.doubts(self.feeds)], width) + tables
+        doubts = [*filter(None, [reader.state]), *draw.doubts(self.feeds)]
+        return inset(notes(doubts, width - 1)) + tables
 
     def _tables(self, width: int) -> list[Line]:
         """Without the blank line that each section starts with."""
         feeds, name_of = self.feeds, self._name_of
         if width < _SIDE_BY_SIDE:
-            return draw.feeds_lines(feeds, _SENDERS, name_of, width)[1:]
+            return inset(draw.feeds_lines(feeds, _SENDERS, name_of, width - 1)[1:])
         column = width // 2 + 4
         left = draw.comparison_lines(feeds, column - 2) + draw.remark_lines(feeds, column - 2)
-        right = draw.sender_section(feeds, _SENDERS, name_of, width - column)
-        return side_by_side(left, right, column)[1:]
+        right = draw.sender_section(feeds, _SENDERS, name_of, width - column - 1)
+        return side_by_side(inset(left), inset(right), column)[1:]

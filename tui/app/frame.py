@@ -150,6 +150,7 @@ class Frame:
 
     def _switch(self, number: int) -> None:
         self.workspace.overlays.clear()
+        self.workspace.selected = None  # keys must not act on a set that is no longer shown
         self._current = self._views[number % len(self._views)]
 
     def _restart(self) -> None:

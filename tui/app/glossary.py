@@ -59,8 +59,8 @@ FORKS: Terms = (
 
 DEADLINE: Terms = (
     ("the plots", "how many got there at each time, and the share that had by then."),
-    ("coverage", "the share that is ready within a wait. Those that never are count against it."),
-    ("saves", "the mean time gained by decoding at the k-th symbol, over waiting on."),
+    ("coverage", "the share of all, even the lost, that is ready within a wait."),
+    ("saves", "the mean time that decoding at the k-th symbol gains."),
     SET[-1],
     ("not seen", "recovered, but the capture does not show the instant asked for."),
 )

@@ -1,5 +1,7 @@
 """Where the list's cursor is, and which set the lower pane shows."""
 
+from itertools import islice
+
 from fecscope.core.units import SECOND
 from fecscope.core.view.listing import Item, Listing, Place, place_of
 from fecscope.core.view.row import Row
@@ -7,6 +9,7 @@ from fecscope.tui.app.scrolling import Window
 
 # While following, the pane changes no faster than can be read, and lingers on a problem.
 _SHOW_HEALTHY, _SHOW_PROBLEM = SECOND, 3 * SECOND
+_RECENT_SLOTS = 3
 
 
 class Selection:
@@ -89,7 +92,8 @@ class Selection:
             problem = self._fresh_problem(now)
             if 0 <= now - self._featured_at < hold and (is_problem or problem is None):
                 return listing.session.history.row(shown.id)
-        recent = (row for item in reversed(listing.items[-3:]) for row in reversed(item.slot.rows))
+        slots = (item.slot for item in reversed(listing.items) if item.row is None)
+        recent = (row for slot in islice(slots, _RECENT_SLOTS) for row in reversed(slot.rows))
         drawable = [row for row in recent if row.gap_shreds is None and listing.matches(row)]
         settled = (r for r in drawable if not r.is_arriving(now) and not r.stray and not r.cut)
         newest = next(settled, None) or next(iter(drawable), None) or listing.items[-1].row

@@ -12,8 +12,8 @@ _EXTRAS = {
     "status": 10,
     "leader": 11,
     "time": 14,
-    "rebuilt": 9,
     "repair": 8,
+    "rebuilt": 9,
     "name": 4,
 }
 _HEADINGS = {"time": "time (UTC)", "shape": "k:m", "duplicates": "dup"} | {

@@ -73,19 +73,21 @@ def sparkline(
     label: str, values: Sequence[float | None], top: str, width: int, role: Role = "calm"
 ) -> Line:
     """One row from zero to the largest value, which `top` names. A dot is nothing to measure."""
-    cells = fitted(values, spark_room(width))
+    cells = fitted(values, _spark_room(width))
     most = max((value for value in cells if value), default=1)
-    text = "".join("·" if v is None else _stack(_eighths(v / most, 1), 1) for v in cells)
-    return [*_margin(label), (text, role), (f"│ {top}", "dim")]
+    drawn = runs(
+        ("·", "dim") if v is None else (_stack(_eighths(v / most, 1), 1), role) for v in cells
+    )
+    return [*_margin(label), *drawn, (f"│ {top}", "dim")]
 
 
-def spark_room(width: int) -> int:
+def _spark_room(width: int) -> int:
     return max(8, width - LABEL - len("│ 1000 ms"))
 
 
 def spark_axis(first: str, last: str, count: int, width: int) -> Line:
     """Labels for the two ends of sparklines of `count` values."""
-    used = len(fitted([0] * count, spark_room(width)))
+    used = len(fitted([0] * count, _spark_room(width)))
     return [(" " * LABEL, "dim"), *spread([(first, "dim")], [(last, "dim")], used)]
 
 

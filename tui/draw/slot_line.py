@@ -4,6 +4,7 @@ from collections import Counter
 
 from fecscope.core.analysis.forks import ForkState
 from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.track.group import NEVER_RECOVERED
 from fecscope.core.units import counted, format_duration
 from fecscope.core.view.history import STRAYS
 from fecscope.core.view.listing import Item
@@ -13,8 +14,6 @@ from fecscope.tui.draw import slot_words, words
 from fecscope.tui.draw.columns import Columns, badge
 from fecscope.tui.draw.line import Line, padded, spread
 from fecscope.tui.draw.slot_strip import strip
-
-_GRAVEST_FIRST = ("failed", "absent", "short", "unknown", "repaired", "rejected", "slow")
 
 
 def slot_line(item: Item, columns: Columns, board: SlotBoard) -> Line:
@@ -63,7 +62,7 @@ def _grid(slot: SlotDigest, columns: Columns) -> Line:
 
 
 def _notes(slot: SlotDigest, fork: ForkState, sets: SlotRow, room: int) -> list[str]:
-    """Its sets' problems go by the names that they have on the sets' own lines."""
+    """Its sets' problems, by the names on their own lines. The commonest way of losing is first."""
     notes = ["conflict"] * bool(slot.conflicts) + ["pruned"] * (fork == "pruned")
     notes += ["own slot"] * slot.own
     if sets.problems:
@@ -71,7 +70,8 @@ def _notes(slot: SlotDigest, fork: ForkState, sets: SlotRow, room: int) -> list[
         for row in sets.rows:
             for kind in row.problems if row.is_problem(sets.now) else ():
                 kinds[kind] += row.weight
-        for kind in filter(kinds.get, _GRAVEST_FIRST):
+        del kinds["conflict"]
+        for kind in sorted(kinds, key=lambda kind: (kind not in NEVER_RECOVERED, -kinds[kind])):
             note = f"{kinds[kind]} {kind}"
             notes.append(note if len(note) <= room else kind)
     notes += ["rooted"] * (fork == "rooted")
