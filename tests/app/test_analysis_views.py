@@ -22,7 +22,8 @@ from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Extensions, Workspace
-from fecscope.tui.draw.line import plain, width_of
+from fecscope.tui.draw.line import plain, to_ascii, width_of
+from fecscope.tui.draw.slot_strip import strip_legend
 from tests.analysis.planted import PAID, REPAIR, came, group_of
 from tests.app import support
 
@@ -142,6 +143,12 @@ def test_views_draw_at_any_size_whatever_the_input(size, groups):
             if size[0] >= 80:
                 assert len(lines) <= size[1]
                 assert max(map(width_of, lines)) <= size[0]
+
+
+def test_ascii_legends_give_each_mark_a_letter_of_its_own():
+    feeds = to_ascii(text_of(FeedsView(workspace_of(session_of(GROUPS))).draw(80, 40)))
+    assert "# first  ^ later  . never" in feeds
+    assert "F failed  . absent  ! short" in to_ascii(text_of(strip_legend(200)))
 
 
 def test_the_senders_beside_the_feeds_stay_in_line():

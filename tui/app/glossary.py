@@ -27,7 +27,7 @@ SET: Terms = (
 )
 _STRIP: Terms = (
     ("▂▄▆", "in a slot's strip, a set and its margin."),
-    ("! · ? F", "a set that is short; absent; of unknown k; failed."),
+    ("· ! ? F", "a set that is absent; short; of unknown k; failed."),
     ("✗ r s …", "in conflict; repaired; slow or rejected; arriving or cut."),
 )
 SETS: Terms = (

@@ -8,11 +8,16 @@ from fecscope.core.analysis.senders import NameOf, Sender
 from fecscope.core.observation import address_text
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.draw.analysis_frame import count_text, section
-from fecscope.tui.draw.line import Line, clipped, wrapped
-from fecscope.tui.draw.plots import meter
+from fecscope.tui.draw.line import Line, Role, clipped, joined, labelled, wrapped
+from fecscope.tui.draw.plots import filled_cells
 from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _METER = 10
+_RACE: tuple[tuple[str, Role, str], ...] = (
+    ("■", "calm", "first"),
+    ("▲", "late", "later"),
+    ("□", "dim", "never"),
+)
 _LONGEST_NAME = 24
 
 
@@ -83,12 +88,14 @@ def _race_lines(feeds: Feeds, width: int) -> list[Line]:
     room = max(_METER, width - indent)
     lines: list[Line] = []
     for name, feed in zip(names, feeds.listed(), strict=True):
-        (first, _), _ = meter(feed.first_symbols / feeds.symbols, room)
-        (had, _), lacked = meter(feed.symbols / feeds.symbols, room)
-        later = "□" * (len(had) - len(first))
-        lines.append([(name.ljust(indent), "title"), (first, "calm"), (later, "late"), lacked])
-    legend: Line = [("■", "calm"), (" first  ", "dim"), ("□", "late"), (" later  · never", "dim")]
-    return [*lines, [(" " * indent, "plain"), *legend]]
+        first, had = (
+            filled_cells(n / feeds.symbols, room) for n in (feed.first_symbols, feed.symbols)
+        )
+        counts = zip(_RACE, (first, had - first, room - had), strict=True)
+        bars: Line = [(glyph * count, role) for (glyph, role, _), count in counts]
+        lines.append([(name.ljust(indent), "title"), *bars])
+    legend: list[Line] = [[(glyph, role), (f" {word}", "dim")] for glyph, role, word in _RACE]
+    return lines + labelled("", [joined(legend, "  ")], indent)
 
 
 def _address(sender: Sender) -> str:

@@ -2,6 +2,7 @@
 
 import locale
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterable
@@ -40,6 +41,8 @@ _ASCII = str.maketrans(
     | dict(zip(BARS, "_,-=+*%#", strict=True))
     | {"≤": "<=", "≥": ">=", "✓": "ok"}
 )
+# A dot between two texts. Any other is a mark, as for an absent set.
+_SEPARATOR = re.compile(r"^ · $|(?<=\S) · (?=\S)")
 
 
 def wants_ascii() -> bool:
@@ -56,7 +59,7 @@ def wants_ascii() -> bool:
 
 
 def to_ascii(text: str) -> str:
-    text = text.replace(" · ", " | ").translate(_ASCII)
+    text = _SEPARATOR.sub(" | ", text).translate(_ASCII)
     return text.encode("ascii", "replace").decode()
 
 

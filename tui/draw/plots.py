@@ -91,6 +91,10 @@ def spark_axis(first: str, last: str, count: int, width: int) -> Line:
     return [(" " * LABEL, "dim"), *spread([(first, "dim")], [(last, "dim")], used)]
 
 
+def filled_cells(share: float, width: int) -> int:
+    return 0 if share <= 0 else max(1, int(share * width))
+
+
 def meter(share: float, width: int, role: Role = "calm") -> Line:
-    filled = 0 if share <= 0 else max(1, int(share * width))
+    filled = filled_cells(share, width)
     return [("■" * filled, role), ("·" * (width - filled), "dim")]
