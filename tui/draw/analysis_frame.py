@@ -28,11 +28,6 @@ def section(title: str, lines: Sequence[Line], width: int, note: str = "") -> li
     return [[], top, *lines] if lines else []
 
 
-def inset(lines: Iterable[Line]) -> list[Line]:
-    """One column in from the screen's edge."""
-    return [[(" ", "plain"), *line] for line in lines]
-
-
 def share_text(share: float | None) -> str:
     return "?" if share is None else format_share(share)
 
@@ -45,8 +40,7 @@ def count_text(count: int, whole: int) -> str:
 def leader_text(key: bytes | None, width: int) -> str:
     if key is None:
         return "unknown"
-    text = to_base58(key)
-    return text if width >= _WIDE_ENOUGH_FOR_KEYS else f"{text[:12]}…"
+    return to_base58(key) if width >= _WIDE_ENOUGH_FOR_KEYS else words.short_key(key)
 
 
 def worst_note(count: int, noun: str) -> str:
@@ -83,7 +77,7 @@ def framed(
 ) -> list[Line]:
     """Reasons to doubt the figures come before them, and what they leave out comes after."""
     cut = f"{counted(summary.cut, 'set')} cut by the capture's edges"
-    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray group')}", width)
+    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray set')}", width)
     left_out += unseen_lines(summary.blind_spots, traffic.longest_silence, width)
     doubts = notes((f"note: {caveat}" for caveat in caveats(summary, traffic)), width)
     return [title, *doubts, *body, *section("Not in these figures", left_out, width)]

@@ -1,6 +1,7 @@
 """The deadline analysis: how long sets took, and what each wait would buy."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 
 from fecscope.core.analysis.curve import Curve, Trade, Waits
 from fecscope.core.analysis.deadline import Deadlines, Measure
@@ -9,21 +10,21 @@ from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration, f
 from fecscope.tui.draw import analysis_frame as frame
 from fecscope.tui.draw import plots
 from fecscope.tui.draw.analysis_frame import section, share_text
-from fecscope.tui.draw.line import Line, Role, flowed, wrapped
-from fecscope.tui.draw.table import Cell, alarm, table
+from fecscope.tui.draw.line import Line, Role, figure, flowed, wrapped
+from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _UNTIL = {"recoverable": "recoverable", "entry-ready": "entry-ready", "slot": "a complete slot"}
 _PERCENTS = (50, 90, 99)
 _MOST_COLUMNS = 140
 
 
-def measure_text(measure: Measure) -> str:
+def _measure_text(measure: Measure) -> str:
     return _UNTIL[measure.until] + ("" if measure.repair else ", no repair")
 
 
 def title_of(measure: Measure) -> str:
     return (
-        f"From first {'shred' if measure.until == 'slot' else 'symbol'} to {measure_text(measure)}"
+        f"From first {'shred' if measure.until == 'slot' else 'symbol'} to {_measure_text(measure)}"
     )
 
 
@@ -35,22 +36,18 @@ def scale_for(curve: Curve, width: int) -> LogScale:
     return LogScale(curve.times, max(10, min(_MOST_COLUMNS, width - plots.LABEL - 1)))
 
 
-def _figure(name: str, value: str, role: Role = "title") -> Line:
-    return [(f"{name} ", "plain"), (value, role)]
-
-
 def percentile_lines(waits: Waits, noun: str, width: int) -> list[Line]:
     """Never without the share that they leave out."""
     times = waits.times
-    parts = [_figure(f"p{p}", format_duration(times.percentile(p))) for p in _PERCENTS]
+    parts = [figure(f"p{p}", format_duration(times.percentile(p))) for p in _PERCENTS]
     never = format_share(waits.never, waits.total)
     parts += [
-        _figure("max", format_duration(times.maximum)),
+        figure("max", format_duration(times.maximum)),
         [(f"over {counted(times.count, noun)}{'' if times.exact else ', within 1%'}", "dim")],
-        _figure("never", never, "problem" if waits.never else "title"),
+        figure("never", never, "problem" if waits.never else "title"),
     ]
     if waits.unseen:
-        parts.append(_figure("not seen", format_share(waits.unseen, waits.total), "warning"))
+        parts.append(figure("not seen", format_share(waits.unseen, waits.total), "warning"))
     return flowed(parts, width, "  ")
 
 
@@ -102,27 +99,30 @@ def target_lines(curve: Curve, targets: Sequence[float], width: int) -> list[Lin
         if (wait := curve.wait_for(target)) is None:
             parts.append([(unreached_text(curve, target), "warning")])
             break
-        parts.append(_figure(f"{_target_text(target)} needs", format_duration(wait)))
+        parts.append(figure(f"{_target_text(target)} needs", format_duration(wait)))
     return flowed(parts, width)
 
 
-def trade_lines(trade: Trade) -> list[Line]:
-    """One wait for sets, in words. Always three lines, so that a plot above them holds still."""
-    never = f", which never came for {trade.never_all_data:,}" if trade.never_all_data else ""
+def trade_lines(trade: Trade, noun: str) -> list[Line]:
+    """One wait in words. The count of lines is fixed, so that a plot above them holds still."""
+    covers = [
+        *figure("wait", format_duration(trade.wait), "key"),
+        *figure(" covers", share_text(trade.coverage)),
+        *figure(" and gives up", counted(trade.given_up, noun)),
+        *figure(", of which", f"{trade.later:,}"),
+        (" come later", "plain"),
+    ]
+    if noun == "slot":
+        return [covers]
+    never = f" ({trade.never_all_data:,} never got it all)" if trade.never_all_data else ""
     return [
+        covers,
         [
-            *_figure("wait", format_duration(trade.wait), "key"),
-            *_figure(" covers", share_text(trade.coverage)),
-            *_figure(" and gives up", counted(trade.given_up, "set")),
-            *_figure(", of which", f"{trade.later:,}"),
-            (" come later", "plain"),
-        ],
-        [
-            *_figure("saves", format_duration(trade.saved_on_all_data)),
+            *figure("decoding saves", format_duration(trade.saved_on_all_data)),
             (f" a set on waiting for all data{never}", "plain"),
         ],
         [
-            *_figure("saves", format_duration(trade.saved_on_last_symbol)),
+            *figure("decoding saves", format_duration(trade.saved_on_last_symbol)),
             (" a set on waiting for every shred", "plain"),
         ],
     ]
@@ -143,8 +143,7 @@ def _trade_table(curve: Curve, waits: Sequence[int], noun: str, width: int) -> l
         ]
         for trade in map(curve.trade, waits)
     ]
-    kept = 4 if noun == "slot" else len(heading)
-    return table(heading[:kept], [row[:kept] for row in rows], width, names=0)
+    return figure_table(heading[:4] if noun == "slot" else heading, rows, width, names=0)
 
 
 def _waits_table(name: str, rows: Sequence[tuple[str, Waits]], width: int) -> list[Line]:
@@ -154,22 +153,16 @@ def _waits_table(name: str, rows: Sequence[tuple[str, Waits]], width: int) -> li
         return [
             f"{waits.total:,}",
             alarm(format_share(waits.never, waits.total), waits.never),
-            *([format_share(waits.unseen, waits.total)] if any_unseen else []),
+            format_share(waits.unseen, waits.total) if any_unseen else "",
             *(format_duration(waits.times.percentile(percent)) for percent in _PERCENTS),
             format_duration(waits.times.maximum),
         ]
 
-    heading = [name, "count", "never", *(["not seen"] if any_unseen else [])]
-    heading += [*(f"p{percent}" for percent in _PERCENTS), "max"]
-    return table(heading, [[label, *cells(waits)] for label, waits in rows], width)
+    heading = [name, "count", "never", "not seen", *(f"p{percent}" for percent in _PERCENTS), "max"]
+    return figure_table(heading, [[label, *cells(waits)] for label, waits in rows], width)
 
 
-def measure_lines(deadlines: Deadlines, width: int) -> list[Line]:
-    shown = [each for each in deadlines.curves if each.repair or deadlines.saw_repair]
-    return _waits_table("until", [(measure_text(m), deadlines.curves[m]) for m in shown], width)
-
-
-def over_time_lines(curve: Curve, width: int) -> list[Line]:
+def _over_time_lines(curve: Curve, width: int) -> list[Line]:
     parts = [part for _, part in curve.periods.in_order()]
     if len(parts) < 2:
         return []
@@ -184,14 +177,37 @@ def over_time_lines(curve: Curve, width: int) -> list[Line]:
     return [*lines, frame.period_axis(curve.periods, width)]
 
 
-def _leader_lines(curve: Curve, width: int) -> list[Line]:
+def trade_section(curve: Curve, waits: Sequence[int], noun: str, width: int) -> list[Line]:
+    """With no `waits`, the round times on the axis are tried."""
+    if not waits and curve.times.count:
+        waits = scale_for(curve, width).round[1:]
+    trades = _trade_table(curve, waits, noun, width) if curve.timed else []
+    means = "" if noun == "slot" else "savings are means over the sets covered"
+    return section("What a wait buys", trades, width, means)
+
+
+def over_time_section(curve: Curve, width: int) -> list[Line]:
+    lines = _over_time_lines(curve, width)
+    return section("Over time", lines, width, frame.period_note(curve.periods))
+
+
+def measure_section(deadlines: Deadlines, width: int) -> list[Line]:
+    curves = deadlines.curves
+    shown = [each for each in curves if each.repair or deadlines.saw_repair]
+    rows = [(_measure_text(each), curves[each]) for each in shown if curves[Measure()].total]
+    return section("Each measure", _waits_table("until", rows, width), width)
+
+
+def leader_section(curve: Curve, width: int) -> list[Line]:
     def badness(item: tuple[bytes | None, Waits]) -> tuple[float, int]:
         waits = item[1]
         return (waits.never + waits.unseen) / waits.total, waits.times.percentile(90) or 0
 
-    worst = sorted(curve.leaders.listed(), key=badness, reverse=True)[: frame.MOST_ROWS]
+    listed = curve.leaders.listed()
+    worst = nlargest(frame.MOST_ROWS, listed, key=badness)
     rows = [(frame.leader_text(key, width), waits) for key, waits in worst]
-    return _waits_table("leader", rows, width) if rows else []
+    note = frame.worst_note(len(listed), "leader")
+    return section("By leader", _waits_table("leader", rows, width), width, note)
 
 
 def deadline_lines(
@@ -201,24 +217,17 @@ def deadline_lines(
     targets: Sequence[float],
     width: int,
 ) -> list[Line]:
-    """With no `waits`, the round times on the axis are tried."""
     curve, noun = deadlines.curves[measure], noun_of(measure)
-    scale = scale_for(curve, width)
     top = percentile_lines(curve, noun, width) if curve.total else []
     if curve.times.count:
-        top += plot_lines(curve, scale, noun, (5, 6)) + target_lines(curve, targets, width)
-        waits = waits or scale.round[1:]
+        top += plot_lines(curve, scale_for(curve, width), noun, (5, 6))
+        top += target_lines(curve, targets, width)
     else:
         top += wrapped(why_no_plot(curve, noun), width)
-    trades = _trade_table(curve, waits, noun, width) if waits and curve.timed else []
-    means = "" if noun == "slot" else "savings are means over the sets covered"
-    leaders = frame.worst_note(len(curve.leaders.listed()), "leader")
     return [
         *section(title_of(measure), top, width, counted(curve.total, noun)),
-        *section("What a wait buys", trades, width, means),
-        *section(
-            "Over time", over_time_lines(curve, width), width, frame.period_note(curve.periods)
-        ),
-        *section("Each measure", measure_lines(deadlines, width) if curve.total else [], width),
-        *section("By leader", _leader_lines(curve, width), width, leaders),
+        *trade_section(curve, waits, noun, width),
+        *over_time_section(curve, width),
+        *measure_section(deadlines, width),
+        *leader_section(curve, width),
     ]

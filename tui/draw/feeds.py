@@ -8,11 +8,16 @@ from fecscope.core.analysis.senders import NameOf, Sender
 from fecscope.core.observation import address_text
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.draw.analysis_frame import count_text, section
-from fecscope.tui.draw.line import Line, wrapped
-from fecscope.tui.draw.plots import meter
-from fecscope.tui.draw.table import Cell, alarm, table
+from fecscope.tui.draw.line import Line, Role, clipped, joined, labelled, wrapped
+from fecscope.tui.draw.plots import filled_cells
+from fecscope.tui.draw.table import Cell, alarm, figure_table
 
 _METER = 10
+_RACE: tuple[tuple[str, Role, str], ...] = (
+    ("■", "calm", "first"),
+    ("▲", "late", "later"),
+    ("□", "dim", "never"),
+)
 _LONGEST_NAME = 24
 
 
@@ -31,7 +36,7 @@ def _name(feed: Feed) -> Cell:
     return _shortened(feed.name) + (" repair" if only_repair else ""), "title"
 
 
-def adds_lines(feeds: Feeds, width: int) -> list[Line]:
+def _adds_lines(feeds: Feeds, width: int) -> list[Line]:
     heading = ["feed", "sets\nrescued", "saved\np50", "saved\np90", "over\nsets"]
     heading += ["alone:\nnever", "alone:\np50", "alone:\np99"]
     rows: list[list[Cell]] = [
@@ -52,10 +57,10 @@ def adds_lines(feeds: Feeds, width: int) -> list[Line]:
         alarm(format_share(never, feeds.sets), never),
         *(_time(feeds.waits, percent) for percent in (50, 99)),
     ]
-    return table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
+    return figure_table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
 
 
-def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
+def _delivery_lines(feeds: Feeds, width: int) -> list[Line]:
     heading = ["feed", "coverage", "first", "lead\np50", "lag\np50", "own\ndups", "rejected"]
     heading += ["only\nhere", "symbols", "packets"]
     rows: list[list[Cell]] = [
@@ -73,29 +78,31 @@ def delivery_lines(feeds: Feeds, width: int) -> list[Line]:
         ]
         for feed in feeds.listed()
     ]
-    return table(heading, rows, width)
+    return figure_table(heading, rows, width)
 
 
-def race_lines(feeds: Feeds, width: int) -> list[Line]:
+def _race_lines(feeds: Feeds, width: int) -> list[Line]:
     """For each feed, a bar of all symbols: those that it was first with, had later, or lacked."""
     names = [_shortened(feed.name) for feed in feeds.listed()]
     indent = max(map(len, names)) + 2
     room = max(_METER, width - indent)
     lines: list[Line] = []
     for name, feed in zip(names, feeds.listed(), strict=True):
-        (first, _), _ = meter(feed.first_symbols / feeds.symbols, room)
-        (had, _), lacked = meter(feed.symbols / feeds.symbols, room)
-        later = "□" * (len(had) - len(first))
-        lines.append([(name.ljust(indent), "title"), (first, "calm"), (later, "late"), lacked])
-    legend: Line = [("■", "calm"), (" first  ", "dim"), ("□", "late"), (" later  · never", "dim")]
-    return [*lines, [(" " * indent, "plain"), *legend]]
+        first, had = (
+            filled_cells(n / feeds.symbols, room) for n in (feed.first_symbols, feed.symbols)
+        )
+        counts = zip(_RACE, (first, had - first, room - had), strict=True)
+        bars: Line = [(glyph * count, role) for (glyph, role, _), count in counts]
+        lines.append([(name.ljust(indent), "title"), *bars])
+    legend: list[Line] = [[(glyph, role), (f" {word}", "dim")] for glyph, role, word in _RACE]
+    return lines + labelled("", [joined(legend, "  ")], indent)
 
 
 def _address(sender: Sender) -> str:
     return "all others" if sender.address is None else address_text(sender.address) or "unknown"
 
 
-def sender_lines(
+def _sender_lines(
     feeds: Feeds, senders: Sequence[Sender], name_of: NameOf | None, width: int
 ) -> list[Line]:
     names = [name_of(each.address) if name_of and each.address else None for each in senders]
@@ -103,7 +110,7 @@ def sender_lines(
     rows: list[list[Cell]] = [
         [
             _address(sender),
-            *([_clipped(printable(name or ""), longest)] if any(names) else []),
+            clipped(printable(name or ""), longest),
             _shortened(sender.feed),
             format_share(sender.first_symbols, feeds.symbols),
             f"{sender.packets:,}",
@@ -113,13 +120,8 @@ def sender_lines(
         ]
         for sender, name in zip(senders, names, strict=True)
     ]
-    labels = ["sender", *(["validator"] if any(names) else []), "feed"]
-    heading = [*labels, "first", "packets", "redundant", "rejected", "repair"]
-    return table(heading, rows, width, names=len(labels)) if rows else []
-
-
-def _clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    heading = ["sender", "validator", "feed", "first", "packets", "redundant", "rejected", "repair"]
+    return figure_table(heading, rows, width, names=3)
 
 
 def doubts(feeds: Feeds) -> list[str]:
@@ -133,29 +135,29 @@ def doubts(feeds: Feeds) -> list[str]:
     return found
 
 
-def remarks(feeds: Feeds) -> list[str]:
+def remark_lines(feeds: Feeds, width: int) -> list[Line]:
     found = []
     if len(feeds.listed()) == 1:
         found.append("With one feed there is no race. Name more with --feed NAME=MATCH.")
     if not all(feed.exact for feed in feeds.listed()):
         found.append("Times are within 1%.")
     if feeds.stray:
-        found.append(f"Left out: {counted(feeds.stray, 'stray group')}.")
+        found.append(f"Left out: {counted(feeds.stray, 'stray set')}.")
     if feeds.unattributed:
         found.append(f"The feed of {counted(feeds.unattributed, 'surplus packet')} was not kept.")
     if feeds.senders.pooled:
         found.append(f"{counted(feeds.senders.pooled, 'quiet sender')} went into 'all others'.")
-    return found
+    return [[], *wrapped(" ".join(found), width, "dim")] if found else []
 
 
-def comparison_lines(feeds: Feeds, width: int, *, bars: bool = True) -> list[Line]:
+def comparison_lines(feeds: Feeds, width: int) -> list[Line]:
     if not feeds.symbols:
         return [[], *wrapped("There are no shreds to compare.", width)]
-    delivered = delivery_lines(feeds, width) + ([[], *race_lines(feeds, width)] if bars else [])
+    delivered = [*_delivery_lines(feeds, width), [], *_race_lines(feeds, width)]
     return [
         *section(
             "What each adds to all the others",
-            adds_lines(feeds, width),
+            _adds_lines(feeds, width),
             width,
             counted(feeds.sets, "set"),
         ),
@@ -163,15 +165,18 @@ def comparison_lines(feeds: Feeds, width: int, *, bars: bool = True) -> list[Lin
     ]
 
 
+def sender_section(feeds: Feeds, most: int, name_of: NameOf | None, width: int) -> list[Line]:
+    ranked = feeds.senders.ranked()
+    whole = counted(len(ranked), "sender")
+    note = whole if len(ranked) <= most else f"the {most} most often first, of {whole}"
+    listed = _sender_lines(feeds, ranked[:most], name_of, width)
+    return section("Who gives us what", listed, width, note)
+
+
 def feeds_lines(feeds: Feeds, senders: int, name_of: NameOf | None, width: int) -> list[Line]:
     """Lists up to `senders` senders."""
-    ranked = feeds.senders.ranked()
-    listed = sender_lines(feeds, ranked[:senders], name_of, width)
-    whole = counted(len(ranked), "sender")
-    note = whole if len(ranked) <= senders else f"the {senders} most often first, of {whole}"
-    closing = wrapped(" ".join(remarks(feeds)), width, "dim")
     return [
         *comparison_lines(feeds, width),
-        *section("Who gives us what", listed, width, note),
-        *([[], *closing] if closing else []),
+        *sender_section(feeds, senders, name_of, width),
+        *remark_lines(feeds, width),
     ]

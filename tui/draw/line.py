@@ -2,9 +2,11 @@
 
 import locale
 import os
+import re
+import sys
 import textwrap
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Literal
 
 Role = Literal[
@@ -31,27 +33,55 @@ STYLES: dict[Role, str] = {
     "rejected": "bold magenta",
 }
 
+LABEL_WIDTH = 11
+_RULE_START: Span = ("─ ", "dim")
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
-    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓▼├└┼╱╲●○", "#.+^x.-|+vx~<>^vv|`+/\\*o", strict=True))
-    | dict(zip(BARS, "_,-~=*%#", strict=True))
+    dict(zip("■□◆▲✗·─│▸▾×…←→↑↓┌├└┼╱●○", "#.+^x.-|+vx~<>^v,|`+/*o", strict=True))
+    | dict(zip(BARS, "_,-=+*%#", strict=True))
     | {"≤": "<=", "≥": ">=", "✓": "ok"}
 )
+# A dot between two texts. Any other is a mark, as for an absent set.
+_SEPARATOR = re.compile(r"^ · $|(?<=\S) · (?=\S)")
 
 
 def wants_ascii() -> bool:
     """Whether the user's locale is not UTF-8. Python hides a plain C locale, so ask the names."""
-    named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    # Under LANG=C it turns on its UTF-8 mode, and sets LC_CTYPE itself.
+    is_coerced = sys.flags.utf8_mode and os.environ.get("LC_CTYPE") in (
+        "C.UTF-8",
+        "C.utf8",
+        "UTF-8",
+    )
+    names = ("LC_ALL", "LANG") if is_coerced else ("LC_ALL", "LC_CTYPE", "LANG")
+    named = next(filter(None, map(os.environ.get, names)), "")
     return named in ("C", "POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
 
 
 def to_ascii(text: str) -> str:
-    text = text.replace(" · ", " | ").translate(_ASCII)
+    text = _SEPARATOR.sub(" | ", text).translate(_ASCII)
     return text.encode("ascii", "replace").decode()
 
 
+def ascii_line(line: Line) -> Line:
+    """Signs that take two letters are made up for in the next padding, so columns stay put."""
+    converted: Line = []
+    excess = 0
+    for text, role in line:
+        if excess and text.isspace() and len(text) > excess + 2:
+            converted.append((text[excess:], role))
+            excess = 0
+        else:
+            converted.append((to_ascii(text), role))
+            excess += len(converted[-1][0]) - len(text)
+    return converted
+
+
 def width_of(line: Line) -> int:
-    return sum(len(text) for text, _ in line)
+    width = 0
+    for text, _ in line:  # twice as fast as sum(), and every frame calls this for every line
+        width += len(text)
+    return width
 
 
 def plain(line: Line) -> str:
@@ -84,8 +114,13 @@ def cropped(line: Line, width: int) -> Line:
     return [*kept, ("…", "dim")]
 
 
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: max(0, width - 1)]}…"
+
+
 def padded(line: Line, width: int) -> Line:
-    return [*cropped(line, width), (" " * max(0, width - width_of(line)), "plain")]
+    spare = width - width_of(line)
+    return [*line, (" " * spare, "plain")] if spare >= 0 else cropped(line, width)
 
 
 def spread(left: Line, right: Line, width: int, filler: str = " ") -> Line:
@@ -98,7 +133,7 @@ def spread(left: Line, right: Line, width: int, filler: str = " ") -> Line:
 
 def rule(title: Line, width: int, note: Line | None = None) -> Line:
     right: Line = [(" ", "plain"), *note, (" ─", "dim")] if note else []
-    return spread([("─ ", "dim"), *title, (" ", "plain")], right, width, "─")
+    return spread([_RULE_START, *title, (" ", "plain")], right, width, "─")
 
 
 def flowed(parts: Iterable[Line], width: int, separator: str = " · ") -> list[Line]:
@@ -117,12 +152,53 @@ def wrapped(text: str, width: int, role: Role = "plain") -> list[Line]:
     return [[(piece, role)] for piece in pieces]
 
 
-def labelled(label: str, lines: Iterable[Line], indent: int) -> list[Line]:
+def figure(name: str, value: str, role: Role = "title") -> Line:
+    return [(f"{name} ", "plain"), (value, role)]
+
+
+def quiet_figure(name: str, value: str, role: Role = "plain") -> Line:
+    return [(f"{name} ", "dim"), (value, role)]
+
+
+def inset(lines: Iterable[Line]) -> list[Line]:
+    """One column in from the edge, where only rules start."""
+    return [line if line[:1] == [_RULE_START] else [(" ", "plain"), *line] for line in lines]
+
+
+def paragraph(text: str, width: int, role: Role = "plain") -> list[Line]:
+    """Text that stays a column clear of both edges."""
+    return inset(wrapped(text, width - 2, role))
+
+
+def labelled(label: str, lines: Iterable[Line], indent: int = LABEL_WIDTH) -> list[Line]:
     """Lines beside a label that stands on the first."""
     return [
         [((label if number == 0 else "").ljust(indent), "dim"), *line]
         for number, line in enumerate(lines)
     ]
+
+
+def labelled_text(
+    label: str, text: str, width: int, role: Role = "plain", indent: int = LABEL_WIDTH
+) -> list[Line]:
+    return labelled(label, wrapped(text, width - indent, role), indent)
+
+
+def labelled_parts(
+    label: str, parts: Iterable[Line], width: int, indent: int = LABEL_WIDTH
+) -> list[Line]:
+    return labelled(label, flowed(parts, width - indent), indent)
+
+
+def filled(lines: list[Line], height: int) -> list[Line]:
+    """Exactly `height` lines."""
+    return lines[:height] + [[]] * (height - len(lines))
+
+
+def side_by_side(left: list[Line], right: list[Line], column: int) -> list[Line]:
+    """`right` starts at `column`."""
+    pairs: Iterable[tuple[Line, Line]] = zip_longest(left, right, fillvalue=[])
+    return [[*padded(first, column), *second] for first, second in pairs]
 
 
 def bar(share: float) -> str:
