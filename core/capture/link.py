@@ -8,6 +8,8 @@ from fecscope.core.observation import Direction
 
 IPV4, IPV6, BRIDGED_ETHERNET = 0x0800, 0x86DD, 0x6558
 VLAN_TYPES = frozenset({0x8100, 0x88A8, 0x9100})
+COOKED_V2, COOKED_V2_BYTES = 276, 20
+cooked_index = struct.Struct(">4xI").unpack_from
 _OUTGOING = 4
 
 
@@ -55,7 +57,7 @@ def _cooked_v1(frame: bytes) -> tuple[int, int, Cooked]:
 
 def _cooked_v2(frame: bytes) -> tuple[int, int, Cooked]:
     ether_type, index, kind = _COOKED_V2.unpack_from(frame)
-    return ether_type, 20, Cooked("out" if kind == _OUTGOING else "in", index)
+    return ether_type, COOKED_V2_BYTES, Cooked("out" if kind == _OUTGOING else "in", index)
 
 
 def _erf(frame: bytes) -> tuple[int, int, None]:
@@ -80,11 +82,11 @@ LINKS: dict[int, Link] = {
     197: _erf,
     228: _raw_ip,
     229: _raw_ip,
-    276: _cooked_v2,
+    COOKED_V2: _cooked_v2,
 }
 
 # For the commonest link layers, a `struct` format that picks every byte that is read above.
-DECIDING = {1: "12x2s", 101: "", 113: "2s12x2s", 276: "11s9x"}
+DECIDING = {1: "12x2s", 101: "", 113: "2s12x2s", COOKED_V2: "11s9x"}
 
 _UNSUPPORTED_NAMES = {
     6: "Token Ring",

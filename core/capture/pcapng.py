@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import BinaryIO
@@ -14,6 +14,7 @@ from fecscope.core.capture.frames import (
     DamageError,
     Interface,
 )
+from fecscope.core.capture.link import COOKED_V2, COOKED_V2_BYTES, cooked_index
 from fecscope.core.observation import Direction, Drops, Edge, Event, Lag
 from fecscope.core.units import SECOND, printable
 
@@ -115,10 +116,18 @@ class _Source:
 
 
 class PcapngParser(ContainerParser):
-    """`direction` is given to packets whose block states none."""
+    """`direction` is given to packets whose block states none.
 
-    def __init__(self, direction: Direction | None = None) -> None:
+    With `interface_of`, a Linux cooked header that has an interface's index is taken off.
+    """
+
+    def __init__(
+        self,
+        direction: Direction | None = None,
+        interface_of: Callable[[int], Interface] | None = None,
+    ) -> None:
         super().__init__()
+        self._interface_of = interface_of
         self._direction = direction
         self._order = "<"
         self._sources: list[_Source] = []
@@ -168,13 +177,18 @@ class PcapngParser(ContainerParser):
                 break
             if number != last_number:
                 source, last_number = self._source(number, at), number
+                interface = source.interface
+                interface_of = self._interface_of if interface.link_type == COOKED_V2 else None
             stamp = high << 32 | low
             if source.units_per_second != SECOND or source.offset:
                 stamp = stamp * SECOND // source.units_per_second + source.offset
             time = stamp if 0 <= stamp < _MAX_TIME else None
             (direction,) = known or self._read_tail(tail, at, length, source, time)
             source.last_time = time
-            frames.append((time, source.interface, buffer[start:stop], on_wire, direction))
+            if interface_of and captured >= COOKED_V2_BYTES:
+                interface = interface_of(*cooked_index(buffer, start))
+                start, on_wire = start + COOKED_V2_BYTES, on_wire - COOKED_V2_BYTES
+            frames.append((time, interface, buffer[start:stop], on_wire, direction))
             at = after
         return at
 

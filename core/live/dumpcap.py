@@ -4,17 +4,15 @@ import time
 from collections.abc import Sequence
 
 from fecscope.core.capture.child import GuardedChild
-from fecscope.core.capture.frames import RAW_IP, DamageError, Frame, Interface
+from fecscope.core.capture.frames import DamageError, Frame
 from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.errors import InputError
 from fecscope.core.live import host, kernel_filter
-from fecscope.core.live.tap import NoPermissionError, Tap
+from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
 from fecscope.core.observation import Drops
 from fecscope.core.units import MILLISECOND, printable
 
-_COOKED_V2, _COOKED_V2_BYTES = 276, 20
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
-MAX_INTERFACES = 256
 
 
 class Dumpcap(Tap):
@@ -25,8 +23,7 @@ class Dumpcap(Tap):
         self, interfaces: Sequence[str], local: Sequence[bytes], extra: str | None
     ) -> None:
         """`local` are the addresses that the user named; the host's own are added as needed."""
-        self._parser = PcapngParser(direction="in")
-        self._interfaces: dict[bytes, Interface] = {}
+        self._parser = PcapngParser(direction="in", interface_of=interface_namer())
         self._drops: int | None = None
         self._extra = extra
         if len(interfaces) > 1:
@@ -101,18 +98,4 @@ class Dumpcap(Tap):
         for event in events:
             if isinstance(event, Drops):
                 self._drops = (self._drops or 0) + event.count
-        if not frames or frames[0][1].link_type != _COOKED_V2:
-            return frames
-        # As raw IP on a named interface: an index would mean nothing in a recording.
-        known, skip = self._interfaces.get, _COOKED_V2_BYTES
-        return [
-            (at, known(data[4:8]) or self._interface(data[4:8]), data[skip:], length - skip, way)
-            for at, _, data, length, way in frames
-        ]
-
-    def _interface(self, packed_index: bytes) -> Interface:
-        if len(self._interfaces) >= MAX_INTERFACES:
-            self._interfaces.clear()
-        index = int.from_bytes(packed_index, "big")
-        self._interfaces[packed_index] = Interface(RAW_IP, host.interface_name(index), index)
-        return self._interfaces[packed_index]
+        return frames

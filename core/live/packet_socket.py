@@ -8,10 +8,10 @@ import struct
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from fecscope.core.capture.frames import RAW_IP, Frame, Interface
+from fecscope.core.capture.frames import Frame
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.live import host
-from fecscope.core.live.tap import BATCH_FRAMES, NoPermissionError, Tap
+from fecscope.core.live.tap import BATCH_FRAMES, NoPermissionError, Tap, interface_namer
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Shared by all interfaces: 48 MiB, or about 0.8 s at 50,000 packets a second. A block is handed
@@ -19,7 +19,6 @@ from fecscope.core.units import MILLISECOND, SECOND
 BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
 _BLOCK_TIMEOUT_MS = 40
 _FRAME_BYTES = 2048
-MAX_INTERFACES = 256
 
 _SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _IGNORE_OUTGOING = 263, 5, 6, 10, 23
 _ATTACH_FILTER, _TPACKET_V3, _ALL_PROTOCOLS = 26, 2, 3
@@ -79,7 +78,7 @@ class PacketSocket(Tap):
             raise NoPermissionError("a packet socket needs CAP_NET_RAW") from error
         except OSError as error:
             raise InputError(f"cannot open a packet socket: {os_cause(error)}") from error
-        self._interfaces: dict[int, Interface] = {}
+        self._interface_of = interface_namer()
 
     def read(self, timeout: float) -> list[Frame]:
         frames = self._ready_frames()
@@ -112,24 +111,19 @@ class PacketSocket(Tap):
         return frames
 
     def _take_block(self, ring: _Ring, frames: list[Frame]) -> None:
-        memory, interfaces, unpack = ring.memory, self._interfaces, _PACKET.unpack_from
+        memory, interface_of, unpack = ring.memory, self._interface_of, _PACKET.unpack_from
         _, count, first = _BLOCK.unpack_from(memory, ring.at)
         at = ring.at + first
         for _ in range(count):
             step, seconds, nanoseconds, captured, length, data, index = unpack(memory, at)
-            interface = interfaces.get(index) or self._interface(index)
             start = at + data
             packet = memory[start : start + captured]
-            frames.append((seconds * SECOND + nanoseconds, interface, packet, length, "in"))
+            frames.append(
+                (seconds * SECOND + nanoseconds, interface_of(index), packet, length, "in")
+            )
             at += step
         memory[ring.at + _STATUS_AT : ring.at + _STATUS_AT + 4] = _FOR_KERNEL
         ring.at = (ring.at + BLOCK_BYTES) % len(memory)
-
-    def _interface(self, index: int) -> Interface:
-        if len(self._interfaces) >= MAX_INTERFACES:
-            self._interfaces.clear()
-        self._interfaces[index] = Interface(RAW_IP, host.interface_name(index), index)
-        return self._interfaces[index]
 
 
 def _first_time(ring: _Ring) -> tuple[int, ...]:

@@ -139,7 +139,7 @@ def _cost(frame: Frame) -> int:
 
 
 _ITEM_BYTES = 200
-_data = itemgetter(2)
+_length = itemgetter(3)
 
 
 class RecentPackets:
@@ -152,7 +152,7 @@ class RecentPackets:
     def write(self, item: list[Frame] | Mark, now: int) -> None:
         size = _ITEM_BYTES
         if isinstance(item, list):
-            size = sum(map(len, map(_data, item))) + len(item) * _ITEM_BYTES
+            size = sum(map(_length, item)) + len(item) * _ITEM_BYTES
         self._items.append((now, size, item))
         self._size += size
         while self._size > RECENT_BYTES or now - self._items[0][0] > RECENT_TIME:

@@ -1,17 +1,31 @@
 """What the three ways of getting live packets have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
 
-from fecscope.core.capture.frames import Frame
+from fecscope.core.capture.frames import RAW_IP, Frame, Interface
 from fecscope.core.capture.order import SORT_WINDOW
 from fecscope.core.errors import InputError
+from fecscope.core.live import host
 
 # Frames in one read, so that time is looked at often even under a backlog.
 BATCH_FRAMES = 1024
+MAX_INTERFACES = 256
 
 
 class NoPermissionError(InputError):
     """This way in is closed to this user; another may be open."""
+
+
+def interface_namer() -> Callable[[int], Interface]:
+    """From the kernel's index, which a recording could not use, to a named raw IP interface."""
+
+    @lru_cache(MAX_INTERFACES)
+    def interface_of(index: int) -> Interface:
+        return Interface(RAW_IP, host.interface_name(index), index)
+
+    return interface_of
 
 
 class Tap(ABC):

@@ -1,7 +1,7 @@
 """The open groups by key, the capped tables that they sit in, and the keys of closed ones."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from fecscope.core.track.open_group import Context, Key, OpenGroup
@@ -37,6 +37,11 @@ class Registry:
         """The solid groups first, and each kind newest first."""
         tables = (self.solid, self.small, self.forged)
         return chain.from_iterable(reversed(table.items.values()) for table in tables)
+
+    def oldest(self, count: int) -> list[OpenGroup]:
+        """The groups that have been longest in each table."""
+        tables = (self.solid, self.small, self.forged)
+        return [group for table in tables for group in islice(table.items.values(), count)]
 
     def was_closed(self, key: Key) -> bool:
         return (

@@ -29,8 +29,6 @@ class Row:
     needs: int
     wait: int | None
     duplicates: int
-    rebuilt: int
-    repaired: int
     data_cells: str
     coding_cells: str
     problems: tuple[str, ...]
@@ -88,8 +86,6 @@ def row_of(group: Group, slow: int) -> Row:
         needs=max(0, -(group.margin or 0)),
         wait=group.wait,
         duplicates=counts.duplicates,
-        rebuilt=(group.missing_data or 0) if status == "recovered" else 0,
-        repaired=len(counts.repair_only),
         data_cells=row_cells(group, "data"),
         coding_cells=row_cells(group, "coding"),
         problems=group.problems(slow),

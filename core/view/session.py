@@ -32,6 +32,9 @@ class Session:
         self.failure: str | None = None
         self._plays = speed is not None
         self._settled_until: int | None = None
+        # The rows of the slots that are changing, which one frame asks for several times.
+        self._changing: dict[SlotEntry, list[Row]] = {}
+        self._changing_at: object = None
         self._counts: deque[tuple[int, int]] = deque(maxlen=64)
 
     def apply(self, update: Update) -> None:
@@ -109,10 +112,19 @@ class Session:
 
     def rows(self, slot: SlotEntry) -> list[Row]:
         """A slot's rows at the instant shown. No gap is shown beside a set that is arriving."""
+        if self.now is None or not self.is_changing(slot):
+            return self._in_order(slot)
+        if self._changing_at != (stamp := (self.now, self.history.revision)):
+            self._changing, self._changing_at = {}, stamp
+        if slot not in self._changing:
+            self._changing[slot] = self._rows_at(self._in_order(slot), self.now)
+        return self._changing[slot]
+
+    def _in_order(self, slot: SlotEntry) -> list[Row]:
         order = attrgetter("id") if slot is self.history.strays else attrgetter("index", "id")
-        rows, now = sorted(slot.rows.values(), key=order), self.now
-        if now is None or not self.is_changing(slot):
-            return rows
+        return sorted(slot.rows.values(), key=order)
+
+    def _rows_at(self, rows: list[Row], now: int) -> list[Row]:
         rows = [self._row_now(row, now) for row in rows if (row.opened or 0) <= now]
         return [
             row

@@ -8,7 +8,7 @@ from fecscope.core.analysis.slot_contents import Contents, slot_contents
 from fecscope.core.analysis.slot_digest import SlotDigest, digest
 from fecscope.core.analysis.slot_facts import facts_of, parents_of, slot_facts
 from fecscope.core.view.history import SlotEntry
-from fecscope.core.view.row import Row, SlotKey
+from fecscope.core.view.row import SlotKey
 from fecscope.core.view.session import Session
 
 # A file is all there to be browsed, so its graph may be larger than a live one.
@@ -57,12 +57,6 @@ class SlotBoard:
             if root is not None:
                 graph.root(root)
             graph.settle()
-
-    def look_at(self, row: Row | None) -> None:
-        """Refreshes, and parses the slot of the set on screen."""
-        self.refresh()
-        if row and not row.stray and (entry := self.session.history.slot(row.slot_key)):
-            self.parse(entry)
 
     def digest(self, entry: SlotEntry) -> SlotDigest | None:
         """None for a slot that has not begun, or has only gaps."""

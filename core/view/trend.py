@@ -19,7 +19,6 @@ class Column:
     wait: int | None = None
     spare: float | None = None
     never: bool = False
-    problem: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +31,6 @@ class Trend:
     never: int
     p50: int | None
     p99: int | None
-    longest_wait: int | None
     least_margin: int | None
 
 
@@ -57,7 +55,6 @@ def trend_of(rows: Iterable[Row], now: int | None, width: int) -> Trend:
     for place, row in zip(places, counted, strict=True):
         column = columns[place] = columns[place] or Column()
         column.never |= row.never_recovered
-        column.problem |= bool(row.problems)
         if row.wait is not None:
             column.wait = max(row.wait, column.wait or 0)
         if row.margin is not None:
@@ -71,6 +68,5 @@ def trend_of(rows: Iterable[Row], now: int | None, width: int) -> Trend:
         never=sum(row.weight for row in counted if row.never_recovered),
         p50=percentile(waits, 50),
         p99=percentile(waits, 99),
-        longest_wait=waits[-1] if waits else None,
         least_margin=min((row.margin for row in counted if row.margin is not None), default=None),
     )

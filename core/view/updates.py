@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from time import thread_time
 from typing import NamedTuple
 
@@ -15,9 +16,9 @@ from fecscope.core.view.row import Row, row_of
 
 # The CPU time that one view of the open groups may take. What does not fit waits for the next.
 _PREVIEW_SECONDS = 0.08
-# And while we are behind the capture: counting comes first, and closed groups are sent anyway.
-_HURRIED_SECONDS = 0.005
 _SMALL_GROUPS_A_VIEW = 16
+# A table is in order of entry, so the group that opened first is among its first few.
+_OLDEST_FEW = 32
 
 
 class Packed(NamedTuple):
@@ -77,13 +78,14 @@ class Publisher:
         small = [s for s in changed if s.symbols < SOLID_SYMBOLS][:_SMALL_GROUPS_A_VIEW]
 
         changes = []
-        deadline = thread_time() + (_HURRIED_SECONDS if self._engine.is_behind else seconds)
+        deadline = thread_time() + seconds
         for source in (*solid, *small, *self._beside(solid + small, sources)):
             if change := self._preview(source):
                 changes.append(change)
             if thread_time() > deadline:
                 break
-        self._unsent_since = _first_time(s for s in solid if s.revision != seen(s.serial))
+        unsent = (source for source in solid if source.revision != seen(source.serial))
+        self._unsent_since = _first_time(islice(unsent, _OLDEST_FEW))
         return changes
 
     def _beside(self, changed: list[OpenGroup], sources: list[OpenGroup]) -> list[OpenGroup]:
@@ -119,7 +121,8 @@ class Publisher:
 
     def settled_until(self, *, previewed: bool) -> int | None:
         """Up to when every group has been sent: as it stands if `previewed`, else closed."""
-        unsent = self._unsent_since if previewed else _first_time(self._engine.tracker.open_groups)
+        oldest = self._engine.tracker.open_groups.oldest(_OLDEST_FEW)
+        unsent = self._unsent_since if previewed else _first_time(oldest)
         return unsent or self._engine.span.end
 
 

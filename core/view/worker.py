@@ -13,6 +13,7 @@ import time
 from contextlib import closing, suppress
 from typing import BinaryIO
 
+from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.job import Job
 from fecscope.core.tuning import tune_process
@@ -41,6 +42,11 @@ def _obey(control: BinaryIO, job: Job) -> None:
     os._exit(1)
 
 
+def _wants_previews(job: Job, engine: Engine) -> bool:
+    """Counting comes first, and a file's groups close soon enough once its first ones have."""
+    return not (engine.ended or engine.is_behind) and (job.endless or not engine.tracker.outcomes)
+
+
 def _ingest(job: Job, pipe: BinaryIO) -> None:
     engine = job.engine()
     publisher = Publisher(engine)
@@ -57,8 +63,7 @@ def _ingest(job: Job, pipe: BinaryIO) -> None:
                         changes = []
                 # Closed groups wait for a slow screen; a view of the open ones is left out.
                 if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
-                    # A file's groups close soon enough, but for the first ten seconds of it.
-                    previewed = not engine.ended and (job.endless or not engine.tracker.outcomes)
+                    previewed = _wants_previews(job, engine)
                     changes += publisher.previews() if previewed else []
                     settled = publisher.settled_until(previewed=previewed)
                     _send(pipe, Update(changes, engine.traffic(), settled))

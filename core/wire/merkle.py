@@ -86,7 +86,9 @@ class RootFinder:
     def root(self, shred: bytes, layout: Layout, shard: int) -> bytes:
         """The root that a shred commits to. `shard` must be below `layout.max_shards`."""
         start = layout.proof_start
-        node = leaf_hash(shred[SIGNATURE_BYTES:start])
+        leaf = _new_leaf()
+        leaf.update(shred[SIGNATURE_BYTES:start])
+        node = leaf.digest()
         proof = shred[start : layout.proof_end]
         place = layout.leaves + shard
         known = self._known

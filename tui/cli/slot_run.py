@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from fecscope.core.analysis.leader_windows import compare_windows
+from fecscope.core.analysis.senders import NameOf
 from fecscope.core.analysis.slot_digest import SlotDigest
 from fecscope.core.analysis.slot_table import (
     HELD_FOR_ENDLESS,
@@ -21,10 +22,8 @@ from fecscope.core.units import counted, printable
 from fecscope.tui.cli.printing import warn
 from fecscope.tui.cli.running import Run
 from fecscope.tui.draw import slot_report
-from fecscope.tui.draw.arrivals import Namer
 from fecscope.tui.draw.conflict import conflict_lines
-from fecscope.tui.draw.line import Line, labelled, wrapped
-from fecscope.tui.draw.slot_report import INDENT
+from fecscope.tui.draw.line import LABEL_WIDTH, Line, labelled, wrapped
 from fecscope.tui.draw.summary import caveats
 
 MAX_DRAWN_CONFLICTS = 10
@@ -69,7 +68,7 @@ class SlotRun:
             yield placed
 
     def text(
-        self, width: int, *, graph: bool, contents: bool, name_of: Namer | None
+        self, width: int, *, graph: bool, contents: bool, name_of: NameOf | None
     ) -> Iterator[list[Line]]:
         heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
         states: Counter[str] = Counter()
@@ -93,9 +92,9 @@ class SlotRun:
 
         lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
         text, role = slot_report.blame_text(compare_windows(recent))
-        lines += labelled("verdict", wrapped(text, width - INDENT, role), INDENT)
+        lines += labelled("verdict", wrapped(text, width - LABEL_WIDTH, role), LABEL_WIDTH)
         for note in self._notes() + self.warnings():
-            lines += labelled("note", wrapped(note, width - INDENT, "warning"), INDENT)
+            lines += labelled("note", wrapped(note, width - LABEL_WIDTH, "warning"), LABEL_WIDTH)
         yield lines
 
     def _note(self, group: Group) -> None:

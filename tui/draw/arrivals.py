@@ -8,8 +8,6 @@ from fecscope.core.units import MILLISECOND, counted
 from fecscope.core.wire.shred import CODING, symbol_name
 from fecscope.tui.draw.line import Line, Role, clipped
 
-Namer = NameOf
-
 # The width of all columns but the sender's, and of the index and port among them.
 _BESIDE_SENDER, _INDEX_AND_PORT = 55, 12
 _LEAST_SENDER = len("255.255.255.255:65535")

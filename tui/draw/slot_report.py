@@ -21,21 +21,20 @@ from fecscope.tui.draw.line import (
 from fecscope.tui.draw.slot_rows import SlotRows
 from fecscope.tui.draw.slot_strip import strip_legend
 
-INDENT = LABEL_WIDTH
 _MOST_NAMED = 3
 
 
 def table_lines(slots: Sequence[PlacedSlot], width: int, *, contents: bool = False) -> list[Line]:
     """For the slots of one shred version, in order. `contents` adds each one's counts in full."""
     rows = SlotRows(max(len(each.digest.marks) for each in slots), width)
-    lines, room = [rows.heading()], width - INDENT - 2
+    lines, room = [rows.heading()], width - LABEL_WIDTH - 2
     for placed, block in zip(slots, rows.blocks(slots), strict=True):
         inside = placed.digest.contents
         parts = slot_words.contents_parts(inside) if contents else []
         notes = flowed(slot_words.alerts(placed.digest) + parts, room)
         for text in slot_words.undecoded_texts(inside):
             notes += wrapped(text, room, "warning")
-        lines += block + labelled("", notes, INDENT + 2)
+        lines += block + labelled("", notes, LABEL_WIDTH + 2)
     return [*lines, [], *strip_legend(width)]
 
 
