@@ -1,5 +1,6 @@
 """The state of each cell of a group's grid."""
 
+from bisect import bisect_left
 from typing import Literal
 
 from fecscope.core.track.group import Group
@@ -28,9 +29,8 @@ def row_cells(group: Group, row: Row) -> str:
     for symbol in counts.rejections:
         if 0 <= symbol - base < length:
             cells[symbol - base] = REJECTED
-    for position in got[:length]:
-        if position < length:
-            cells[position] = RECEIVED
+    for position in got[: bisect_left(got, length)]:
+        cells[position] = RECEIVED
     for position in counts.late if row == "data" else ():
         cells[position] = LATE
     return "".join(cells)

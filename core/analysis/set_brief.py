@@ -51,7 +51,7 @@ def brief_of(group: Group, *, with_data: bool = False) -> SetBrief:
     if status in ("complete", "recovered"):
         in_hand = (1 << (group.k or 0)) - 1
     else:
-        in_hand = sum(1 << position for position in counts.data)
+        in_hand = sum(map((1).__lshift__, counts.data))
     ready = counts.all_data
     if group.recovery_start is not None and status != "failed":
         decoded = group.recovery_start + (group.given_decode_time or 0)

@@ -25,8 +25,10 @@ INTERFACE_DROPS, SYSTEM_DROPS, RESOLUTION, TIME_OFFSET = 5, 7, 9, 14
 
 MAX_INTERFACES = 4096
 _MAX_TIME = 2**63
-_MAX_TAILS, _MAX_TAIL_BYTES = 2048, 64
+_MAX_PATTERNS, _MAX_TAIL_BYTES = 2048, 64
 _MAX_TRAILING_BLOCKS = 256
+# A packet block: its kind, length and interface; the two halves of its time; its packet's lengths.
+_PACKET_PARTS, _PACKET_START = "12sII8s", 28
 _DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
 _ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
 _SMALLEST = {
@@ -85,13 +87,6 @@ def _options(block: bytes, at: int, order: str) -> dict[int, bytes]:
     return found
 
 
-def _is_sound(buffer: bytes, at: int, length: int) -> bool:
-    """Whether a packet block has a possible length, and ends with it too."""
-    return (
-        length >= 32 and not length & 3 and buffer.endswith(buffer[at + 4 : at + 8], 0, at + length)
-    )
-
-
 def _number(options: dict[int, bytes], code: int, form: str) -> int | None:
     value = options.get(code, b"")
     return struct.unpack(form, value)[0] if len(value) == struct.calcsize(form) else None
@@ -114,6 +109,18 @@ class _Source:
     dropped: int = 0
     last_time: int | None = None
 
+    def time(self, stamp: int) -> int | None:
+        if self.units_per_second != SECOND or self.offset:
+            stamp = stamp * SECOND // self.units_per_second + self.offset
+        return stamp if 0 <= stamp < _MAX_TIME else None
+
+
+# What packet blocks of one size share: the source, what names their interface if it does not, where
+# the packet starts and stops, the bytes after it, the two lengths, and the direction.
+_Pattern = tuple[
+    _Source, Callable[[int], Interface] | None, int, int, bytes, int, int, Direction | None
+]
+
 
 class PcapngParser(ContainerParser):
     """`direction` is given to packets whose block states none.
@@ -131,7 +138,7 @@ class PcapngParser(ContainerParser):
         self._direction = direction
         self._order = "<"
         self._sources: list[_Source] = []
-        self._tails: dict[tuple[bytes, int], tuple[Direction | None]] = {}
+        self._patterns: dict[bytes, _Pattern] = {}
 
     def _parse(self, buffer: bytes) -> int:
         at, end = 0, len(buffer)
@@ -140,7 +147,7 @@ class PcapngParser(ContainerParser):
                 order = _ORDERS.get(buffer[at + 8 : at + 12])
                 if order is None:
                     raise DamageError(self._offset + at, "a section has no byte order mark")
-                self._order, self._tails = order, {}
+                self._order, self._patterns = order, {}
             kind, length = struct.unpack_from(self._order + "II", buffer, at)
             if not _SMALLEST.get(kind, 12) <= length <= MAX_RECORD_BYTES or length % 4:
                 raise DamageError(self._offset + at, f"a block claims to be {length:,} bytes")
@@ -149,7 +156,7 @@ class PcapngParser(ContainerParser):
             if buffer[at + 4 : at + 8] != buffer[at + length - 4 : at + length]:
                 raise DamageError(self._offset + at, "a block's two lengths differ")
             if kind in (PACKET, OLD_PACKET):
-                at = self._packets(buffer, at, kind)
+                at = self._packets(buffer, at)
             else:
                 self._other(kind, buffer[at : at + length], at)
                 at += length
@@ -160,57 +167,56 @@ class PcapngParser(ContainerParser):
             raise DamageError(self._offset + at, f"interface {number} was never described")
         return self._sources[number]
 
-    def _packets(self, buffer: bytes, at: int, kind: int) -> int:
-        """Reads a run of whole, sound packet blocks of one kind, and returns where it ends."""
-        form = "7I" if kind == PACKET else "IIH2x4I"
-        unpack, frames = struct.Struct(self._order + form).unpack_from, self._frames
-        end, last_number, tails = len(buffer), -1, self._tails
-        while at + 32 <= end:
-            found, length, number, high, low, captured, on_wire = unpack(buffer, at)
-            start, after = at + 28, at + length
-            if found != kind or after > end:
+    def _packets(self, buffer: bytes, at: int) -> int:
+        """Reads a sound packet block and those after it that have a known pattern."""
+        unpack = struct.Struct(self._order + _PACKET_PARTS).unpack_from
+        frames, patterns, last = self._frames, self._patterns, len(buffer) - _SMALLEST[PACKET]
+        head, high, low, sizes = unpack(buffer, at)
+        pattern: _Pattern | None = self._pattern(buffer, at, head + sizes)
+        while pattern:
+            source, interface_of, start, stop, tail, length, on_wire, direction = pattern
+            if not buffer.startswith(tail, stop := at + stop):
                 break
-            stop = start + captured
-            tail = buffer[stop:after]
-            known = tails.get((tail, length))
-            if not known and not _is_sound(buffer, at, length):
+            source.last_time = time = source.time(high << 32 | low)
+            interface = (
+                interface_of(*cooked_index(buffer, at + _PACKET_START))
+                if interface_of
+                else source.interface
+            )
+            frames.append((time, interface, buffer[at + start : stop], on_wire, direction))
+            at += length
+            if at > last:
                 break
-            if number != last_number:
-                source, last_number = self._source(number, at), number
-                interface = source.interface
-                interface_of = self._interface_of if interface.link_type == COOKED_V2 else None
-            stamp = high << 32 | low
-            if source.units_per_second != SECOND or source.offset:
-                stamp = stamp * SECOND // source.units_per_second + source.offset
-            time = stamp if 0 <= stamp < _MAX_TIME else None
-            (direction,) = known or self._read_tail(tail, at, length, source, time)
-            source.last_time = time
-            if interface_of and captured >= COOKED_V2_BYTES:
-                interface = interface_of(*cooked_index(buffer, start))
-                start, on_wire = start + COOKED_V2_BYTES, on_wire - COOKED_V2_BYTES
-            frames.append((time, interface, buffer[start:stop], on_wire, direction))
-            at = after
+            head, high, low, sizes = unpack(buffer, at)
+            pattern = patterns.get(head + sizes)
         return at
 
-    def _read_tail(
-        self, tail: bytes, at: int, length: int, source: _Source, time: int | None
-    ) -> tuple[Direction | None]:
-        """A packet's direction, from what follows it: padding, options and the closing length.
-
-        A tail that says nothing else is remembered, since most repeat.
-        """
+    def _pattern(self, buffer: bytes, at: int, key: bytes) -> _Pattern:
+        """Reads all of a packet block but the packet, and remembers it unless it tells of drops."""
+        order = self._order
+        form = (
+            "4xIIIIII" if buffer.startswith(struct.pack(order + "I", PACKET), at) else "4xIH2xIIII"
+        )
+        length, number, high, low, captured, on_wire = struct.unpack_from(order + form, buffer, at)
+        source, start, stop = self._source(number, at), _PACKET_START, _PACKET_START + captured
+        tail = buffer[at + stop : at + length]
         if len(tail) < 4:
             raise DamageError(self._offset + at, "a packet is longer than its block")
-        options, order = _options(tail, len(tail) % 4, self._order), self._order
+        options = _options(tail, len(tail) % 4, order)
         direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or self._direction
+        is_cooked = source.interface.link_type == COOKED_V2 and captured >= COOKED_V2_BYTES
+        if interface_of := self._interface_of if is_cooked else None:
+            start, on_wire = start + COOKED_V2_BYTES, on_wire - COOKED_V2_BYTES
+        pattern = (source, interface_of, start, stop, tail, length, on_wire, direction)
         if dropped := _number(options, DROP_COUNT, order + "Q"):
             source.dropped += dropped
+            time = source.time(high << 32 | low)
             self._events.append(Drops(dropped, source.last_time or time, time))
         elif len(tail) <= _MAX_TAIL_BYTES:
-            if len(self._tails) >= _MAX_TAILS:
-                self._tails.clear()
-            self._tails[tail, length] = (direction,)
-        return (direction,)
+            if len(self._patterns) >= _MAX_PATTERNS:
+                self._patterns.clear()
+            self._patterns[key] = pattern
+        return pattern
 
     def _other(self, kind: int, block: bytes, at: int) -> None:
         order = self._order

@@ -60,6 +60,8 @@ class Direction:
 
     def admit(self, packets: list[Packet]) -> list[Packet]:
         """The packets that may be counted now."""
+        if self.basis is not None and not self._held:
+            return packets
         for place, packet in enumerate(packets):
             if self.basis is not None:
                 return self._release() + packets[place:]

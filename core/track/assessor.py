@@ -17,6 +17,7 @@ from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
+_symbol: Callable[[Arrival], int] = itemgetter(1)
 Value = TypeVar("Value")
 
 
@@ -117,12 +118,12 @@ class Assessor:
         settings = source.context.settings
         if shape is None or not (settings.verify and settings.decode):
             return None
-        if any(claim.stored_root for claim in side.valid):
+        if not (source.held or self._recoveries) or any(c.stored_root for c in side.valid):
             return None
-        valid, k = set(side.valid), shape.k
+        valid, k, log = set(side.valid), shape.k, source.log
         first: dict[int, Claim] = {}
-        for (_, symbol, _, _, _), claim in zip(source.log.arrivals, source.log.claims, strict=True):
-            if claim in valid and not k <= symbol < CODING and symbol not in first:
+        for symbol, claim in zip(map(_symbol, log.arrivals), log.claims, strict=True):
+            if claim in valid and (symbol < k or symbol >= CODING) and symbol not in first:
                 first[symbol] = claim
                 if len(first) == k:
                     break

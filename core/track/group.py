@@ -1,7 +1,7 @@
 """A group: the symbols that can be decoded together, and all that is known of them."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
@@ -43,7 +43,7 @@ class GroupId(NamedTuple):
     part: int
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Group:
     """One group, or one gap where a group should be. None is unknown."""
 
@@ -99,15 +99,17 @@ class Group:
     # The data positions of `data` that end an entry batch.
     batch_ends: tuple[int, ...] = ()
 
-    def copy(self) -> "Group":
-        """Shares the arrivals, and the tally if there is one: delete it if k changes."""
-        twin = object.__new__(Group)
-        twin.__dict__.update(self.__dict__)
-        return twin
+    tally: Tally = field(init=False, compare=False, repr=False)
 
-    @cached_property
-    def tally(self) -> Tally:
-        return tally(self.arrivals, self.k, self.unlogged)
+    def __post_init__(self) -> None:
+        self.tally = tally(self.arrivals, self.k, self.unlogged)
+
+    def copy(self) -> "Group":
+        """Shares the arrivals and their tally: to change them or k, use `replace`."""
+        twin = object.__new__(Group)
+        for name in _FIELDS:
+            setattr(twin, name, getattr(self, name))
+        return twin
 
     def after(self, count: int) -> "Group":
         """The group as it stood after its first `count` arrivals."""
@@ -152,22 +154,24 @@ class Group:
     def status(self) -> Status:
         if self.gap_shreds is not None:
             return "absent"
-        margin = self.margin
-        if margin is None:
+        if self.k is None:
             return "unknown"
-        if margin < 0:
+        if len(self.tally.symbols) < self.k:
             return "short"
         if self.decoding and self.decoding.failure:
             return "failed"
-        if not self.missing_data:
+        if len(self.tally.data) == self.k:
             return "complete"
         return "recovered" if self.decoding else "recoverable"
 
     @property
     def data_missing(self) -> list[int] | None:
         """The data positions that never arrived."""
-        symbols = self.tally.symbols
-        return None if self.k is None else [p for p in range(self.k) if p not in symbols]
+        return (
+            None
+            if self.k is None
+            else list(filterfalse(self.tally.symbols.__contains__, range(self.k)))
+        )
 
     @property
     def coding_missing(self) -> list[int] | None:
@@ -225,3 +229,6 @@ class Group:
         if (self.wait or 0) > slow:
             found.append("slow")
         return tuple(found)
+
+
+_FIELDS = [each.name for each in fields(Group)]

@@ -1,6 +1,7 @@
 """Completes a group with what depends on other groups, as far as they are known now."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.conflicts import find_conflicts
@@ -26,10 +27,10 @@ def judge(
     siblings = [outline for _, outline in assessed]
     judged = []
     for base, outline in assessed:
-        group = base.copy()
-        if group.k is None and (k := known_k(slot, outline)):
-            group.k, group.k_source = k, "inferred"
-            del group.tally
+        if base.k is None and (k := known_k(slot, outline)):
+            group = replace(base, k=k, k_source="inferred")
+        else:
+            group = base if closing else base.copy()
         group.stray_cause = _stray_cause(group, outline, slot, is_foreign)
         if outline.signature_status != "failed":
             group.entry_ready, group.entry_ready_without_repair = entry_ready(slot, outline)

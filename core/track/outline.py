@@ -92,7 +92,9 @@ def outline_of(group: Group, flags: dict[int, int | None], samples: Samples) -> 
     if counts.repair_packets:
         unrepaired = tally([arrival for arrival in group.arrivals if not arrival[3]], group.k)
         unaided = _reaches(group, unrepaired, flags, length)
-    enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
+    enders = []
+    if max(filter(None, flags.values()), default=0) >= ENDS_SLOT:
+        enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
     return Outline(
         serial=group.id.serial,
         slot=group.slot,

@@ -90,7 +90,8 @@ class Registry:
         group.table.weight -= group.weight
         for claim in group.claims.values():
             group.unlist_root(claim.root)
-        for key in group.keys:
+        keys, group.keys = group.keys, []
+        for key in keys:
             del self.by_key[key]
             if group.table is self.solid:
                 self._closed_solid.remember(hash(key), None)

@@ -4,6 +4,7 @@ Stepping through time passes the first few arrivals, and a question about one fe
 feed's. A k that is learned late needs no special case.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -17,6 +18,8 @@ Arrival = tuple[int | None, int, Path, bool, bool]
 Unlogged = tuple[int, bool, bool, int]
 
 Outcome = Literal["symbol", "duplicate", "rejected"]
+
+_is_data = CODING.__gt__
 
 
 @dataclass(slots=True)
@@ -62,17 +65,17 @@ def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogge
     for time, symbol, _, repair, valid in arrivals:
         if not valid:
             rejections[symbol] = rejections.get(symbol, 0) + 1
-            continue
-        if symbol in symbols:
-            copies[symbol] = copies.get(symbol, 0) + 1
-            if not repair:
-                repair_only.discard(symbol)
-        else:
+        elif symbol not in symbols:
             symbols[symbol] = time
             if repair:
                 repair_only.add(symbol)
-        if repair:
-            result.repair_packets += 1
+                result.repair_packets += 1
+        else:
+            copies[symbol] = copies.get(symbol, 0) + 1
+            if repair:
+                result.repair_packets += 1
+            else:
+                repair_only.discard(symbol)
     for symbol, repair, valid, count in unlogged:
         counts = copies if valid else rejections
         counts[symbol] = counts.get(symbol, 0) + count
@@ -85,24 +88,27 @@ def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogge
 def _add_instants(result: Tally, k: int | None) -> None:
     times = result.symbols
     order = list(times)
-    data = [symbol for symbol in order if symbol < CODING]
-    result.data = sorted(data)
-    result.coding = sorted([symbol - CODING for symbol in order if symbol >= CODING])
+    result.data, coding = _apart(order)
+    result.coding = [symbol - CODING for symbol in coding]
     result.first, result.last_symbol = times[order[0]], times[order[-1]]
-    if data:
-        result.first_data = times[data[0]]
+    if result.data:
+        result.first_data = times[next(filter(_is_data, order))]
     if k is None or len(order) < k:
         return
-    result.needed_decoding = max(order[:k]) >= CODING
+    result.needed_decoding = not all(map(_is_data, order[:k]))
     result.recoverable = threshold = times[order[k - 1]]
-    if len(data) == k:
-        result.all_data = times[data[-1]]
+    if len(result.data) == k:
+        result.all_data = times[next(filter(_is_data, reversed(order)))]
     if threshold is not None:
-        result.late = {
-            symbol: time - threshold
-            for symbol in sorted(order[k:])
-            if symbol < CODING and (time := times[symbol]) is not None
-        }
+        late = _apart(order[k:])[0]
+        result.late = {s: time - threshold for s in late if (time := times[s]) is not None}
+
+
+def _apart(symbols: list[int]) -> tuple[list[int], list[int]]:
+    """The data symbols and the coding symbols, each sorted."""
+    ordered = sorted(symbols)
+    data = bisect_left(ordered, CODING)
+    return ordered[:data], ordered[data:]
 
 
 def outcomes(arrivals: Iterable[Arrival]) -> list[Outcome]:

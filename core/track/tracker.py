@@ -23,9 +23,10 @@ from fecscope.core.track.registry import Registry
 from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Server, Settings
 from fecscope.core.track.slots import SlotIndex
 from fecscope.core.track.tables import Table
+from fecscope.core.wire.headings import MAX_HEADINGS
 from fecscope.core.wire.layout import ENDS_SLOT
 from fecscope.core.wire.merkle import RootFinder
-from fecscope.core.wire.shred import Heading
+from fecscope.core.wire.shred import Heading, Shred
 
 _HONEST_CLAIMS = 2  # one for data and one for coding
 
@@ -43,7 +44,8 @@ class Tracker:
         self.open_groups = Registry(self._context)
         self.clock = Clock(settings.linger, self.open_groups.by_serial.get)
 
-        self._group_of = self.open_groups.by_key.get
+        # Where each heading went last. A group that has closed has no keys.
+        self._by_heading: dict[Heading, OpenGroup] = {}
         self._assessors: dict[int, Assessor] = {}
         self._slots = SlotIndex()
         self._census = VersionCensus()
@@ -70,8 +72,9 @@ class Tracker:
             clock.now = time
         else:
             self.advance(time)
-        key = (heading.slot, heading.fec_set_index, heading.version, heading.signature)
-        group = self._group_of(key) or self._admit(key, heading, symbol, payload)
+        group = self._by_heading.get(heading)
+        if group is None or not group.keys:
+            group = self._find(heading, symbol, payload)
         if group is not None and group.add(heading, symbol, payload, time, path, clock.now):
             self._look_at(group, ends_slot=(heading.flags or 0) >= ENDS_SLOT)
 
@@ -105,6 +108,15 @@ class Tracker:
             "idle_lone_slots": slots.idle_lone,
         }
         return {name: (len(table.items), table.evicted) for name, table in tables.items()}
+
+    def _find(self, heading: Heading, symbol: int, payload: bytes | None) -> OpenGroup | None:
+        key = (heading.slot, heading.fec_set_index, heading.version, heading.signature)
+        group = self.open_groups.by_key.get(key) or self._admit(key, heading, symbol, payload)
+        if group and group.keys[0] == key and not isinstance(heading, Shred):
+            if len(self._by_heading) >= MAX_HEADINGS:
+                self._by_heading.clear()
+            self._by_heading[heading] = group
+        return group
 
     def _admit(
         self, key: Key, heading: Heading, symbol: int, payload: bytes | None
@@ -201,7 +213,7 @@ class Tracker:
         groups = self._judge(member, now, closing=True)
         self.closed.append((source.serial, groups))
         self.first_layout_sets += any(claim.stored_root for claim in source.claims.values())
-        self.outcomes.update(count_outcomes(source, groups))
+        _count_outcomes(self.outcomes, source, groups)
         self._signatures.closed(groups)
         for vote in self._votes(member):
             self._census.closed(vote)
@@ -229,9 +241,12 @@ class Tracker:
                 yield Vote(source.last_symbol, source.version, recoverable, outline.symbols)
 
 
-def count_outcomes(source: OpenGroup, groups: list[Group]) -> dict[str, int]:
-    """The outcomes of an open group's packets. Those that no group could take are rejected."""
-    packets = source.log.packets + source.forgotten
-    symbols = sum(group.total_independent for group in groups)
-    duplicates = sum(group.tally.duplicates for group in groups)
-    return {"symbol": symbols, "duplicate": duplicates, "rejected": packets - symbols - duplicates}
+def _count_outcomes(outcomes: Counter[str], source: OpenGroup, groups: list[Group]) -> None:
+    """The packets that no group could take are rejected."""
+    untaken = source.log.packets + source.forgotten
+    for group in groups:
+        symbols, duplicates = group.total_independent, group.tally.duplicates
+        outcomes["symbol"] += symbols
+        outcomes["duplicate"] += duplicates
+        untaken -= symbols + duplicates
+    outcomes["rejected"] += untaken

@@ -14,7 +14,7 @@ from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.layout import Form
 
 _PACKED_APART = ("id", "form", "decoding", "arrivals", "data")
-_PLAIN = [field.name for field in fields(Group) if field.name not in _PACKED_APART]
+_PLAIN = [field.name for field in fields(Group) if field.init and field.name not in _PACKED_APART]
 _plain_fields = attrgetter(*_PLAIN)
 
 Columns = list[tuple[Any, ...]]

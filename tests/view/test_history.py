@@ -27,12 +27,12 @@ def rows_of(kept):
 
 
 def test_a_live_history_is_level_and_keeps_problems_and_the_selection(changes, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LIVE_BYTES", 1_500_000)
+    monkeypatch.setattr(history, "MAX_LIVE_BYTES", 1_200_000)
     kept = History(endless=True)
     kept.pinned = changes[0].groups[0].row
     for change in changes:
         kept.apply([change])
-        assert sum(slot.size for slot in kept.slots) <= 1_500_000
+        assert sum(slot.size for slot in kept.slots) <= 1_200_000
     rows = [packed.row for change in changes for packed in change.groups]
     assert kept.evicted + len(kept) == len(rows) > 2 * len(kept)
     assert all(kept.row(row.id) for row in rows if row.is_problem(None))
