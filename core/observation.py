@@ -76,7 +76,7 @@ class Drops:
 
 @dataclass(frozen=True, slots=True)
 class Lag:
-    """We ran more than a second behind the capture between two times."""
+    """We ran more than a second, or a full buffer, behind the capture between two times."""
 
     start: int
     end: int
@@ -84,9 +84,10 @@ class Lag:
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    """How far behind a live capture we are now."""
+    """How far behind a live capture we are now, and the share of the time that we compute."""
 
     nanoseconds: int
+    load: float = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from contextlib import suppress
 _GUARD = '"$@" </dev/null & exec >/dev/null 2>&1; read _; kill $!; wait $!'
 
 MAX_MESSAGE_BYTES = 8192
-_PIPE_BYTES = 2**20
+PIPE_BYTES = 2**20
 _EXIT_SECONDS = 1.5
 
 
@@ -31,7 +31,7 @@ class GuardedChild:
         self._watched = [output, errors]
         self._messages = b""
         with suppress(OSError, AttributeError):
-            fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def read(self, timeout: float) -> bytes | None:
         """What it has written, which may be nothing. None once its output has ended."""
@@ -41,7 +41,7 @@ class GuardedChild:
         if self._errors in ready:
             self._read_messages()
         if self._output in ready:
-            return os.read(self._output.fileno(), _PIPE_BYTES) or None
+            return os.read(self._output.fileno(), PIPE_BYTES) or None
         return b""
 
     def ask_to_end(self) -> None:

@@ -11,6 +11,9 @@ CAUGHT_UP = 200 * MILLISECOND
 # Each overload that follows a recovery doubles the calm that the next recovery needs.
 FIRST_CALM, LONGEST_CALM = 5 * SECOND, 80 * SECOND
 
+# By how much is shed, the load under which there is room to take one step back.
+_ROOM_TO_RESTORE = (1, 0.85, 0.6)
+
 _SHED = ("", "hashing", "hashing and rebuilding")
 
 
@@ -23,12 +26,12 @@ class Shedder:
         self._calm_needed = FIRST_CALM
         self._restored_at: int | None = None
 
-    def adjust(self, backlog: int, now: int) -> Notice | None:
+    def adjust(self, backlog: int, load: float, now: int) -> Notice | None:
         """Sets the effort, and returns what to tell the user if it changed."""
         if not self._settings.verify:
             return None
         level = max(self._level, (backlog > SHED_HASHING_AT) + (backlog > SHED_REBUILDING_AT))
-        if backlog > CAUGHT_UP:
+        if backlog > CAUGHT_UP or load > _ROOM_TO_RESTORE[level]:
             self._calm_since = now
         elif level and now - self._calm_since > self._calm_needed:
             level, self._calm_since, self._restored_at = level - 1, now, now

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib import import_module
 from itertools import compress
-from time import monotonic_ns, sleep, time_ns
+from time import monotonic_ns, sleep, thread_time_ns, time_ns
 
 from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.capture.frames import Frame
@@ -85,18 +85,18 @@ class _Run:
         if tap.new_drops() is not None:
             yield from self._mark(Drops(0))
 
-        end, diagnosed, pace = None, self._started, Pace(tap.delay, self._started)
+        end, diagnosed, pace = None, self._started, Pace(tap.delay, self._started, thread_time_ns())
         while True:
             sleep(pace.rest if tap.can_wait else 0)
             frames = tap.read(_READ_SECONDS)
             now = time_ns()
-            pace.note(len(frames), frames[-1][0] if frames else None, now)
+            pace.note(len(frames), frames[-1][0] if frames else None, now, thread_time_ns())
             overdue = -1 if deadline is None else monotonic_ns() - deadline
             if end is None and (overdue >= 0 or self._control.stop_requested):
                 end = now - max(0, overdue)
             # With frames in hand more may be waiting, so only their time is sure.
             reached = ((frames[-1][0] or now) if frames else now) - tap.delay
-            yield from self._health(tap, now, pace.backlog)
+            yield from self._health(tap, now, pace)
             if end is not None:
                 frames = [frame for frame in frames if (frame[0] or 0) <= end]
                 reached = min(reached, end)
@@ -126,13 +126,13 @@ class _Run:
                 items += self._mark(Drops(total))
         yield from items
 
-    def _health(self, tap: Tap, now: int, backlog: int) -> Items:
+    def _health(self, tap: Tap, now: int, pace: Pace) -> Items:
         if dropped := tap.new_drops():
             yield from self._mark(Drops(dropped, self._polled, now))
         self._polled = now
-        if backlog > SUSPECT_LAG:
-            yield from self._mark(Lag(now - backlog, now))
-        yield Backlog(backlog)
+        if pace.backlog > SUSPECT_LAG or tap.is_overflowing:
+            yield from self._mark(Lag(now - pace.backlog, now))
+        yield Backlog(pace.backlog, pace.load)
 
     def _deliver(self, frames: list[Frame], now: int) -> Items:
         packets = self._decoder.decode(frames)

@@ -1,9 +1,10 @@
 """Capture through Wireshark's dumpcap, which holds the privilege so that fecscope need not."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 
-from fecscope.core.capture.child import GuardedChild
+from fecscope.core.capture.child import PIPE_BYTES, GuardedChild
 from fecscope.core.capture.frames import DamageError, Frame
 from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.errors import InputError
@@ -15,6 +16,32 @@ from fecscope.core.units import MILLISECOND, printable
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
 
 
+# Beyond the kernel's buffer: a second more at 50,000 packets a second, held only while we lag.
+MAX_QUEUED_BYTES = 64_000_000
+_STEP_BYTES = PIPE_BYTES // 2
+
+
+class _ByteQueue:
+    def __init__(self) -> None:
+        self._pieces: deque[bytes] = deque()
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def put(self, chunk: bytes) -> None:
+        self._pieces += (chunk[at : at + _STEP_BYTES] for at in range(0, len(chunk), _STEP_BYTES))
+        self._size += len(chunk)
+
+    def take(self) -> bytes:
+        """About a step's worth, or all that there is."""
+        taken, left = [], self._size - _STEP_BYTES // 2
+        while self._pieces and self._size > left:
+            taken.append(self._pieces.popleft())
+            self._size -= len(taken[-1])
+        return b"".join(taken)
+
+
 class Dumpcap(Tap):
     name = "dumpcap"
     delay = 400 * MILLISECOND  # it takes the kernel's blocks up to 250 ms late
@@ -24,6 +51,7 @@ class Dumpcap(Tap):
     ) -> None:
         """`local` are the addresses that the user named; the host's own are added as needed."""
         self._parser = PcapngParser(direction="in", interface_of=interface_namer())
+        self._queue = _ByteQueue()
         self._drops: int | None = None
         self._extra = extra
         if len(interfaces) > 1:
@@ -38,15 +66,23 @@ class Dumpcap(Tap):
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
     def read(self, timeout: float) -> list[Frame]:
-        chunk = self._child.read(timeout)
-        if chunk is None:
+        """Takes from the pipe twice as fast as it parses, so that a backlog waits here."""
+        queue = self._queue
+        self.is_overflowing = len(queue) > MAX_QUEUED_BYTES
+        chunk = b"" if self.is_overflowing else self._child.read(0 if queue else timeout)
+        if chunk is None and not queue:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
-        return self._parse(chunk)
+        queue.put(chunk or b"")
+        frames = self._parse(queue.take())
+        self.can_wait = not queue
+        return frames
 
     def close(self) -> int | None:
         """dumpcap tells its drops only now, and only if it ends by SIGTERM."""
         self._child.ask_to_end()
+        while self._queue:
+            self._parse(self._queue.take())
         deadline = time.monotonic() + _STOP_SECONDS
         while time.monotonic() < deadline and (chunk := self._child.read(0.05)) is not None:
             self._parse(chunk)

@@ -1,10 +1,10 @@
-"""How long to rest between reads, and how far behind a read shows us to be."""
+"""How long to rest between reads, how far behind a read shows us to be, and how busy we are."""
 
 from fecscope.core.units import SECOND
 
-# Up to this rate a rest's packets fit one read. Large batches cost less a packet.
+# Up to this rate the kernel's buffer holds many rests' packets. Large batches cost less a packet.
 QUIET_RATE = 8000
-_QUIET_REST, _BUSY_REST = 0.08, 0.004
+_QUIET_REST, _BUSY_REST = 0.15, 0.004
 _SMALL_READ = 128
 _RATE_OVER = SECOND // 4
 
@@ -12,28 +12,30 @@ _RATE_OVER = SECOND // 4
 class Pace:
     """`delay` is how long the tap may hold a frame back when traffic is light."""
 
-    def __init__(self, delay: int, now: int) -> None:
+    def __init__(self, delay: int, now: int, cpu: int) -> None:
         self.backlog = 0
+        # The share of the time that we lately spent computing.
+        self.load = 0.0
         self._delay = delay
-        self._since, self._frames = now, 0
+        self._since, self._cpu, self._frames = now, cpu, 0
         self._is_busy = False
         self._last_read = 0
 
-    def note(self, frames: int, newest: int | None, now: int) -> None:
-        """Takes the size of a read, and the time of its last frame."""
+    def note(self, frames: int, newest: int | None, now: int, cpu: int) -> None:
+        """Takes the size of a read, the time of its last frame, and our CPU time so far."""
         self._frames += frames
         self._last_read = frames
-        if abs(elapsed := now - self._since) >= _RATE_OVER:
-            self._is_busy = self._frames * SECOND > QUIET_RATE * abs(elapsed)
-            self._since, self._frames = now, 0
+        if (elapsed := abs(now - self._since)) >= _RATE_OVER:
+            self._is_busy = self._frames * SECOND > QUIET_RATE * elapsed
+            self.load = (cpu - self._cpu) / elapsed
+            self._since, self._cpu, self._frames = now, cpu, 0
         # Under heavy traffic the kernel's blocks fill at once, so all of a frame's age is ours.
         held = 0 if self._is_busy else self._delay
         self.backlog = 0 if newest is None else max(0, now - newest - held)
 
     @property
     def rest(self) -> float:
-        """In seconds."""
+        """In seconds, for a tap that has nothing more at hand."""
         if self._is_busy:
             return _BUSY_REST if self._last_read < _SMALL_READ else 0
-        is_full = self._last_read > QUIET_RATE * _QUIET_REST
-        return 0 if self.backlog or is_full else _QUIET_REST
+        return 0 if self.backlog else _QUIET_REST

@@ -87,6 +87,7 @@ class PacketSocket(Tap):
                 # A link that went down leaves an error, which keeps the socket ready until read.
                 ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
             frames = self._ready_frames()
+        self.can_wait = len(frames) < BATCH_FRAMES
         return frames
 
     def new_drops(self) -> int:

@@ -35,8 +35,10 @@ class Tap(ABC):
     delay: int
     # How far out of order its frames may be: up to `delay`, if it reads several kernel buffers.
     disorder = SORT_WINDOW
-    # Whether its buffer is sure to hold what comes while we rest between reads.
+    # Whether we may rest before the next read: none is waiting, and its buffer is large.
     can_wait = True
+    # Whether it may be losing packets now, though it cannot count them.
+    is_overflowing = False
     # What the user should know of this way in.
     remarks: tuple[str, ...] = ()
 
