@@ -4,9 +4,14 @@ import ctypes
 import gc
 from contextlib import suppress
 
-_COLLECT_AFTER = 500_000
+_COLLECT_AFTER, _SCREEN_COLLECTS_AFTER = 500_000, 20_000
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _KEPT_BYTES = 4 * 2**20
+
+
+def tune_screen() -> None:
+    """A frame makes thousands of objects, and at the default threshold sets off collections."""
+    gc.set_threshold(_SCREEN_COLLECTS_AFTER)
 
 
 def tune_process() -> None:

@@ -1,7 +1,6 @@
 """Capture through Wireshark's dumpcap, which holds the privilege so that fecscope need not."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
 
 from fecscope.core.capture.child import PIPE_BYTES, GuardedChild
@@ -10,36 +9,14 @@ from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.errors import InputError
 from fecscope.core.live import host, kernel_filter
 from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
+from fecscope.core.live.waiting import Waiting
 from fecscope.core.observation import Drops
 from fecscope.core.units import MILLISECOND, printable
 
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
 
 
-# Beyond the kernel's buffer: a second more at 50,000 packets a second, held only while we lag.
-MAX_QUEUED_BYTES = 64_000_000
 _STEP_BYTES = PIPE_BYTES // 2
-
-
-class _ByteQueue:
-    def __init__(self) -> None:
-        self._pieces: deque[bytes] = deque()
-        self._size = 0
-
-    def __len__(self) -> int:
-        return self._size
-
-    def put(self, chunk: bytes) -> None:
-        self._pieces += (chunk[at : at + _STEP_BYTES] for at in range(0, len(chunk), _STEP_BYTES))
-        self._size += len(chunk)
-
-    def take(self) -> bytes:
-        """About a step's worth, or all that there is."""
-        taken, left = [], self._size - _STEP_BYTES // 2
-        while self._pieces and self._size > left:
-            taken.append(self._pieces.popleft())
-            self._size -= len(taken[-1])
-        return b"".join(taken)
 
 
 class Dumpcap(Tap):
@@ -51,7 +28,7 @@ class Dumpcap(Tap):
     ) -> None:
         """`local` are the addresses that the user named; the host's own are added as needed."""
         self._parser = PcapngParser(direction="in", interface_of=interface_namer())
-        self._queue = _ByteQueue()
+        self._waiting = Waiting()
         self._drops: int | None = None
         self._extra = extra
         if len(interfaces) > 1:
@@ -66,23 +43,24 @@ class Dumpcap(Tap):
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
     def read(self, timeout: float) -> list[Frame]:
-        """Takes from the pipe twice as fast as it parses, so that a backlog waits here."""
-        queue = self._queue
-        self.is_overflowing = len(queue) > MAX_QUEUED_BYTES
-        chunk = b"" if self.is_overflowing else self._child.read(0 if queue else timeout)
-        if chunk is None and not queue:
+        """Takes from the pipe twice as fast as it parses, so that a backlog waits with us."""
+        waiting = self._waiting
+        self.is_overflowing = waiting.is_full
+        chunk = b"" if waiting.is_full else self._child.read(0 if waiting else timeout)
+        if chunk is None and not waiting:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
-        queue.put(chunk or b"")
-        frames = self._parse(queue.take())
-        self.can_wait = not queue
+        for start in range(0, len(chunk := chunk or b""), _STEP_BYTES):
+            waiting.put(chunk[start : start + _STEP_BYTES])
+        frames = self._parse(b"".join(waiting.take(_STEP_BYTES // 2)))
+        self.can_wait = not waiting
         return frames
 
     def close(self) -> int | None:
         """dumpcap tells its drops only now, and only if it ends by SIGTERM."""
         self._child.ask_to_end()
-        while self._queue:
-            self._parse(self._queue.take())
+        while self._waiting:
+            self._parse(b"".join(self._waiting.take(_STEP_BYTES)))
         deadline = time.monotonic() + _STOP_SECONDS
         while time.monotonic() < deadline and (chunk := self._child.read(0.05)) is not None:
             self._parse(chunk)

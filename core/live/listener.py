@@ -12,12 +12,16 @@ from fecscope.core.addresses import Endpoint
 from fecscope.core.capture.frames import RAW_IP, Frame, Interface
 from fecscope.core.capture.synthesis import ip_packet
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.live.tap import BATCH_FRAMES, Tap
+from fecscope.core.live.tap import Tap
 from fecscope.core.units import MILLISECOND, SECOND
 
 BUFFER_BYTES = 32 * 2**20
 _SMALL_BUFFER_BYTES = 4 * 2**20
+# Enough to hold a burst that comes while we rest between reads.
+_ROOMY_BYTES = 16 * 2**20
 _DATAGRAM_BYTES = 65_507
+# Frames in one read, so that time is looked at often even under a backlog.
+_BATCH_FRAMES = 1024
 # Waking for each packet would cost more than the packet does.
 _GATHER_SECONDS, _NAP_SECONDS = 0.02, 0.002
 
@@ -34,7 +38,6 @@ class Listener(Tap):
 
     name = "UDP socket"
     delay = 50 * MILLISECOND
-    can_wait = False
 
     def __init__(self, endpoint: Endpoint, interface: str | None) -> None:
         """`interface` is where to join a multicast group; by default the routing table chooses."""
@@ -56,6 +59,10 @@ class Listener(Tap):
                 cause = "no route leads to this group: name the interface with -i"
             raise InputError(f"cannot listen on {endpoint}: {cause}") from error
         self.remarks = (FORWARDED,)
+        self._has_room = (
+            self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) >= _ROOMY_BYTES
+        )
+        self.can_wait = False
         if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) < _SMALL_BUFFER_BYTES:
             raise_it = f"sudo sysctl net.core.rmem_max={BUFFER_BYTES}"
             self.remarks += (f"the socket's buffer is small, so expect drops: {raise_it}",)
@@ -87,13 +94,14 @@ class Listener(Tap):
         if not select.select([self._socket], [], [], timeout)[0]:
             return frames
         until = time.monotonic() + _GATHER_SECONDS
-        while len(frames) < BATCH_FRAMES:
+        while len(frames) < _BATCH_FRAMES:
             try:
                 frames.append(self._receive())
             except BlockingIOError:
-                if time.monotonic() >= until:
+                if self._has_room or time.monotonic() >= until:
                     break
                 time.sleep(_NAP_SECONDS)
+        self.can_wait = self._has_room and len(frames) < _BATCH_FRAMES
         return frames
 
     def new_drops(self) -> int | None:

@@ -11,7 +11,8 @@ from contextlib import ExitStack, suppress
 from fecscope.core.capture.frames import Frame
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.live import host
-from fecscope.core.live.tap import BATCH_FRAMES, NoPermissionError, Tap, interface_namer
+from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
+from fecscope.core.live.waiting import Waiting
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Shared by all interfaces: 48 MiB, or about 0.8 s at 50,000 packets a second. A block is handed
@@ -19,11 +20,12 @@ from fecscope.core.units import MILLISECOND, SECOND
 BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
 _BLOCK_TIMEOUT_MS = 40
 _FRAME_BYTES = 2048
+_STEP_BYTES = 4 * BLOCK_BYTES
 
 _SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _IGNORE_OUTGOING = 263, 5, 6, 10, 23
 _ATTACH_FILTER, _TPACKET_V3, _ALL_PROTOCOLS = 26, 2, 3
 _STATUS_AT, _FOR_USER, _FOR_KERNEL = 8, 1, bytes(4)
-_BLOCK = struct.Struct("=8xIII")  # status, packets, offset of the first
+_BLOCK = struct.Struct("=8xIIII")  # status, packets, offset of the first, bytes in use
 # Next offset, seconds, nanoseconds, captured, on the wire, data offset; then the interface index.
 _PACKET = struct.Struct("=IIIII6xH24xi")
 
@@ -59,6 +61,20 @@ class _Ring:
         if libc.bind(self.socket.fileno(), ctypes.byref(address), ctypes.sizeof(address)):
             raise OSError(ctypes.get_errno(), f"cannot bind to {name}")
 
+    def is_ready(self) -> bool:
+        return bool(_BLOCK.unpack_from(self.memory, self.at)[0] & _FOR_USER)
+
+    def first_time(self) -> tuple[int, ...]:
+        _, count, first, _ = _BLOCK.unpack_from(self.memory, self.at)
+        return _PACKET.unpack_from(self.memory, self.at + first)[1:3] if count else ()
+
+    def take(self) -> bytes:
+        """A copy of the next block, which goes back to the kernel."""
+        at, self.at = self.at, (self.at + BLOCK_BYTES) % len(self.memory)
+        block = self.memory[at : at + _BLOCK.unpack_from(self.memory, at)[3]]
+        self.memory[at + _STATUS_AT : at + _STATUS_AT + 4] = _FOR_KERNEL
+        return block
+
 
 class PacketSocket(Tap):
     name = "packet socket"
@@ -79,15 +95,19 @@ class PacketSocket(Tap):
         except OSError as error:
             raise InputError(f"cannot open a packet socket: {os_cause(error)}") from error
         self._interface_of = interface_namer()
+        self._waiting = Waiting()
 
     def read(self, timeout: float) -> list[Frame]:
-        frames = self._ready_frames()
-        if not frames:
+        self._empty_rings()
+        if not self._waiting:
             for ready in select.select([ring.socket for ring in self._rings], [], [], timeout)[0]:
                 # A link that went down leaves an error, which keeps the socket ready until read.
                 ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-            frames = self._ready_frames()
-        self.can_wait = len(frames) < BATCH_FRAMES
+            self._empty_rings()
+        frames: list[Frame] = []
+        for block in self._waiting.take(_STEP_BYTES):
+            self._parse(block, frames)
+        self.can_wait = not self._waiting
         return frames
 
     def new_drops(self) -> int:
@@ -97,36 +117,18 @@ class PacketSocket(Tap):
     def close(self) -> None:
         self._resources.close()
 
-    def _ready_frames(self) -> list[Frame]:
+    def _empty_rings(self) -> None:
         """Takes the oldest block of any ring each time, so that a backlog stays in time order."""
-        frames: list[Frame] = []
-        while len(frames) < BATCH_FRAMES:
-            ready = [
-                ring
-                for ring in self._rings
-                if _BLOCK.unpack_from(ring.memory, ring.at)[0] & _FOR_USER
-            ]
-            if not ready:
-                break
-            self._take_block(min(ready, key=_first_time), frames)
-        return frames
+        while not self._waiting.is_full and (ready := [r for r in self._rings if r.is_ready()]):
+            self._waiting.put(min(ready, key=_Ring.first_time).take())
 
-    def _take_block(self, ring: _Ring, frames: list[Frame]) -> None:
-        memory, interface_of, unpack = ring.memory, self._interface_of, _PACKET.unpack_from
-        _, count, first = _BLOCK.unpack_from(memory, ring.at)
-        at = ring.at + first
+    def _parse(self, block: bytes, frames: list[Frame]) -> None:
+        interface_of, unpack = self._interface_of, _PACKET.unpack_from
+        _, count, at, _ = _BLOCK.unpack_from(block)
         for _ in range(count):
-            step, seconds, nanoseconds, captured, length, data, index = unpack(memory, at)
-            start = at + data
-            packet = memory[start : start + captured]
+            step, seconds, nanoseconds, captured, length, data, index = unpack(block, at)
+            start, time = at + data, seconds * SECOND + nanoseconds
             frames.append(
-                (seconds * SECOND + nanoseconds, interface_of(index), packet, length, "in")
+                (time, interface_of(index), block[start : start + captured], length, "in")
             )
             at += step
-        memory[ring.at + _STATUS_AT : ring.at + _STATUS_AT + 4] = _FOR_KERNEL
-        ring.at = (ring.at + BLOCK_BYTES) % len(memory)
-
-
-def _first_time(ring: _Ring) -> tuple[int, ...]:
-    _, count, first = _BLOCK.unpack_from(ring.memory, ring.at)
-    return _PACKET.unpack_from(ring.memory, ring.at + first)[1:3] if count else ()

@@ -9,8 +9,6 @@ from fecscope.core.capture.order import SORT_WINDOW
 from fecscope.core.errors import InputError
 from fecscope.core.live import host
 
-# Frames in one read, so that time is looked at often even under a backlog.
-BATCH_FRAMES = 1024
 MAX_INTERFACES = 256
 
 

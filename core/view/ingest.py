@@ -65,7 +65,7 @@ class Ingest:
             end = LENGTH.size + LENGTH.unpack_from(received)[0]
             if len(received) < end:
                 break
-            updates.append(pickle.loads(received[LENGTH.size : end]))
+            updates.append(pickle.loads(memoryview(received)[LENGTH.size : end]))
             del received[:end]
         self.finished = any(update.ended for update in updates)
         return updates

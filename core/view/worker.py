@@ -20,7 +20,7 @@ from fecscope.core.tuning import tune_process
 from fecscope.core.view.ingest import LENGTH, SAVE_RECENT
 from fecscope.core.view.updates import Change, Publisher, Update
 
-VIEW_SECONDS = 0.25
+VIEW_SECONDS = 0.3
 # Small, so that the screen's process is never busy with one message for long.
 _CHANGES_A_MESSAGE = 64
 _LEAVE_SECONDS = 1.2

@@ -27,10 +27,10 @@ def live(host, reader):
 
 
 def sender(host, capture, rate):
-    command = host.replay_command(
-        capture, "--pps", str(rate), "--pps-multi", "16", "--timer", "nano"
-    )
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    """From memory and in bursts of a set, since it shares the cores with what is measured."""
+    pace = ("--pps", str(rate), "--pps-multi", "64", "--timer", "nano")
+    command = host.replay_command(capture, "--preload-pcap", *pace)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
 def watch(terminal, seconds):
@@ -65,18 +65,20 @@ def rates(host):
         for reader in READERS:
             with live(host, reader) as terminal:
                 terminal.expect("no packets at all")
-                started, cpu, peak = time.monotonic(), cpu_seconds(terminal), 0
                 with sender(host, capture, rate) as sending:
+                    terminal.expect("■")
+                    started, cpu, peak = time.monotonic(), cpu_seconds(terminal), 0
                     while sending.poll() is None:
                         watch(terminal, 0.5)
                         peak = max(peak, megabytes(terminal))
-                took = time.monotonic() - started
-                share = (cpu_seconds(terminal) - cpu) / took
+                    sending_output = sending.stdout.read()
+                share = (cpu_seconds(terminal) - cpu) / (time.monotonic() - started)
+                achieved = re.search(r"([\d.]+) pps", sending_output)[1]
                 watch(terminal, 3)
                 page = input_page(terminal)
             read = int(re.search(r"([\d,]+) read", page)[1].replace(",", ""))
             print(
-                f"{reader:8}{sent / took:7,.0f}/s: {sent - read:,} of {sent:,} uncounted, "
+                f"{reader:8}{float(achieved):7,.0f}/s: {sent - read:,} of {sent:,} uncounted, "
                 f"{'some checks shed' if 'shed' in page else 'every check on'}, "
                 f"{share:.0%} of a core, at most {peak:.0f} MB"
             )
@@ -100,6 +102,7 @@ def cost(host):
     simulated(capture, 60)
     for reader in READERS:
         with sender(host, capture, 5000) as sending:
+            time.sleep(2)  # for the sender to load its capture
             started = time.monotonic()
             with live(host, reader) as terminal:
                 terminal.expect("LIVE")

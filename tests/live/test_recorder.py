@@ -91,9 +91,9 @@ def test_a_full_disk_stops_the_recording_and_not_the_monitor(host):
     ) as run:
         assert run.stderr.readline() == "recording\n"
         host.send(udp_frame(shred) for sent in sets for shred in sent.by_symbol().values())
-        output, errors = run.communicate()
+        output, _ = run.communicate()
     assert "256 read · 256 symbol" in output
-    assert "recording stopped" in errors
+    assert "recording stopped" in " ".join(output.split())
     assert len(times_in(copy)) < 256
 
 

@@ -14,7 +14,7 @@ from fecscope.tui.app.canvas import Canvas
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Question, Workspace
 
-REDRAW_SECONDS = 0.25
+REDRAW_SECONDS = 1 / 3
 MAX_PROMPT_CHARACTERS = 4096
 
 

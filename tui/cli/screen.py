@@ -54,9 +54,11 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
     """`given` holds the values of `screen_options`. With no terminal, prints the text report."""
     if not has_terminal():
         return _print_report(job, given["ascii_only"])
+    from fecscope.core.tuning import tune_screen
     from fecscope.core.view.ingest import Ingest
     from fecscope.tui.cli.node_screen import ScreenNodes
 
+    tune_screen()
     nodes = ScreenNodes(given)  # before the keyboard replaces standard input
     keyboard = _open_keyboard()
     ingest = Ingest(job)  # it starts up while Textual is being imported
