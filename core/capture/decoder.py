@@ -1,6 +1,7 @@
 """Frames to packets, one for one."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterable
 
 from fecscope.core.capture.fragments import Reassembler
@@ -30,19 +31,27 @@ class FrameDecoder:
     def __init__(self, file: str = "") -> None:
         self._file = file
         self._paths: dict[object, Path] = {}
-        self._flows: dict[object, tuple[Path, slice, int]] = {}
+        self._flows: dict[object, dict[object, tuple[Path, slice, int]]] = defaultdict(dict)
+        self._flow_count = 0
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
     def decode(self, frames: Iterable[Frame]) -> list[Packet]:
+        if max(self._flow_count, len(self._flows)) >= MAX_PATHS:
+            self._flows.clear()
+            self._flow_count = 0
         packets: list[Packet] = []
-        flows, last = self._flows, None
+        last = last_direction = None
         for time, interface, data, _, direction in frames:
-            if interface is not last:
-                last, flow_of = interface, _FLOW_OF.get(interface.link_type)
+            if interface is not last or direction is not last_direction:
+                last, last_direction = interface, direction
+                flow_of, flows = (
+                    _FLOW_OF.get(interface.link_type),
+                    self._flows[interface, direction],
+                )
             try:
-                flow = flow_of and (flow_of(data), interface, direction)
+                flow = flow_of and flow_of(data)
             except struct.error:
                 flow = None
             if known := flows.get(flow):
@@ -75,10 +84,9 @@ class FrameDecoder:
         key = (endpoints, interface, direction, cooked, wrapping)
         path = self._paths.get(key) or self._new_path(*key)
         if flow and ether_type == IPV4 and is_plain(data, at):
-            if len(self._flows) >= MAX_PATHS:
-                self._flows.clear()
+            self._flow_count += 1
             start = at + PLAIN_BYTES
-            self._flows[flow] = path, slice(start, start + length), length
+            self._flows[interface, direction][flow] = path, slice(start, start + length), length
         return time, path, payload, length
 
     def _new_path(

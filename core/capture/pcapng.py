@@ -29,6 +29,8 @@ _MAX_PATTERNS, _MAX_TAIL_BYTES = 2048, 64
 _MAX_TRAILING_BLOCKS = 256
 # A packet block: its kind, length and interface; the two halves of its time; its packet's lengths.
 _PACKET_PARTS, _PACKET_START = "12sII8s", 28
+# The same, and a cooked header as far as its interface's index.
+_COOKED_PARTS = "12sII16s"
 _DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
 _ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
 _SMALLEST = {
@@ -115,11 +117,9 @@ class _Source:
         return stamp if 0 <= stamp < _MAX_TIME else None
 
 
-# What packet blocks of one size share: the source, what names their interface if it does not, where
-# the packet starts and stops, the bytes after it, the two lengths, and the direction.
-_Pattern = tuple[
-    _Source, Callable[[int], Interface] | None, int, int, bytes, int, int, Direction | None
-]
+# What packet blocks of one size share: their source and interface, where the packet starts and
+# stops, the bytes after it, the block's length and the packet's on the wire, and the direction.
+_Pattern = tuple[_Source, Interface, int, int, bytes, int, int, Direction | None]
 
 
 class PcapngParser(ContainerParser):
@@ -169,20 +169,18 @@ class PcapngParser(ContainerParser):
 
     def _packets(self, buffer: bytes, at: int) -> int:
         """Reads a sound packet block and those after it that have a known pattern."""
-        unpack = struct.Struct(self._order + _PACKET_PARTS).unpack_from
-        frames, patterns, last = self._frames, self._patterns, len(buffer) - _SMALLEST[PACKET]
-        head, high, low, sizes = unpack(buffer, at)
+        parts = struct.Struct(
+            self._order + (_COOKED_PARTS if self._interface_of else _PACKET_PARTS)
+        )
+        unpack, last = parts.unpack_from, len(buffer) - parts.size
+        frames, patterns = self._frames, self._patterns
+        head, high, low, sizes = unpack(buffer[at : at + parts.size].ljust(parts.size))
         pattern: _Pattern | None = self._pattern(buffer, at, head + sizes)
         while pattern:
-            source, interface_of, start, stop, tail, length, on_wire, direction = pattern
+            source, interface, start, stop, tail, length, on_wire, direction = pattern
             if not buffer.startswith(tail, stop := at + stop):
                 break
             source.last_time = time = source.time(high << 32 | low)
-            interface = (
-                interface_of(*cooked_index(buffer, at + _PACKET_START))
-                if interface_of
-                else source.interface
-            )
             frames.append((time, interface, buffer[at + start : stop], on_wire, direction))
             at += length
             if at > last:
@@ -204,10 +202,11 @@ class PcapngParser(ContainerParser):
             raise DamageError(self._offset + at, "a packet is longer than its block")
         options = _options(tail, len(tail) % 4, order)
         direction = _DIRECTIONS[(_number(options, FLAGS, order + "I") or 0) & 3] or self._direction
-        is_cooked = source.interface.link_type == COOKED_V2 and captured >= COOKED_V2_BYTES
-        if interface_of := self._interface_of if is_cooked else None:
+        interface = source.interface
+        if self._interface_of and interface.link_type == COOKED_V2 and captured >= COOKED_V2_BYTES:
+            interface = self._interface_of(*cooked_index(buffer, at + start))
             start, on_wire = start + COOKED_V2_BYTES, on_wire - COOKED_V2_BYTES
-        pattern = (source, interface_of, start, stop, tail, length, on_wire, direction)
+        pattern = (source, interface, start, stop, tail, length, on_wire, direction)
         if dropped := _number(options, DROP_COUNT, order + "Q"):
             source.dropped += dropped
             time = source.time(high << 32 | low)

@@ -27,7 +27,7 @@ class Dumpcap(Tap):
         self, interfaces: Sequence[str], local: Sequence[bytes], extra: str | None
     ) -> None:
         """`local` are the addresses that the user named; the host's own are added as needed."""
-        self._parser = PcapngParser(direction="in", interface_of=interface_namer())
+        self._parser = PcapngParser("in", interface_namer() if host.ANY in interfaces else None)
         self._waiting = Waiting()
         self._drops: int | None = None
         self._extra = extra
@@ -44,14 +44,17 @@ class Dumpcap(Tap):
 
     def read(self, timeout: float) -> list[Frame]:
         """Takes from the pipe twice as fast as it parses, so that a backlog waits with us."""
-        waiting = self._waiting
+        waiting, has_ended = self._waiting, False
         self.is_overflowing = waiting.is_full
-        chunk = b"" if waiting.is_full else self._child.read(0 if waiting else timeout)
-        if chunk is None and not waiting:
+        for _ in range(0 if waiting.is_full else 2):
+            chunk = self._child.read(0 if waiting else timeout, _STEP_BYTES)
+            if not chunk:
+                has_ended = chunk is None
+                break
+            waiting.put(chunk)
+        if has_ended and not waiting:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
-        for start in range(0, len(chunk := chunk or b""), _STEP_BYTES):
-            waiting.put(chunk[start : start + _STEP_BYTES])
         frames = self._parse(b"".join(waiting.take(_STEP_BYTES // 2)))
         self.can_wait = not waiting
         return frames

@@ -9,8 +9,8 @@ class FastChild:
     def __init__(self, capture):
         self.left = capture
 
-    def read(self, _):
-        chunk, self.left = self.left[: dumpcap.PIPE_BYTES], self.left[dumpcap.PIPE_BYTES :]
+    def read(self, _, most):
+        chunk, self.left = self.left[:most], self.left[most:]
         return chunk
 
 
