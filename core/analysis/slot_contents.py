@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fecscope.core.analysis.slot_facts import SlotFacts
-from fecscope.core.wire.entries import read_batch
+from fecscope.core.wire.entries import Counts, read_batch
 
 # Batches past this many are still counted, but not listed.
 MAX_LISTED = 64
@@ -18,16 +18,10 @@ class Undecoded(NamedTuple):
 
 
 @dataclass(slots=True)
-class Contents:
+class Contents(Counts):
     """Counts cover the whole batches whose start is certain."""
 
     batches: int = 0
-    entries: int = 0
-    ticks: int = 0
-    legacy: int = 0
-    v0: int = 0
-    v1: int = 0
-    votes: int = 0
     undecoded_batches: int = 0
     markers: list[str] = field(default_factory=list)
     undecoded: list[Undecoded] = field(default_factory=list)
@@ -45,12 +39,7 @@ def slot_contents(facts: SlotFacts) -> Contents | None:
     for first, last, data in _batches(facts):
         batch = read_batch(data)
         contents.batches += 1
-        contents.entries += batch.entries
-        contents.ticks += batch.ticks
-        contents.legacy += batch.legacy
-        contents.v0 += batch.v0
-        contents.v1 += batch.v1
-        contents.votes += batch.votes
+        contents.add(batch)
         contents.undecoded_batches += batch.fault is not None
         if batch.marker and len(contents.markers) < MAX_LISTED:
             contents.markers.append(batch.marker)

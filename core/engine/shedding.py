@@ -44,5 +44,5 @@ class Shedder:
         self._level = level
         self._effort.hashing, self._effort.rebuilding = level < 1, level < 2
         if level:
-            return Notice("load", f"overloaded: {_SHED[level]} shed; every packet is still counted")
+            return Notice("load", f"overloaded: {_SHED[level]} shed, and sets may show late")
         return Notice("load", "checks were shed under load earlier, and are back on", warning=False)

@@ -5,7 +5,7 @@ bounded by the batch's length whatever its counts claim.
 """
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 VOTE_PROGRAM = bytes.fromhex("0761481d357474bb7c4d7624ebd3bdb3d8355e73d11043fc0da3538000000000")
 MARKER_KINDS = ("footer", "header", "update_parent", "genesis_certificate")
@@ -22,8 +22,8 @@ _OVERRUN = "it runs past the batch's end"
 
 
 @dataclass(slots=True)
-class Batch:
-    """With a `fault`, the counts are those of the whole entries before it."""
+class Counts:
+    """Entries, and transactions by their format. Ticks and votes are among those."""
 
     entries: int = 0
     ticks: int = 0
@@ -31,6 +31,19 @@ class Batch:
     v0: int = 0
     v1: int = 0
     votes: int = 0
+
+    def add(self, other: "Counts") -> None:
+        for name in _COUNTED:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+
+_COUNTED = [field.name for field in fields(Counts)]
+
+
+@dataclass(slots=True)
+class Batch(Counts):
+    """With a `fault`, the counts are those of the whole entries before it."""
+
     marker: str | None = None
     fault: str | None = None
 

@@ -1,8 +1,8 @@
 """`serve` at 5,000 packets a second must take under 25% of a core, in level memory.
 
-Run as `python -m tests.bench.serve [SECONDS] [listen|capture]`. It streams records, is scraped
-every 5 s, and gains a hanging scraper every second. `capture` reads loopback through a packet
-socket, which needs root: `sudo unshare -n sh -c 'ip link set lo up; python -m ...'`.
+Run as `python -m tests.bench.serve [SECONDS] [listen|capture] [records]`. It is scraped every 5 s,
+and gains a hanging scraper every second. `capture` reads loopback through a packet socket, which
+needs root: `sudo unshare -n sh -c 'ip link set lo up; python -m ...'`.
 """
 
 import socket
@@ -30,7 +30,7 @@ def hang(endpoint, number):
     return scraper
 
 
-def main(seconds="120", way="listen"):
+def main(seconds="120", way="listen", *more):
     seconds, serve = int(seconds), Served()
     source = ["--listen", serve.listen]
     if way == "capture":
@@ -43,9 +43,8 @@ def main(seconds="120", way="listen"):
             return process
 
         records = stack.enter_context(tempfile.NamedTemporaryFile())
-        serve.process = start(
-            "serve", *source, "--metrics", serve.metrics, "--records", records.name
-        )
+        streaming = ["--records", records.name] if "records" in more else []
+        serve.process = start("serve", *source, "--metrics", serve.metrics, *streaming)
         wait_for(lambda: "_lag_" in get(serve.metrics))
         start("simulate", "--send", serve.listen, "--rate", RATE, "--duration", f"{seconds + 30}s")
         watched, samples, shed = psutil.Process(serve.process.pid), [], 0

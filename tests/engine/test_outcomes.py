@@ -119,4 +119,4 @@ def test_unhashed_damage_is_not_blamed_on_the_leader():
     packets = timed([damaged(SHREDS[0]), *SHREDS[1:]], way=WAY._replace(direction="in"))
     (group,), traffic = track(Backlog(400 * MS), packets)
     assert (group.status, group.integrity) == ("recoverable", "unchecked")
-    assert traffic.notices[0].text == "overloaded: hashing shed; every packet is still counted"
+    assert traffic.notices[0].text == "overloaded: hashing shed, and sets may show late"
