@@ -59,7 +59,7 @@ def input_page(terminal):
 
 
 def rates(host):
-    for rate in (15_000, 50_000):
+    for rate in (15_000, 35_000, 50_000):
         capture = host.folder / "fast.pcap"
         sent = simulated(capture, SECONDS, rate)
         for reader in READERS:

@@ -60,6 +60,9 @@ def main(capture):
     started = time.monotonic()
     with Terminal([*FECSCOPE, "replay", "--speed", "max", capture], SIZE) as terminal:
         until(terminal, "■", started)
+        # Until there are pages to turn: a key that moves nothing paints nothing.
+        while time.monotonic() - started < 12:
+            terminal.read(0.2, emulate=False)
         try_keys(terminal, "while reading")
         while len(terminal.family()) > 1:
             terminal.read(0.2, emulate=False)
