@@ -64,9 +64,10 @@ def read_sample(name: str) -> "Stream":
 
         yield from read_files([str(stored_path(name))], FileOptions())
         return
+    from fecscope.core.capture.batch import FrameBatch
     from fecscope.core.capture.decoder import FrameDecoder
     from fecscope.core.simulate.scenario import frame_batches
 
     decoder = FrameDecoder(name)
     for frames in frame_batches(deliveries(name)):
-        yield decoder.decode(frames)
+        yield decoder.decode(FrameBatch.of(frames))

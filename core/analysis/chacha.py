@@ -1,12 +1,9 @@
 """The ChaCha stream as Turbine reads it. PyNaCl and cryptography lack the 8-round variant."""
 
-import os
 from collections.abc import Iterator
 from itertools import chain, count
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread on every core
-
-import numpy as np
+from fecscope.core.arrays import np
 
 _CONSTANTS = b"expand 32-byte k"
 _NUMBERS_IN_BLOCK = 8

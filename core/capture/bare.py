@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fecscope.core.capture.chunks import Chunks
-from fecscope.core.capture.frames import DamageError
+from fecscope.core.capture.container import DamageError
 from fecscope.core.errors import InputError
 from fecscope.core.observation import Notice, Packet, Path, Stream
 from fecscope.core.units import counted

@@ -1,10 +1,13 @@
 """A pcap or pcapng capture, from chunks of bytes to packets and events."""
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.chunks import Chunks, CutShortError, StoppedError
+from fecscope.core.capture.container import ContainerParser, DamageError
 from fecscope.core.capture.decoder import FrameDecoder
-from fecscope.core.capture.frames import SHREDCAP, ContainerParser, DamageError, Frame
+from fecscope.core.capture.frames import SHREDCAP
 from fecscope.core.capture.pcap import PcapParser, is_pcap
-from fecscope.core.capture.pcapng import PcapngParser, is_pcapng
+from fecscope.core.capture.pcapng import PcapngParser
+from fecscope.core.capture.pcapng_blocks import is_pcapng
 from fecscope.core.errors import InputError
 from fecscope.core.observation import Notice, RootedSlot, Stream
 
@@ -13,16 +16,14 @@ def parser_for(head: bytes) -> ContainerParser | None:
     return PcapParser() if is_pcap(head) else PcapngParser() if is_pcapng(head) else None
 
 
-def _without_shredcap_records(frames: list[Frame]) -> tuple[list[Frame], list[RootedSlot]]:
+def _without_shredcap_records(batch: FrameBatch) -> tuple[FrameBatch, list[RootedSlot]]:
     """Firedancer's records are no packets. Type 2 was an address once, and longer than a slot."""
-    packets, rooted = [], []
-    for frame in frames:
-        _, interface, data, _, _ = frame
-        if (interface.link_type, interface.name) != SHREDCAP:
-            packets.append(frame)
-        elif len(data) == 12 and data.startswith(b"\2\0\0\0"):
+    is_packet, rooted = [], []
+    for _, interface, data, _, _ in batch:
+        is_packet.append((interface.link_type, interface.name) != SHREDCAP)
+        if not is_packet[-1] and len(data) == 12 and data.startswith(b"\2\0\0\0"):
             rooted.append(RootedSlot(int.from_bytes(data[4:], "little")))
-    return packets, rooted
+    return batch.where(is_packet), rooted
 
 
 def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
@@ -30,11 +31,15 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
     decoder = FrameDecoder(label)
 
     def parsed() -> Stream:
-        frames, events = parser.take()
-        if parser.has_shredcap_records:
-            frames, rooted = _without_shredcap_records(frames)
+        batches, events = parser.take()
+        packets = []
+        for batch in batches:
+            frames, rooted = (
+                _without_shredcap_records(batch) if parser.has_shredcap_records else (batch, [])
+            )
+            packets += decoder.decode(frames)
             events += rooted
-        yield decoder.decode(frames)
+        yield packets
         yield from events
         yield from decoder.notices
         decoder.notices.clear()

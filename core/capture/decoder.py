@@ -1,11 +1,10 @@
 """Frames to packets, one for one."""
 
 import struct
-from collections import defaultdict
-from collections.abc import Iterable
 
+from fecscope.core.capture.batch import HEAD_BYTES, FrameBatch, Origin
 from fecscope.core.capture.fragments import Reassembler
-from fecscope.core.capture.frames import Frame, Interface
+from fecscope.core.capture.frames import Interface
 from fecscope.core.capture.link import DECIDING, IPV4, LINKS, Cooked, link_type_name
 from fecscope.core.capture.network import (
     MALFORMED,
@@ -20,56 +19,54 @@ from fecscope.core.observation import NO_PATH, Direction, Notice, Packet, Path
 MAX_PATHS = 16_384
 MAX_UNSUPPORTED_NAMED = 8
 
-# Frames that agree in these bytes are one flow, with one path and one place for the payload.
-_FLOW_OF = {
-    link_type: struct.Struct(deciding + PLAIN_DECIDING).unpack_from
-    for link_type, deciding in DECIDING.items()
-}
+
+def _mask(form: str) -> bytes:
+    """Ones in the bytes that a `struct` format picks."""
+    picked = struct.unpack_from(form, b"\xff" * HEAD_BYTES)
+    return struct.pack(form, *picked).ljust(HEAD_BYTES, b"\0")
+
+
+# Frames of one origin and size that agree under the mask are one flow.
+_MASKS = {link_type: _mask(deciding + PLAIN_DECIDING) for link_type, deciding in DECIDING.items()}
+_NO_MASK = bytes(HEAD_BYTES)
+
+# A path, where the payload starts and stops in a frame, and its length on the wire.
+_Flow = tuple[Path, int, int, int]
 
 
 class FrameDecoder:
     def __init__(self, file: str = "") -> None:
         self._file = file
         self._paths: dict[object, Path] = {}
-        self._flows: dict[object, dict[object, tuple[Path, slice, int]]] = defaultdict(dict)
-        self._flow_count = 0
+        self._flows: dict[bytes, _Flow] = {}
+        self._tags: dict[Origin, int] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
-    def decode(self, frames: Iterable[Frame]) -> list[Packet]:
-        if max(self._flow_count, len(self._flows)) >= MAX_PATHS:
-            self._flows.clear()
-            self._flow_count = 0
+    def decode(self, batch: FrameBatch) -> list[Packet]:
+        flows, tags, buffer = self._flows, self._tags, batch.buffer
+        if max(len(flows), len(tags)) >= MAX_PATHS:
+            flows.clear()
+            tags.clear()
+        keys = batch.fingerprints(
+            [_MASKS.get(interface.link_type, _NO_MASK) for interface, _ in batch.origins],
+            [tags.setdefault(origin, len(tags)) for origin in batch.origins],
+        )
         packets: list[Packet] = []
-        last = last_direction = None
-        for time, interface, data, _, direction in frames:
-            if interface is not last or direction is not last_direction:
-                last, last_direction = interface, direction
-                flow_of, flows = (
-                    _FLOW_OF.get(interface.link_type),
-                    self._flows[interface, direction],
-                )
-            try:
-                flow = flow_of and flow_of(data)
-            except struct.error:
-                flow = None
-            if known := flows.get(flow):
-                path, payload, length = known
-                packets.append((time, path, data[payload], length))
+        for time, at, key in zip(batch.times, batch.starts.tolist(), keys, strict=True):
+            if flow := flows.get(key):
+                path, start, stop, length = flow
+                packets.append((time, path, buffer[at + start : at + stop], length))
             else:
-                packets.append(self._read(time, interface, data, direction, flow))
+                place = len(packets)
+                origin = batch.origins[batch.places.item(place)]
+                packets.append(self._read(time, origin, buffer[at : batch.stops.item(place)], key))
         return packets
 
-    def _read(
-        self,
-        time: int | None,
-        interface: Interface,
-        data: bytes,
-        direction: Direction | None,
-        flow: object,
-    ) -> Packet:
+    def _read(self, time: int | None, origin: Origin, data: bytes, flow: bytes) -> Packet:
         """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
+        interface, direction = origin
         link = LINKS.get(interface.link_type)
         if link is None:
             return time, NO_PATH, self._unsupported_link(interface), 0
@@ -83,10 +80,10 @@ class FrameDecoder:
         endpoints, wrapping, payload, length = found
         key = (endpoints, interface, direction, cooked, wrapping)
         path = self._paths.get(key) or self._new_path(*key)
-        if flow and ether_type == IPV4 and is_plain(data, at):
-            self._flow_count += 1
+        has_flow = interface.link_type in _MASKS and len(data) >= HEAD_BYTES
+        if has_flow and ether_type == IPV4 and is_plain(data, at):
             start = at + PLAIN_BYTES
-            self._flows[interface, direction][flow] = path, slice(start, start + length), length
+            self._flows[flow] = path, start, start + len(payload), length
         return time, path, payload, length
 
     def _new_path(

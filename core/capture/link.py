@@ -8,8 +8,7 @@ from fecscope.core.observation import Direction
 
 IPV4, IPV6, BRIDGED_ETHERNET = 0x0800, 0x86DD, 0x6558
 VLAN_TYPES = frozenset({0x8100, 0x88A8, 0x9100})
-COOKED_V2, COOKED_V2_BYTES = 276, 20
-cooked_index = struct.Struct(">4xI").unpack_from
+COOKED_V2, COOKED_V2_BYTES, COOKED_V2_INDEX = 276, 20, ">4xI"
 _OUTGOING = 4
 
 

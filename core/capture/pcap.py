@@ -2,7 +2,9 @@
 
 import struct
 
-from fecscope.core.capture.frames import MAX_RECORD_BYTES, ContainerParser, DamageError, Interface
+from fecscope.core.capture.batch import FrameBatch, Origin, column, unpack_each
+from fecscope.core.capture.container import MAX_RECORD_BYTES, ContainerParser, DamageError
+from fecscope.core.capture.frames import Interface
 from fecscope.core.units import SECOND
 
 FILE_HEADER_BYTES = 24
@@ -35,17 +37,23 @@ class PcapParser(ContainerParser):
             self._interface = Interface(link_type & 0xFFFF)
             at = FILE_HEADER_BYTES
         order, scale, header = _MAGICS[self._magic]
-        unpack = struct.Struct(order + "IIII").unpack_from
-        interface, frames, last = self._interface, self._frames, end - header
+        captured_at = struct.Struct(order + "8xI").unpack_from
+        found, last, captured = [], end - header, 0
         while at <= last:
-            seconds, fraction, captured, length = unpack(buffer, at)
-            if captured > MAX_RECORD_BYTES:
-                raise DamageError(self._offset + at, f"a packet claims to be {captured:,} bytes")
-            start = at + header
-            after = start + captured
-            if after > end:
+            (captured,) = captured_at(buffer, at)
+            after = at + header + captured
+            if after > end or captured > MAX_RECORD_BYTES:
                 break
-            time = seconds * SECOND + fraction * scale
-            frames.append((time, interface, buffer[start:after], length, None))
+            found.append(at)
             at = after
+        if found:
+            offsets = column(found)
+            seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
+            times, starts = (seconds * SECOND + fraction * scale).tolist(), offsets + header
+            origins: list[Origin] = [(self._interface, None)]
+            self._batches.append(
+                FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)
+            )
+        if captured > MAX_RECORD_BYTES:
+            raise DamageError(self._offset + at, f"a packet claims to be {captured:,} bytes")
         return at

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from fecscope.core.capture.chunks import ByteSource, CutShortError, compression_of
-from fecscope.core.capture.pcapng import closing_statistics, is_pcapng
+from fecscope.core.capture.pcapng_blocks import closing_statistics, is_pcapng
 from fecscope.core.errors import InputError
 from fecscope.core.observation import Drops, Edge, Stream
 

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from fecscope.core import VERSION
-from fecscope.core.capture import pcapng
+from fecscope.core.capture import pcapng_blocks as pcapng
 from fecscope.core.capture.frames import ETHERNET, RAW_IP, Frame, Interface
 from fecscope.core.observation import Drops, Edge, Lag
 from fecscope.core.units import MICROSECOND

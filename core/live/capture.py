@@ -1,4 +1,4 @@
-"""A live tap as a stream: frames are put in order, recorded, and decoded.
+"""A live tap as a stream: frames are decoded, and both they and their packets are put in order.
 
 The engine gets exactly what the recording gets, so a replay gives the same report.
 """
@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib import import_module
 from itertools import compress
+from operator import not_
 from time import monotonic_ns, sleep, thread_time_ns, time_ns
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.capture.frames import Frame
 from fecscope.core.capture.order import Sorter
@@ -65,10 +67,10 @@ class _Run:
         self._control, self._options = control, control.options
         self._tap: Tap | None = tap
         self._started = self._polled = self._delivered = time_ns()
-        self._sorter = Sorter(tap.disorder)
+        self._packet_order, self._frame_order = Sorter(tap.disorder), Sorter(tap.disorder)
         self._decoder = FrameDecoder()
         self._diagnosis = Diagnosis(self._options, self._started)
-        self._recent = RecentPackets() if self._options.keep_recent else None
+        self._recent = RecentPackets(tap.disorder) if self._options.keep_recent else None
         self._recorder: Recorder | None = None
         self._saved: tuple[int, Notice] | None = None
 
@@ -88,19 +90,19 @@ class _Run:
         end, diagnosed, pace = None, self._started, Pace(tap.delay, self._started, thread_time_ns())
         while True:
             sleep(pace.rest if tap.can_wait else 0)
-            frames = tap.read(_READ_SECONDS)
-            now = time_ns()
-            pace.note(len(frames), frames[-1][0] if frames else None, now, thread_time_ns())
+            batches = tap.read(_READ_SECONDS)
+            now, newest = time_ns(), batches[-1].times[-1] if batches else None
+            pace.note(sum(map(len, batches)), newest, now, thread_time_ns())
             overdue = -1 if deadline is None else monotonic_ns() - deadline
             if end is None and (overdue >= 0 or self._control.stop_requested):
                 end = now - max(0, overdue)
             # With frames in hand more may be waiting, so only their time is sure.
-            reached = ((frames[-1][0] or now) if frames else now) - tap.delay
+            reached = (newest or now) - tap.delay
             yield from self._health(tap, now, pace)
             if end is not None:
-                frames = [frame for frame in frames if (frame[0] or 0) <= end]
+                batches = [b.where([(time or 0) <= end for time in b.times]) for b in batches]
                 reached = min(reached, end)
-            yield from self._deliver(self._sorter.add(frames) + self._sorter.release(reached), now)
+            yield from self._deliver(batches, reached, now)
             self._delivered = max(self._delivered, reached)
             yield Tick(self._delivered)
             if reached == end:
@@ -120,7 +122,7 @@ class _Run:
             if self._recorder:
                 stack.callback(self._recorder.close)
             now = time_ns()
-            items = list(self._deliver(self._sorter.release(None), now))
+            items = list(self._deliver([], None, now))
             items += self._mark(Edge(self._delivered))
             if (total := tap.close()) is not None:
                 items += self._mark(Drops(total))
@@ -134,32 +136,45 @@ class _Run:
             yield from self._mark(Lag(now - pace.backlog, now))
         yield Backlog(pace.backlog, pace.load)
 
-    def _deliver(self, frames: list[Frame], now: int) -> Items:
-        packets = self._decoder.decode(frames)
-        if ports := self._options.ports:
-            wanted = [packet[1].port in ports or packet[1].port is None for packet in packets]
-            self._diagnosis.passed_over(
-                p for p, keep in zip(packets, wanted, strict=True) if not keep
-            )
-            frames, packets = list(compress(frames, wanted)), list(compress(packets, wanted))
-        if packets:
-            self._diagnosis.saw(packets, now)
-            yield from self._keep(frames, now)
+    def _deliver(self, batches: list[FrameBatch], up_to: int | None, now: int) -> Items:
+        """Takes new frames, and passes on all that is held up to a time, or all of it."""
+        packets: list[Packet] = []
+        frames: list[Frame] = []
+        for batch, decoded in map(self._decode, batches):
+            self._diagnosis.saw(decoded, now)
+            packets += self._packet_order.add(decoded)
+            if self._recent and decoded:
+                self._recent.write(batch, now)
+            if self._recorder:
+                frames += self._frame_order.add(list(batch))
+        yield from self._record(frames + self._frame_order.release(up_to), now)
+        if packets := packets + self._packet_order.release(up_to):
             yield packets
         yield from self._decoder.notices
         self._decoder.notices.clear()
 
+    def _decode(self, batch: FrameBatch) -> tuple[FrameBatch, list[Packet]]:
+        """The frames that `--port` lets through, and their packets."""
+        packets, ports = self._decoder.decode(batch), self._options.ports
+        if not ports:
+            return batch, packets
+        wanted = [path.port in ports or path.port is None for _, path, _, _ in packets]
+        self._diagnosis.passed_over(compress(packets, map(not_, wanted)))
+        return batch.where(wanted), list(compress(packets, wanted))
+
     def _mark(self, mark: Mark) -> Items:
-        yield from self._keep(mark, time_ns())
+        now = time_ns()
+        if self._recent and not isinstance(mark, Edge):
+            self._recent.write(mark, now)
+        yield from self._record(mark, now)
         yield mark
 
-    def _keep(self, item: list[Frame] | Mark, now: int) -> Items:
-        if self._recent and not isinstance(item, Edge):
-            self._recent.write(item, now)
+    def _record(self, item: list[Frame] | Mark, now: int) -> Items:
         try:
             if self._recorder:
                 self._recorder.write(item, now)
         except RecordingError as error:
+            self._recorder = None
             yield Notice("recording", f"{error}; what it holds is readable, and watching goes on")
 
     def _serve_save(self, now: int) -> Items:

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.child import PIPE_BYTES, GuardedChild
-from fecscope.core.capture.frames import DamageError, Frame
+from fecscope.core.capture.container import DamageError
 from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.errors import InputError
 from fecscope.core.live import host, kernel_filter
@@ -14,8 +15,6 @@ from fecscope.core.observation import Drops
 from fecscope.core.units import MILLISECOND, printable
 
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
-
-
 _STEP_BYTES = PIPE_BYTES // 2
 
 
@@ -31,8 +30,7 @@ class Dumpcap(Tap):
         self._waiting = Waiting()
         self._drops: int | None = None
         self._extra = extra
-        if len(interfaces) > 1:
-            self.disorder = self.delay
+        self.kernel_buffers = len(interfaces)
         try:
             self._start(interfaces, local, names_interfaces=True)
         except NoPermissionError:
@@ -42,7 +40,7 @@ class Dumpcap(Tap):
                 raise
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
-    def read(self, timeout: float) -> list[Frame]:
+    def read(self, timeout: float) -> list[FrameBatch]:
         """Takes from the pipe twice as fast as it parses, so that a backlog waits with us."""
         waiting, has_ended = self._waiting, False
         self.is_overflowing = waiting.is_full
@@ -55,9 +53,9 @@ class Dumpcap(Tap):
         if has_ended and not waiting:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
-        frames = self._parse(b"".join(waiting.take(_STEP_BYTES // 2)))
+        batches = self._parse(b"".join(waiting.take(_STEP_BYTES // 2)))
         self.can_wait = not waiting
-        return frames
+        return batches
 
     def close(self) -> int | None:
         """dumpcap tells its drops only now, and only if it ends by SIGTERM."""
@@ -106,13 +104,13 @@ class Dumpcap(Tap):
         lines = [line for line in self._child.messages if line.startswith("dumpcap: ")]
         return printable(lines[0].removeprefix("dumpcap: ")) if lines else ""
 
-    def _parse(self, chunk: bytes) -> list[Frame]:
+    def _parse(self, chunk: bytes) -> list[FrameBatch]:
         try:
             self._parser.feed(chunk)
         except DamageError as error:
             raise InputError(f"dumpcap's output is damaged {error}") from error
-        frames, events = self._parser.take()
+        batches, events = self._parser.take()
         for event in events:
             if isinstance(event, Drops):
                 self._drops = (self._drops or 0) + event.count
-        return frames
+        return batches

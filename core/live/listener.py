@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 from fecscope.core.addresses import Endpoint
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.frames import RAW_IP, Frame, Interface
 from fecscope.core.capture.synthesis import ip_packet
 from fecscope.core.errors import InputError, os_cause
@@ -59,11 +60,9 @@ class Listener(Tap):
                 cause = "no route leads to this group: name the interface with -i"
             raise InputError(f"cannot listen on {endpoint}: {cause}") from error
         self.remarks = (FORWARDED,)
-        self._has_room = (
-            self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) >= _ROOMY_BYTES
-        )
-        self.can_wait = False
-        if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) < _SMALL_BUFFER_BYTES:
+        granted = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
+        self._has_room, self.can_wait = granted >= _ROOMY_BYTES, False
+        if granted < _SMALL_BUFFER_BYTES:
             raise_it = f"sudo sysctl net.core.rmem_max={BUFFER_BYTES}"
             self.remarks += (f"the socket's buffer is small, so expect drops: {raise_it}",)
 
@@ -89,10 +88,10 @@ class Listener(Tap):
         if address.is_multicast:
             receiver.setsockopt(level, join, membership)
 
-    def read(self, timeout: float) -> list[Frame]:
-        frames: list[Frame] = []
+    def read(self, timeout: float) -> list[FrameBatch]:
         if not select.select([self._socket], [], [], timeout)[0]:
-            return frames
+            return []
+        frames: list[Frame] = []
         until = time.monotonic() + _GATHER_SECONDS
         while len(frames) < _BATCH_FRAMES:
             try:
@@ -102,7 +101,7 @@ class Listener(Tap):
                     break
                 time.sleep(_NAP_SECONDS)
         self.can_wait = self._has_room and len(frames) < _BATCH_FRAMES
-        return frames
+        return [FrameBatch.of(frames)] if frames else []
 
     def new_drops(self) -> int | None:
         try:

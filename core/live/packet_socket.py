@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-from fecscope.core.capture.frames import Frame
+from fecscope.core.capture.batch import FrameBatch, column, numbered, unpack_each
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.live import host
 from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
@@ -26,8 +26,9 @@ _SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _IGNORE_OUTGOING = 263, 5, 6, 10, 
 _ATTACH_FILTER, _TPACKET_V3, _ALL_PROTOCOLS = 26, 2, 3
 _STATUS_AT, _FOR_USER, _FOR_KERNEL = 8, 1, bytes(4)
 _BLOCK = struct.Struct("=8xIIII")  # status, packets, offset of the first, bytes in use
-# Next offset, seconds, nanoseconds, captured, on the wire, data offset; then the interface index.
-_PACKET = struct.Struct("=IIIII6xH24xi")
+# A packet's header has the step to the next one; then seconds, nanoseconds, the lengths captured
+# and on the wire, the offset of the data, and the interface's index.
+_step_at, _PACKET = struct.Struct("=I").unpack_from, "=4xIIII6xH24xi"
 
 
 class _Address(ctypes.Structure):
@@ -66,7 +67,7 @@ class _Ring:
 
     def first_time(self) -> tuple[int, ...]:
         _, count, first, _ = _BLOCK.unpack_from(self.memory, self.at)
-        return _PACKET.unpack_from(self.memory, self.at + first)[1:3] if count else ()
+        return struct.unpack_from(_PACKET, self.memory, self.at + first)[:2] if count else ()
 
     def take(self) -> bytes:
         """A copy of the next block, which goes back to the kernel."""
@@ -83,8 +84,7 @@ class PacketSocket(Tap):
     def __init__(self, interfaces: Sequence[str], program: bytes) -> None:
         if not hasattr(socket, "AF_PACKET"):
             raise InputError("--reader native needs Linux: install dumpcap, or use --listen")
-        if len(interfaces) > 1:
-            self.disorder = self.delay
+        self.kernel_buffers = len(interfaces)
         blocks = max(LEAST_BLOCKS, BLOCKS // len(interfaces))
         try:
             with ExitStack() as stack:
@@ -97,18 +97,16 @@ class PacketSocket(Tap):
         self._interface_of = interface_namer()
         self._waiting = Waiting()
 
-    def read(self, timeout: float) -> list[Frame]:
+    def read(self, timeout: float) -> list[FrameBatch]:
         self._empty_rings()
         if not self._waiting:
             for ready in select.select([ring.socket for ring in self._rings], [], [], timeout)[0]:
                 # A link that went down leaves an error, which keeps the socket ready until read.
                 ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
             self._empty_rings()
-        frames: list[Frame] = []
-        for block in self._waiting.take(_STEP_BYTES):
-            self._parse(block, frames)
+        blocks = self._waiting.take(_STEP_BYTES)
         self.can_wait = not self._waiting
-        return frames
+        return self._parse(blocks)
 
     def new_drops(self) -> int:
         counts = (ring.socket.getsockopt(_SOL_PACKET, _STATISTICS, 12) for ring in self._rings)
@@ -122,13 +120,21 @@ class PacketSocket(Tap):
         while not self._waiting.is_full and (ready := [r for r in self._rings if r.is_ready()]):
             self._waiting.put(min(ready, key=_Ring.first_time).take())
 
-    def _parse(self, block: bytes, frames: list[Frame]) -> None:
-        interface_of, unpack = self._interface_of, _PACKET.unpack_from
-        _, count, at, _ = _BLOCK.unpack_from(block)
-        for _ in range(count):
-            step, seconds, nanoseconds, captured, length, data, index = unpack(block, at)
-            start, time = at + data, seconds * SECOND + nanoseconds
-            frames.append(
-                (time, interface_of(index), block[start : start + captured], length, "in")
-            )
-            at += step
+    def _parse(self, blocks: list[bytes]) -> list[FrameBatch]:
+        buffer, found, block_at = b"".join(blocks), [], 0
+        for block in blocks:
+            _, count, at, _ = _BLOCK.unpack_from(block)
+            at += block_at
+            for _ in range(count):
+                found.append(at)
+                at += _step_at(buffer, at)[0]
+            block_at += len(block)
+        if not found:
+            return []
+        offsets = column(found)
+        seconds, nanoseconds, captured, lengths, data, indexes = unpack_each(
+            _PACKET, buffer, offsets
+        )
+        times, starts = (seconds * SECOND + nanoseconds).tolist(), offsets + data
+        origins = numbered(indexes, lambda index: (self._interface_of(index), "in"))
+        return [FrameBatch(buffer, times, starts, starts + captured, lengths, *origins)]

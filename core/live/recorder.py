@@ -7,9 +7,10 @@ import time
 from collections import deque
 from contextlib import suppress
 from itertools import count
-from operator import itemgetter
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.frames import Frame
+from fecscope.core.capture.order import SORT_WINDOW, Sorter
 from fecscope.core.capture.writer import PcapngEncoder
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.live.options import Recording
@@ -138,21 +139,22 @@ def _cost(frame: Frame) -> int:
     return len(frame[2]) + 48
 
 
-_ITEM_BYTES = 200
-_length = itemgetter(3)
+# What an item of the ring costs in memory, and each frame of a batch beside its buffer.
+_ITEM_BYTES, _FRAME_BYTES = 1000, 80
 
 
 class RecentPackets:
     """The last `RECENT_TIME` of packets and drops, or as much of it as fits `RECENT_BYTES`."""
 
-    def __init__(self) -> None:
-        self._items: deque[tuple[int, int, list[Frame] | Mark]] = deque()
+    def __init__(self, disorder: int = SORT_WINDOW) -> None:
+        self._disorder = disorder
+        self._items: deque[tuple[int, int, FrameBatch | Mark]] = deque()
         self._size = 0
 
-    def write(self, item: list[Frame] | Mark, now: int) -> None:
+    def write(self, item: FrameBatch | Mark, now: int) -> None:
         size = _ITEM_BYTES
-        if isinstance(item, list):
-            size = sum(map(_length, item)) + len(item) * _ITEM_BYTES
+        if isinstance(item, FrameBatch):
+            size += len(item.buffer) + len(item) * _FRAME_BYTES
         self._items.append((now, size, item))
         self._size += size
         while self._size > RECENT_BYTES or now - self._items[0][0] > RECENT_TIME:
@@ -165,10 +167,13 @@ class RecentPackets:
         stem = time.strftime("fecscope-%Y%m%d-%H%M%S", time.gmtime())
         names = (f"{stem}{f'-{number}' if number > 1 else ''}.pcapng" for number in count(1))
         name = next(name for name in names if not os.path.lexists(name))
-        recorder = Recorder(Recording(name))
+        recorder, sorter = Recorder(Recording(name)), Sorter(self._disorder)
         try:
             for now, _, item in self._items:
-                recorder.write(item, now)
+                recorder.write(
+                    sorter.add(list(item)) if isinstance(item, FrameBatch) else item, now
+                )
+            recorder.write(sorter.release(None), 0)
         finally:
             recorder.close()
-        return name, sum(len(item) for _, _, item in self._items if isinstance(item, list))
+        return name, sum(len(item) for _, _, item in self._items if isinstance(item, FrameBatch))

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 
-from fecscope.core.capture.frames import RAW_IP, Frame, Interface
+from fecscope.core.capture.batch import FrameBatch
+from fecscope.core.capture.frames import RAW_IP, Interface
 from fecscope.core.capture.order import SORT_WINDOW
 from fecscope.core.errors import InputError
 from fecscope.core.live import host
@@ -31,8 +32,7 @@ class Tap(ABC):
 
     name: str
     delay: int
-    # How far out of order its frames may be: up to `delay`, if it reads several kernel buffers.
-    disorder = SORT_WINDOW
+    kernel_buffers = 1
     # Whether we may rest before the next read: none is waiting, and its buffer is large.
     can_wait = True
     # Whether it may be losing packets now, though it cannot count them.
@@ -40,9 +40,14 @@ class Tap(ABC):
     # What the user should know of this way in.
     remarks: tuple[str, ...] = ()
 
+    @property
+    def disorder(self) -> int:
+        """How far out of order its frames may be."""
+        return self.delay if self.kernel_buffers > 1 else SORT_WINDOW
+
     @abstractmethod
-    def read(self, timeout: float) -> list[Frame]:
-        """Some frames, or none if none came in time. Raises `InputError` if the source has died."""
+    def read(self, timeout: float) -> list[FrameBatch]:
+        """What came in time, with no empty batch. Raises `InputError` if the source has died."""
 
     def new_drops(self) -> int | None:
         """The packets that the kernel dropped since the last call. None if it cannot say."""

@@ -5,15 +5,12 @@ value at j. Any k shards therefore give the others by Lagrange interpolation, wi
 invert. reedsolo supplies the field; its `RSCodec` is a different code and cannot decode shreds.
 """
 
-import os
 from collections.abc import Mapping, Sequence
 
-# numpy would start a BLAS thread on every core of the host that we watch, and we use none of them.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-import numpy as np
 import reedsolo
 from numpy.typing import NDArray
+
+from fecscope.core.arrays import np
 
 _POLYNOMIAL = 0x11D
 _ORDER = 255

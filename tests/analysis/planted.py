@@ -3,6 +3,7 @@
 from functools import cache
 from random import Random
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.description import parse_description
 from fecscope.core.simulate.network import HOST, REPAIR_PORT, Network
@@ -58,7 +59,7 @@ def carried(conditions, sets, shape=(32, 32), seed=0, **fields):
 
 def tracked(deliveries, **settings):
     decoder = FrameDecoder("planted")
-    return track(*map(decoder.decode, frame_batches(deliveries)), **settings)[0]
+    return track(*map(decoder.decode, map(FrameBatch.of, frame_batches(deliveries))), **settings)[0]
 
 
 def filled(analysis, groups):

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from functools import cache
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.cluster.node_table import node_table
 from fecscope.core.cluster.rpc import Rpc
@@ -29,7 +30,7 @@ def packets():
     for each in short.deliveries():
         by_set.setdefault(each.payload[79], []).append(each)
     kept = sorted(by_set[0] + by_set[32][:5] + by_set[96])
-    return [FrameDecoder("test").decode(frames) for frames in frame_batches(kept)]
+    return [FrameDecoder("test").decode(FrameBatch.of(frames)) for frames in frame_batches(kept)]
 
 
 JOB = Job("test", lambda: (batch for batch in packets()), Settings(OneLeader(ROUTED.leader)))

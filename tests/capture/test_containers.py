@@ -107,8 +107,8 @@ def test_a_cut_capture_gives_its_whole_packets_in_chunks_of_any_size(make, size,
     whole.feed(content)
     for at in range(0, end, size):
         pieces.feed(content[at : min(end, at + size)])
-    expected = [(f[0], f[2]) for f in whole.take()[0]]
-    found = [(f[0], f[2]) for f in pieces.take()[0]]
+    expected = [(f[0], f[2]) for batch in whole.take()[0] for f in batch]
+    found = [(f[0], f[2]) for batch in pieces.take()[0] for f in batch]
     assert found == expected[: len(found)]
     assert len(found) == len(expected) or end - (pieces.cut_at or end) < 1300
     assert len(found) >= min(len(expected), (end - 200) // 1300)

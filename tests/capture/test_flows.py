@@ -4,8 +4,10 @@ from random import Random
 
 import pytest
 
+from fecscope.core.capture.batch import FrameBatch
+from fecscope.core.capture.container import DamageError
 from fecscope.core.capture.decoder import FrameDecoder
-from fecscope.core.capture.frames import DamageError, Interface
+from fecscope.core.capture.frames import Interface
 from fecscope.core.capture.link import DECIDING
 from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.capture.synthesis import ip_packet
@@ -31,7 +33,9 @@ def test_a_known_flow_gives_what_a_new_decoder_would(link_type):
         data[random.randrange(min(52, len(data)))] = random.choice([0, 1, 4, 5, 6, 0x46, 0x20])
         direction = random.choice(["in", "out", None])
         frame = (minute * 60 * 10**9, random.choice(interfaces), bytes(data), 0, direction)
-        assert decoder.decode([frame]) == FrameDecoder().decode([frame])
+        assert decoder.decode(FrameBatch.of([frame])) == FrameDecoder().decode(
+            FrameBatch.of([frame])
+        )
 
 
 def test_a_known_block_ending_gives_what_a_new_parser_would():
@@ -41,7 +45,7 @@ def test_a_known_block_ending_gives_what_a_new_parser_would():
             parser.feed(capture)
         except DamageError as error:
             return str(error).partition(": ")[2]
-        return parser.take()[0][-1:]
+        return [frame for batch in parser.take()[0] for frame in batch][-1:]
 
     frame = (*frames()[0][:4], "out")
     encoder = PcapngEncoder()

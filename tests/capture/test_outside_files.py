@@ -10,7 +10,7 @@ import pytest
 
 from fecscope.core.capture.captures import parser_for, read_capture
 from fecscope.core.capture.frames import Interface
-from fecscope.core.capture.pcapng import is_pcapng
+from fecscope.core.capture.pcapng_blocks import is_pcapng
 from fecscope.core.export.csv_text import csv_header, csv_lines
 from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.record import record_of

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from fecscope.core.capture.batch import FrameBatch
 from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.errors import InputError
 from fecscope.core.live import recorder
@@ -102,10 +103,10 @@ def test_the_ring_is_bounded_and_each_save_is_a_new_file(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "RECENT_BYTES", 500_000)
     ring = RecentPackets()
     for batch in BATCHES:
-        ring.write(batch, batch[-1][0])
+        ring.write(FrameBatch.of(batch), batch[-1][0])
     (first, count), (second, _) = ring.save(), ring.save()
     assert first != second
     assert 200 < count < 400
     assert times_in(first) == TIMES[-count:]
-    ring.write(BATCHES[0], START + 60 * SECOND)
+    ring.write(FrameBatch.of(BATCHES[0]), START + 60 * SECOND)
     assert ring.save()[1] == len(BATCHES[0])

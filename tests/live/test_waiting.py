@@ -24,7 +24,7 @@ def test_a_backlog_is_bounded_says_when_it_is_full_and_loses_nothing(monkeypatch
     )
     tap, got, overflows = dumpcap.Dumpcap(["eth0"], [], None), [], []
     while some := tap.read(0):
-        got += some
+        got += [frame for batch in some for frame in batch]
         overflows.append(tap.is_overflowing)
         ahead = total - len(child.left) - len(got) * total / len(sent)
         assert ahead < 2_000_000 + dumpcap.PIPE_BYTES
