@@ -88,6 +88,8 @@ class Backlog:
 
     nanoseconds: int
     load: float = 0
+    # Whether packets were lately cut to their headers, to make room for it.
+    headers_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,7 @@ class GuardedChild:
         with suppress(OSError, AttributeError):
             fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
-    def read(self, timeout: float, most: int = PIPE_BYTES) -> bytes | None:
+    def read(self, timeout: float) -> bytes | None:
         """What it has written, which may be nothing. None once its output has ended."""
         if self._output.closed:
             return None
@@ -41,7 +41,7 @@ class GuardedChild:
         if self._errors in ready:
             self._read_messages()
         if self._output in ready:
-            return os.read(self._output.fileno(), most) or None
+            return os.read(self._output.fileno(), PIPE_BYTES) or None
         return b""
 
     def ask_to_end(self) -> None:

@@ -39,19 +39,20 @@ class FrameDecoder:
         self._file = file
         self._paths: dict[object, Path] = {}
         self._flows: dict[bytes, _Flow] = {}
-        self._tags: dict[Origin, int] = {}
+        self._tags: dict[tuple[Origin, int | None], int] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
-    def decode(self, batch: FrameBatch) -> list[Packet]:
+    def decode(self, batch: FrameBatch, most: int | None = None) -> list[Packet]:
+        """Payloads are cut to `most` bytes, as by a snap length."""
         flows, tags, buffer = self._flows, self._tags, batch.buffer
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()
             tags.clear()
         keys = batch.fingerprints(
             [_MASKS.get(interface.link_type, _NO_MASK) for interface, _ in batch.origins],
-            [tags.setdefault(origin, len(tags)) for origin in batch.origins],
+            [tags.setdefault((origin, most), len(tags)) for origin in batch.origins],
         )
         packets: list[Packet] = []
         for time, at, key in zip(batch.times, batch.starts.tolist(), keys, strict=True):
@@ -61,10 +62,13 @@ class FrameDecoder:
             else:
                 place = len(packets)
                 origin = batch.origins[batch.places.item(place)]
-                packets.append(self._read(time, origin, buffer[at : batch.stops.item(place)], key))
+                data = buffer[at : batch.stops.item(place)]
+                packets.append(self._read(time, origin, data, key, most))
         return packets
 
-    def _read(self, time: int | None, origin: Origin, data: bytes, flow: bytes) -> Packet:
+    def _read(
+        self, time: int | None, origin: Origin, data: bytes, flow: bytes, most: int | None
+    ) -> Packet:
         """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
         interface, direction = origin
         link = LINKS.get(interface.link_type)
@@ -78,6 +82,7 @@ class FrameDecoder:
         if isinstance(found, str):
             return time, NO_PATH, found, 0
         endpoints, wrapping, payload, length = found
+        payload = payload[:most]
         key = (endpoints, interface, direction, cooked, wrapping)
         path = self._paths.get(key) or self._new_path(*key)
         has_flow = interface.link_type in _MASKS and len(data) >= HEAD_BYTES

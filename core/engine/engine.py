@@ -113,9 +113,9 @@ class Engine:
                     self.span.wholly_suspect = True
             case Lag(start, end):
                 self.span.suspect(start, end)
-            case Backlog(behind, load):
+            case Backlog(behind):
                 traffic.lag = behind
-                if notice := self._shedder.adjust(behind, load, self.tracker.clock.now):
+                if notice := self._shedder.adjust(item, self.tracker.clock.now):
                     self.take(notice)
             case Notice(topic, text):
                 if not text:

@@ -1,10 +1,10 @@
 """Under overload, give up hashing first, then rebuilding, and never counting."""
 
-from fecscope.core.observation import Notice
+from fecscope.core.observation import Backlog, Notice
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.units import MILLISECOND, SECOND
 
-# The kernel's buffer holds about a second at 50,000 packets a second, so act well before that.
+# Sets are suspect from a lag of a second, so act well before that.
 SHED_HASHING_AT = 350 * MILLISECOND
 SHED_REBUILDING_AT = 420 * MILLISECOND
 CAUGHT_UP = 200 * MILLISECOND
@@ -26,15 +26,15 @@ class Shedder:
         self._calm_needed = FIRST_CALM
         self._restored_at: int | None = None
 
-    def adjust(self, backlog: int, load: float, now: int) -> Notice | None:
+    def adjust(self, backlog: Backlog, now: int) -> Notice | None:
         """Sets the effort, and returns what to tell the user if it changed."""
-        if not self._settings.verify:
-            return None
-        level = max(self._level, (backlog > SHED_HASHING_AT) + (backlog > SHED_REBUILDING_AT))
-        if backlog > CAUGHT_UP or load > _ROOM_TO_RESTORE[level]:
+        lag, verifies = backlog.nanoseconds, self._settings.verify
+        wanted = (lag > SHED_HASHING_AT) + (lag > SHED_REBUILDING_AT) if verifies else 0
+        level = 2 if backlog.headers_only else max(self._level, wanted)
+        if lag > CAUGHT_UP or backlog.load > _ROOM_TO_RESTORE[level] or backlog.headers_only:
             self._calm_since = now
         elif level and now - self._calm_since > self._calm_needed:
-            level, self._calm_since, self._restored_at = level - 1, now, now
+            level, self._calm_since, self._restored_at = level - 1 if verifies else 0, now, now
         if level == self._level:
             return None
         if level > self._level and self._restored_at is not None:
@@ -42,7 +42,8 @@ class Shedder:
             self._calm_needed = min(LONGEST_CALM, 2 * self._calm_needed) if relapse else FIRST_CALM
             self._restored_at = None
         self._level = level
-        self._effort.hashing, self._effort.rebuilding = level < 1, level < 2
+        self._effort.hashing, self._effort.rebuilding = verifies and level < 1, level < 2
         if level:
-            return Notice("load", f"overloaded: {_SHED[level]} shed, and sets may show late")
+            shed = _SHED[level] if verifies else "payloads"
+            return Notice("load", f"overloaded: {shed} shed, and sets may show late")
         return Notice("load", "checks were shed under load earlier, and are back on", warning=False)

@@ -10,12 +10,10 @@ from fecscope.core.capture.pcapng import PcapngParser
 from fecscope.core.errors import InputError
 from fecscope.core.live import host, kernel_filter
 from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
-from fecscope.core.live.waiting import Waiting
 from fecscope.core.observation import Drops
 from fecscope.core.units import MILLISECOND, printable
 
 _START_SECONDS, _STOP_SECONDS = 10, 0.7
-_STEP_BYTES = PIPE_BYTES // 2
 
 
 class Dumpcap(Tap):
@@ -27,7 +25,6 @@ class Dumpcap(Tap):
     ) -> None:
         """`local` are the addresses that the user named; the host's own are added as needed."""
         self._parser = PcapngParser("in", interface_namer() if host.ANY in interfaces else None)
-        self._waiting = Waiting()
         self._drops: int | None = None
         self._extra = extra
         self.kernel_buffers = len(interfaces)
@@ -41,27 +38,16 @@ class Dumpcap(Tap):
             self._start(interfaces, local, names_interfaces=False)  # libpcap before 1.10
 
     def read(self, timeout: float) -> list[FrameBatch]:
-        """Takes from the pipe twice as fast as it parses, so that a backlog waits with us."""
-        waiting, has_ended = self._waiting, False
-        self.is_overflowing = waiting.is_full
-        for _ in range(0 if waiting.is_full else 2):
-            chunk = self._child.read(0 if waiting else timeout, _STEP_BYTES)
-            if not chunk:
-                has_ended = chunk is None
-                break
-            waiting.put(chunk)
-        if has_ended and not waiting:
+        chunk = self._child.read(timeout)
+        if chunk is None:
             self._child.close()
             raise InputError(f"dumpcap stopped: {self._complaint() or 'it was ended from outside'}")
-        batches = self._parse(b"".join(waiting.take(_STEP_BYTES // 2)))
-        self.can_wait = not waiting
-        return batches
+        self.has_more = len(chunk) >= PIPE_BYTES // 2
+        return self._parse(chunk)
 
     def close(self) -> int | None:
         """dumpcap tells its drops only now, and only if it ends by SIGTERM."""
         self._child.ask_to_end()
-        while self._waiting:
-            self._parse(b"".join(self._waiting.take(_STEP_BYTES)))
         deadline = time.monotonic() + _STOP_SECONDS
         while time.monotonic() < deadline and (chunk := self._child.read(0.05)) is not None:
             self._parse(chunk)

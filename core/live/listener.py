@@ -61,7 +61,7 @@ class Listener(Tap):
             raise InputError(f"cannot listen on {endpoint}: {cause}") from error
         self.remarks = (FORWARDED,)
         granted = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
-        self._has_room, self.can_wait = granted >= _ROOMY_BYTES, False
+        self.is_roomy = granted >= _ROOMY_BYTES
         if granted < _SMALL_BUFFER_BYTES:
             raise_it = f"sudo sysctl net.core.rmem_max={BUFFER_BYTES}"
             self.remarks += (f"the socket's buffer is small, so expect drops: {raise_it}",)
@@ -90,17 +90,18 @@ class Listener(Tap):
 
     def read(self, timeout: float) -> list[FrameBatch]:
         if not select.select([self._socket], [], [], timeout)[0]:
+            self.has_more = False
             return []
         frames: list[Frame] = []
-        until = time.monotonic() + _GATHER_SECONDS
+        until = time.monotonic() + min(timeout, _GATHER_SECONDS)
         while len(frames) < _BATCH_FRAMES:
             try:
                 frames.append(self._receive())
             except BlockingIOError:
-                if self._has_room or time.monotonic() >= until:
+                if self.is_roomy or time.monotonic() >= until:
                     break
                 time.sleep(_NAP_SECONDS)
-        self.can_wait = self._has_room and len(frames) < _BATCH_FRAMES
+        self.has_more = len(frames) == _BATCH_FRAMES
         return [FrameBatch.of(frames)] if frames else []
 
     def new_drops(self) -> int | None:

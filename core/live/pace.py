@@ -1,11 +1,12 @@
 """How long to rest between reads, how far behind a read shows us to be, and how busy we are."""
 
-from fecscope.core.units import SECOND
+from fecscope.core.units import MILLISECOND, SECOND
 
 # Up to this rate the kernel's buffer holds many rests' packets. Large batches cost less a packet.
 QUIET_RATE = 8000
-_QUIET_REST, _BUSY_REST = 0.15, 0.004
-_SMALL_READ = 128
+_QUIET_REST, _BUSY_REST = 0.15, 0.01
+# A read of heavy traffic can come up short while more waits behind it. Its age tells.
+_FRESH = 30 * MILLISECOND
 _RATE_OVER = SECOND // 4
 
 
@@ -19,12 +20,10 @@ class Pace:
         self._delay = delay
         self._since, self._cpu, self._frames = now, cpu, 0
         self._is_busy = False
-        self._last_read = 0
 
     def note(self, frames: int, newest: int | None, now: int, cpu: int) -> None:
         """Takes the size of a read, the time of its last frame, and our CPU time so far."""
         self._frames += frames
-        self._last_read = frames
         if (elapsed := abs(now - self._since)) >= _RATE_OVER:
             self._is_busy = self._frames * SECOND > QUIET_RATE * elapsed
             self.load = (cpu - self._cpu) / elapsed
@@ -37,5 +36,5 @@ class Pace:
     def rest(self) -> float:
         """In seconds, for a tap that has nothing more at hand."""
         if self._is_busy:
-            return _BUSY_REST if self._last_read < _SMALL_READ else 0
+            return _BUSY_REST if self.backlog < _FRESH else 0
         return 0 if self.backlog else _QUIET_REST

@@ -12,7 +12,6 @@ from fecscope.core.capture.batch import FrameBatch, column, numbered, unpack_eac
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.live import host
 from fecscope.core.live.tap import NoPermissionError, Tap, interface_namer
-from fecscope.core.live.waiting import Waiting
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Shared by all interfaces: 48 MiB, or about 0.8 s at 50,000 packets a second. A block is handed
@@ -20,7 +19,7 @@ from fecscope.core.units import MILLISECOND, SECOND
 BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
 _BLOCK_TIMEOUT_MS = 40
 _FRAME_BYTES = 2048
-_STEP_BYTES = 4 * BLOCK_BYTES
+_BLOCKS_A_READ = 6
 
 _SOL_PACKET, _RX_RING, _STATISTICS, _VERSION, _IGNORE_OUTGOING = 263, 5, 6, 10, 23
 _ATTACH_FILTER, _TPACKET_V3, _ALL_PROTOCOLS = 26, 2, 3
@@ -95,17 +94,17 @@ class PacketSocket(Tap):
         except OSError as error:
             raise InputError(f"cannot open a packet socket: {os_cause(error)}") from error
         self._interface_of = interface_namer()
-        self._waiting = Waiting()
 
     def read(self, timeout: float) -> list[FrameBatch]:
-        self._empty_rings()
-        if not self._waiting:
+        if not self._ready():
             for ready in select.select([ring.socket for ring in self._rings], [], [], timeout)[0]:
                 # A link that went down leaves an error, which keeps the socket ready until read.
                 ready.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-            self._empty_rings()
-        blocks = self._waiting.take(_STEP_BYTES)
-        self.can_wait = not self._waiting
+        # The oldest block of any ring each time, so that a backlog stays in time order.
+        blocks: list[bytes] = []
+        while (rings := self._ready()) and len(blocks) < _BLOCKS_A_READ:
+            blocks.append(min(rings, key=_Ring.first_time).take())
+        self.has_more = bool(rings)
         return self._parse(blocks)
 
     def new_drops(self) -> int:
@@ -115,10 +114,8 @@ class PacketSocket(Tap):
     def close(self) -> None:
         self._resources.close()
 
-    def _empty_rings(self) -> None:
-        """Takes the oldest block of any ring each time, so that a backlog stays in time order."""
-        while not self._waiting.is_full and (ready := [r for r in self._rings if r.is_ready()]):
-            self._waiting.put(min(ready, key=_Ring.first_time).take())
+    def _ready(self) -> list[_Ring]:
+        return [ring for ring in self._rings if ring.is_ready()]
 
     def _parse(self, blocks: list[bytes]) -> list[FrameBatch]:
         buffer, found, block_at = b"".join(blocks), [], 0

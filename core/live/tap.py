@@ -33,10 +33,10 @@ class Tap(ABC):
     name: str
     delay: int
     kernel_buffers = 1
-    # Whether we may rest before the next read: none is waiting, and its buffer is large.
-    can_wait = True
-    # Whether it may be losing packets now, though it cannot count them.
-    is_overflowing = False
+    # Whether its buffer holds what comes while we rest.
+    is_roomy = True
+    # Whether the last read may have left frames behind.
+    has_more = False
     # What the user should know of this way in.
     remarks: tuple[str, ...] = ()
 

@@ -9,9 +9,9 @@ from dataclasses import fields
 from operator import attrgetter
 
 from fecscope.core.wire.layout import (
+    CODING_HEADER_BYTES,
     LAYOUT_OF_VARIANT,
     MAX_INDEX,
-    MERKLE_DATA_BYTES,
     SIGNATURE_BYTES,
 )
 from fecscope.core.wire.shred import CODING, Heading, Shred, parse_shred
@@ -30,23 +30,23 @@ _IS_DATA = [(layout := LAYOUT_OF_VARIANT.get(n)) is not None and layout.is_data 
 
 class HeadingParser:
     def __init__(self) -> None:
-        # Each heading with its first index, the index past its last, and its first symbol.
-        self._known: dict[object, tuple[Heading, int, int, int]] = {}
+        # Each heading with its range of indexes, the step to a symbol, and if it has payloads.
+        self._known: dict[object, tuple[Heading, int, int, int, bool]] = {}
 
     def parse(self, datagram: bytes | Shred | str, length: int) -> Parsed | str:
         """As `parse_shred`. What is parsed already is passed on."""
         if not isinstance(datagram, bytes):
             return datagram if isinstance(datagram, str) else (datagram, datagram.symbol, None)
         key = None
-        if MERKLE_DATA_BYTES <= length == len(datagram):
+        if (size := len(datagram)) >= CODING_HEADER_BYTES:
             front, index, back, position = _PARTS(datagram)
             # In a data shred the position's low byte ends the size, and its high byte is data.
             rest = position & 0xFF if _IS_DATA[front[SIGNATURE_BYTES]] else index - position
-            key = (front, back, rest, length)
+            key = (front, back, rest, size, length)
             if known := self._known.get(key):
-                heading, start, end, to_symbol = known
+                heading, start, end, to_symbol, is_whole = known
                 if start <= index < end:
-                    return heading, index + to_symbol, datagram
+                    return heading, index + to_symbol, datagram if is_whole else None
         shred = parse_shred(datagram, length)
         if isinstance(shred, str):
             return shred
@@ -68,5 +68,11 @@ class HeadingParser:
         if len(self._known) >= MAX_HEADINGS:
             self._known.clear()
         heading = Heading(*_heading_fields(shred))
-        self._known[key] = (heading, start, start + count, first_symbol - start)
+        self._known[key] = (
+            heading,
+            start,
+            start + count,
+            first_symbol - start,
+            bool(shred.payload),
+        )
         return heading
