@@ -56,7 +56,13 @@ class OpenGroup:
     )  # fmt: skip
 
     def __init__(
-        self, serial: int, key: Key, clock: int, context: Context, table: Table[int, "OpenGroup"]
+        self,
+        serial: int,
+        key: Key,
+        clock: int,
+        context: Context,
+        table: Table[int, "OpenGroup"],
+        finder: RootFinder,
     ) -> None:
         self.serial = serial
         self.slot, self.fec_set_index, self.version, _ = key
@@ -81,7 +87,7 @@ class OpenGroup:
         # Whether a claim has come since the tracker last asked if all of them are forged.
         self.unvetted = False
         self.legacy: LegacyPayloads | None = None
-        self._finder = RootFinder()
+        self._finder = finder
         self._effort = context.effort
         # The claim last made under each heading: the next shred nearly always makes it too.
         self._claim_of: dict[Heading, Claim] = {}

@@ -15,6 +15,7 @@ from fecscope.core.track.settings import (
     MAX_SOLID_GROUPS,
 )
 from fecscope.core.track.tables import Table
+from fecscope.core.wire.merkle import RootFinder
 
 MAX_SIGNATURES_PER_GROUP = 256
 
@@ -24,10 +25,10 @@ class Registry:
 
     def __init__(self, context: Context) -> None:
         self.by_key: dict[Key, OpenGroup] = {}
-        self.by_serial: dict[int, OpenGroup] = {}
         self.small: Table[int, OpenGroup] = Table(MAX_SMALL_GROUPS, MAX_SMALL_BYTES)
         self.solid: Table[int, OpenGroup] = Table(MAX_SOLID_GROUPS, MAX_SOLID_BYTES)
         self.forged: Table[int, OpenGroup] = Table(MAX_FORGED_GROUPS, MAX_FORGED_BYTES)
+        self._open = (self.solid, self.small, self.forged)
         self._closed_small: Table[int, None] = Table(MAX_SMALL_GROUPS)
         self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
         self._context = context
@@ -35,18 +36,21 @@ class Registry:
 
     def __iter__(self) -> Iterator[OpenGroup]:
         """The solid groups first, and each kind newest first."""
-        tables = (self.solid, self.small, self.forged)
-        return chain.from_iterable(reversed(table.items.values()) for table in tables)
+        return chain.from_iterable(reversed(table.items.values()) for table in self._open)
+
+    def get(self, serial: int) -> OpenGroup | None:
+        for table in self._open:
+            if group := table.items.get(serial):
+                return group
+        return None
 
     def oldest(self, count: int) -> list[OpenGroup]:
         """The groups that have been longest in each table."""
-        tables = (self.solid, self.small, self.forged)
-        return [group for table in tables for group in islice(table.items.values(), count)]
+        return [group for table in self._open for group in islice(table.items.values(), count)]
 
     def was_closed(self, key: Key) -> bool:
-        return (
-            digest := hash(key)
-        ) in self._closed_solid.items or digest in self._closed_small.items
+        digest = hash(key)
+        return digest in self._closed_solid.items or digest in self._closed_small.items
 
     def join(self, key: Key, root: bytes | None) -> OpenGroup | None:
         """Files a new signature under the group of its set that has its root, if there is one."""
@@ -79,14 +83,14 @@ class Registry:
             del self.by_key[group.keys.pop(1)]
         self.by_key[key] = group
 
-    def open(self, key: Key, clock: int) -> OpenGroup:
+    def open(self, key: Key, clock: int, finder: RootFinder) -> OpenGroup:
         serial = self._serial = self._serial + 1
-        group = OpenGroup(serial, key, clock, self._context, self.small)
-        self.by_key[key] = self.by_serial[serial] = self.small.items[serial] = group
+        group = OpenGroup(serial, key, clock, self._context, self.small, finder)
+        self.by_key[key] = self.small.items[serial] = group
         return group
 
     def close(self, group: OpenGroup, *, early: bool) -> None:
-        del self.by_serial[group.serial], group.table.items[group.serial]
+        del group.table.items[group.serial]
         group.table.weight -= group.weight
         for claim in group.claims.values():
             group.unlist_root(claim.root)

@@ -42,7 +42,7 @@ class Tracker:
         self.closed: list[tuple[int, list[Group]]] = []
         self.first_layout_sets = 0
         self.open_groups = Registry(self._context)
-        self.clock = Clock(settings.linger, self.open_groups.by_serial.get)
+        self.clock = Clock(settings.linger, self.open_groups.get)
 
         # Where each heading went last. A group that has closed has no keys.
         self._by_heading: dict[Heading, OpenGroup] = {}
@@ -125,9 +125,10 @@ class Tracker:
         if self.open_groups.was_closed(key):
             self.outcomes["after_close"] += 1
             return None
-        if group := self.open_groups.join(key, self._root_of(heading, symbol, payload)):
+        finder = RootFinder()
+        if group := self.open_groups.join(key, self._root_of(heading, symbol, payload, finder)):
             return group
-        group = self.open_groups.open(key, self.clock.now)
+        group = self.open_groups.open(key, self.clock.now, finder)
         member = self._assessors[group.serial] = Assessor(group)
         self._slots.open(member)
         if heading.version is not None:
@@ -135,12 +136,14 @@ class Tracker:
         self.clock.watch(group)
         return group
 
-    def _root_of(self, heading: Heading, symbol: int, payload: bytes | None) -> bytes | None:
+    def _root_of(
+        self, heading: Heading, symbol: int, payload: bytes | None, finder: RootFinder
+    ) -> bytes | None:
         layout = heading.layout
         if layout is None or payload is None or layout.is_legacy or not self.effort.hashing:
             return heading.supplied.root if heading.supplied else None
         shard = heading.shard(symbol)
-        return RootFinder().root(payload, layout, shard) if shard < layout.max_shards else None
+        return finder.root(payload, layout, shard) if shard < layout.max_shards else None
 
     def _look_at(self, group: OpenGroup, *, ends_slot: bool) -> None:
         if is_new := group.unvetted:

@@ -28,7 +28,7 @@ _LEAVE_SECONDS = 1.2
 
 def _send(pipe: BinaryIO, update: Update) -> None:
     message = pickle.dumps(update)
-    pipe.write(LENGTH.pack(len(message)) + message)
+    pipe.writelines((LENGTH.pack(len(message)), message))
     pipe.flush()
 
 

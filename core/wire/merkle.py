@@ -9,7 +9,7 @@ _LEAF = b"\x00SOLANA_MERKLE_SHREDS_LEAF"
 _NODE = b"\x01SOLANA_MERKLE_SHREDS_NODE"
 _ENTRY = PROOF_ENTRY_BYTES
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
-_new_leaf = sha256(_LEAF).copy
+_new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
 
 
 def leaf_hash(body: bytes) -> bytes:
@@ -101,7 +101,9 @@ class RootFinder:
                 break
             sibling, proof = proof[:_ENTRY], proof[_ENTRY:]
             learned.append((place ^ 1, sibling + node + proof))
-            node = sha256(_NODE + (sibling + node if place & 1 else node + sibling)).digest()
+            parent = _new_node()
+            parent.update(sibling + node if place & 1 else node + sibling)
+            node = parent.digest()
             place >>= 1
         for place, branch in learned:
             known[place] = (branch, node)

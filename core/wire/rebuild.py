@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 
 from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.headings import HeadingParser
@@ -14,6 +15,8 @@ from fecscope.core.wire.layout import (
 )
 from fecscope.core.wire.merkle import build_tree, completes_tree, full_part, leaf_hash, proof_of
 from fecscope.core.wire.shred import CODING, Heading
+
+_site_of = attrgetter("slot", "version", "fec_set_index", "form")
 
 
 class RebuildError(Exception):
@@ -133,9 +136,8 @@ def _checked(header: SetHeader, rebuilt: dict[int, bytes]) -> dict[int, tuple[He
         parsed = parse(shred, len(shred))
         if not isinstance(parsed, str):
             heading, symbol, payload = parsed
-            site = (heading.slot, heading.version, heading.fec_set_index, heading.form)
             is_in_place = symbol == (shard if shard < header.k else shard - header.k + CODING)
-            if payload and is_in_place and site == expected:
+            if payload and is_in_place and _site_of(heading) == expected:
                 checked[symbol] = heading, payload
                 continue
         raise RebuildError(f"rebuilt data shred {header.fec_set_index + shard} has a wrong header")

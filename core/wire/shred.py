@@ -196,4 +196,4 @@ def has_plausible_header(datagram: bytes) -> bool:
 
 def entry_bytes(data_shred: bytes) -> bytes:
     """The part of a block that a whole data shred carries."""
-    return data_shred[DATA_HEADER_BYTES : int.from_bytes(data_shred[86:88], "little")]
+    return data_shred[DATA_HEADER_BYTES : data_shred[86] | data_shred[87] << 8]

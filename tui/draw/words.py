@@ -44,7 +44,7 @@ def clock_time(time: int | None, *, date: bool = False) -> str:
     if time < EPOCH_TIMES_START:
         return f"{time / SECOND:.3f} s"
     moment = datetime.fromtimestamp(time // SECOND, UTC)
-    text = f"{moment:%H:%M:%S}.{time % SECOND // MILLISECOND:03}"
+    text = f"{moment.time().isoformat()}.{time % SECOND // MILLISECOND:03}"
     return f"{moment:%Y-%m-%d} {text} UTC" if date else text
 
 
