@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from operator import attrgetter
 
 from fecscope.core.engine.traffic import Traffic
@@ -13,7 +14,7 @@ from fecscope.core.units import SECOND
 from fecscope.core.view.history import History, SlotEntry
 from fecscope.core.view.playback import Playback
 from fecscope.core.view.row import Row, row_of
-from fecscope.core.view.trend import WINDOW, Trend, trend_of
+from fecscope.core.view.trend import WINDOW, Point, Trend, points_of, trend_of
 from fecscope.core.view.updates import Update
 
 _RATE_OVER = 2 * SECOND
@@ -35,6 +36,8 @@ class Session:
         # The rows of the slots that are changing, which one frame asks for several times.
         self._changing: dict[SlotEntry, list[Row]] = {}
         self._changing_at: object = None
+        # The points of the window's slots that hold still, each with the slot's revision.
+        self._points: dict[SlotEntry, tuple[int, list[Point]]] = {}
         self._counts: deque[tuple[int, int]] = deque(maxlen=64)
 
     def apply(self, update: Update) -> None:
@@ -150,12 +153,18 @@ class Session:
 
     def trend(self, width: int) -> Trend:
         """Over the last minute while time runs, and over all that is kept at the input's end."""
-        now, rows = self.now, list[Row]()
+        now, known, by_slot = self.now, self._points, []
+        self._points = {}
         for slot in reversed(self.slots()):
             if now is not None and (slot.opened or 0) < now - WINDOW:
                 break
-            rows += reversed(self.rows(slot))
-        return trend_of(rows[::-1], now, width)
+            revision, points = known.get(slot, (None, []))
+            if revision != slot.revision or self.is_changing(slot):
+                points = points_of(self.rows(slot), now)
+            if now is not None and not self.is_changing(slot):
+                self._points[slot] = slot.revision, points
+            by_slot.append(points)
+        return trend_of(list(chain.from_iterable(reversed(by_slot))), now, width)
 
     def _row_now(self, row: Row, now: int) -> Row:
         group = self.group(row) if (row.last_packet or 0) > now else None

@@ -1,7 +1,12 @@
 """Wait and margin over the recent past, for sparklines."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from operator import is_not, itemgetter
+from typing import Any
 
 from fecscope.core.analysis.distribution import percentile
 from fecscope.core.units import SECOND
@@ -10,15 +15,22 @@ from fecscope.core.view.row import Row
 WINDOW = 60 * SECOND
 # A growing window starts this wide, so that its first columns are not each a single set.
 _NARROWEST_GROWING = 10 * SECOND
+# A column's time is rounded up to this many binary digits, so that it seldom changes.
+_STEP_BITS = 3
+
+# A set that counts: when it opened, its wait, spare and margin, the sets that it stands for, and
+# those of them that were never recovered.
+Point = tuple[int | None, int | None, float | None, int | None, int, int]
+_opened, _wait, _spare, _margin, _sets, _never = map(itemgetter, range(6))
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Column:
     """The worst of the sets that opened in one stretch of time. `spare` is margin over m."""
 
-    wait: int | None = None
-    spare: float | None = None
-    never: bool = False
+    wait: int | None
+    spare: float | None
+    never: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,39 +46,57 @@ class Trend:
     least_margin: int | None
 
 
-def trend_of(rows: Iterable[Row], now: int | None, width: int) -> Trend:
+def points_of(rows: Iterable[Row], now: int | None) -> list[Point]:
+    return [
+        (
+            row.opened,
+            row.wait,
+            None if row.margin is None else row.margin / (row.m or row.k or 1),
+            row.margin,
+            row.weight,
+            row.weight * row.never_recovered,
+        )
+        for row in rows
+        if not (row.stray or row.cut or row.is_arriving(now))
+    ]
+
+
+def trend_of(points: list[Point], now: int | None, width: int) -> Trend:
     """With no times, or with fewer sets than columns, each column is a run of sets instead."""
-    counted = [row for row in rows if not (row.stray or row.cut or row.is_arriving(now))]
-    times = [row.opened for row in counted if row.opened is not None]
-    span = None
-    if times and len(times) == len(counted):
-        start, end = min(times), max(times) if now is None else now
-        span = end - start
-    if span is None or (now is None and len(counted) <= width):
-        places = [n * min(width, len(counted)) // len(counted) for n in range(len(counted))]
+    times, count, span = sorted(_known(_opened, points)), len(points), None
+    if times and len(times) == count:
+        span = (times[-1] if now is None else now) - times[0]
+    if span is None or (now is None and count <= width):
+        starts = [-(-place * count // max(1, min(width, count))) for place in range(1, width)]
     else:
         # Columns lie on a fixed grid of time, or each redraw would reshuffle their sets.
         step = max(span + 1, _NARROWEST_GROWING if now else 1) // max(1, width - 1) + 1
-        step = 1 << (step - 1).bit_length() if now else step
-        first = max(start // step, end // step - width + 1)
-        places = [max(0, min(width - 1, time // step - first)) for time in times]
-
-    columns: list[Column | None] = [None] * width
-    for place, row in zip(places, counted, strict=True):
-        column = columns[place] = columns[place] or Column()
-        column.never |= row.never_recovered
-        if row.wait is not None:
-            column.wait = max(row.wait, column.wait or 0)
-        if row.margin is not None:
-            spare = row.margin / (row.m or row.k or 1)
-            column.spare = spare if column.spare is None else min(spare, column.spare)
-    waits = sorted(row.wait for row in counted if row.wait is not None)
+        shift = max(0, step.bit_length() - _STEP_BITS) if now else 0
+        step = -(-step >> shift) << shift
+        first = max(times[0] // step, (times[0] + span) // step - width + 1)
+        starts = [bisect_left(times, (first + place) * step) for place in range(1, width)]
+        points = sorted(points, key=_opened)
+    waits = sorted(_known(_wait, points))
     return Trend(
-        columns=columns,
+        columns=[_column(points[start:stop]) for start, stop in pairwise([0, *starts, count])],
         span=span,
-        sets=sum(row.weight for row in counted),
-        never=sum(row.weight for row in counted if row.never_recovered),
+        sets=sum(map(_sets, points)),
+        never=sum(map(_never, points)),
         p50=percentile(waits, 50),
         p99=percentile(waits, 99),
-        least_margin=min((row.margin for row in counted if row.margin is not None), default=None),
+        least_margin=min(_known(_margin, points), default=None),
+    )
+
+
+def _known(field: Callable[[Point], Any], points: list[Point]) -> Iterable[Any]:
+    return filter(partial(is_not, None), map(field, points))
+
+
+def _column(points: list[Point]) -> Column | None:
+    if not points:
+        return None
+    return Column(
+        wait=max(_known(_wait, points), default=None),
+        spare=min(_known(_spare, points), default=None),
+        never=any(map(_never, points)),
     )

@@ -15,7 +15,7 @@ from fecscope.core.view.packing import pack_data, pack_group
 from fecscope.core.view.row import Row, row_of
 
 # The CPU time that one view of the open groups may take. What does not fit waits for the next.
-_PREVIEW_SECONDS = 0.08
+_PREVIEW_SECONDS = 0.12
 _SMALL_GROUPS_A_VIEW = 16
 # A table is in order of entry, so the group that opened first is among its first few.
 _OLDEST_FEW = 32

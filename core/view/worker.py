@@ -20,7 +20,8 @@ from fecscope.core.tuning import tune_process
 from fecscope.core.view.ingest import LENGTH, SAVE_RECENT
 from fecscope.core.view.updates import Change, Publisher, Update
 
-VIEW_SECONDS = 0.3
+# The least time between views. Live, each costs the watched host a frame as well.
+_FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
 # Small, so that the screen's process is never busy with one message for long.
 _CHANGES_A_MESSAGE = 64
 _LEAVE_SECONDS = 1.2
@@ -52,7 +53,7 @@ def _ingest(job: Job, pipe: BinaryIO) -> None:
     publisher = Publisher(engine)
     changes: list[Change] = []
     failure = None
-    next_view = 0.0
+    next_view, pause = 0.0, _LIVE_VIEW_SECONDS if job.endless else _FILE_VIEW_SECONDS
     try:
         with closing(engine.batches(job.open())) as batches:
             for batch in batches:
@@ -67,7 +68,7 @@ def _ingest(job: Job, pipe: BinaryIO) -> None:
                     changes += publisher.previews() if previewed else []
                     settled = publisher.settled_until(previewed=previewed)
                     _send(pipe, Update(changes, engine.traffic(), settled))
-                    changes, next_view = [], time.monotonic() + VIEW_SECONDS
+                    changes, next_view = [], time.monotonic() + pause
     except InputError as error:
         failure = str(error)
     except BrokenPipeError:

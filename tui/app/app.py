@@ -15,6 +15,8 @@ from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Question, Workspace
 
 REDRAW_SECONDS = 1 / 3
+# A live input is drawn when its news comes, and by the timer only after this long without any.
+_NO_NEWS_SECONDS = 0.8
 MAX_PROMPT_CHARACTERS = 4096
 
 
@@ -58,7 +60,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
         yield self._prompt
 
     def on_mount(self) -> None:
-        self.set_interval(REDRAW_SECONDS, self.tick)
+        self.set_interval(REDRAW_SECONDS, self._tick_if_due)
         self.tick()
 
     def on_resize(self) -> None:
@@ -66,6 +68,12 @@ class FecscopeApp(App[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self._unwatch()
+
+    def _tick_if_due(self) -> None:
+        session = self.workspace.session
+        is_live = session.job.endless and not session.ended
+        if not is_live or monotonic() - self._ticked > _NO_NEWS_SECONDS:
+            self.tick()
 
     def tick(self) -> None:
         now = monotonic()
@@ -146,16 +154,17 @@ class FecscopeApp(App[None], inherit_bindings=False):
     def _receive(self, ingest: Ingest) -> None:
         workspace = self.workspace
         before = workspace.session
-        was_empty = not before.slots()
+        was_empty, traffic = not before.slots(), before.traffic
         if workspace.opening:
             self._unwatch()
         workspace.receive(ingest)
         if ingest.finished:
             self._unwatch()
         session = workspace.session
+        has_news = session.job.endless and session.traffic is not traffic
         if session is self._strict_about and session.failure and not session.traffic.packets:
             self.exit()
-        elif was_empty or session is not before or ingest.finished:
+        elif has_news or was_empty or session is not before or ingest.finished:
             self.tick()
         else:
             self._watch_ingests()

@@ -6,7 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from fecscope.tui.draw.line import STYLES, Line, Role, ascii_line, cropped, runs
+from fecscope.tui.draw.line import STYLES, Line, Role, ascii_line, padded, runs
 
 
 class Canvas(Widget):
@@ -31,7 +31,12 @@ class Canvas(Widget):
             base = self.rich_style
             self._role_styles = {role: base + Style.parse(text) for role, text in STYLES.items()}
         width, styles = self.size.width, self._role_styles
-        line = cropped(self.lines[y], width) if y < len(self.lines) else []
+        line = padded(self.lines[y] if y < len(self.lines) else [], width)
         spans = runs(ascii_line(line) if self._ascii_only else line)
         strip = Strip([Segment(text, styles[role]) for text, role in spans])
-        return strip.adjust_cell_length(width, styles["plain"])
+        # A second strip costs as much as the first, and only wide characters need one.
+        return (
+            strip
+            if strip.cell_length == width
+            else strip.adjust_cell_length(width, styles["plain"])
+        )

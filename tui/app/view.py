@@ -46,10 +46,10 @@ class View(ABC):
 
     @abstractmethod
     def draw(self, width: int, height: int) -> list[Line]:
-        """Called after every key and three times a second, so it must take a few milliseconds."""
+        """Called after every key and a few times a second, so it must take a few milliseconds."""
 
     def tick(self) -> None:  # noqa: B027
-        """Called three times a second, also while another view is shown."""
+        """Called a few times a second, also while another view is shown."""
 
     def keys(self) -> list[Key]:
         """The keys that work now. They win over the global ones."""
