@@ -19,7 +19,8 @@ from fecscope.core.errors import InputError, os_cause
 # By default pyshark obeys a config.ini in the working directory, which can name any program to run.
 pyshark.config.fp_config_path = pyshark.config.pyshark_config_path
 
-DUMPCAP_BUFFER_MIB = 64
+# 0.7 s at 50,000 packets a second. It only bridges our pauses: a backlog waits with us.
+DUMPCAP_BUFFER_MIB = 48
 
 
 def find_program(name: str) -> str | None:

@@ -19,7 +19,8 @@ from tests.support import FECSCOPE
 from tests.terminal import Terminal
 
 SIZE = (160, 45)
-SECONDS = 20
+# Ten times as long as our backlog lasts at the top rate, so that it cannot hide a shortfall.
+SECONDS = 60
 
 
 def live(host, reader):
@@ -58,8 +59,14 @@ def input_page(terminal):
     return " ".join(terminal.expect("A shred missing").split())
 
 
+def lags(terminal):
+    """Every lag that the top line has shown, in seconds."""
+    text = re.sub(rb"\x1b\[[\d;]*m", b"", terminal.received)
+    return [float(lag) for lag in re.findall(rb"lag ([\d.]+) ?s", text)]
+
+
 def rates(host):
-    for rate in (15_000, 35_000, 50_000):
+    for rate in (15_000, 50_000):
         capture = host.folder / "fast.pcap"
         sent = simulated(capture, SECONDS, rate)
         for reader in READERS:
@@ -74,13 +81,14 @@ def rates(host):
                     sending_output = sending.stdout.read()
                 share = (cpu_seconds(terminal) - cpu) / (time.monotonic() - started)
                 achieved = re.search(r"([\d.]+) pps", sending_output)[1]
-                watch(terminal, 3)
+                shown = lags(terminal)
+                watch(terminal, 3 + 2 * shown[-1])
                 page = input_page(terminal)
             read = int(re.search(r"([\d,]+) read", page)[1].replace(",", ""))
             print(
                 f"{reader:8}{float(achieved):7,.0f}/s: {sent - read:,} of {sent:,} uncounted, "
                 f"{'some checks shed' if 'shed' in page else 'every check on'}, "
-                f"{share:.0%} of a core, at most {peak:.0f} MB"
+                f"{share:.0%} of a core, at most {peak:.0f} MB and a lag of {max(shown)} s"
             )
 
 
@@ -99,17 +107,17 @@ def key_latencies(terminal, count=200):
 
 def cost(host):
     capture = host.folder / "usual.pcap"
-    simulated(capture, 60)
+    simulated(capture, 2 * SECONDS + 30)
     for reader in READERS:
         with sender(host, capture, 5000) as sending:
-            time.sleep(2)  # for the sender to load its capture
+            time.sleep(3)  # for the sender to load its capture
             started = time.monotonic()
             with live(host, reader) as terminal:
                 terminal.expect("LIVE")
                 painted = time.monotonic() - started
                 terminal.expect("■")
                 shown = time.monotonic() - started
-                watch(terminal, 12)  # until sets close as fast as they open
+                watch(terminal, SECONDS)  # until the sparklines' window is full
                 cpu, written = cpu_seconds(terminal), len(terminal.received)
                 watch(terminal, SECONDS)
                 share = (cpu_seconds(terminal) - cpu) / SECONDS

@@ -39,6 +39,12 @@ def test_the_help_loads_neither_the_engine_nor_a_large_library():
     assert re.findall(heavy, done.stdout.decode()) == []
 
 
+def test_the_screens_process_can_name_any_input_without_loading_numpy():
+    modules = "fecscope.tui.app.app, fecscope.tui.app.opening, fecscope.core.live.capture"
+    script = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-P", "-c", script], check=False).returncode == 0
+
+
 @pytest.mark.parametrize("name", cli.commands)
 def test_a_commands_help_is_short_and_still_names_every_option(name):
     brief, full = printed(name, "--help"), printed(name, "--help-all")

@@ -40,6 +40,7 @@ def test_a_remembered_heading_never_changes_what_a_datagram_parses_to(family):
         datagram = random.choice(shreds)
         datagram = damaged(datagram, random) if random.random() < 0.5 else datagram
         length = len(datagram) + random.choice([0] * 9 + [4])
+        datagram = datagram[: random.choice([None, None, 88, 89, 1203])]
         parsed, shred = parser.parse(datagram, length), parse_shred(datagram, length)
         if isinstance(shred, str):
             assert parsed == shred
