@@ -62,6 +62,11 @@ def unpack_each(form: str, buffer: bytes, offsets: Column) -> list[Column]:
     return [records[name].astype("i8") for name in record.names]
 
 
+def leading(holds: "NDArray[Any]") -> int:
+    """How many are true before the first that is not."""
+    return len(holds) if holds.all() else int(holds.argmin())
+
+
 def numbered(codes: Column, origin_of: Callable[[int], Origin]) -> tuple[list[Origin], Column]:
     """The origins that some codes stand for, and the place of each code's among them."""
     distinct = sorted(set(codes.tolist()))

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fecscope.core.capture.batch import Column, FrameBatch, Origin, column, numbered, unpack_each
+from fecscope.core.capture.batch import (
+    Column,
+    FrameBatch,
+    Origin,
+    column,
+    leading,
+    numbered,
+    unpack_each,
+)
 from fecscope.core.capture.container import MAX_RECORD_BYTES, ContainerParser, DamageError
 from fecscope.core.capture.frames import SHREDCAP, Interface
 from fecscope.core.capture.link import COOKED_V2, COOKED_V2_BYTES, COOKED_V2_INDEX
@@ -34,6 +42,7 @@ MAX_INTERFACES = 4096
 _MAX_ENDINGS, _MAX_ENDING_BYTES = 256, 64
 # A packet block's length and interface, the two halves of its time, and its packet's lengths.
 _PACKET_FORMS, _PACKET_START = {PACKET: "4xIIIIII", OLD_PACKET: "4xIH2xIIII"}, 28
+_SIMPLE_PACKET_START = 12
 _DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out", None)
 _SMALLEST = {
     SECTION: 28,
@@ -109,6 +118,8 @@ class PcapngParser(ContainerParser):
                 raise DamageError(self._offset + at, "a block's two lengths differ")
             if kind in _PACKET_FORMS:
                 at = self._packets(kind, buffer, at)
+            elif kind == SIMPLE_PACKET:
+                at = self._simple_packets(buffer, at)
             else:
                 self._other(kind, buffer[at : at + length], at)
                 at += length
@@ -124,13 +135,10 @@ class PcapngParser(ContainerParser):
         order, offsets = self._order, self._run(kind, buffer, at)
         fields = unpack_each(order + _PACKET_FORMS[kind], buffer, offsets)
         sizes, numbers, _, _, captured, _ = fields
-        (closing,) = unpack_each(order + "I", buffer, offsets + sizes - 4)
-        is_sound = (closing == sizes) & (sizes % 4 == 0) & (sizes <= MAX_RECORD_BYTES)
-        is_sound &= (numbers < len(self._sources)) & (captured <= sizes - _SMALLEST[kind])
-        if not is_sound[0]:
+        count = leading((numbers < len(self._sources)) & (captured <= sizes - _SMALLEST[kind]))
+        if not count:
             self._source(int(numbers[0]), at)
             raise DamageError(self._offset + at, "a packet is longer than its block")
-        count = len(offsets) if is_sound.all() else is_sound.argmin()
         offsets, sizes, numbers, high, low, captured, lengths = (
             each[:count] for each in (offsets, *fields)
         )
@@ -155,8 +163,20 @@ class PcapngParser(ContainerParser):
         )
         return int(ends[-1])
 
+    def _simple_packets(self, buffer: bytes, at: int) -> int:
+        """As `_packets`, for blocks that have no time, interface or options."""
+        source, offsets = self._source(0, at), self._run(SIMPLE_PACKET, buffer, at)
+        sizes, lengths = unpack_each(self._order + "4xII", buffer, offsets)
+        captured = lengths.clip(0, sizes - _SMALLEST[SIMPLE_PACKET])
+        starts, origins = offsets + _SIMPLE_PACKET_START, [(source.interface, self._direction)]
+        stops = starts + captured.clip(0, source.snap_length or MAX_RECORD_BYTES)
+        self._batches.append(
+            FrameBatch(buffer, [None] * len(starts), starts, stops, lengths, origins, starts * 0)
+        )
+        return at + int(sizes.sum())
+
     def _run(self, kind: int, buffer: bytes, at: int) -> Column:
-        """Where each whole block starts, as far as they are of one kind."""
+        """Where each block starts, as far as they are whole, of one kind and of sound length."""
         unpack, smallest = struct.Struct(self._order + "II").unpack_from, _SMALLEST[kind]
         offsets, last = [], len(buffer) - smallest
         while at <= last:
@@ -165,7 +185,12 @@ class PcapngParser(ContainerParser):
                 break
             offsets.append(at)
             at += length
-        return column(offsets if at <= len(buffer) else offsets[:-1])
+        starts = column(offsets if at <= len(buffer) else offsets[:-1])
+        (sizes,) = unpack_each(self._order + "4xI", buffer, starts)
+        (closing,) = unpack_each(self._order + "I", buffer, starts + sizes - 4)
+        return starts[
+            : leading((closing == sizes) & (sizes % 4 == 0) & (sizes <= MAX_RECORD_BYTES))
+        ]
 
     def _times(self, numbers: Column, stamps: Column) -> list[int | None]:
         sources = self._sources
@@ -219,14 +244,6 @@ class PcapngParser(ContainerParser):
             if len(self._sources) >= MAX_INTERFACES:
                 raise DamageError(self._offset + at, f"more than {MAX_INTERFACES:,} interfaces")
             self._sources.append(self._describe(block))
-        elif kind == SIMPLE_PACKET:
-            source = self._source(0, at)
-            (on_wire,) = struct.unpack_from(order + "I", block, 8)
-            captured = min(on_wire, source.snap_length or on_wire, len(block) - 16)
-            data = block[12 : 12 + captured]
-            self._batches.append(
-                FrameBatch.of([(None, source.interface, data, on_wire, self._direction)])
-            )
         elif kind == STATISTICS:
             (number,) = struct.unpack_from(order + "I", block, 8)
             event, total = statistics_of(block, order)
