@@ -26,13 +26,15 @@ class DeadlinesWithSlots(Deadlines):
     def add(self, group: Group) -> None:
         super().add(group)
         for measure, ledger in self._ledgers.items():
-            self._count(measure, ledger.add(group if measure.repair else without_repair(group)))
+            self.count_slots(
+                measure, ledger.add(group if measure.repair else without_repair(group))
+            )
 
     def finish(self) -> None:
         for measure, ledger in self._ledgers.items():
-            self._count(measure, ledger.pending())
+            self.count_slots(measure, ledger.pending())
 
-    def _count(self, measure: Measure, slots: list[SlotFacts]) -> None:
+    def count_slots(self, measure: Measure, slots: list[SlotFacts]) -> None:
         for facts in slots:
             if not (facts.cut or facts.own):
                 timing = Timing(facts.leader, facts.first_arrival, _FATES[facts.state], facts.wait)

@@ -59,7 +59,7 @@ class Engine:
         self.span = Span()
         self.on_shred: Callable[[Heading, int, bytes | None, int | None, Path], None] | None = None
         self.ended = False
-        self._described: Literal["symbols", "counts"] | None = None
+        self.described: Literal["symbols", "counts"] | None = None
         self._direction = Direction(local_ips)
         self._shedder = Shedder(settings, self.tracker.effort)
         self._parser = HeadingParser()
@@ -123,7 +123,7 @@ class Engine:
                 elif topic in self._notices or len(self._notices) < MAX_NOTICES:
                     self._notices[topic] = item
             case Described(kind):
-                self._described = kind
+                self.described = kind
             case Progress(share):
                 traffic.progress = share
             case RootedSlot(slot):
@@ -146,7 +146,7 @@ class Engine:
             start=span.start,
             end=span.end,
             longest_silence=self._longest_silence(),
-            too_short=span.too_short and not self._described,
+            too_short=span.too_short and not self.described,
             wholly_suspect=span.wholly_suspect,
             direction_basis=self._direction.basis,
             direction=self._direction.describe(),
@@ -243,8 +243,8 @@ class Engine:
 
     def _mark(self, group: Group, *, ended: bool) -> None:
         self.span.mark(group, ended=ended)
-        if self._described:
-            group.described, group.stray_cause, group.cut = self._described, None, False
+        if self.described:
+            group.described, group.stray_cause, group.cut = self.described, None, False
 
     def _finish(self) -> Iterator[list[Closed]]:
         self._count(self._direction.admit_until(None))

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from fecscope.core.capture.rows.headers import HeaderShred
 from fecscope.core.engine.engine import Engine
+from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import path_fields
 from fecscope.core.export.record import Record
 from fecscope.core.observation import Path
@@ -28,9 +29,11 @@ class HeaderRows:
         self._sets: OrderedDict[object, tuple[RootFinder, LegacyPayloads]] = OrderedDict()
         self._rows: list[Record] = []
         self._seen_twice = 0
-        engine.on_shred = self._add
+        self._engine, engine.on_shred = engine, self._add
 
     def take(self) -> list[Record]:
+        if self._engine.described:
+            raise InputError("a description has no slot, so no headers: fecscope set exports it")
         self._drop_if_seen_twice()
         rows, self._rows = self._rows, []
         return rows

@@ -130,7 +130,7 @@ class _Run:
         self._pace.note(count, newest, now, thread_time_ns())
         # With frames in hand more may be waiting, so only their time is sure.
         reached = (newest or now) - self._tap.delay
-        if (end := self._ending(now)) is not None:
+        if (end := self._ending()) is not None:
             batches = [each.where([(time or 0) <= end for time in each.times]) for each in batches]
             reached, self._is_read = min(reached, end), reached >= end
         self._reached = max(self._reached, reached)
@@ -143,11 +143,12 @@ class _Run:
         packets = self._intake.take(batches, reached, now, most)
         return Read(packets, self._reached, now - self._pace.backlog, size)
 
-    def _ending(self, now: int) -> int | None:
+    def _ending(self) -> int | None:
         """The time at which the capture ends, once that has come."""
         overdue = -1 if self._deadline is None else monotonic_ns() - self._deadline
         if self._end is None and (overdue >= 0 or self._control.stop_requested):
-            self._end = now - max(0, overdue)
+            # The wall clock is read last, so that a run is never shorter than was asked.
+            self._end = time_ns() - max(0, overdue)
         return self._end
 
     def _health(self, now: int) -> Items:

@@ -40,4 +40,4 @@ class RunningDeadlines(DeadlinesWithSlots):
         if is_closed:
             for repair, briefs in zip((True, False), zip(*held, strict=True), strict=True):
                 if facts := facts_of(briefs):
-                    self._count(Measure("slot", repair), [facts])
+                    self.count_slots(Measure("slot", repair), [facts])

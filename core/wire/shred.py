@@ -142,17 +142,10 @@ def parse_shred(datagram: bytes, length: int) -> Shred | str:
     repair = length == whole + NONCE_BYTES
 
     if layout.is_data:
-        _, slot, index, version, set_index, parent, flags, size = DATA_HEADER.unpack_from(
-            datagram, SIGNATURE_BYTES
-        )
-        if fault := data_fault(slot, index, set_index, parent, flags):
-            return fault
-        if not DATA_HEADER_BYTES <= size <= layout.shard_end:
-            return "bad_size"
-        return Shred(
-            slot, set_index, version, signature, layout.form, None,
-            flags, parent, size, repair, layout, None, index - set_index, payload,
-        )  # fmt: skip
+        shred = _data_header(datagram, layout)
+        if not isinstance(shred, str):
+            shred.signature, shred.repair, shred.payload = signature, repair, payload
+        return shred
 
     if captured < CODING_HEADER_BYTES:
         return HEADER_CUT_OFF
@@ -167,8 +160,8 @@ def parse_shred(datagram: bytes, length: int) -> Shred | str:
     )  # fmt: skip
 
 
-def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | str:
-    """Ledgers and repair replies hold legacy data cut to its size, so every copy is re-padded."""
+def _data_header(datagram: bytes, layout: Layout) -> Shred | str:
+    """A data shred as far as its header tells, with no signature."""
     _, slot, index, version, set_index, parent, flags, size = DATA_HEADER.unpack_from(
         datagram, SIGNATURE_BYTES
     )
@@ -176,16 +169,25 @@ def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | 
         return fault
     if not DATA_HEADER_BYTES <= size <= layout.shard_end:
         return "bad_size"
-    if length < size:
-        return TOO_SHORT
-    if version == 0 and set_index == 0 and datagram.startswith(_NO_SIGNATURE):
-        return NO_FEC_INFORMATION
-    payload = datagram[:size].ljust(FULL_BYTES, b"\0") if len(datagram) >= size else None
-    repair = length - NONCE_BYTES in (size, FULL_BYTES)
     return Shred(
         slot, set_index, version, None, layout.form, None,
-        flags, parent, size, repair, layout, None, index - set_index, payload,
+        flags, parent, size, False, layout, None, index - set_index,
     )  # fmt: skip
+
+
+def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | str:
+    """Ledgers and repair replies hold legacy data cut to its size, so every copy is re-padded."""
+    shred = _data_header(datagram, layout)
+    if isinstance(shred, str):
+        return shred
+    size = shred.size or 0
+    if length < size:
+        return TOO_SHORT
+    if shred.version == shred.fec_set_index == 0 and datagram.startswith(_NO_SIGNATURE):
+        return NO_FEC_INFORMATION
+    shred.payload = datagram[:size].ljust(FULL_BYTES, b"\0") if len(datagram) >= size else None
+    shred.repair = length - NONCE_BYTES in (size, FULL_BYTES)
+    return shred
 
 
 def has_plausible_header(datagram: bytes) -> bool:

@@ -56,7 +56,7 @@ class Result:
         engine = Engine(Settings(**settings))
         rows = HeaderRows(engine)
         self.groups = list(engine.run(open_stream()))
-        self.headers = rows.take()
+        self.headers = [] if engine.described else rows.take()
         self.records = [record_of(group) for group in self.groups]
         self.traffic = engine.traffic()
         self.warnings = [notice.text for notice in self.traffic.notices if notice.warning]

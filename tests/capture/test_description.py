@@ -4,7 +4,7 @@ import pytest
 
 from fecscope.core.api import describe
 from fecscope.core.errors import InputError
-from tests.support import fecscope
+from tests.support import fecscope, refusal
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,8 @@ def test_report_draws_a_description_as_set_does():
     drawn = fecscope("set", text).stdout
     assert "needs 1 additional compatible symbol" in drawn
     assert fecscope("report", "-", input=text).stdout == drawn
+
+
+def test_decode_invents_no_headers_for_a_description(tmp_path):
+    (tmp_path / "set.txt").write_text("32:32 data=2 coding=1")
+    assert "a description has no slot" in refusal("decode", tmp_path / "set.txt")
