@@ -79,6 +79,8 @@ def test_it_always_leaves_even_with_a_silent_pipe(ending, tmp_path):
     [
         ({"LANG": "C"}, True),
         ({"LANG": "C", "LC_CTYPE": "C.UTF-8"}, False),
+        ({"LANG": "C", "LC_CTYPE": "C.UTF-8", "PYTHONUTF8": "1"}, False),  # as from Python 3.15
+        ({"LANG": "C", "PYTHONUTF8": "0"}, True),
         ({"LANG": "C.UTF-8"}, False),
     ],
 )

@@ -3,10 +3,10 @@
 import locale
 import os
 import re
-import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby, zip_longest
+from pathlib import Path
 from typing import Literal
 
 Role = Literal[
@@ -47,15 +47,18 @@ _SEPARATOR = re.compile(r"^ · $|(?<=\S) · (?=\S)")
 
 def wants_ascii() -> bool:
     """Whether the user's locale is not UTF-8. Python hides a plain C locale, so ask the names."""
-    # Under LANG=C it turns on its UTF-8 mode, and sets LC_CTYPE itself.
-    is_coerced = sys.flags.utf8_mode and os.environ.get("LC_CTYPE") in (
-        "C.UTF-8",
-        "C.utf8",
-        "UTF-8",
-    )
-    names = ("LC_ALL", "LANG") if is_coerced else ("LC_ALL", "LC_CTYPE", "LANG")
-    named = next(filter(None, map(os.environ.get, names)), "")
-    return named in ("C", "POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
+    given = _environment_at_start()
+    named = next(filter(None, map(given.get, (b"LC_ALL", b"LC_CTYPE", b"LANG"))), b"")
+    return named in (b"C", b"POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
+
+
+def _environment_at_start() -> Mapping[bytes, bytes]:
+    """Under LANG=C, Python sets LC_CTYPE itself. Only Linux still has what the user set."""
+    try:
+        entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    except OSError:
+        return os.environb
+    return dict(entry.partition(b"=")[::2] for entry in entries)
 
 
 def to_ascii(text: str) -> str:
