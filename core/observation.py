@@ -76,7 +76,7 @@ class Drops:
 
 @dataclass(frozen=True, slots=True)
 class Lag:
-    """We ran more than a second, or a full buffer, behind the capture between two times."""
+    """We ran more than a second, or nearly a full buffer, behind the capture between two times."""
 
     start: int
     end: int

@@ -81,6 +81,9 @@ class _Live(_Borrowed, LiveCapture):  # type: ignore[misc]
     def command(self, interfaces: Sequence[Sequence[str]]) -> list[str]:
         # Options before the first -i apply to every interface, and those after one to it alone.
         shared = ["-p", "-B", str(DUMPCAP_BUFFER_MIB), *self._get_dumpcap_parameters()]
+        if len(interfaces) > 1:
+            # It then drains the kernel into a queue of its own, which by default drops past 1 MB.
+            shared += ["-C", str(DUMPCAP_BUFFER_MIB * 2**20)]
         return [self._get_tshark_path(), *shared, *(word for own in interfaces for word in own)]
 
 

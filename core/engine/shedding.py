@@ -4,6 +4,7 @@ from fecscope.core.observation import Backlog, Notice
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.units import MILLISECOND, SECOND
 
+LOAD_TOPIC = "load"
 # Sets are suspect from a lag of a second, so act well before that.
 SHED_HASHING_AT = 350 * MILLISECOND
 SHED_REBUILDING_AT = 420 * MILLISECOND
@@ -45,5 +46,7 @@ class Shedder:
         self._effort.hashing, self._effort.rebuilding = verifies and level < 1, level < 2
         if level:
             shed = _SHED[level] if verifies else "payloads"
-            return Notice("load", f"overloaded: {shed} shed, and sets may show late")
-        return Notice("load", "checks were shed under load earlier, and are back on", warning=False)
+            return Notice(LOAD_TOPIC, f"overloaded: {shed} shed, and sets may show late")
+        return Notice(
+            LOAD_TOPIC, "checks were shed under load earlier, and are back on", warning=False
+        )

@@ -25,6 +25,7 @@ from fecscope.core import VERSION
 from fecscope.core.analysis.feed_rules import OTHER, FeedRule
 from fecscope.core.analysis.feeds import Feed, Feeds
 from fecscope.core.analysis.health import Health, with_thinness
+from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.export.record_stream import RecordStream
 from fecscope.core.track.group import CONFLICTS, STATUSES, Group, StrayCause
@@ -159,7 +160,7 @@ def _capture_metrics(traffic: Traffic) -> Iterator[Metric]:
     outcomes = [(outcome, traffic.outcomes[outcome]) for outcome in OUTCOMES]
     yield _counters("packets", "Packets; a set's are counted when it closes.", "outcome", outcomes)
     yield CounterMetricFamily("fecscope_shreds", "Shred packets, as they arrive.", traffic.shreds)
-    shedding = any(notice.topic == "load" and notice.warning for notice in traffic.notices)
+    shedding = any(notice.topic == LOAD_TOPIC and notice.warning for notice in traffic.notices)
     yield GaugeMetricFamily("fecscope_shedding", "1 while overload sheds checks.", int(shedding))
     if traffic.drops is not None:
         meaning = "Packets that the capture itself lost."

@@ -12,6 +12,7 @@ from time import monotonic_ns, sleep, thread_time_ns, time_ns
 from fecscope.core.errors import InputError
 from fecscope.core.live.access import open_tap
 from fecscope.core.live.diagnosis import Diagnosis
+from fecscope.core.live.headroom import Headroom
 from fecscope.core.live.intake import Intake
 from fecscope.core.live.options import LiveOptions
 from fecscope.core.live.pace import Pace
@@ -78,6 +79,8 @@ class _Run:
         self._is_read = self._is_closed = self._cuts_payloads = False
         self._pace = Pace(tap.delay, now, thread_time_ns())
         self._waiting = Waiting()
+        self._headroom = Headroom(tap.silent_buffer, now) if tap.silent_buffer else None
+        self._crowded: list[Lag] = []
         self._diagnosis = Diagnosis(options, now)
         self._intake = Intake(options, tap.disorder, self._diagnosis)
         self._saved: tuple[int, Notice] | None = None
@@ -128,6 +131,10 @@ class _Run:
         now, newest = time_ns(), batches[-1].times[-1] if batches else None
         count = sum(map(len, batches))
         self._pace.note(count, newest, now, thread_time_ns())
+        if self._headroom:
+            frame_bytes = sum(int(batch.lengths.sum()) for batch in batches)
+            if crowded := self._headroom.note(frame_bytes, newest, now):
+                self._crowded.append(crowded)
         # With frames in hand more may be waiting, so only their time is sure.
         reached = (newest or now) - self._tap.delay
         if (end := self._ending()) is not None:
@@ -155,7 +162,8 @@ class _Run:
         dropped, lag = self._tap.new_drops(), self._waiting.lag(now)
         if dropped:
             yield self._kept(Drops(dropped, self._polled, now))
-        self._polled = now
+        yield from map(self._kept, self._crowded)
+        self._polled, self._crowded = now, []
         if lag > SUSPECT_LAG or self._waiting.is_full:
             yield self._kept(Lag(now - lag, now))
         yield Backlog(lag, self._pace.load, self._cuts_payloads)

@@ -33,6 +33,8 @@ class Tap(ABC):
     name: str
     delay: int
     kernel_buffers = 1
+    # The bytes of its buffer, if it cannot tell when that overflows.
+    silent_buffer: int | None = None
     # Whether its buffer holds what comes while we rest.
     is_roomy = True
     # Whether the last read may have left frames behind.

@@ -61,6 +61,32 @@ class Kernel(Tap):
         return arrived
 
 
+class SilentKernel(Kernel):
+    """As dumpcap's. It holds 0.4 s, drops the newest past that, and stalls once."""
+
+    ROOM = 2000
+    silent_buffer = sum(frame[3] for frame in FRAMES[:ROOM])
+
+    def __init__(self, stall):
+        super().__init__()
+        self._stall, self._held = stall, []
+
+    def read(self, timeout):
+        if self.taken > 3000:
+            self.pass_time(self._stall)
+            self._stall = 0
+        self.pass_time(timeout * SECOND * (not self._held))
+        arrived = bisect_right(TIMES, self.now)
+        held, self.taken = self._held + FRAMES[self.taken : arrived], arrived
+        self.dropped += len(held[self.ROOM :])
+        frames, self._held = held[:READ_FRAMES], held[READ_FRAMES : self.ROOM]
+        self.has_more = bool(self._held)
+        return [FrameBatch.of(frames)] if frames else []
+
+    def new_drops(self):
+        return None
+
+
 @pytest.fixture
 def watch(monkeypatch):
     def run(engine, kernel, cost=600 * MICROSECOND, **options):
@@ -123,6 +149,21 @@ def test_a_full_backlog_takes_no_more_and_the_kernels_drops_are_told(watch, monk
     traffic = engine.traffic()
     assert traffic.drops == kernel.dropped == len(FRAMES) - traffic.packets > 500
     assert all(group.capture_suspect for group in groups if group.status in ("short", "absent"))
+
+
+@pytest.mark.parametrize(("stall", "overflows"), [(0, False), (500 * MS, True)])
+def test_a_silent_buffer_that_fills_within_a_second_makes_sets_suspect(
+    watch, tmp_path, stall, overflows
+):
+    engine, kernel, path = Engine(Settings()), SilentKernel(stall), str(tmp_path / "a.pcapng")
+    groups = watch(engine, kernel, cost=0, recording=Recording(path))
+    lost = [group.capture_suspect for group in groups if group.status in ("short", "absent")]
+    assert bool(kernel.dropped) == bool(lost) == any(g.capture_suspect for g in groups) == overflows
+    assert all(lost)
+    assert not groups[0].capture_suspect
+    assert not groups[-1].capture_suspect
+    replayed = Engine(Settings()).run(read_files([path], FileOptions()))
+    assert [g.capture_suspect for g in replayed] == [g.capture_suspect for g in groups]
 
 
 def test_what_comes_after_the_end_is_no_drop_however_long_the_backlog_takes(watch):

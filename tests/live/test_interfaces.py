@@ -120,6 +120,16 @@ def test_the_packet_socket_places_its_drops_in_time(host):
     assert f"drops {45_000 - watch.records[1]['packets']:,}" in summary
 
 
+@pytest.mark.parametrize("where", [[], ["-i", "eth0", "-i", "lo"]], ids=["one", "two"])
+def test_dumpcap_holds_what_comes_while_we_pause(host, where):
+    flood = write_pcap(host.folder / "flood.pcap", [udp_frame(SHREDS[0])] * 1000)
+    with host.watching(*where, "--reader", "pyshark", "--no-verify") as watch:
+        watch.process.send_signal(signal.SIGSTOP)
+        host.replay(flood, "--topspeed", "--loop", "10")
+        watch.process.send_signal(signal.SIGCONT)
+    assert [record["packets"] for record in watch.records] == [10_000]
+
+
 def test_when_dumpcap_dies_what_was_read_is_still_reported(host):
     with host.watching("--reader", "pyshark", status=2, ends_itself=True) as watch:
         host.send(map(udp_frame, SHREDS))

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.live.support import udp_frame
+from tests.live.support import udp_frame, write_pcap
 from tests.support import FECSCOPE, make_sets, report
 from tests.terminal import Terminal
 
@@ -39,6 +39,20 @@ def test_short_sets_through_dumpcap_offer_the_native_reader(host):
         terminal.read(1)
         host.send(FRAMES)
         terminal.expect("--reader native tells them")
+
+
+def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
+    flood = write_pcap(host.folder / "flood.pcap", FRAMES[:9] * 112)
+    with live(host, "-i", "eth0", "--no-verify") as terminal:
+        terminal.expect("no packets at all")
+        terminal.read(1)
+        (dumpcap,) = (process for process in terminal.family() if process.name() == "dumpcap")
+        dumpcap.suspend()
+        host.replay(flood, "--topspeed", "--loop", "45")
+        dumpcap.resume()
+        terminal.expect("suspect")
+        terminal.type("i")
+        terminal.expect("short sets may be our loss")
 
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "hang up"])

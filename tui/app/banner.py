@@ -1,10 +1,13 @@
 """The line under the sparklines: the most pressing reason to doubt the screen, if there is one."""
 
+from fecscope.core.engine.shedding import LOAD_TOPIC
+from fecscope.core.view.row import Row
 from fecscope.core.view.session import Session
 from fecscope.tui.draw.line import Line, Span, cropped, width_of
 from fecscope.tui.draw.words import TOO_SHORT
 
 _OFFER_NATIVE = "sets run short and dumpcap hides its drops: --reader native tells them"
+_FELL_BEHIND = "we fell behind, so short sets may be our loss: --reader native tells"
 
 
 def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
@@ -13,10 +16,18 @@ def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
     found: list[Span] = []
     if session.failure:
         found.append((session.failure, "problem"))
-    found += [(notice.text, "warning") for notice in reversed(traffic.notices) if notice.warning]
+    warnings = {n.topic: n.text for n in reversed(traffic.notices) if n.warning}
+    overload = warnings.pop(LOAD_TOPIC, None)
+    found += [(text, "warning") for text in warnings.values()]
+    hides_drops = session.job.save_recent and traffic.drops is None
+    short = _lately_short(session) if hides_drops else []
+    if fell_behind := any(row.suspect for row in short):
+        found.append((_FELL_BEHIND, "warning"))
+    if overload:
+        found.append((overload, "warning"))
     if traffic.wholly_suspect:
         found.append(("the capture dropped packets, so any loss shown may be its own", "warning"))
-    if session.job.save_recent and traffic.drops is None and _sets_run_short(session):
+    if short and not fell_behind:
         found.append((_OFFER_NATIVE, "warning"))
     history = session.history
     strays = len(history.strays.rows) + history.evicted_strays
@@ -30,9 +41,9 @@ def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
     return found + [(notice.text, "dim") for notice in mild]
 
 
-def _sets_run_short(session: Session) -> bool:
+def _lately_short(session: Session) -> list[Row]:
     recent = (row for slot in session.slots()[-25:] for row in slot.rows.values())
-    return any(row.never_recovered and row.is_problem(session.now) for row in recent)
+    return [row for row in recent if row.never_recovered and row.is_problem(session.now)]
 
 
 def banner_lines(session: Session, greeting: str, width: int) -> list[Line]:
