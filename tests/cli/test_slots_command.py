@@ -77,6 +77,14 @@ def test_real_entry_counts(outside, name, expected):
     assert slot | expected | {"undecoded": [], "conflicts": []} == slot
 
 
+def test_header_rows_say_why_their_entries_are_not_counted(tmp_path):
+    rows = tmp_path / "headers.csv"
+    fecscope("decode", "--sample", "worked-example", "-o", rows)
+    assert (
+        "not counted: its payloads are not at hand" in fecscope("slots", rows, "--entries").stdout
+    )
+
+
 def test_the_testnet_slots_end_is_found_only_by_recovery(outside):
     assert slots_of(job_on(outside / "data", TESTNET))[0]["last_index"] == 479
     assert slots_of(job_on(outside / "data", TESTNET, decode=False))[0]["state"] == "end_unknown"

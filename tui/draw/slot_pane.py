@@ -47,7 +47,7 @@ def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
         *labelled(" leader", flowed(leader, room), _INDENT),
         *labelled(" note", [cropped(joined(alerts), room)] if alerts else [], _INDENT),
         *labelled(" block", flowed(block, room), _INDENT),
-        *labelled(" entries", flowed(slot_words.contents_parts(slot.contents), room), _INDENT),
+        *labelled(" entries", flowed(slot_words.contents_parts(slot), room), _INDENT),
     ]
     legend = inset(strip_legend(width - 2))[: max(0, PANE_HEIGHT - len(lines))]
     return filled(lines, PANE_HEIGHT - len(legend)) + legend

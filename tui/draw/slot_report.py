@@ -29,10 +29,9 @@ def table_lines(slots: Sequence[PlacedSlot], width: int, *, contents: bool = Fal
     rows = SlotRows(max(len(each.digest.marks) for each in slots), width)
     lines, room = [rows.heading()], width - LABEL_WIDTH - 2
     for placed, block in zip(slots, rows.blocks(slots), strict=True):
-        inside = placed.digest.contents
-        parts = slot_words.contents_parts(inside) if contents else []
+        parts = slot_words.contents_parts(placed.digest) if contents else []
         notes = flowed(slot_words.alerts(placed.digest) + parts, room)
-        for text in slot_words.undecoded_texts(inside):
+        for text in slot_words.undecoded_texts(placed.digest.contents):
             notes += wrapped(text, room, "warning")
         lines += block + labelled("", notes, LABEL_WIDTH + 2)
     return [*lines, [], *strip_legend(width)]

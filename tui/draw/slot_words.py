@@ -57,9 +57,11 @@ def alerts(slot: SlotDigest) -> list[Line]:
     return found
 
 
-def contents_parts(inside: Contents | None) -> list[Line]:
+def contents_parts(slot: SlotDigest) -> list[Line]:
+    inside = slot.contents
     if inside is None:
-        return [[("not counted: the data is not at hand until its sets close", "dim")]]
+        why = "the slot is still arriving" if slot.arriving else "its payloads are not at hand"
+        return [[(f"not counted: {why}", "dim")]]
     kinds = f"{inside.legacy:,} legacy, {inside.v0:,} v0, {inside.v1:,} v1"
     markers = ", ".join(dict.fromkeys(inside.markers)).replace("_", " ")
     return [
