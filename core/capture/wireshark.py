@@ -20,7 +20,8 @@ from fecscope.core.errors import InputError, os_cause
 pyshark.config.fp_config_path = pyshark.config.pyshark_config_path
 
 # 0.7 s at 50,000 packets a second. It only bridges our pauses: a backlog waits with us.
-DUMPCAP_BUFFER_MIB = 48
+_BUFFER_MIB = 48
+DUMPCAP_BUFFER_BYTES = _BUFFER_MIB * 2**20
 
 
 def find_program(name: str) -> str | None:
@@ -80,10 +81,10 @@ class _Live(_Borrowed, LiveCapture):  # type: ignore[misc]
 
     def command(self, interfaces: Sequence[Sequence[str]]) -> list[str]:
         # Options before the first -i apply to every interface, and those after one to it alone.
-        shared = ["-p", "-B", str(DUMPCAP_BUFFER_MIB), *self._get_dumpcap_parameters()]
+        shared = ["-p", "-B", str(_BUFFER_MIB), *self._get_dumpcap_parameters()]
         if len(interfaces) > 1:
             # It then drains the kernel into a queue of its own, which by default drops past 1 MB.
-            shared += ["-C", str(DUMPCAP_BUFFER_MIB * 2**20)]
+            shared += ["-C", str(DUMPCAP_BUFFER_BYTES)]
         return [self._get_tshark_path(), *shared, *(word for own in interfaces for word in own)]
 
 

@@ -57,9 +57,9 @@ class Dumpcap(Tap):
     def _start(
         self, interfaces: Sequence[str], local: Sequence[bytes], names_interfaces: bool
     ) -> None:
-        from fecscope.core.capture.wireshark import DUMPCAP_BUFFER_MIB, dumpcap_command
+        from fecscope.core.capture.wireshark import DUMPCAP_BUFFER_BYTES, dumpcap_command
 
-        self.silent_buffer = DUMPCAP_BUFFER_MIB * 2**20
+        self.silent_buffer = DUMPCAP_BUFFER_BYTES
         arguments = []
         for name in interfaces:
             is_any = name == host.ANY
