@@ -4,7 +4,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 from fecscope.core.errors import InputError
-from fecscope.core.observation import endpoint_text
+from fecscope.core.packets import endpoint_text
 
 
 class Endpoint(NamedTuple):

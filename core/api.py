@@ -13,17 +13,17 @@ from functools import partial
 from typing import TypedDict, Unpack
 
 from fecscope.core.addresses import parse_address
-from fecscope.core.capture.files import FileOptions, read_files
-from fecscope.core.capture.rows.clock import TIME_UNITS
-from fecscope.core.capture.rows.columns import parse_columns
-from fecscope.core.description import described_group, parse_description
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.header_rows import HeaderRows
 from fecscope.core.export.record import Record, record_of
 from fecscope.core.job import Job
-from fecscope.core.track.group import Group
+from fecscope.core.sources.description import described_set, parse_description
+from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.rows.columns import parse_columns
+from fecscope.core.sources.rows.times import TIME_UNITS
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
 
@@ -63,12 +63,14 @@ def read_sets(
 ) -> Iterator[Record]:
     """A record for each FEC set, as `fecscope report --format jsonl` gives it."""
     job = _job(inputs, options, keep_data=payloads)
-    return (record_of(group, payloads=payloads) for group in _groups(job))
+    return (record_of(fec_set, payloads=payloads) for fec_set in _sets(job))
 
 
 def read_arrivals(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
     """A record for each packet of each set, as `fecscope report --arrivals` gives it."""
-    return (record for group in _groups(_job(inputs, options)) for record in arrival_records(group))
+    return (
+        record for fec_set in _sets(_job(inputs, options)) for record in arrival_records(fec_set)
+    )
 
 
 def read_headers(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
@@ -78,7 +80,7 @@ def read_headers(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]
 
 def describe(description: str, *, decode_time_ns: int | None = None) -> Record:
     """The record of a compact description such as `32:32 data=29 coding=7`."""
-    return record_of(described_group(parse_description(description), decode_time_ns))
+    return record_of(described_set(parse_description(description), decode_time_ns))
 
 
 def _job(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) -> Job:
@@ -112,7 +114,7 @@ def _job(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) 
     return Job(names[0], partial(read_files, names, reading), settings, packed)
 
 
-def _groups(job: Job) -> Iterator[Group]:
+def _sets(job: Job) -> Iterator[FecSet]:
     engine = job.engine()
     yield from engine.run(job.open())
     _warn(engine)

@@ -6,11 +6,11 @@ from typing import Literal
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
-from fecscope.core.live import host
-from fecscope.core.live.access import dumpcap_path, open_tap
-from fecscope.core.live.capture import LiveCapture
-from fecscope.core.live.options import LiveOptions
-from fecscope.core.live.tap import NoPermissionError
+from fecscope.core.sources.live import host
+from fecscope.core.sources.live.access import dumpcap_path, open_tap
+from fecscope.core.sources.live.capture import LiveCapture
+from fecscope.core.sources.live.options import LiveOptions
+from fecscope.core.sources.live.tap import NoPermissionError
 from fecscope.core.track.settings import Settings
 
 

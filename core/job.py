@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fecscope.core.engine.engine import Engine
-from fecscope.core.observation import Stream
+from fecscope.core.packets import Stream
 from fecscope.core.track.settings import Settings
 
 

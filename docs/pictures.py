@@ -13,16 +13,16 @@ from rich.style import Style
 
 from fecscope import samples
 from fecscope.core.job import Job
+from fecscope.core.session.ingest import Ingest
+from fecscope.core.session.session import Session
 from fecscope.core.track.settings import Settings
-from fecscope.core.view.ingest import Ingest
-from fecscope.core.view.session import Session
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
 from fecscope.tui.app.forks_view import ForksView
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
-from fecscope.tui.draw.line import BARS, STYLES, Line, plain
+from fecscope.tui.render.line import BARS, STYLES, Line, plain
 
 COLUMNS, ROWS = 132, 34
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BORDER = 9, 19, 15, 8

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from fecscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fecscope.core.observation import Stream
+    from fecscope.core.packets import Stream
     from fecscope.core.simulate.network import Delivery
     from fecscope.core.simulate.routing import RoutedScenario
 
@@ -60,13 +60,13 @@ def stored_path(name: str) -> Path:
 
 def read_sample(name: str) -> "Stream":
     if stored_path(name).exists():
-        from fecscope.core.capture.files import FileOptions, read_files
+        from fecscope.core.sources.files.reading import FileOptions, read_files
 
         yield from read_files([str(stored_path(name))], FileOptions())
         return
-    from fecscope.core.capture.batch import FrameBatch
-    from fecscope.core.capture.decoder import FrameDecoder
     from fecscope.core.simulate.scenario import frame_batches
+    from fecscope.core.sources.decoder import FrameDecoder
+    from fecscope.core.sources.frames import FrameBatch
 
     decoder = FrameDecoder(name)
     for frames in frame_batches(deliveries(name)):

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from fecscope.core.engine.engine import Engine
-from fecscope.core.observation import Path as Way
+from fecscope.core.packets import Path as Way
 from fecscope.core.simulate.leader import Leader, signer_for
 from fecscope.core.simulate.scenario import START
 from fecscope.core.track.settings import Settings
@@ -85,7 +85,7 @@ def timed(payloads, start=0, step=MS, way=WAY):
 def track(*items, local_ips=(), **settings):
     """Runs batches and events through an engine, and returns its groups and its traffic."""
     engine = Engine(Settings(**settings), local_ips)
-    groups = list(engine.run(item for item in items))
+    fec_sets = list(engine.run(item for item in items))
     traffic = engine.traffic()
     assert traffic.outcomes.total() == traffic.packets
-    return groups, traffic
+    return fec_sets, traffic

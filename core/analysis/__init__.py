@@ -1,1 +1,1 @@
-"""What many groups say together."""
+"""What many sets say together."""

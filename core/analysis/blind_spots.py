@@ -1,9 +1,9 @@
-"""Signs of loss that leaves no group behind: a lost end of a slot, or a wholly lost slot."""
+"""Signs of loss that leaves no set behind: a lost end of a slot, or a wholly lost slot."""
 
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 # A slot is judged once this many later ones have been seen, and remembered for as many again.
 MAX_SLOTS = 2048
@@ -28,19 +28,21 @@ class BlindSpots:
         self._lowest: dict[int | None, int] = {}
         self._unended = self._orphans = 0
 
-    def add(self, group: Group) -> None:
-        if group.stray:
+    def add(self, fec_set: FecSet) -> None:
+        if fec_set.stray:
             return
-        key = (group.version, group.slot)
+        key = (fec_set.version, fec_set.slot)
         if key not in self._recent:
             self._recent[key] = _Seen()
             self.slots += 1
-            self._lowest[group.version] = min(group.slot, self._lowest.get(key[0], group.slot))
+            self._lowest[fec_set.version] = min(
+                fec_set.slot, self._lowest.get(key[0], fec_set.slot)
+            )
         seen = self._recent[key]
-        seen.ended |= group.last_index is not None
-        seen.cut |= group.cut
-        if group.parent_slot is not None and group.parent_slot not in group.own_slots:
-            seen.parent = group.parent_slot
+        seen.ended |= fec_set.last_index is not None
+        seen.cut |= fec_set.cut
+        if fec_set.parent_slot is not None and fec_set.parent_slot not in fec_set.own_slots:
+            seen.parent = fec_set.parent_slot
         if len(self._recent) > MAX_SLOTS:
             key, seen = self._recent.popitem(last=False)
             self._unended += not (seen.ended or seen.cut)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.curve import Curve, Timing
 from fecscope.core.analysis.distribution import ALWAYS_EXACT
-from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 
 Until = Literal["recoverable", "entry-ready", "slot"]
@@ -26,28 +26,28 @@ SET_MEASURES = tuple(
 )
 
 
-def without_repair(group: Group) -> Group:
-    """The group with its repair replies taken out, as far as its counts and instants go."""
-    if not group.tally.repair_packets:
-        return group
-    arrivals = [arrival for arrival in group.arrivals if not arrival[3]]
-    return replace(group, arrivals=arrivals, unlogged=[])
+def without_repair(fec_set: FecSet) -> FecSet:
+    """The set with its repair replies taken out, as far as its counts and instants go."""
+    if not fec_set.tally.repair_packets:
+        return fec_set
+    arrivals = [arrival for arrival in fec_set.arrivals if not arrival[3]]
+    return replace(fec_set, arrivals=arrivals, unlogged=[])
 
 
-def timing_of(group: Group, counts: Tally, measure: Measure) -> Timing:
+def timing_of(fec_set: FecSet, counts: Tally, measure: Measure) -> Timing:
     """`counts` is the tally under the measure's filter. Waits count from the first arrival."""
-    never = Timing(group.leader, group.opened, "never", weight=group.weight)
-    if group.status in NEVER_RECOVERED or len(counts.symbols) < (group.k or 0):
+    never = Timing(fec_set.leader, fec_set.opened, "never", weight=fec_set.weight)
+    if fec_set.status in NEVER_RECOVERED or len(counts.symbols) < (fec_set.k or 0):
         return never
     if counts.recoverable is None or counts.last_symbol is None:
-        return Timing(group.leader, None, "reached")
+        return Timing(fec_set.leader, None, "reached")
 
     if measure.until == "recoverable":
         instant: int | None = counts.recoverable
-        decoding = (group.given_decode_time or 0) if counts.needed_decoding else 0
+        decoding = (fec_set.given_decode_time or 0) if counts.needed_decoding else 0
         usable = counts.recoverable + decoding
     else:
-        instant = group.entry_ready if measure.repair else group.entry_ready_without_repair
+        instant = fec_set.entry_ready if measure.repair else fec_set.entry_ready_without_repair
         if instant is None:
             return never._replace(fate="unseen")
         usable = instant
@@ -59,7 +59,7 @@ def timing_of(group: Group, counts: Tally, measure: Measure) -> Timing:
 
     return never._replace(
         fate="reached",
-        wait=max(0, group.since_first(instant) or 0),
+        wait=max(0, fec_set.since_first(instant) or 0),
         saved_on_all_data=None if counts.all_data is None else saved(counts.all_data),
         saved_on_last_symbol=saved(counts.last_symbol),
     )
@@ -72,11 +72,11 @@ class Deadlines:
         self.curves = {measure: Curve(max_exact) for measure in SET_MEASURES}
         self.saw_repair = False
 
-    def add(self, group: Group) -> None:
-        if not group.counts:
+    def add(self, fec_set: FecSet) -> None:
+        if not fec_set.counts:
             return
-        self.saw_repair |= group.tally.repair_packets > 0
-        unaided = without_repair(group).tally
+        self.saw_repair |= fec_set.tally.repair_packets > 0
+        unaided = without_repair(fec_set).tally
         for measure in SET_MEASURES:
-            counts = group.tally if measure.repair else unaided
-            self.curves[measure].add(timing_of(group, counts, measure))
+            counts = fec_set.tally if measure.repair else unaided
+            self.curves[measure].add(timing_of(fec_set, counts, measure))

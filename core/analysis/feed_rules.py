@@ -8,7 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from fecscope.core.addresses import parse_address
 from fecscope.core.errors import InputError
-from fecscope.core.observation import Path, endpoint_text
+from fecscope.core.packets import Path, endpoint_text
 from fecscope.core.text import label_of
 
 OTHER = "other"

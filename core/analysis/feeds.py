@@ -1,6 +1,6 @@
 """What each feed delivers, and what it adds to all the others together. Bounded, and with no I/O.
 
-Cut groups count here, since every feed is cut alike. Stray groups and rejected shreds win no race.
+Cut sets count here, since every feed is cut alike. Stray sets and rejected shreds win no race.
 A set counts as recoverable when it reaches k: parity that the leader got wrong is no feed's fault.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from fecscope.core.analysis.distribution import ALWAYS_EXACT, MAX_EXACT, Distribution
 from fecscope.core.analysis.feed_rules import OTHER, FeedFinder, FeedRule
 from fecscope.core.analysis.senders import Senders
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import tally
 
 
@@ -55,7 +55,7 @@ class Feeds:
         self.sets = self.sets_recoverable = self.symbols = 0
         self.waits = Distribution(max_exact)
         self.stray = 0
-        # Copies past the bound of a group's log, whose feed is not known.
+        # Copies past the bound of a set's log, whose feed is not known.
         self.unattributed = 0
         # Whether copies from two files were raced, and so perhaps two clocks.
         self.compares_files = False
@@ -67,18 +67,18 @@ class Feeds:
         named = bool(self.finder.rules)
         return sorted(self._feeds.values(), key=lambda f: (f.name == OTHER, named or -f.symbols))
 
-    def add(self, group: Group) -> None:
-        if group.stray:
+    def add(self, fec_set: FecSet) -> None:
+        if fec_set.stray:
             self.stray += 1
             return
-        self.sets += group.weight
-        self.symbols += group.total_independent
-        self.unattributed += sum(count for *_, count in group.unlogged)
+        self.sets += fec_set.weight
+        self.symbols += fec_set.total_independent
+        self.unattributed += sum(count for *_, count in fec_set.unlogged)
         name_of = self.finder.name_of
-        owners = [self._feed(name_of(a[2])) if a[4] else None for a in group.arrivals]
-        self._race(group, owners)
-        if group.k is not None and group.total_independent >= group.k:
-            self._weigh(group, group.k, owners)
+        owners = [self._feed(name_of(a[2])) if a[4] else None for a in fec_set.arrivals]
+        self._race(fec_set, owners)
+        if fec_set.k is not None and fec_set.total_independent >= fec_set.k:
+            self._weigh(fec_set, fec_set.k, owners)
 
     def _feed(self, name: str) -> Feed:
         feed = self._feeds.get(name)
@@ -87,12 +87,12 @@ class Feeds:
             feed.saved.add(0, self.waits.count)  # it saved nothing on the sets before it appeared
         return feed
 
-    def _race(self, group: Group, owners: list[Feed | None]) -> None:
+    def _race(self, fec_set: FecSet, owners: list[Feed | None]) -> None:
         """Counts packets, and races each symbol's first copy on each feed."""
         races: dict[int, dict[Feed, int | None]] = {}
         first_files: dict[int, str] = {}
         sender_of = self.senders.of
-        for (time, symbol, path, repair, _), owner in zip(group.arrivals, owners, strict=True):
+        for (time, symbol, path, repair, _), owner in zip(fec_set.arrivals, owners, strict=True):
             feed = owner or self._feed(self.finder.name_of(path, valid=False))
             sender = sender_of(feed.name, path.source)
             feed.packets += 1
@@ -123,21 +123,21 @@ class Feeds:
                     if place == 0:
                         winner.leads.add(time - won)
 
-    def _weigh(self, group: Group, k: int, owners: list[Feed | None]) -> None:
+    def _weigh(self, fec_set: FecSet, k: int, owners: list[Feed | None]) -> None:
         """Tries a set that reached k with each feed alone, and with each feed taken away."""
-        together = group.tally.recoverable
+        together = fec_set.tally.recoverable
         self.sets_recoverable += 1
-        if (wait := group.since_first(together)) is not None:
+        if (wait := fec_set.since_first(together)) is not None:
             self.waits.add(wait)
         present = set(owners)
-        owned = list(zip(group.arrivals, owners, strict=True))
+        owned = list(zip(fec_set.arrivals, owners, strict=True))
         for feed in self._feeds.values():
             if feed not in present:
                 feed.saved.add(0, together is not None)
                 continue
             alone = tally([arrival for arrival, owner in owned if owner is feed], k)
             feed.sets_recoverable_alone += len(alone.symbols) >= k
-            if (wait := group.since_first(alone.recoverable)) is not None:
+            if (wait := fec_set.since_first(alone.recoverable)) is not None:
                 feed.waits.add(wait)
             without = tally([arrival for arrival, owner in owned if owner is not feed], k)
             feed.sets_rescued += len(without.symbols) < k

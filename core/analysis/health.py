@@ -3,22 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from fecscope.core.track.group import NEVER_RECOVERED, Group, needed_repair
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet, needed_repair
 
 # This many packets that nobody verified must never raise an alarm.
 HANDFUL = 16
 
 
-def is_thin(group: Group) -> bool:
+def is_thin(fec_set: FecSet) -> bool:
     """Whether a handful of forged packets could have made this set."""
-    return group.signature_status != "ok" and group.total_independent <= HANDFUL
+    return fec_set.signature_status != "ok" and fec_set.total_independent <= HANDFUL
 
 
-def with_thinness(groups: Sequence[Group]) -> Iterator[tuple[Group, bool]]:
-    """The groups of one batch. A gap is as thin as the set after it, which is its only evidence."""
-    firm = {group.id.serial for group in groups if not (group.stray or is_thin(group))}
-    for group in groups:
-        yield group, is_thin(group) if group.gap_shreds is None else group.id.serial not in firm
+def with_thinness(fec_sets: Sequence[FecSet]) -> Iterator[tuple[FecSet, bool]]:
+    """The sets of one batch. A gap is as thin as the set after it, which is its only evidence."""
+    firm = {fec_set.id.serial for fec_set in fec_sets if not (fec_set.stray or is_thin(fec_set))}
+    for fec_set in fec_sets:
+        yield (
+            fec_set,
+            is_thin(fec_set) if fec_set.gap_shreds is None else fec_set.id.serial not in firm,
+        )
 
 
 class Health:
@@ -35,21 +38,21 @@ class Health:
         # Distinct symbols; those that only repair brought; sets that reached k only through it.
         self.symbols = self.repaired_symbols = self.repaired_sets = 0
 
-    def add(self, group: Group, *, thin: bool) -> None:
-        if group.stray_cause:
-            self.strays[group.stray_cause] += 1
+    def add(self, fec_set: FecSet, *, thin: bool) -> None:
+        if fec_set.stray_cause:
+            self.strays[fec_set.stray_cause] += 1
             return
-        if group.cut:
-            self.cut += group.weight
+        if fec_set.cut:
+            self.cut += fec_set.weight
             return
-        self.statuses[group.status] += group.weight
-        self.conflicts.update((kind, group.conflict_proof) for kind in group.conflicts)
-        self.suspect += group.weight if group.capture_suspect else 0
-        self.verified += group.signature_status == "ok"
-        self.unproven += group.weight if thin and group.gap_shreds is not None else 0
-        self.symbols += group.total_independent
-        self.repaired_symbols += len(group.tally.repair_only)
-        self.repaired_sets += needed_repair(group.margin, group.margin_without_repair)
+        self.statuses[fec_set.status] += fec_set.weight
+        self.conflicts.update((kind, fec_set.conflict_proof) for kind in fec_set.conflicts)
+        self.suspect += fec_set.weight if fec_set.capture_suspect else 0
+        self.verified += fec_set.signature_status == "ok"
+        self.unproven += fec_set.weight if thin and fec_set.gap_shreds is not None else 0
+        self.symbols += fec_set.total_independent
+        self.repaired_symbols += len(fec_set.tally.repair_only)
+        self.repaired_sets += needed_repair(fec_set.margin, fec_set.margin_without_repair)
 
     @property
     def proven_sets(self) -> int:

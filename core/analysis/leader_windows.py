@@ -16,7 +16,7 @@ Blame = Literal["nobody", "unknown", "leaders", "host"]
 
 
 def window_of(slot: int) -> int:
-    """Leaders change only here, so slots group by leader even where no key is known."""
+    """Leaders change only here, so slots set by leader even where no key is known."""
     return slot // WINDOW_SLOTS
 
 

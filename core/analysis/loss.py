@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fecscope.core.analysis.burstiness import Runs, Spread, Verdict, verdict
 from fecscope.core.analysis.loss_model import set_odds
 from fecscope.core.analysis.splits import Leaders, Periods
-from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 from fecscope.core.wire.shred import CODING
 
@@ -84,7 +84,7 @@ class ShapeCheck(NamedTuple):
 
 
 class Loss:
-    """Cut and stray groups are left out. So are the host's `own`: Turbine owes it none of them."""
+    """Cut and stray sets are left out. So are the host's `own`: Turbine owes it none of them."""
 
     def __init__(self) -> None:
         self.total = Losses()
@@ -120,48 +120,48 @@ class Loss:
             for (k, m), sets in self._shapes.most_common()
         ]
 
-    def add(self, group: Group) -> None:
-        if not group.counts:
+    def add(self, fec_set: FecSet) -> None:
+        if not fec_set.counts:
             return
-        if group.own:
-            self.own += group.weight
+        if fec_set.own:
+            self.own += fec_set.weight
             return
-        counts, status = group.tally, group.status
-        found = self._shreds_of(group)
+        counts, status = fec_set.tally, fec_set.status
+        found = self._shreds_of(fec_set)
         if found.sent:
-            self.spread.add(found.sent, found.lost, group.weight)
-        short = (group.margin_without_repair or 0) < 0
+            self.spread.add(found.sent, found.lost, fec_set.weight)
+        short = (fec_set.margin_without_repair or 0) < 0
         if status in NEVER_RECOVERED:
-            found.never = group.weight
+            found.never = fec_set.weight
         else:
             found.by_repair, found.by_turbine = int(short), int(not short)
-        self.absent += group.weight if status == "absent" else 0
+        self.absent += fec_set.weight if status == "absent" else 0
         self.unknown += status == "unknown"
         self.undecodable += status == "failed"
-        self.conflicting += bool(group.conflicts)
+        self.conflicting += bool(fec_set.conflicts)
 
-        if group.k is not None and group.m is not None:
-            shape = (group.k, group.m)
+        if fec_set.k is not None and fec_set.m is not None:
+            shape = (fec_set.k, fec_set.m)
             self.declared.merge(found)
             if shape in self._shapes or len(self._shapes) < MAX_SHAPES:
                 self._shapes[shape] += 1
                 self._short[shape] += short
         if counts.repair_packets:
             self.repair_replies += counts.repair_packets
-            self.useful_replies += _useful_replies(group)
-        for part in (self.total, self._slot(group.slot), self.leaders.of(group.leader)):
+            self.useful_replies += _useful_replies(fec_set)
+        for part in (self.total, self._slot(fec_set.slot), self.leaders.of(fec_set.leader)):
             part.merge(found)
-        if group.opened is not None:
-            self.periods.at(group.opened).merge(found)
+        if fec_set.opened is not None:
+            self.periods.at(fec_set.opened).merge(found)
 
-    def _shreds_of(self, group: Group) -> Losses:
+    def _shreds_of(self, fec_set: FecSet) -> Losses:
         found = Losses()
-        if group.gap_shreds is not None:
-            found.sent = found.missing = group.gap_shreds
+        if fec_set.gap_shreds is not None:
+            found.sent = found.missing = fec_set.gap_shreds
             self.gaps.merge(found)
-        for row, base, size in ((self.data, 0, group.k), (self.coding, CODING, group.m)):
+        for row, base, size in ((self.data, 0, fec_set.k), (self.coding, CODING, fec_set.m)):
             if size:
-                found.merge(self._add_row(row, range(base, base + size), group.tally, group.k))
+                found.merge(self._add_row(row, range(base, base + size), fec_set.tally, fec_set.k))
         return found
 
     def _add_row(self, row: Row, symbols: range, counts: Tally, k: int | None) -> Losses:
@@ -186,9 +186,9 @@ class Loss:
         return self.slots[slot]
 
 
-def _useful_replies(group: Group) -> int:
+def _useful_replies(fec_set: FecSet) -> int:
     came_by_repair: dict[int, bool] = {}
-    for _, symbol, _, repair, valid in group.arrivals:
+    for _, symbol, _, repair, valid in fec_set.arrivals:
         if valid:
             came_by_repair.setdefault(symbol, repair)
-    return sum(list(came_by_repair.values())[: group.k])
+    return sum(list(came_by_repair.values())[: fec_set.k])

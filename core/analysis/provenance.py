@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.tree import Route, ShredId
 from fecscope.core.cluster.nodes import NodeList, Stakes
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.wire.shred import CODING
 
 # With stakes that are slightly off, about half of all roots still come out right, and next to no
@@ -36,27 +36,29 @@ class Sighting:
     repaired: bool
 
 
-def sent_symbols(group: Group) -> list[int]:
+def sent_symbols(fec_set: FecSet) -> list[int]:
     """The symbols that the leader sent, in the rows whose length is known."""
-    coding = group.m if group.first_coding_index is not None else None
-    return [*range(group.gap_shreds or group.k or 0), *range(CODING, CODING + (coding or 0))]
+    coding = fec_set.m if fec_set.first_coding_index is not None else None
+    return [*range(fec_set.gap_shreds or fec_set.k or 0), *range(CODING, CODING + (coding or 0))]
 
 
-def sightings(group: Group, symbols: list[int]) -> list[Sighting]:
+def sightings(fec_set: FecSet, symbols: list[int]) -> list[Sighting]:
     copies: dict[int, dict[bytes, Copy]] = {symbol: {} for symbol in symbols}
     repaired = set()
-    threshold = group.tally.recoverable
-    for time, symbol, path, repair, valid in group.arrivals:
+    threshold = fec_set.tally.recoverable
+    for time, symbol, path, repair, valid in fec_set.arrivals:
         if valid and repair:
             repaired.add(symbol)
         elif valid and symbol in copies:
             late = time is not None and threshold is not None and time > threshold
-            copies[symbol].setdefault(path.source, Copy(path.source, group.since_first(time), late))
-    first_data, first_coding = group.fec_set_index, (group.first_coding_index or 0) - CODING
+            copies[symbol].setdefault(
+                path.source, Copy(path.source, fec_set.since_first(time), late)
+            )
+    first_data, first_coding = fec_set.fec_set_index, (fec_set.first_coding_index or 0) - CODING
     return [
         Sighting(
             ShredId(
-                group.slot,
+                fec_set.slot,
                 symbol + (first_data if symbol < CODING else first_coding),
                 symbol < CODING,
             ),

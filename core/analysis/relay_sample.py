@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal
 
 from fecscope.core.analysis.provenance import Sighting, sent_symbols, sightings
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 LeftOut = Literal["stray", "cut", "suspect", "absent", "unknown", "conflict", "no_leader", "own"]
 
@@ -25,17 +25,17 @@ class ShredSample:
         self._kept: dict[int, tuple[Sighting, bytes]] = {}
         self._random = Random(0)
 
-    def add(self, group: Group) -> None:
-        cause = _why_unusable(group)
-        leader = None if cause else self._leader_of(group.slot)
+    def add(self, fec_set: FecSet) -> None:
+        cause = _why_unusable(fec_set)
+        leader = None if cause else self._leader_of(fec_set.slot)
         if leader is None or leader == self._identity:
-            self.left_out[cause or ("own" if leader else "no_leader")] += group.weight
+            self.left_out[cause or ("own" if leader else "no_leader")] += fec_set.weight
             return
         self.sets += 1
-        if group.k and group.m:
-            self.shapes[group.k, group.m] += 1
+        if fec_set.k and fec_set.m:
+            self.shapes[fec_set.k, fec_set.m] += 1
         chosen: dict[int, int] = {}
-        for symbol in sent_symbols(group):
+        for symbol in sent_symbols(fec_set):
             place = self.shreds
             self.shreds += 1
             if place >= self.size:
@@ -43,7 +43,7 @@ class ShredSample:
             if place < self.size:
                 chosen[place] = symbol
         if chosen:
-            for place, seen in zip(chosen, sightings(group, list(chosen.values())), strict=True):
+            for place, seen in zip(chosen, sightings(fec_set, list(chosen.values())), strict=True):
                 self._kept[place] = seen, leader
 
     def shuffled(self) -> list[tuple[Sighting, bytes]]:
@@ -53,14 +53,14 @@ class ShredSample:
         return kept
 
 
-def _why_unusable(group: Group) -> LeftOut | None:
+def _why_unusable(fec_set: FecSet) -> LeftOut | None:
     """Loss that is not a relay's, or that cannot be counted, must not be laid at its door."""
     causes: dict[LeftOut, object] = {
-        "stray": group.stray,
-        "cut": group.cut,
-        "suspect": group.capture_suspect,
-        "absent": group.gap_shreds is not None,
-        "unknown": group.k is None,
-        "conflict": group.conflicts,
+        "stray": fec_set.stray,
+        "cut": fec_set.cut,
+        "suspect": fec_set.capture_suspect,
+        "absent": fec_set.gap_shreds is not None,
+        "unknown": fec_set.k is None,
+        "conflict": fec_set.conflicts,
     }
     return next((cause for cause, applies in causes.items() if applies), None)

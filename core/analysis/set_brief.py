@@ -1,8 +1,8 @@
-"""What a slot needs to know of one group: a tenth of the group's size, and no arrivals."""
+"""What a slot needs to know of one set: a tenth of the set's size, and no arrivals."""
 
 from typing import NamedTuple
 
-from fecscope.core.track.group import Conflict, Group, Status
+from fecscope.core.track.fec_set import Conflict, FecSet, Status
 from fecscope.core.track.settings import SOLID_SYMBOLS
 
 
@@ -46,45 +46,45 @@ class SetBrief(NamedTuple):
         return self.symbols >= SOLID_SYMBOLS or self.signed
 
 
-def brief_of(group: Group, *, with_data: bool = False) -> SetBrief:
-    counts, status = group.tally, group.status
+def brief_of(fec_set: FecSet, *, with_data: bool = False) -> SetBrief:
+    counts, status = fec_set.tally, fec_set.status
     if status in ("complete", "recovered"):
-        in_hand = (1 << (group.k or 0)) - 1
+        in_hand = (1 << (fec_set.k or 0)) - 1
     else:
         in_hand = sum(map((1).__lshift__, counts.data))
     ready = counts.all_data
-    if group.recovery_start is not None and status != "failed":
-        decoded = group.recovery_start + (group.given_decode_time or 0)
+    if fec_set.recovery_start is not None and status != "failed":
+        decoded = fec_set.recovery_start + (fec_set.given_decode_time or 0)
         ready = decoded if ready is None else min(decoded, ready)
     return SetBrief(
-        version=group.version,
-        slot=group.slot,
-        start=group.fec_set_index,
-        k=group.k,
-        m=group.m,
+        version=fec_set.version,
+        slot=fec_set.slot,
+        start=fec_set.fec_set_index,
+        k=fec_set.k,
+        m=fec_set.m,
         status=status,
-        weight=group.weight,
+        weight=fec_set.weight,
         symbols=len(counts.symbols),
-        margin=group.margin,
-        margin_without_repair=group.margin_without_repair,
+        margin=fec_set.margin,
+        margin_without_repair=fec_set.margin_without_repair,
         in_hand=in_hand,
         rebuilt=in_hand.bit_count() - len(counts.data),
         repaired=len(counts.repair_only.intersection(counts.data)),
         rejected=bool(counts.rejections),
         first=counts.first,
-        wait=group.wait,
+        wait=fec_set.wait,
         ready=ready,
-        root=group.root,
-        chained_root=group.chained_root,
-        parent_slot=group.parent_slot,
-        last_index=group.last_index,
-        leader=group.leader,
-        own=group.own,
-        own_slots=group.own_slots,
-        signed=group.signature_status == "ok",
-        conflicts=group.conflicts,
-        conflict_proof=group.conflict_proof,
-        cut=group.cut,
-        batch_ends=group.batch_ends if with_data else (),
-        data=group.data if with_data else None,
+        root=fec_set.root,
+        chained_root=fec_set.chained_root,
+        parent_slot=fec_set.parent_slot,
+        last_index=fec_set.last_index,
+        leader=fec_set.leader,
+        own=fec_set.own,
+        own_slots=fec_set.own_slots,
+        signed=fec_set.signature_status == "ok",
+        conflicts=fec_set.conflicts,
+        conflict_proof=fec_set.conflict_proof,
+        cut=fec_set.cut,
+        batch_ends=fec_set.batch_ends if with_data else (),
+        data=fec_set.data if with_data else None,
     )

@@ -8,7 +8,7 @@ from fecscope.core.analysis.provenance import Fit, Sighting, sent_symbols, sight
 from fecscope.core.analysis.stake_odds import Depths, depths_of
 from fecscope.core.analysis.tree import Route, Turbine
 from fecscope.core.errors import InputError
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 # A set that lost most of its shreds cannot test the stakes alone, so sets near it help.
 _ENOUGH_TESTED = 48
@@ -28,30 +28,30 @@ class SetTrace:
 
 
 def trace_set(
-    group: Group,
-    nearby: Iterable[Group],
+    fec_set: FecSet,
+    nearby: Iterable[FecSet],
     turbine: Turbine,
     identity: bytes,
     leader_of: Callable[[int], bytes | None],
 ) -> SetTrace:
     """Takes a tree for each symbol, and so far too long for a screen's own thread."""
-    leader, stakes = leader_of(group.slot), turbine.nodes.stakes_at(group.slot)
+    leader, stakes = leader_of(fec_set.slot), turbine.nodes.stakes_at(fec_set.slot)
     if leader is None:
         raise InputError(
-            f"the leader of slot {group.slot} is not known, and its trees depend on it"
+            f"the leader of slot {fec_set.slot} is not known, and its trees depend on it"
         )
     if leader == identity:
-        raise InputError(f"slot {group.slot} is our own, so nobody owed us its shreds")
+        raise InputError(f"slot {fec_set.slot} is our own, so nobody owed us its shreds")
 
-    symbols = sorted({*sent_symbols(group), *group.tally.symbols})
-    seen = sightings(group, symbols[:MOST_SYMBOLS])
+    symbols = sorted({*sent_symbols(fec_set), *fec_set.tally.symbols})
+    seen = sightings(fec_set, symbols[:MOST_SYMBOLS])
     if not seen:
         raise InputError("nothing tells which shreds this set has")
     fit, routes = Fit(turbine.nodes), []
     for sighting in seen:
         route = turbine.route(sighting.shred, leader, identity)
         if route is None:
-            raise InputError(f"the stakes do not place this node in slot {group.slot}")
+            raise InputError(f"the stakes do not place this node in slot {fec_set.slot}")
         fit.add(sighting, route)
         routes.append(route)
     for other in nearby:
@@ -63,17 +63,17 @@ def trace_set(
                 if route := turbine.route(sighting.shred, other_leader, identity):
                     fit.add(sighting, route)
 
-    caveats = stake_caveats(turbine, identity, group.slot)
+    caveats = stake_caveats(turbine, identity, fec_set.slot)
     if len(symbols) > MOST_SYMBOLS:
         caveats.append(f"only the first {MOST_SYMBOLS} of {len(symbols):,} symbols are traced")
-    if group.gap_shreds is not None:
+    if fec_set.gap_shreds is not None:
         caveats.append("a whole set is absent, which points at its leader or at this host")
-    if group.cut or group.capture_suspect or group.conflicts:
+    if fec_set.cut or fec_set.capture_suspect or fec_set.conflicts:
         caveats.append(
             "the set is in conflict, so its other version may hold what this one lacks"
-            if group.conflicts
+            if fec_set.conflicts
             else "the capture itself may have missed what never came"
         )
     if fit.verdict == "fit":
         return SetTrace(seen, routes, None, fit, caveats)
-    return SetTrace(seen, None, depths_of(turbine, identity, leader, group.slot), fit, caveats)
+    return SetTrace(seen, None, depths_of(turbine, identity, leader, fec_set.slot), fit, caveats)

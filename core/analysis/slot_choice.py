@@ -1,7 +1,7 @@
 """The slots that the user asks about, and what the others tell if nothing came of those."""
 
-from fecscope.core.observation import Notice
-from fecscope.core.track.group import Group
+from fecscope.core.packets import Notice
+from fecscope.core.track.fec_set import FecSet
 
 
 def _named(first: int, last: int) -> str:
@@ -16,13 +16,13 @@ class SlotChoice:
         self._span: tuple[int, int] | None = None
         self._own = self._built_on = self._passed_over = ""
 
-    def keeps(self, group: Group) -> bool:
-        """Ask it of every group, so that `notices` knows what else there was."""
-        if group.slot in self.slots:
+    def keeps(self, fec_set: FecSet) -> bool:
+        """Ask it of every set, so that `notices` knows what else there was."""
+        if fec_set.slot in self.slots:
             self._found = True
             return True
-        if not (self._found or group.stray):
-            self._learn(group)
+        if not (self._found or fec_set.stray):
+            self._learn(fec_set)
         return False
 
     def notices(self) -> list[Notice]:
@@ -34,11 +34,11 @@ class SlotChoice:
             cause = self._own or self._built_on or self._passed_over or "skipped, or lost whole"
         return [Notice("slot choice", f"nothing came of {self.name}: {cause}")]
 
-    def _learn(self, group: Group) -> None:
-        slot, parent = group.slot, group.parent_slot
+    def _learn(self, fec_set: FecSet) -> None:
+        slot, parent = fec_set.slot, fec_set.parent_slot
         lowest, highest = self._span or (slot, slot)
         self._span = min(lowest, slot), max(highest, slot)
-        if any(own in self.slots for own in group.own_slots):
+        if any(own in self.slots for own in fec_set.own_slots):
             self._own = "this host was the leader, and receives nothing of its own slots"
         elif parent is not None and parent in self.slots:
             self._built_on = f"lost whole, since slot {slot} builds on {parent}"

@@ -5,7 +5,7 @@ from fecscope.core.analysis.deadline import Deadlines, Measure, without_repair
 from fecscope.core.analysis.distribution import ALWAYS_EXACT
 from fecscope.core.analysis.slot_facts import SlotFacts, SlotState
 from fecscope.core.analysis.slot_ledger import SlotLedger
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 _FATES: dict[SlotState, Fate] = {
     "complete": "reached",
@@ -23,11 +23,11 @@ class DeadlinesWithSlots(Deadlines):
         self._ledgers = {Measure("slot", repair): SlotLedger() for repair in (True, False)}
         self.curves |= {measure: Curve(max_exact) for measure in self._ledgers}
 
-    def add(self, group: Group) -> None:
-        super().add(group)
+    def add(self, fec_set: FecSet) -> None:
+        super().add(fec_set)
         for measure, ledger in self._ledgers.items():
             self.count_slots(
-                measure, ledger.add(group if measure.repair else without_repair(group))
+                measure, ledger.add(fec_set if measure.repair else without_repair(fec_set))
             )
 
     def finish(self) -> None:

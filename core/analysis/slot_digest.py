@@ -1,4 +1,4 @@
-"""A slot's figures without its groups: all that a line shows, small enough to keep for hours."""
+"""A slot's figures without its sets: all that a line shows, small enough to keep for hours."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fecscope.core.analysis.set_brief import SetBrief
 from fecscope.core.analysis.slot_contents import Contents
 from fecscope.core.analysis.slot_facts import SlotFacts, SlotState
-from fecscope.core.track.group import CONFLICTS, Conflict, Status, needed_repair
+from fecscope.core.track.fec_set import CONFLICTS, Conflict, Status, needed_repair
 
 
 class SetMark(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.set_brief import SetBrief, brief_of
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 SlotKey = tuple[int | None, int]  # shred version and slot
 SlotState = Literal["complete", "recoverable", "incomplete", "end unknown"]
@@ -45,9 +45,9 @@ class SlotFacts:
         return self.parents[0] if self.parents else None
 
 
-def slot_facts(groups: Iterable[Group]) -> SlotFacts | None:
-    """From the groups of one version and slot, in any order. None if all are stray."""
-    return facts_of(brief_of(group, with_data=True) for group in groups if not group.stray)
+def slot_facts(fec_sets: Iterable[FecSet]) -> SlotFacts | None:
+    """From the sets of one version and slot, in any order. None if all are stray."""
+    return facts_of(brief_of(fec_set, with_data=True) for fec_set in fec_sets if not fec_set.stray)
 
 
 def facts_of(briefs: Iterable[SetBrief]) -> SlotFacts | None:

@@ -1,14 +1,14 @@
-"""Gathers closed groups into slots, in bounded memory."""
+"""Gathers closed sets into slots, in bounded memory."""
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from fecscope.core.analysis.set_brief import SetBrief, brief_of
 from fecscope.core.analysis.slot_facts import SlotFacts, SlotKey, facts_of
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tables import Table
 
-# A slot is finished once this many others have had a group since its last: soon if it is complete,
+# A slot is finished once this many others have had a set since its last: soon if it is complete,
 # and much later if repair may yet complete it.
 QUIET_COMPLETE, QUIET_INCOMPLETE = 32, 512
 MAX_BYTES = 64_000_000
@@ -24,7 +24,7 @@ class _Held:
 
 
 class SlotLedger:
-    """Gives each slot once. `too_late` counts the groups that came for a slot given already."""
+    """Gives each slot once. `too_late` counts the sets that came for a slot given already."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self.too_late = 0
@@ -34,18 +34,20 @@ class SlotLedger:
         self._waiting: OrderedDict[SlotKey, _Held] = OrderedDict()
         self._finished: Table[SlotKey, None] = Table(MAX_FINISHED_KEYS)
 
-    def add(self, group: Group) -> list[SlotFacts]:
-        """Takes a closed group, and returns the slots that are finished by now."""
-        if group.stray:
+    def add(self, fec_set: FecSet) -> list[SlotFacts]:
+        """Takes a closed set, and returns the slots that are finished by now."""
+        if fec_set.stray:
             return []
-        key = (group.version, group.slot)
+        key = (fec_set.version, fec_set.slot)
         if key in self._finished.items:
             self.too_late += 1
             return []
         held = self._recent.pop(key, None) or self._waiting.pop(key, None) or _Held()
         self._recent[key] = held
-        weight = _SET_BYTES + _SHRED_BYTES * len(group.data) + sum(map(len, group.data.values()))
-        held.sets.append(brief_of(group, with_data=True))
+        weight = (
+            _SET_BYTES + _SHRED_BYTES * len(fec_set.data) + sum(map(len, fec_set.data.values()))
+        )
+        held.sets.append(brief_of(fec_set, with_data=True))
         held.weight += weight
         self._weight += weight
 

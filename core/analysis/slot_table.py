@@ -7,7 +7,7 @@ from fecscope.core.analysis.slot_contents import slot_contents
 from fecscope.core.analysis.slot_digest import SlotDigest, digest
 from fecscope.core.analysis.slot_facts import SlotFacts
 from fecscope.core.analysis.slot_ledger import SlotLedger
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 # A slot is held back until this many later ones are known, because only they can root it: hours for
 # a file, and twice the usual distance to the finalized slot for an input that has no end.
@@ -40,9 +40,9 @@ class SlotTable:
             self._roots.append(slot)
             del self._roots[: -4 * self._held]
 
-    def add(self, group: Group) -> list[PlacedSlot]:
-        """Takes a closed group, and returns the slots that can be held back no longer."""
-        self._waiting += map(self._digest, self.ledger.add(group))
+    def add(self, fec_set: FecSet) -> list[PlacedSlot]:
+        """Takes a closed set, and returns the slots that can be held back no longer."""
+        self._waiting += map(self._digest, self.ledger.add(fec_set))
         return self._release(self._held) if len(self._waiting) > 1.25 * self._held else []
 
     def finish(self) -> list[PlacedSlot]:

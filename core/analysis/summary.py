@@ -1,10 +1,10 @@
-"""The figures of a whole input. Cut and stray groups are counted apart, and enter no rate."""
+"""The figures of a whole input. Cut and stray sets are counted apart, and enter no rate."""
 
 from collections import Counter
 
 from fecscope.core.analysis.blind_spots import BlindSpots
 from fecscope.core.analysis.distribution import Distribution
-from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 
 
 class Summary:
@@ -21,26 +21,26 @@ class Summary:
         self.margins = Distribution()
         self.blind_spots = BlindSpots()
 
-    def add(self, group: Group) -> None:
-        self.blind_spots.add(group)
-        if group.gap_shreds is None:
-            self.signatures[group.signature_status] += 1
-        if group.stray:
+    def add(self, fec_set: FecSet) -> None:
+        self.blind_spots.add(fec_set)
+        if fec_set.gap_shreds is None:
+            self.signatures[fec_set.signature_status] += 1
+        if fec_set.stray:
             self.stray += 1
             return
-        if group.cut:
-            self.cut += group.weight
+        if fec_set.cut:
+            self.cut += fec_set.weight
             return
-        self.statuses[group.status] += group.weight
-        self.suspect += group.weight if group.capture_suspect else 0
-        if group.gap_shreds is None:
-            self.integrity[group.integrity] += 1
-        if problems := group.problems(self.slow):
-            self.problems += group.weight
-            self.problem_kinds.update(dict.fromkeys(problems, group.weight))
-        if (wait := group.wait) is not None:
+        self.statuses[fec_set.status] += fec_set.weight
+        self.suspect += fec_set.weight if fec_set.capture_suspect else 0
+        if fec_set.gap_shreds is None:
+            self.integrity[fec_set.integrity] += 1
+        if problems := fec_set.problems(self.slow):
+            self.problems += fec_set.weight
+            self.problem_kinds.update(dict.fromkeys(problems, fec_set.weight))
+        if (wait := fec_set.wait) is not None:
             self.waits.add(wait)
-        if (margin := group.margin_without_repair) is not None:
+        if (margin := fec_set.margin_without_repair) is not None:
             self.margins.add(margin)
 
     @property

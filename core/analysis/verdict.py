@@ -8,8 +8,8 @@ from fecscope.core.analysis.health import HANDFUL, Health, with_thinness
 from fecscope.core.analysis.limits import Limit, Limits, State
 from fecscope.core.engine.span import SHORTEST_WITH_EDGES
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.live.diagnosis import SILENCE_TOPIC
-from fecscope.core.track.group import NEVER_RECOVERED, Group
+from fecscope.core.sources.live.diagnosis import SILENCE_TOPIC
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.units import counted, format_duration, format_share
 
 
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 
 
 class Check:
-    """`add` every batch of groups, then ask for the `verdict`, once.
+    """`add` every batch of sets, then ask for the `verdict`, once.
 
     The troubled sets that a handful of forged packets could have made are excused, cheapest first.
     """
@@ -50,17 +50,22 @@ class Check:
         self._limits = limits
         self._health = Health()
         self._waits = Distribution()
-        self._excused: list[Group] = []
+        self._excused: list[FecSet] = []
         self._first_shred: int | None = None
 
-    def add(self, groups: Sequence[Group]) -> None:
-        for group, thin in with_thinness(groups):
-            if group.opened is not None:
-                self._first_shred = min(group.opened, self._first_shred or group.opened)
-            if thin and group.counts and group.gap_shreds is None and self._is_troubled(group):
-                self._excuse(group)
+    def add(self, fec_sets: Sequence[FecSet]) -> None:
+        for fec_set, thin in with_thinness(fec_sets):
+            if fec_set.opened is not None:
+                self._first_shred = min(fec_set.opened, self._first_shred or fec_set.opened)
+            if (
+                thin
+                and fec_set.counts
+                and fec_set.gap_shreds is None
+                and self._is_troubled(fec_set)
+            ):
+                self._excuse(fec_set)
             else:
-                self._count(group, thin=thin)
+                self._count(fec_set, thin=thin)
 
     def verdict(self, traffic: Traffic, *, live: bool) -> Verdict:
         """`live` is an interface or a socket, where no shreds is a finding and not a bad input."""
@@ -82,20 +87,20 @@ class Check:
             reason += f"; left out, as anyone could have forged them: {counted(left_out, 'set')}"
         return Verdict(state, reason, figures)
 
-    def _is_troubled(self, group: Group) -> bool:
-        slow = self._limits.wait.state_of(group.wait) is not State.OK
-        return slow or group.status in NEVER_RECOVERED or bool(group.tally.repair_only)
+    def _is_troubled(self, fec_set: FecSet) -> bool:
+        slow = self._limits.wait.state_of(fec_set.wait) is not State.OK
+        return slow or fec_set.status in NEVER_RECOVERED or bool(fec_set.tally.repair_only)
 
-    def _excuse(self, group: Group) -> None:
+    def _excuse(self, fec_set: FecSet) -> None:
         excused = self._excused
-        excused.append(group)
+        excused.append(fec_set)
         excused.sort(key=_cost)
         while sum(map(_cost, excused)) > HANDFUL:
             self._count(excused.pop(), thin=True)
 
-    def _count(self, group: Group, *, thin: bool) -> None:
-        self._health.add(group, thin=thin)
-        if group.counts and (wait := group.wait) is not None:
+    def _count(self, fec_set: FecSet, *, thin: bool) -> None:
+        self._health.add(fec_set, thin=thin)
+        if fec_set.counts and (wait := fec_set.wait) is not None:
             self._waits.add(wait)
 
     def _doubt(self, traffic: Traffic) -> str | None:
@@ -145,9 +150,9 @@ class Check:
         return max(traffic.longest_silence or 0, self._first_shred - traffic.start)
 
 
-def _cost(group: Group) -> int:
+def _cost(fec_set: FecSet) -> int:
     """The fewest packets that could have made it."""
-    return max(1, group.total_independent)
+    return max(1, fec_set.total_independent)
 
 
 def _notice(traffic: Traffic, *topics: str) -> str:

@@ -1,7 +1,7 @@
 """Leaders and the root from an RPC server, for the capture path.
 
 On files a question waits for its answer. Live, a thread fetches ahead, and a question that has no
-answer yet gets None at once; the tracker asks again until the group closes.
+answer yet gets None at once; the tracker asks again until the set closes.
 """
 
 import time
@@ -13,7 +13,7 @@ from typing import Any
 
 from fecscope.core.cluster.fetcher import Fetcher
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.observation import Notice
+from fecscope.core.packets import Notice
 
 # In seconds. Public servers allow four calls of one method a second.
 POLL_EVERY = 2.0

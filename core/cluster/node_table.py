@@ -9,7 +9,7 @@ from itertools import islice
 from fecscope.core.cluster.node_fields import parse_lamports, parse_node_address
 from fecscope.core.cluster.nodes import NodeList, summed_stakes
 from fecscope.core.errors import InputError
-from fecscope.core.observation import address_text
+from fecscope.core.packets import address_text
 from fecscope.core.wire.keys import KEY_BYTES, from_base58, parse_key, to_base58
 
 COLUMNS = ("pubkey", "stake", "ip", "name")

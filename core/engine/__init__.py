@@ -1,1 +1,1 @@
-"""Packets to outcomes and closed groups: the one engine behind the screen and every export."""
+"""Packets to outcomes and closed sets: the one engine behind the screen and every export."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from fecscope.core.observation import Notice, Packet, Path, address_text
+from fecscope.core.packets import Notice, Packet, Path, address_text
 from fecscope.core.units import SECOND
 from fecscope.core.wire.shred import Shred, parse_shred
 

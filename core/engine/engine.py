@@ -1,4 +1,4 @@
-"""Gives every packet one outcome, and hands out each group once, when nothing can change it."""
+"""Gives every packet one outcome, and hands out each set once, when nothing can change it."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import Literal
 
 from fecscope.core.engine.direction import Direction
-from fecscope.core.engine.findings import findings
 from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.span import Span
-from fecscope.core.engine.traffic import Traffic
+from fecscope.core.engine.traffic import Traffic, findings
 from fecscope.core.errors import InputError
-from fecscope.core.observation import (
+from fecscope.core.packets import (
     Backlog,
     Described,
     Drops,
@@ -27,7 +26,7 @@ from fecscope.core.observation import (
     Stream,
     Tick,
 )
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import Settings
 from fecscope.core.track.tracker import Tracker
 from fecscope.core.wire.headings import HeadingParser
@@ -44,8 +43,8 @@ MAX_ENDPOINTS = 64
 MAX_NOTICES = 64
 MAX_UNSETTLED = 8192
 
-# The serial of an open group, and the groups that it gave.
-Closed = tuple[int, list[Group]]
+# The serial of an open set, and the sets that it gave.
+Closed = tuple[int, list[FecSet]]
 
 _OUTGOING, _INCOMING, _CARRIES_SHREDS = range(1, 4)
 
@@ -75,11 +74,11 @@ class Engine:
         """Whether a live capture is getting ahead of us."""
         return (self._traffic.lag or 0) > CAUGHT_UP
 
-    def run(self, stream: Stream) -> Iterator[Group]:
-        """Every group of a stream. A fault in the input is raised after what was read before it."""
+    def run(self, stream: Stream) -> Iterator[FecSet]:
+        """Every set of a stream. A fault in the input is raised after what was read before it."""
         for batch in self.batches(stream):
-            for _, groups in batch:
-                yield from groups
+            for _, fec_sets in batch:
+                yield from fec_sets
 
     def batches(self, stream: Stream) -> Generator[list[Closed], None, None]:
         """Like `run`, but yields after every step of the input, even if nothing closed."""
@@ -129,12 +128,12 @@ class Engine:
             case RootedSlot(slot):
                 traffic.rooted_slot = max(slot, traffic.rooted_slot or 0)
 
-    def preview(self, serial: int) -> list[Group]:
-        """What an open group would give if it closed now."""
-        groups = self.tracker.preview(serial)
-        for group in groups:
-            self._mark(group, ended=False)
-        return groups
+    def preview(self, serial: int) -> list[FecSet]:
+        """What an open set would give if it closed now."""
+        fec_sets = self.tracker.preview(serial)
+        for fec_set in fec_sets:
+            self._mark(fec_set, ended=False)
+        return fec_sets
 
     def traffic(self) -> Traffic:
         kept, span, tracker = self._traffic, self.span, self.tracker
@@ -226,7 +225,7 @@ class Engine:
         return max(self._traffic.longest_silence or 0, end - last)
 
     def _settled(self) -> list[Closed]:
-        """Closed groups wait here until the capture has run long enough to tell if they are cut."""
+        """Closed sets wait here until the capture has run long enough to tell if they are cut."""
         waiting, settled = self._unsettled, []
         waiting += self.tracker.closed
         self.tracker.closed.clear()
@@ -236,15 +235,15 @@ class Engine:
             or all(map(self.span.is_settled, waiting[0][1]))
         ):
             closed = waiting.popleft()
-            for group in closed[1]:
-                self._mark(group, ended=self.ended)
+            for fec_set in closed[1]:
+                self._mark(fec_set, ended=self.ended)
             settled.append(closed)
         return settled
 
-    def _mark(self, group: Group, *, ended: bool) -> None:
-        self.span.mark(group, ended=ended)
+    def _mark(self, fec_set: FecSet, *, ended: bool) -> None:
+        self.span.mark(fec_set, ended=ended)
         if self.described:
-            group.described, group.stray_cause, group.cut = self.described, None, False
+            fec_set.described, fec_set.stray_cause, fec_set.cut = self.described, None, False
 
     def _finish(self) -> Iterator[list[Closed]]:
         self._count(self._direction.admit_until(None))

@@ -1,6 +1,6 @@
 """Under overload, give up hashing first, then rebuilding, and never counting."""
 
-from fecscope.core.observation import Backlog, Notice
+from fecscope.core.packets import Backlog, Notice
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.units import MILLISECOND, SECOND
 

@@ -1,8 +1,8 @@
-"""When the capture ran and when it was unreliable: what makes a group `cut` or suspect."""
+"""When the capture ran and when it was unreliable: what makes a set `cut` or suspect."""
 
 from collections import deque
 
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.units import SECOND
 
@@ -45,24 +45,26 @@ class Span:
         """Whether loss cannot be told from the capture's own edges."""
         return self.duration is not None and self.duration < SHORTEST_WITH_EDGES
 
-    def is_settled(self, group: Group) -> bool:
+    def is_settled(self, fec_set: FecSet) -> bool:
         """Whether no later packet can change what `mark` would say."""
-        if group.opened is None or self.end is None:
+        if fec_set.opened is None or self.end is None:
             return True
-        return not self.too_short and self.end - group.opened > ARRIVING
+        return not self.too_short and self.end - fec_set.opened > ARRIVING
 
-    def mark(self, group: Group, *, ended: bool) -> None:
+    def mark(self, fec_set: FecSet, *, ended: bool) -> None:
         """Sets `cut` and `capture_suspect`. A capture that goes on has no end to be near."""
-        opened = group.opened
-        group.capture_suspect = self.wholly_suspect
+        opened = fec_set.opened
+        fec_set.capture_suspect = self.wholly_suspect
         if opened is None or self.start is None or self.end is None:
             return
         near_end = ended and self.end - opened <= ARRIVING
-        group.cut = not (ended and self.too_short) and (opened - self.start <= ARRIVING or near_end)
+        fec_set.cut = not (ended and self.too_short) and (
+            opened - self.start <= ARRIVING or near_end
+        )
 
-        # A drop before a group's first packet or after its last may have held its missing shreds.
-        first, last = opened, group.last_packet or opened
-        if group.gap_shreds is not None or group.missing_data != 0:
+        # A drop before a set's first packet or after its last may have held its missing shreds.
+        first, last = opened, fec_set.last_packet or opened
+        if fec_set.gap_shreds is not None or fec_set.missing_data != 0:
             first, last = first - ARRIVING, max(last, opened + ARRIVING)
         if any(start <= last and first <= end for start, end in self._suspect):
-            group.capture_suspect = True
+            fec_set.capture_suspect = True

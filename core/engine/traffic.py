@@ -1,9 +1,12 @@
-"""The account of every packet read, and of the capture itself."""
+"""The account of every packet read, and what the user must hear of it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fecscope.core.observation import Notice
+from fecscope.core.packets import Notice
+from fecscope.core.units import counted
+from fecscope.core.wire.shred import HEADER_CUT_OFF, NO_FEC_INFORMATION
 
 OUTCOMES = (
     "symbol", "duplicate", "rejected", "outgoing", "seen_twice", "after_close", "over_limit",
@@ -13,7 +16,7 @@ OUTCOMES = (
 
 @dataclass(slots=True)
 class Traffic:
-    """A snapshot. `outcomes` adds up to `packets` once every group has closed."""
+    """A snapshot. `outcomes` adds up to `packets` once every set has closed."""
 
     packets: int = 0
     # Packets that were received shreds, whatever their outcome.
@@ -44,3 +47,21 @@ class Traffic:
     @property
     def duration(self) -> int | None:
         return None if self.start is None or self.end is None else self.end - self.start
+
+
+def findings(
+    traffic: Traffic, unknown_variant: int | None, first_layout_sets: int
+) -> Iterator[Notice]:
+    """`unknown_variant` is the commonest variant byte among `unsupported_variant` packets."""
+    if traffic.outcomes["unsupported_variant"] > traffic.shreds:
+        text = f"most have the unknown variant byte 0x{unknown_variant:02X}"
+        yield Notice("variant", f"this version of fecscope cannot read these shreds: {text}")
+    if count := traffic.reasons["not_shred", NO_FEC_INFORMATION]:
+        text = "signature, version and set index are zero, so they form no sets"
+        yield Notice("no fec", f"no FEC information in {counted(count, 'shred')}: {text}")
+    if traffic.reasons["not_shred", HEADER_CUT_OFF] > traffic.shreds:
+        text = "the snap length cuts off the shred headers: capture at least 200 bytes a packet"
+        yield Notice("snap length", text)
+    if first_layout_sets:
+        text = "in the obsolete first Merkle layout: counted, but neither checked nor rebuilt"
+        yield Notice("first layout", f"{counted(first_layout_sets, 'set')} {text}", warning=False)

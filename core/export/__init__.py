@@ -1,1 +1,1 @@
-"""One definition of a group's record, and the formats that carry it."""
+"""One definition of a set's record, and the formats that carry it."""

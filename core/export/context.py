@@ -6,7 +6,7 @@ from fecscope.core.export.record import SCHEMA, Record
 
 
 def context_record(summary: Summary, traffic: Traffic) -> Record:
-    """What was left out of the rates, and the loss that leaves no group to count."""
+    """What was left out of the rates, and the loss that leaves no set to count."""
     return {
         "cut": summary.cut,
         "stray": summary.stray,

@@ -3,28 +3,27 @@
 import os
 from hashlib import sha256
 
-from fecscope.core.capture.frames import RAW_IP, Frame, Interface
-from fecscope.core.capture.synthesis import ip_packet
-from fecscope.core.capture.writer import PcapngEncoder
 from fecscope.core.errors import InputError
 from fecscope.core.export.output import open_output
-from fecscope.core.track.group import Conflict, Group
+from fecscope.core.sources.files.writer import PcapngEncoder, ip_packet
+from fecscope.core.sources.frames import RAW_IP, Frame, Interface
+from fecscope.core.track.fec_set import Conflict, FecSet
 from fecscope.core.wire.keys import to_base58
 
 _INTERFACE = Interface(RAW_IP, "evidence")
 _NOWHERE = bytes(4)
 
 
-def save_evidence(group: Group, kind: Conflict, folder: str = "") -> str:
+def save_evidence(fec_set: FecSet, kind: Conflict, folder: str = "") -> str:
     """Writes a pcapng file and returns its path. The name follows from the shreds.
 
     The packets have no addresses and no times, since a kept shred may be a rebuilt one.
     """
-    sides = sorted(group.evidence[kind], key=lambda s: (s.slot, s.fec_set_index, s.shred or b""))
+    sides = sorted(fec_set.evidence[kind], key=lambda s: (s.slot, s.fec_set_index, s.shred or b""))
     shreds = [side.shred for side in sides if side.shred]
     if len(shreds) < len(sides):
         raise InputError(
-            f"no evidence of the conflict in slot {group.slot}: "
+            f"no evidence of the conflict in slot {fec_set.slot}: "
             "the input has only headers, or a shred was no longer kept"
         )
     leaders = dict.fromkeys(to_base58(side.leader) for side in sides if side.leader)

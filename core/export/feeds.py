@@ -4,7 +4,7 @@ from fecscope.core.analysis.distribution import RELATIVE_ERROR
 from fecscope.core.analysis.feeds import Feed, Feeds
 from fecscope.core.analysis.senders import NameOf, Sender
 from fecscope.core.export.record import SCHEMA, Record
-from fecscope.core.observation import address_text
+from fecscope.core.packets import address_text
 
 
 def _sender_record(sender: Sender, name_of: NameOf | None) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from fecscope.core.track.group import CONFLICTS, STATUSES
+from fecscope.core.track.fec_set import CONFLICTS, STATUSES
 from fecscope.core.wire.layout import FAMILIES
 
 # `slot` is a whole unsigned 64-bit number; every other integer fits a signed one.

@@ -3,12 +3,12 @@
 from collections import OrderedDict
 from functools import lru_cache
 
-from fecscope.core.capture.rows.headers import HeaderShred
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import path_fields
 from fecscope.core.export.record import Record
-from fecscope.core.observation import Path
+from fecscope.core.packets import Path
+from fecscope.core.sources.rows.headers import HeaderShred
 from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.wire.keys import to_base58, verifies
 from fecscope.core.wire.layout import SIGNATURE_BYTES, UNKNOWN_FORM, layout_of

@@ -28,7 +28,7 @@ from fecscope.core.analysis.health import Health, with_thinness
 from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.export.record_stream import RecordStream
-from fecscope.core.track.group import CONFLICTS, STATUSES, Group, StrayCause
+from fecscope.core.track.fec_set import CONFLICTS, STATUSES, FecSet, StrayCause
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Both -1 and 0 are bounds, so that "short" and "no spare" can be read off exactly.
@@ -83,15 +83,15 @@ class Metrics(Collector):
         self._feeds = Feeds(rules, max_exact=0) if rules else None
         self._records = records
 
-    def add(self, groups: Sequence[Group]) -> None:
+    def add(self, fec_sets: Sequence[FecSet]) -> None:
         with self._lock:
-            for group, thin in with_thinness(groups):
-                self._health.add(group, thin=thin)
-                if group.counts:
-                    self._margins.add(group.margin_without_repair)
-                    self._waits.add(group.wait)
+            for fec_set, thin in with_thinness(fec_sets):
+                self._health.add(fec_set, thin=thin)
+                if fec_set.counts:
+                    self._margins.add(fec_set.margin_without_repair)
+                    self._waits.add(fec_set.wait)
                 if self._feeds:
-                    self._feeds.add(group)
+                    self._feeds.add(fec_set)
 
     def collect(self) -> list[Metric]:
         """The lock is free again before a byte goes to the scraper."""

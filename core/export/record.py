@@ -1,10 +1,10 @@
-"""A group as the record that every export carries. The field names are a contract."""
+"""A set as the record that every export carries. The field names are a contract."""
 
 from hashlib import sha256
 from typing import Any
 
 from fecscope.core import VERSION
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.shred import symbol_name
 
@@ -15,55 +15,55 @@ Record = dict[str, Any]
 _POSITIONS = ("data_received", "coding_received", "data_missing", "duplicate_counts")
 
 
-def record_of(group: Group, *, payloads: bool = False) -> Record:
+def record_of(fec_set: FecSet, *, payloads: bool = False) -> Record:
     """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
-    counts, after, status = group.tally, group.since_first, group.status
-    decode_time = group.decode_time
-    given = group.given_decode_time is not None
+    counts, after, status = fec_set.tally, fec_set.since_first, fec_set.status
+    decode_time = fec_set.decode_time
+    given = fec_set.given_decode_time is not None
     record = {
-        "shred_version": group.version,
-        "slot": group.slot,
-        "fec_set_index": group.fec_set_index,
-        "family": group.form.family,
-        "proof_length": group.form.proof_length,
-        "first_coding_index": group.first_coding_index,
-        "merkle_root": group.root.hex() if group.root else None,
-        "signature": to_base58(group.signature) if group.signature else None,
-        "k": group.k,
-        "m": group.m,
-        "k_source": group.k_source,
-        "gap_shreds": group.gap_shreds,
+        "shred_version": fec_set.version,
+        "slot": fec_set.slot,
+        "fec_set_index": fec_set.fec_set_index,
+        "family": fec_set.form.family,
+        "proof_length": fec_set.form.proof_length,
+        "first_coding_index": fec_set.first_coding_index,
+        "merkle_root": fec_set.root.hex() if fec_set.root else None,
+        "signature": to_base58(fec_set.signature) if fec_set.signature else None,
+        "k": fec_set.k,
+        "m": fec_set.m,
+        "k_source": fec_set.k_source,
+        "gap_shreds": fec_set.gap_shreds,
         "data_received": counts.data,
         "coding_received": counts.coding,
-        "data_missing": group.data_missing,
+        "data_missing": fec_set.data_missing,
         "data_late": list(counts.late),
-        "data_rebuilt": group.data_rebuilt,
+        "data_rebuilt": fec_set.data_rebuilt,
         "received_data": len(counts.data),
         "received_coding": len(counts.coding),
-        "missing_data": group.missing_data,
-        "total_independent": group.total_independent,
-        "margin": group.margin,
-        "margin_without_repair": group.margin_without_repair,
+        "missing_data": fec_set.missing_data,
+        "total_independent": fec_set.total_independent,
+        "margin": fec_set.margin,
+        "margin_without_repair": fec_set.margin_without_repair,
         "status": status,
-        "failure_reason": group.decoding.failure if group.decoding else None,
+        "failure_reason": fec_set.decoding.failure if fec_set.decoding else None,
         "packets": counts.packets,
         "duplicates": counts.duplicates,
         "rejected": counts.rejected,
         "repair_packets": counts.repair_packets,
         "duplicate_counts": {symbol_name(s): n for s, n in sorted(counts.copies.items())},
-        "conflicts": list(group.conflicts),
-        "conflict_proof": group.conflict_proof,
-        "stray": group.stray,
-        "cut": group.cut,
-        "capture_suspect": group.capture_suspect,
-        "integrity": group.integrity,
-        "signature_status": group.signature_status,
+        "conflicts": list(fec_set.conflicts),
+        "conflict_proof": fec_set.conflict_proof,
+        "stray": fec_set.stray,
+        "cut": fec_set.cut,
+        "capture_suspect": fec_set.capture_suspect,
+        "integrity": fec_set.integrity,
+        "signature_status": fec_set.signature_status,
         "first_arrival_ns": counts.first,
         "first_data_after_ns": after(counts.first_data),
         "recoverable_after_ns": after(counts.recoverable),
-        "recovery_start_after_ns": after(group.recovery_start),
-        "recovered_after_ns": after(group.recovered),
-        "entry_ready_after_ns": after(group.entry_ready),
+        "recovery_start_after_ns": after(fec_set.recovery_start),
+        "recovered_after_ns": after(fec_set.recovered),
+        "entry_ready_after_ns": after(fec_set.entry_ready),
         "all_data_after_ns": after(counts.all_data),
         "last_symbol_after_ns": after(counts.last_symbol),
         "late_by_ns": list(counts.late.values()),
@@ -72,16 +72,16 @@ def record_of(group: Group, *, payloads: bool = False) -> Record:
         "parser_version": VERSION,
         "schema": SCHEMA,
     }
-    if group.described:
+    if fec_set.described:
         record.update(dict.fromkeys(("slot", "fec_set_index", "first_arrival_ns")))
-    if group.described == "counts":
+    if fec_set.described == "counts":
         record.update(dict.fromkeys(_POSITIONS))
     if payloads:
-        record["data_sha256"] = _data_sha256(group)
+        record["data_sha256"] = _data_sha256(fec_set)
     return record
 
 
-def _data_sha256(group: Group) -> str | None:
-    if group.k is None or len(group.data) < group.k:
+def _data_sha256(fec_set: FecSet) -> str | None:
+    if fec_set.k is None or len(fec_set.data) < fec_set.k:
         return None
-    return sha256(b"".join(group.data[position] for position in range(group.k))).hexdigest()
+    return sha256(b"".join(fec_set.data[position] for position in range(fec_set.k))).hexdigest()

@@ -11,7 +11,7 @@ from time import time_ns
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.export.jsonl import json_lines
 from fecscope.core.export.record import record_of
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.wire.keys import to_base58
 
 # About two minutes of mainnet.
@@ -93,17 +93,18 @@ class RecordStream:
         self._writer = Thread(target=self._write_all, daemon=True)
         self._writer.start()
 
-    def add(self, groups: Sequence[Group]) -> None:
+    def add(self, fec_sets: Sequence[FecSet]) -> None:
         lines = json_lines(
-            {**self._tags, "leader": _text(group.leader), **record_of(group)} for group in groups
+            {**self._tags, "leader": _text(fec_set.leader), **record_of(fec_set)}
+            for fec_set in fec_sets
         )
         with self._changed:
             while self._queue and self._queued_bytes + len(lines) > MAX_QUEUED_BYTES:
                 if self._may_drop:
-                    self._drop_unread(len(groups))
+                    self._drop_unread(len(fec_sets))
                     return
                 self._changed.wait()
-            self._queue.append((lines, len(groups)))
+            self._queue.append((lines, len(fec_sets)))
             self._queued_bytes += len(lines)
             self._changed.notify_all()
 

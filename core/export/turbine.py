@@ -6,7 +6,7 @@ from fecscope.core.analysis.relay_ranking import Account
 from fecscope.core.analysis.relays import RelayReport
 from fecscope.core.analysis.stake_odds import Depths, Outlook
 from fecscope.core.export.record import Record
-from fecscope.core.observation import address_text
+from fecscope.core.packets import address_text
 from fecscope.core.wire.keys import to_base58
 
 _PLACE_FIELDS = (

@@ -12,7 +12,7 @@ from fecscope.core.export.jsonl import json_lines
 from fecscope.core.export.output import open_output
 from fecscope.core.export.parquet import ParquetSink
 from fecscope.core.export.record import Record, record_of
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 
 _FORMAT_OF_ENDING = {
     ".jsonl": "jsonl",
@@ -68,8 +68,8 @@ def open_records(
         output.write(header)
 
 
-def write_groups(
-    batches: Iterable[Sequence[Group]],
+def write_sets(
+    batches: Iterable[Sequence[FecSet]],
     path: str | None,
     output_format: str,
     *,
@@ -77,17 +77,17 @@ def write_groups(
     payloads: bool = False,
     prompt: bool = False,
 ) -> int:
-    """Exports a record for each group, or for each of their packets, and returns how many."""
+    """Exports a record for each set, or for each of their packets, and returns how many."""
     fields = (
         ARRIVAL_FIELDS if arrivals else (*SET_FIELDS, PAYLOAD_FIELD) if payloads else SET_FIELDS
     )
     count = 0
     with open_records(path, output_format, fields, prompt=prompt) as write:
-        for groups in batches:
+        for fec_sets in batches:
             if arrivals:
-                records = [record for group in groups for record in arrival_records(group)]
+                records = [record for fec_set in fec_sets for record in arrival_records(fec_set)]
             else:
-                records = [record_of(group, payloads=payloads) for group in groups]
+                records = [record_of(fec_set, payloads=payloads) for fec_set in fec_sets]
             write(records)
             count += len(records)
     return count

@@ -5,8 +5,8 @@ from math import exp
 from random import Random
 from typing import NamedTuple
 
-from fecscope.core.description import parse_description
 from fecscope.core.simulate.leader import SentSet
+from fecscope.core.sources.description import parse_description
 from fecscope.core.units import MICROSECOND, MILLISECOND
 from fecscope.core.wire.layout import NONCE_BYTES
 from fecscope.core.wire.shred import CODING

@@ -8,10 +8,10 @@ from contextlib import nullcontext
 from typing import BinaryIO
 
 from fecscope.core.addresses import Endpoint
-from fecscope.core.capture.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.simulate.network import Delivery
 from fecscope.core.simulate.scenario import frame_batches
+from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.units import MILLISECOND, SECOND
 
 

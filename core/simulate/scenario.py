@@ -7,10 +7,10 @@ from itertools import islice
 from operator import itemgetter
 from random import Random
 
-from fecscope.core.capture.frames import ETHERNET, Frame, Interface
-from fecscope.core.capture.synthesis import ip_packet
 from fecscope.core.simulate.leader import Leader, SentSet, signer_for
 from fecscope.core.simulate.network import HOST, RELAY_PORT, Conditions, Delivery, Network
+from fecscope.core.sources.files.writer import ip_packet
+from fecscope.core.sources.frames import ETHERNET, Frame, Interface
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
 from fecscope.core.wire.layout import Family
 

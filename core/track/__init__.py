@@ -1,1 +1,1 @@
-"""Shreds and times in, groups out. No I/O, and no clock but the input's."""
+"""Shreds and times in, sets out. No I/O, and no clock but the input's."""

@@ -1,8 +1,8 @@
-"""The bounded log of an open group's packets."""
+"""The bounded log of an open set's packets."""
 
 from itertools import compress
 
-from fecscope.core.observation import Path
+from fecscope.core.packets import Path
 from fecscope.core.track.claims import Claim
 from fecscope.core.track.tally import Arrival
 from fecscope.core.units import MICROSECOND, MILLISECOND

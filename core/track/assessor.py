@@ -1,4 +1,4 @@
-"""From an open group's packets to groups, as far as they can be known without their neighbours."""
+"""From an open set's packets to sets, as far as they can be known without their neighbours."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,8 +6,8 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from fecscope.core.track.claims import Claim, Seal, Side, agreed, settle
-from fecscope.core.track.group import Group, GroupId
-from fecscope.core.track.open_group import OpenGroup
+from fecscope.core.track.fec_set import FecSet, SetId
+from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.outline import Outline, outline_of
 from fecscope.core.track.recovery import Recovery, recover
 from fecscope.core.track.tally import Arrival
@@ -22,12 +22,12 @@ Value = TypeVar("Value")
 
 
 class Assessed(NamedTuple):
-    group: Group
+    fec_set: FecSet
     outline: Outline
 
 
 class Assessor:
-    """Remembers the costly answers for one open group: signatures, decodes and the last result."""
+    """Remembers the costly answers for one open set: signatures, decodes and the last result."""
 
     __slots__ = (
         "_awaits_leader",
@@ -40,7 +40,7 @@ class Assessor:
         "source",
     )
 
-    def __init__(self, source: OpenGroup) -> None:
+    def __init__(self, source: OpenSet) -> None:
         self.source = source
         self._leader: bytes | None = None
         self._awaits_leader = source.context.settings.leader_of is not None
@@ -51,7 +51,7 @@ class Assessor:
         self._unforged: list[Outline] = []
 
     def assess(self) -> list[Assessed]:
-        """The groups as they stand now, the strongest first."""
+        """The sets as they stand now, the strongest first."""
         source = self.source
         if self._leader is None and (leader := source.context.leader(source.slot)):
             self._leader, self._revision = leader, -1
@@ -73,8 +73,8 @@ class Assessor:
         for recovery in filter(None, self._recoveries.values()):
             self.source.charge(-sum(map(len, recovery.data.values())))
             recovery.data = {}
-        for group, _ in self._result:
-            group.data.clear()
+        for fec_set, _ in self._result:
+            fec_set.data.clear()
 
     def decode(self) -> bool:
         """Decodes each side that has k payloads. Returns whether a rebuilt shred ends the slot."""
@@ -191,8 +191,8 @@ class Assessor:
                     held = _below(claim, claim.payloads, past_data).items()
                     data.update({position: entry_bytes(shred) for position, shred in held})
 
-        group = Group(
-            id=GroupId(source.serial, part),
+        fec_set = FecSet(
+            id=SetId(source.serial, part),
             version=source.version,
             slot=source.slot,
             fec_set_index=source.fec_set_index,
@@ -217,11 +217,11 @@ class Assessor:
             data=data,
         )
         if data:
-            group.batch_ends = tuple(p for p, flag in flags.items() if flag and flag & ENDS_BATCH)
-        group.integrity = "failed" if recovery.missed_root else _integrity(side, group)
-        outline = outline_of(group, flags, _samples(side, recovery))
-        group.last_index = outline.last_index
-        return Assessed(group, outline)
+            fec_set.batch_ends = tuple(p for p, flag in flags.items() if flag and flag & ENDS_BATCH)
+        fec_set.integrity = "failed" if recovery.missed_root else _integrity(side, fec_set)
+        outline = outline_of(fec_set, flags, _samples(side, recovery))
+        fec_set.last_index = outline.last_index
+        return Assessed(fec_set, outline)
 
 
 def _below(claim: Claim, by_symbol: dict[int, Value], limit: int) -> dict[int, Value]:
@@ -244,7 +244,7 @@ def _samples(side: Side, recovery: Recovery) -> Samples:
     return Samples(coding, highest, ending[1] if ending else None)
 
 
-def _integrity(side: Side, group: Group) -> Check:
+def _integrity(side: Side, fec_set: FecSet) -> Check:
     if not all(claim.hashed for claim in side.valid):
         return agreed(claim.supplied.integrity for claim in side.valid)
-    return "ok" if group.total_independent > 1 or side.signature_status == "ok" else "unchecked"
+    return "ok" if fec_set.total_independent > 1 or side.signature_status == "ok" else "unchecked"

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fecscope.core.observation import Notice
-from fecscope.core.track.group import Group
+from fecscope.core.packets import Notice
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import MILLISECOND, SECOND, counted
 
 WINDOW = 10 * SECOND
 MAX_CLOSED_VOTES = 8192
-# A count walks every open group, so one is trusted for this long.
+# A count walks every open set, so one is trusted for this long.
 _FRESH = 500 * MILLISECOND
 _NEARLY_ALL = 0.9
 
@@ -23,7 +23,7 @@ class Vote(NamedTuple):
 
 
 class VersionCensus:
-    """The version with the most recoverable groups wins or, with none, the most symbols."""
+    """The version with the most recoverable sets wins or, with none, the most symbols."""
 
     def __init__(self) -> None:
         self._versions: set[int] = set()  # at most 65,536
@@ -52,8 +52,8 @@ class VersionCensus:
             recent = [vote for vote in self._closed if vote.last_symbol >= now - WINDOW]
             scores: dict[int, tuple[int, int]] = {}
             for vote in (*recent, *open_votes):
-                groups, symbols = scores.get(vote.version, (0, 0))
-                scores[vote.version] = (groups + vote.recoverable, symbols + vote.symbols)
+                fec_sets, symbols = scores.get(vote.version, (0, 0))
+                scores[vote.version] = (fec_sets + vote.recoverable, symbols + vote.symbols)
             best = max(scores.values(), default=None)
             self._winners = {version for version, score in scores.items() if score == best}
         return bool(self._winners) and version not in self._winners
@@ -65,9 +65,9 @@ class SignatureCensus:
     def __init__(self) -> None:
         self._failed: deque[bool] = deque(maxlen=MAX_CLOSED_VOTES)
 
-    def closed(self, groups: list[Group]) -> None:
-        checked = (g for g in groups if g.leader and g.signature_status != "unchecked")
-        self._failed += (group.signature_status == "failed" for group in checked)
+    def closed(self, fec_sets: list[FecSet]) -> None:
+        checked = (g for g in fec_sets if g.leader and g.signature_status != "unchecked")
+        self._failed += (fec_set.signature_status == "failed" for fec_set in checked)
 
     def notices(self) -> list[Notice]:
         failed, checked = self._failed.count(True), len(self._failed)

@@ -53,7 +53,7 @@ class Claim:
 
 @dataclass(slots=True)
 class Side:
-    """The claims that make one group, and those rejected in its name."""
+    """The claims that make one set, and those rejected in its name."""
 
     signature: bytes | None
     root: bytes | None
@@ -69,7 +69,7 @@ def _distinct(claims: Iterable[Claim]) -> int:
 
 
 def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side]:
-    """The groups that claims make, the strongest first. None, if every claim is void."""
+    """The sets that claims make, the strongest first. None, if every claim is void."""
     claims = list(claims)
     sound = {claim.signature for claim in claims if not claim.void and not claim.marked_failed}
     by_seal: dict[Seal, list[Claim]] = {}

@@ -1,53 +1,59 @@
-"""The tracker's clock, and when each open group is due to close.
+"""The tracker's clock, and when each open set is due to close.
 
-Only packets and ticks advance it. So the same packets give the same groups, live or replayed,
+Only packets and ticks advance it. So the same packets give the same sets, live or replayed,
 however they are batched.
 """
 
 from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
 
-from fecscope.core.track.open_group import OpenGroup
+from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import (
     MAX_AGE,
-    MAX_FORGED_GROUPS,
-    MAX_SMALL_GROUPS,
-    MAX_SOLID_GROUPS,
+    MAX_FORGED_SETS,
+    MAX_SMALL_SETS,
+    MAX_SOLID_SETS,
     UNTIMED_LINGER_PACKETS,
 )
 
-# Groups that closed early leave their deadlines behind. Past this many, those are swept out.
-_MAX_DEADLINES = 2 * (MAX_SMALL_GROUPS + MAX_SOLID_GROUPS + MAX_FORGED_GROUPS)
+# Sets that closed early leave their deadlines behind. Past this many, those are swept out.
+_MAX_DEADLINES = 2 * (MAX_SMALL_SETS + MAX_SOLID_SETS + MAX_FORGED_SETS)
 
 
 class Clock:
     """A time from `now` up to `quiet_until` closes nothing, and may simply be stored in `now`."""
 
     __slots__ = (
-        "_deadlines", "_group_of", "_linger", "_offset", "_timed", "_untimed_step", "now",
+        "_deadlines",
+        "_linger",
+        "_offset",
+        "_set_of",
+        "_timed",
+        "_untimed_step",
+        "now",
         "quiet_until",
     )  # fmt: skip
 
-    def __init__(self, linger: int, group_of: Callable[[int], OpenGroup | None]) -> None:
-        """`group_of` gives the group with a serial, while it is open."""
+    def __init__(self, linger: int, set_of: Callable[[int], OpenSet | None]) -> None:
+        """`set_of` gives the set with a serial, while it is open."""
         self.now = self.quiet_until = 0
         self._linger = linger
-        self._group_of = group_of
+        self._set_of = set_of
         self._untimed_step = max(1, linger // UNTIMED_LINGER_PACKETS)
         self._timed = False
         self._offset = 0
         self._deadlines: list[tuple[int, int]] = []
 
-    def watch(self, group: OpenGroup) -> None:
+    def watch(self, fec_set: OpenSet) -> None:
         if len(self._deadlines) > _MAX_DEADLINES:
-            self._deadlines = [item for item in self._deadlines if self._group_of(item[1])]
+            self._deadlines = [item for item in self._deadlines if self._set_of(item[1])]
             heapify(self._deadlines)
-        deadline = self._deadline(group)
-        heappush(self._deadlines, (deadline, group.serial))
+        deadline = self._deadline(fec_set)
+        heappush(self._deadlines, (deadline, fec_set.serial))
         self.quiet_until = min(self.quiet_until, deadline)
 
-    def advance(self, time: int | None) -> Iterator[tuple[OpenGroup, int]]:
-        """Moves to `time`, or on by one untimed packet, and gives each group due with when."""
+    def advance(self, time: int | None) -> Iterator[tuple[OpenSet, int]]:
+        """Moves to `time`, or on by one untimed packet, and gives each set due with when."""
         if time is None:
             self.now += self._untimed_step
         else:
@@ -59,15 +65,15 @@ class Clock:
         deadlines = self._deadlines
         while deadlines and deadlines[0][0] <= self.now:
             due, serial = heappop(deadlines)
-            if group := self._group_of(serial):
-                deadline = self._deadline(group)
+            if fec_set := self._set_of(serial):
+                deadline = self._deadline(fec_set)
                 if deadline > due:
                     heappush(deadlines, (deadline, serial))
                 else:
-                    yield group, due
+                    yield fec_set, due
         is_captures_own = self._timed and not self._offset
         self.quiet_until = deadlines[0][0] if deadlines and is_captures_own else 0
 
-    def _deadline(self, group: OpenGroup) -> int:
-        deadline = group.last_symbol + self._linger
-        return min(deadline, group.first_packet + MAX_AGE) if self._timed else deadline
+    def _deadline(self, fec_set: OpenSet) -> int:
+        deadline = fec_set.last_symbol + self._linger
+        return min(deadline, fec_set.first_packet + MAX_AGE) if self._timed else deadline

@@ -1,8 +1,8 @@
-"""Conflicts between a group and others: two things that one honest leader would not both sign."""
+"""Conflicts between a set and others: two things that one honest leader would not both sign."""
 
 from collections.abc import Iterator
 
-from fecscope.core.track.group import Conflict
+from fecscope.core.track.fec_set import Conflict
 from fecscope.core.track.neighbours import known_k
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.slots import Slot, SlotIndex
@@ -16,7 +16,7 @@ Found = Iterator[tuple[Conflict, Outline]]
 def find_conflicts(
     index: SlotIndex, slot: Slot, outline: Outline, siblings: list[Outline]
 ) -> Found:
-    """Each conflict with the other side of it. `siblings` came from the same open group."""
+    """Each conflict with the other side of it. `siblings` came from the same open set."""
     if outline.signature_status == "failed":
         return
     rivals = [rival for rival in slot.at(outline.start) if rival.serial != outline.serial]
@@ -59,7 +59,7 @@ def _rivalry(one: Outline, other: Outline) -> Conflict | None:
         return "root"
     if one.serial == other.serial:
         return "root" if one.signature != other.signature else "erasure"
-    # The rest is one group met twice: before and after it closed, or with and without signatures.
+    # The rest is one set met twice: before and after it closed, or with and without signatures.
     return None
 
 

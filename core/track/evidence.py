@@ -1,6 +1,6 @@
 """Picks, for each kind of conflict, the two shreds that show it."""
 
-from fecscope.core.track.group import Conflict
+from fecscope.core.track.fec_set import Conflict
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import DATA_HEADER, LAYOUT_OF_VARIANT, SIGNATURE_BYTES

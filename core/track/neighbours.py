@@ -1,4 +1,4 @@
-"""What a group's neighbours in the slot say of it: its k, the gap before it, entry-ready."""
+"""What a set's neighbours in the slot say of it: its k, the gap before it, entry-ready."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ NEARBY = 32
 
 
 class Gap(NamedTuple):
-    """`weak`: only a group that anyone could have forged implies it."""
+    """`weak`: only a set that anyone could have forged implies it."""
 
     indexes: range
     sets: int
@@ -34,7 +34,7 @@ def _end(slot: Slot, rivals: list[Outline]) -> int | None:
 
 
 def gap_before(slot: Slot, outline: Outline) -> Gap | None:
-    """The data indexes just below a group that provably belong to no set that was seen."""
+    """The data indexes just below a set that provably belong to no set that was seen."""
     if slot.amnesic or outline.signature_status == "failed":
         return None
     earlier = next(slot.before(outline.start, NEARBY), None)

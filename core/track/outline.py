@@ -1,11 +1,11 @@
-"""The few facts of a group that its neighbours in the slot need, kept after it closes."""
+"""The few facts of a set that its neighbours in the slot need, kept after it closes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fecscope.core.observation import NO_PATH, Path
-from fecscope.core.track.group import Group
+from fecscope.core.packets import NO_PATH, Path
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tally import Tally, tally
 from fecscope.core.track.witness import Samples
@@ -59,10 +59,10 @@ class Outline:
         return self.symbols >= SOLID_SYMBOLS or self.signature_status == "ok"
 
 
-def _reaches(group: Group, counts: Tally, flags: dict[int, int | None], length: int) -> Reaches:
+def _reaches(fec_set: FecSet, counts: Tally, flags: dict[int, int | None], length: int) -> Reaches:
     decoded = None
-    if counts.needed_decoding and counts.recoverable is not None and group.status != "failed":
-        decoded = counts.recoverable + (group.given_decode_time or 0)
+    if counts.needed_decoding and counts.recoverable is not None and fec_set.status != "failed":
+        decoded = counts.recoverable + (fec_set.given_decode_time or 0)
 
     def reach(positions: Iterable[int], takes_boundary: bool) -> Reach | None:
         latest = 0
@@ -84,35 +84,35 @@ def _reaches(group: Group, counts: Tally, flags: dict[int, int | None], length: 
     )
 
 
-def outline_of(group: Group, flags: dict[int, int | None], samples: Samples) -> Outline:
+def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) -> Outline:
     """`flags` has an item for each data position in hand, received or rebuilt."""
-    start, counts = group.fec_set_index, group.tally
-    length = group.k or max(flags, default=-1) + 1
-    reaches = unaided = _reaches(group, counts, flags, length)
+    start, counts = fec_set.fec_set_index, fec_set.tally
+    length = fec_set.k or max(flags, default=-1) + 1
+    reaches = unaided = _reaches(fec_set, counts, flags, length)
     if counts.repair_packets:
-        unrepaired = tally([arrival for arrival in group.arrivals if not arrival[3]], group.k)
-        unaided = _reaches(group, unrepaired, flags, length)
+        unrepaired = tally([arrival for arrival in fec_set.arrivals if not arrival[3]], fec_set.k)
+        unaided = _reaches(fec_set, unrepaired, flags, length)
     enders = []
     if max(filter(None, flags.values()), default=0) >= ENDS_SLOT:
         enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
     return Outline(
-        serial=group.id.serial,
-        slot=group.slot,
-        shape=(group.k, group.m, group.first_coding_index),
-        leader=group.leader,
-        first=group.tally.first,
-        path=next((way for _, _, way, _, valid in group.arrivals if valid), NO_PATH),
+        serial=fec_set.id.serial,
+        slot=fec_set.slot,
+        shape=(fec_set.k, fec_set.m, fec_set.first_coding_index),
+        leader=fec_set.leader,
+        first=fec_set.tally.first,
+        path=next((way for _, _, way, _, valid in fec_set.arrivals if valid), NO_PATH),
         samples=samples,
         start=start,
         end=start + length,
-        declared=group.k is not None,
+        declared=fec_set.k is not None,
         symbols=len(counts.symbols),
-        family=group.form.family,
-        signature=group.signature,
-        root=group.root,
-        chained_root=group.chained_root,
-        signature_status=group.signature_status,
-        parent_slot=group.parent_slot,
+        family=fec_set.form.family,
+        signature=fec_set.signature,
+        root=fec_set.root,
+        chained_root=fec_set.chained_root,
+        signature_status=fec_set.signature_status,
+        parent_slot=fec_set.parent_slot,
         highest_index=start + max(flags) if flags else None,
         last_index=start + min(enders) if enders else None,
         reaches=reaches,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from time import perf_counter_ns
 
 from fecscope.core.track.claims import Side
-from fecscope.core.track.group import Decoding
+from fecscope.core.track.fec_set import Decoding
 from fecscope.core.wire.layout import ENDS_SLOT, layout_of
 from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.shred import CODING, Shape, entry_bytes

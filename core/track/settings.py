@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from fecscope.core.observation import Notice
+from fecscope.core.packets import Notice
 from fecscope.core.units import MILLISECOND, SECOND
 
 ARRIVING = 400 * MILLISECOND  # also the width of a capture's edges
@@ -14,11 +14,11 @@ UNTIMED_LINGER_PACKETS = 200_000
 # Anyone can forge a symbol or two, so fewer than this many prove nothing unless they verify.
 SOLID_SYMBOLS = 3
 
-# Groups of one or two symbols have tables of their own, so a flood evicts only its own kind.
-MAX_SMALL_GROUPS, MAX_SMALL_BYTES = 4096, 16_000_000
-MAX_SOLID_GROUPS, MAX_SOLID_BYTES = 4096, 64_000_000
-# So have groups that fail the signature check, however many symbols they hold.
-MAX_FORGED_GROUPS, MAX_FORGED_BYTES = 4096, 32_000_000
+# Sets of one or two symbols have tables of their own, so a flood evicts only its own kind.
+MAX_SMALL_SETS, MAX_SMALL_BYTES = 4096, 16_000_000
+MAX_SOLID_SETS, MAX_SOLID_BYTES = 4096, 64_000_000
+# So have sets that fail the signature check, however many symbols they hold.
+MAX_FORGED_SETS, MAX_FORGED_BYTES = 4096, 32_000_000
 MAX_CLOSED_KEYS = 16_384
 
 

@@ -13,12 +13,12 @@ from fecscope.core.track.witness import Samples
 
 SlotKey = tuple[int | None, int]  # shred version and slot
 
-# Past these, a group is still tracked and judged, but its neighbours do not learn of it.
+# Past these, a set is still tracked and judged, but its neighbours do not learn of it.
 MAX_SMALL_PER_SET, MAX_PER_SET = 4, 12
 MAX_SMALL_PER_SLOT, MAX_PER_SLOT = 1024, 4096
 MAX_CHILDREN = MAX_ENDINGS = 8
 
-# Slots with no open group, by the sets that they hold: about 50 s of mainnet.
+# Slots with no open set, by the sets that they hold: about 50 s of mainnet.
 MAX_IDLE_SETS = 4096
 MAX_IDLE_LONE_SLOTS = 1024
 MAX_FORGOTTEN_SLOTS = 4096
@@ -28,7 +28,7 @@ MAX_SAMPLED_SETS = 1024
 
 @dataclass(slots=True)
 class Slot:
-    """A member is an open group, or the outlines that a closed one left."""
+    """A member is an open set, or the outlines that a closed one left."""
 
     key: SlotKey
     # Whether an earlier record of this slot was evicted, so that its gaps cannot be known.
@@ -36,7 +36,7 @@ class Slot:
     starts: list[int] = field(default_factory=list)
     members: dict[int, dict[int, Assessor | list[Outline]]] = field(default_factory=dict)
     size: int = 0
-    open_groups: int = 0
+    open_sets: int = 0
     # The set indexes at which a shred has claimed to end the slot.
     endings: set[int] = field(default_factory=set)
     sweeps: int = 0
@@ -69,7 +69,7 @@ class Slot:
             self.endings.add(start)
 
     def at(self, start: int) -> list[Outline]:
-        """The groups that start at an index, but for those whose signature fails."""
+        """The sets that start at an index, but for those whose signature fails."""
         found: list[Outline] = []
         if here := self.members.get(start):
             for member in here.values():
@@ -77,7 +77,7 @@ class Slot:
         return found
 
     def before(self, start: int, limit: int) -> Iterator[list[Outline]]:
-        """The groups at up to `limit` lower set indexes, nearest first."""
+        """The sets at up to `limit` lower set indexes, nearest first."""
         place = bisect_left(self.starts, start)
         nearest = reversed(self.starts[max(0, place - limit) : place])
         return filter(None, map(self.at, nearest))
@@ -115,7 +115,7 @@ class SlotIndex:
             self.idle.weight -= slot.size
         self.idle_lone.items.pop(key, None)
         self.active[key] = slot
-        slot.open_groups += 1
+        slot.open_sets += 1
 
     def close(self, member: Assessor) -> None:
         source = member.source
@@ -126,8 +126,8 @@ class SlotIndex:
             self._sampled += member.unforged_outlines()
             while len(self._sampled) > MAX_SAMPLED_SETS:
                 self._sampled.popleft().samples = Samples()
-        slot.open_groups -= 1
-        if slot.open_groups:
+        slot.open_sets -= 1
+        if slot.open_sets:
             return
         del self.active[slot.key]
         if slot.size < SOLID_SYMBOLS and slot.is_lone():

@@ -1,4 +1,4 @@
-"""The pure function from a group's arrivals to its counts and instants.
+"""The pure function from a set's arrivals to its counts and instants.
 
 Stepping through time passes the first few arrivals, and a question about one feed passes that
 feed's. A k that is learned late needs no special case.
@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fecscope.core.observation import Path
+from fecscope.core.packets import Path
 from fecscope.core.wire.shred import CODING
 
 # Time, symbol, path, whether it is a repair reply, whether it is valid.

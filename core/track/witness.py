@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from fecscope.core.observation import Path
+from fecscope.core.packets import Path
 from fecscope.core.wire.layout import Family
 from fecscope.core.wire.shred import Check
 

@@ -3,12 +3,12 @@
 from functools import cache
 from random import Random
 
-from fecscope.core.capture.batch import FrameBatch
-from fecscope.core.capture.decoder import FrameDecoder
-from fecscope.core.description import parse_description
 from fecscope.core.simulate.network import HOST, REPAIR_PORT, Network
 from fecscope.core.simulate.scenario import START, frame_batches
-from fecscope.core.track.group import Group, GroupId
+from fecscope.core.sources.decoder import FrameDecoder
+from fecscope.core.sources.description import parse_description
+from fecscope.core.sources.frames import FrameBatch
+from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.wire.layout import NONCE_BYTES
 from tests.support import MS, SLOT, WAY, make_sets, track
 
@@ -24,16 +24,16 @@ def came(symbols, way=WAY, *, valid=True):
     ]
 
 
-def group_of(*arrivals, k=4, m=4, slot=SLOT, **fields):
+def set_of(*arrivals, k=4, m=4, slot=SLOT, **fields):
     merged = sorted((each for some in arrivals for each in some), key=lambda each: each[0] or 0)
     fields.setdefault("opened", merged[0][0] if merged else START)
-    return Group(
-        id=GroupId(0, 0), version=1, slot=slot, fec_set_index=0, k=k, m=m, arrivals=merged, **fields
+    return FecSet(
+        id=SetId(0, 0), version=1, slot=slot, fec_set_index=0, k=k, m=m, arrivals=merged, **fields
     )
 
 
 def gap_of(shreds, sets, **fields):
-    return group_of(k=None, m=None, gap_shreds=shreds, weight=sets, **fields)
+    return set_of(k=None, m=None, gap_shreds=shreds, weight=sets, **fields)
 
 
 @cache
@@ -54,7 +54,7 @@ def carried(conditions, sets, shape=(32, 32), seed=0, **fields):
             way = WAY._replace(source=source, destination=HOST, port=port)
             symbol = symbol_of[payload[:-NONCE_BYTES] if repair else payload]
             arrivals.append((time, symbol, way, repair, True))
-        yield group_of(arrivals, k=shape[0], m=shape[1], slot=SLOT + number // 25, **fields)
+        yield set_of(arrivals, k=shape[0], m=shape[1], slot=SLOT + number // 25, **fields)
 
 
 def tracked(deliveries, **settings):
@@ -62,7 +62,7 @@ def tracked(deliveries, **settings):
     return track(*map(decoder.decode, map(FrameBatch.of, frame_batches(deliveries))), **settings)[0]
 
 
-def filled(analysis, groups):
-    for group in groups:
-        analysis.add(group)
+def filled(analysis, fec_sets):
+    for fec_set in fec_sets:
+        analysis.add(fec_set)
     return analysis

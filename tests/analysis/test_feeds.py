@@ -6,25 +6,25 @@ from fecscope.core.analysis import senders
 from fecscope.core.analysis.feed_rules import MAX_FOUND_FEEDS, FeedFinder, parse_feed
 from fecscope.core.analysis.feeds import Feeds
 from fecscope.core.errors import InputError
-from fecscope.core.observation import NO_PATH
+from fecscope.core.packets import NO_PATH
 from fecscope.core.simulate.feeds import FEED_SENDERS, SecondFeed
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.scenario import Scenario
-from tests.analysis.planted import PAID, came, filled, gap_of, group_of, tracked
+from tests.analysis.planted import PAID, came, filled, gap_of, set_of, tracked
 from tests.support import MS, WAY
 
 RULES = [parse_feed("turbine=port:8002"), parse_feed("paid=port:20000")]
 
 
-def feeds_of(*groups, rules=RULES):
-    feeds = filled(Feeds(rules), groups)
+def feeds_of(*fec_sets, rules=RULES):
+    feeds = filled(Feeds(rules), fec_sets)
     return feeds, *feeds.listed()
 
 
 def test_finds_a_planted_feed_that_is_3_ms_ahead_and_half_complete():
     scenario = Scenario(duration=2000 * MS, rate=2500, fill=0, conditions=Conditions(loss=0.08))
-    groups = tracked(SecondFeed(3 * MS, 0.5).beside(scenario), verify=False)
-    feeds, turbine, paid = feeds_of(*groups, rules=())
+    fec_sets = tracked(SecondFeed(3 * MS, 0.5).beside(scenario), verify=False)
+    feeds, turbine, paid = feeds_of(*fec_sets, rules=())
     assert (turbine.name, paid.name) == ("192.0.2.1:8002", "192.0.2.1:20000")
     assert paid.symbols / (64 * feeds.sets) == pytest.approx(0.5, abs=0.03)
     assert paid.first_symbols == paid.symbols
@@ -36,9 +36,9 @@ def test_finds_a_planted_feed_that_is_3_ms_ahead_and_half_complete():
 
 
 def test_a_feed_is_worth_what_the_others_together_cannot_do():
-    saves = group_of(came("d0-2@0ms d3@9ms"), came("c0@2ms", PAID))
-    rescues = group_of(came("d0-2@0ms"), came("d2-3@1ms", PAID))
-    misses = group_of(came("d0-3@0ms"))
+    saves = set_of(came("d0-2@0ms d3@9ms"), came("c0@2ms", PAID))
+    rescues = set_of(came("d0-2@0ms"), came("d2-3@1ms", PAID))
+    misses = set_of(came("d0-3@0ms"))
     feeds, turbine, paid = feeds_of(saves, rescues, misses, gap_of(8, 2))
     assert (feeds.sets, feeds.sets_recoverable) == (5, 3)
     assert (paid.sets_rescued, paid.saved.at_rank(1), paid.saved.at_rank(2)) == (1, 0, 7 * MS)
@@ -48,13 +48,13 @@ def test_a_feed_is_worth_what_the_others_together_cannot_do():
 
 
 def test_a_late_bursty_feed_does_not_look_fast():
-    _, _, paid = feeds_of(group_of(came("d0@0ms"), came("d0-3@50ms", PAID)))
+    _, _, paid = feeds_of(set_of(came("d0@0ms"), came("d0-3@50ms", PAID)))
     assert paid.waits.maximum == 50 * MS
 
 
 def test_junk_and_forged_shreds_win_no_race():
-    damaged = group_of(came("d0-3@0ms", PAID, valid=False), came("d0-3@5ms"))
-    forged = group_of(came("d0-3@0ms", PAID), stray_cause="signature")
+    damaged = set_of(came("d0-3@0ms", PAID, valid=False), came("d0-3@5ms"))
+    forged = set_of(came("d0-3@0ms", PAID), stray_cause="signature")
     feeds, turbine, paid = feeds_of(damaged, forged)
     assert (paid.packets, paid.rejected, paid.symbols, paid.sets_recoverable_alone) == (4, 4, 0, 0)
     assert (turbine.first_symbols, turbine.waits.maximum, feeds.sets, feeds.stray) == (4, 0, 1, 1)
@@ -62,28 +62,28 @@ def test_junk_and_forged_shreds_win_no_race():
 
 
 def test_a_feed_found_late_saved_nothing_on_earlier_sets_in_any_order():
-    groups = [group_of(came("d0-3@0ms"))] * 2 + [group_of(came("d0-3@4ms"), came("d0-3@0ms", PAID))]
-    for order in (groups, groups[::-1]):
+    fec_sets = [set_of(came("d0-3@0ms"))] * 2 + [set_of(came("d0-3@4ms"), came("d0-3@0ms", PAID))]
+    for order in (fec_sets, fec_sets[::-1]):
         paid = feeds_of(*order, rules=())[2]
         assert (paid.saved.count, paid.saved.percentile(50), paid.saved.maximum) == (3, 0, 4 * MS)
 
 
-def test_cut_groups_count_and_untimed_ones_give_no_times():
-    _, turbine, paid = feeds_of(group_of(came("d0-2"), came("d2-3", PAID), cut=True))
+def test_cut_sets_count_and_untimed_ones_give_no_times():
+    _, turbine, paid = feeds_of(set_of(came("d0-2"), came("d2-3", PAID), cut=True))
     assert (turbine.sets_rescued, paid.sets_rescued, turbine.leads.count) == (1, 1, 0)
 
 
 def test_only_a_race_between_files_needs_their_clocks_to_agree():
     here, there = WAY._replace(file="a"), PAID._replace(file="b")
-    rotated = group_of(came("d0-1@0ms", here), came("d2-3@1ms", WAY._replace(file="b")))
+    rotated = set_of(came("d0-1@0ms", here), came("d2-3@1ms", WAY._replace(file="b")))
     assert not feeds_of(rotated)[0].compares_files
-    assert feeds_of(group_of(came("d0@0ms", here), came("d0@1ms", there)))[0].compares_files
+    assert feeds_of(set_of(came("d0@0ms", here), came("d0@1ms", there)))[0].compares_files
 
 
 def test_a_flood_of_ports_and_senders_is_bounded_and_loses_no_count(monkeypatch):
     monkeypatch.setattr(senders, "MAX_SENDERS", 64)
     flood = (
-        group_of(came("d0@0ms"), came("d0@1ms", WAY._replace(source=n.to_bytes(4), port=n)))
+        set_of(came("d0@0ms"), came("d0@1ms", WAY._replace(source=n.to_bytes(4), port=n)))
         for n in range(1, 500)
     )
     feeds = filled(Feeds(), flood)

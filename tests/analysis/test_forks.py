@@ -3,8 +3,8 @@ from random import Random
 import pytest
 
 from fecscope.core.analysis.forks import ForkGraph, fork_states
-from fecscope.tui.draw.fork_graph import MAX_LANES, graph_rows
-from fecscope.tui.draw.line import to_ascii
+from fecscope.tui.render.fork_graph import MAX_LANES, graph_rows
+from fecscope.tui.render.line import to_ascii
 
 A, B, C, D, E = range(10, 15)
 

@@ -9,13 +9,13 @@ from fecscope.core.analysis.loss import Loss
 from fecscope.core.analysis.loss_findings import CANNOT_PLACE, findings
 from fecscope.core.analysis.loss_model import set_odds
 from fecscope.core.simulate.network import Conditions
-from fecscope.core.track.group import Decoding
+from fecscope.core.track.fec_set import Decoding
 from fecscope.core.wire.keys import to_base58
-from tests.analysis.planted import REPAIR, came, carried, filled, gap_of, group_of
+from tests.analysis.planted import REPAIR, came, carried, filled, gap_of, set_of
 
 
-def loss_of(*groups):
-    return filled(Loss(), groups)
+def loss_of(*fec_sets):
+    return filled(Loss(), fec_sets)
 
 
 def said(loss):
@@ -57,7 +57,7 @@ def test_a_bad_spell_is_bursty_though_each_set_loses_independently():
 
 
 def test_a_few_losses_prove_nothing():
-    loss = loss_of(group_of(came("d0@0ms c0-3@1ms")))
+    loss = loss_of(set_of(came("d0@0ms c0-3@1ms")))
     assert loss.burstiness == "unknown"
     assert "too little to tell" in said(loss)
 
@@ -71,8 +71,8 @@ def test_expected_runs_are_those_of_every_possible_row():
 
 
 def test_never_arrived_is_told_from_late_and_from_repaired():
-    group = group_of(came("d0@0ms c0-2@1ms d1@5ms c3@6ms"), came("d1-2@4ms", REPAIR))
-    loss = loss_of(group, gap_of(8, 2))
+    fec_set = set_of(came("d0@0ms c0-2@1ms d1@5ms c3@6ms"), came("d1-2@4ms", REPAIR))
+    loss = loss_of(fec_set, gap_of(8, 2))
     data, coding = loss.data.shreds, loss.coding.shreds
     assert (data.sent, data.in_time, data.late, data.repaired, data.missing) == (4, 1, 1, 1, 1)
     assert (loss.gaps.lost, loss.total.sent, loss.total.lost) == (8, 16, 10)
@@ -83,11 +83,11 @@ def test_never_arrived_is_told_from_late_and_from_repaired():
 
 
 def test_nothing_is_late_without_times():
-    assert loss_of(group_of(came("d0-3 c0-3"))).total.in_time == 8
+    assert loss_of(set_of(came("d0-3 c0-3"))).total.in_time == 8
 
 
 def test_a_repair_reply_is_useful_only_while_the_set_is_short():
-    loss = loss_of(group_of(came("d0@0ms c0@0ms"), came("d0-1@5ms d1-2@6ms d3@7ms", REPAIR)))
+    loss = loss_of(set_of(came("d0@0ms c0@0ms"), came("d0-1@5ms d1-2@6ms d3@7ms", REPAIR)))
     assert (loss.useful_replies, loss.surplus_replies, loss.total.by_repair) == (2, 3, 1)
 
 
@@ -99,16 +99,16 @@ def test_a_host_that_lives_on_repair_does_not_look_healthy():
 
 
 def test_wrong_parity_is_not_called_loss():
-    loss = loss_of(group_of(came("d0-2@0ms c0-3@1ms"), decoding=Decoding(1, "wrong root")))
+    loss = loss_of(set_of(came("d0-2@0ms c0-3@1ms"), decoding=Decoding(1, "wrong root")))
     assert (loss.total.never, loss.shapes()[0].short) == (1, 0)
     assert "did not decode" in said(loss)
 
 
 def test_says_when_coding_fares_worse_than_data_or_never_comes():
-    assert "differently" in said(loss_of(*[group_of(came("d0-3@0ms c0@1ms"))] * 64))
-    assert "No coding shred" in said(loss_of(group_of(came("d0-3@0ms"), m=None)))
-    assert "cannot be measured" in said(loss_of(group_of(came("d0@0ms"), k=None, m=None)))
-    assert "no whole set" in said(loss_of(group_of(came("d0@0ms"), cut=True)))
+    assert "differently" in said(loss_of(*[set_of(came("d0-3@0ms c0@1ms"))] * 64))
+    assert "No coding shred" in said(loss_of(set_of(came("d0-3@0ms"), m=None)))
+    assert "cannot be measured" in said(loss_of(set_of(came("d0@0ms"), k=None, m=None)))
+    assert "no whole set" in said(loss_of(set_of(came("d0@0ms"), cut=True)))
 
 
 def test_tells_one_bad_leader_from_loss_that_all_share():
@@ -122,12 +122,12 @@ def test_tells_one_bad_leader_from_loss_that_all_share():
 
 def test_old_slots_leave_the_table_and_stay_in_the_totals(monkeypatch):
     monkeypatch.setattr(loss_module, "MAX_SLOTS", 2)
-    loss = loss_of(*(group_of(came("d0-3@0ms"), slot=slot) for slot in range(5)))
+    loss = loss_of(*(set_of(came("d0-3@0ms"), slot=slot) for slot in range(5)))
     assert (list(loss.slots), loss.slots_dropped, loss.total.sets) == ([3, 4], 3, 5)
 
 
 def test_the_hosts_own_slots_are_not_lost():
-    loss = loss_of(group_of(came("d0-3@0ms c0-3@0ms")), group_of(came("d0@0ms"), own=True))
+    loss = loss_of(set_of(came("d0-3@0ms c0-3@0ms")), set_of(came("d0@0ms"), own=True))
     assert (loss.total.sets, loss.total.lost) == (1, 0)
     assert "1 set of this host's own" in said(loss)
 

@@ -10,7 +10,7 @@ from fecscope.core.analysis.relays import report_relays
 from fecscope.core.analysis.stake_odds import depths_of
 from fecscope.core.analysis.tree import Route, ShredId, Turbine
 from fecscope.core.cluster.nodes import NodeList, summed_stakes
-from fecscope.core.observation import Path
+from fecscope.core.packets import Path
 from fecscope.core.simulate.cluster import synthetic_cluster
 from fecscope.core.simulate.network import HOST, REPAIR_PORT
 from fecscope.core.track.settings import OneLeader
@@ -23,7 +23,7 @@ KEYS = {name: key for key, name in NODES.names.items()}
 FEED = bytes((203, 0, 113, 9))
 
 
-def groups_of(deliveries):
+def sets_of(deliveries):
     packets = [
         (time, Path(source, 8012, HOST, port), payload, len(payload))
         for time, payload, source, port in sorted(deliveries)
@@ -35,10 +35,10 @@ def shorter(scenario=ROUTED, duration=1600 * MS, **changes):
     return replace(scenario, scenario=replace(scenario.scenario, duration=duration, **changes))
 
 
-def analyse(groups, turbine=ROUTED.turbine, size=10_000, leader=ROUTED.leader):
+def analyse(fec_sets, turbine=ROUTED.turbine, size=10_000, leader=ROUTED.leader):
     sample = ShredSample(size, OneLeader(leader), ROUTED.identity)
-    for group in groups:
-        sample.add(group)
+    for fec_set in fec_sets:
+        sample.add(fec_set)
     return report_relays(turbine, ROUTED.identity, sample, lambda _: None)
 
 
@@ -52,12 +52,12 @@ def deliveries():
 
 
 @pytest.fixture(scope="module")
-def groups(deliveries):
-    return groups_of(deliveries)
+def fec_sets(deliveries):
+    return sets_of(deliveries)
 
 
-def test_the_dead_and_the_slow_relay_come_first(groups, deliveries):
-    report = analyse(groups)
+def test_the_dead_and_the_slow_relay_come_first(fec_sets, deliveries):
+    report = analyse(fec_sets)
     assert report.fit.share == 1
     assert findings(report) == [("node-3", "silent"), ("node-6", "slow")]
     dead, slow = report.relays[:2]
@@ -65,7 +65,7 @@ def test_the_dead_and_the_slow_relay_come_first(groups, deliveries):
     assert slow.total.delays.percentile(50) > 120 * MS
     sent = sum(each.source == NODES.address_of(slow.key) for each in deliveries)
     assert slow.total.delivered == slow.total.late == sent
-    assert sum(layer.owed for layer in report.layers.values()) == 64 * len(groups)
+    assert sum(layer.owed for layer in report.layers.values()) == 64 * len(fec_sets)
     assert sum(layer.delivered for layer in report.layers.values()) == len(deliveries)
     delays = [layer.delays.percentile(50) for layer in report.layers.values()]
     assert len(delays) == 3
@@ -73,14 +73,14 @@ def test_the_dead_and_the_slow_relay_come_first(groups, deliveries):
 
 
 @pytest.mark.parametrize("error", ["one lamport", "one in a million"])
-def test_slightly_wrong_stakes_name_nobody(groups, error):
+def test_slightly_wrong_stakes_name_nobody(fec_sets, error):
     lamports, random = dict(NODES.stakes[0].lamports), Random(1)
     if error == "one lamport":
         lamports[KEYS["node-40"]] += 1
     else:
         lamports = {k: s + random.randrange(s // 10**6) for k, s in lamports.items()}
     wrong = replace(NODES, stakes=[summed_stakes(lamports.items(), "wrong")])
-    report = analyse(groups, Turbine(wrong, fanout=8))
+    report = analyse(fec_sets, Turbine(wrong, fanout=8))
     assert report.fit.verdict == "do_not_fit"
     assert (report.relays, report.layers, report.fitting_rounds) == ([], {}, None)
     assert report.traced < report.sample.shreds
@@ -88,14 +88,14 @@ def test_slightly_wrong_stakes_name_nobody(groups, error):
     assert outlook.shred_loss == pytest.approx(report.loss)
 
 
-def test_the_other_chacha_variant_is_suggested(groups):
-    report = analyse(groups, Turbine(NODES, fanout=8, rounds=20))
+def test_the_other_chacha_variant_is_suggested(fec_sets):
+    report = analyse(fec_sets, Turbine(NODES, fanout=8, rounds=20))
     assert (report.fit.verdict, report.fitting_rounds) == ("do_not_fit", 8)
 
 
 def test_a_healthy_cluster_has_no_finding():
     healthy = replace(shorter(), dead=frozenset(), slow={})
-    report = analyse(groups_of(healthy.deliveries()))
+    report = analyse(sets_of(healthy.deliveries()))
     assert len(report.relays) > 40
     assert findings(report) == []
 
@@ -109,7 +109,7 @@ def test_a_feed_hides_no_failure_and_a_second_address_makes_none(deliveries):
     ]
     for time, sent in shorter(rate=900).scenario.sets():
         changed += [(time + 15 * MS, shred, FEED, 20_000) for shred in sent.by_symbol().values()]
-    report = analyse(groups_of(changed))
+    report = analyse(sets_of(changed))
     assert findings(report) == [("node-3", "silent"), ("node-2", "lossy"), ("node-6", "slow")]
     assert report.relays[0].total.from_others == report.relays[0].total.owed
 
@@ -117,44 +117,44 @@ def test_a_feed_hides_no_failure_and_a_second_address_makes_none(deliveries):
 def test_repair_is_no_delivery():
     conditions = replace(ROUTED.scenario.conditions, loss=0.25, repair=True)
     deliveries = list(shorter(duration=400 * MS, conditions=conditions).deliveries())
-    groups = groups_of(deliveries)
+    fec_sets = sets_of(deliveries)
     by_turbine = sum(each.port != REPAIR_PORT for each in deliveries)
     assert by_turbine < len(deliveries)
-    assert all(group.margin >= 0 for group in groups)
-    assert sum(layer.delivered for layer in analyse(groups).layers.values()) == by_turbine
+    assert all(fec_set.margin >= 0 for fec_set in fec_sets)
+    assert sum(layer.delivered for layer in analyse(fec_sets).layers.values()) == by_turbine
 
 
 def test_unknown_senders_leave_the_stakes_untested(deliveries):
-    report = analyse(groups_of(each._replace(source=FEED) for each in deliveries[:300]))
+    report = analyse(sets_of(each._replace(source=FEED) for each in deliveries[:300]))
     assert (report.fit.verdict, report.relays) == ("untested", [])
     assert report.fit.origins == {"unlisted": 300}
 
 
-def test_a_long_input_is_sampled_evenly(groups):
-    report = analyse(groups, size=300)
+def test_a_long_input_is_sampled_evenly(fec_sets):
+    report = analyse(fec_sets, size=300)
     assert report.traced == 300 < report.sample.shreds
     slots = [sighting.shred.slot for sighting, _ in report.sample.shuffled()]
-    assert all(50 < slots.count(slot) < 100 for slot in {group.slot for group in groups})
+    assert all(50 < slots.count(slot) < 100 for slot in {fec_set.slot for fec_set in fec_sets})
 
 
-def test_loss_that_is_no_relays_is_left_out(groups):
+def test_loss_that_is_no_relays_is_left_out(fec_sets):
     marks = [{"cut": True}, {"capture_suspect": True}, {"conflicts": ("root",)}, {"k": None}]
-    report = analyse([replace(groups[0], **mark) for mark in marks])
+    report = analyse([replace(fec_sets[0], **mark) for mark in marks])
     assert report.sample.left_out == {"cut": 1, "suspect": 1, "conflict": 1, "unknown": 1}
     assert report.sample.shreds == 0
-    assert analyse(groups, leader=ROUTED.identity).sample.left_out == {"own": len(groups)}
+    assert analyse(fec_sets, leader=ROUTED.identity).sample.left_out == {"own": len(fec_sets)}
 
 
 def test_coding_shreds_count_from_their_own_first_index():
     _, second = make_sets((4, 19), (5, 20))
-    (group, *_) = [g for g in track(timed(second.shreds.coding))[0] if g.k]
-    shreds = [each.shred for each in sightings(group, sent_symbols(group))]
+    (fec_set, *_) = [g for g in track(timed(second.shreds.coding))[0] if g.k]
+    shreds = [each.shred for each in sightings(fec_set, sent_symbols(fec_set))]
     assert [shred.index for shred in shreds if shred.is_data] == list(range(4, 9))
     assert [shred.index for shred in shreds if not shred.is_data] == list(range(19, 39))
 
 
-def test_right_roots_do_not_excuse_wrong_parents(groups):
-    seen = next(each for each in sightings(groups[0], sent_symbols(groups[0])) if each.copies)
+def test_right_roots_do_not_excuse_wrong_parents(fec_sets):
+    seen = next(each for each in sightings(fec_sets[0], sent_symbols(fec_sets[0])) if each.copies)
     (sender,) = NODES.keys_at(seen.copies[0].source)
     fit = Fit(NODES)
     for _ in range(500):

@@ -15,7 +15,9 @@ def said_of(slots, **settings):
         for shred in make_sets((4, 4), slot=slot, parent_offset=slot - parent)[0].shreds.data
     ]
     choice = SlotChoice(slots)
-    kept = [group.slot for group in track(timed(shreds), **settings)[0] if choice.keeps(group)]
+    kept = [
+        fec_set.slot for fec_set in track(timed(shreds), **settings)[0] if choice.keeps(fec_set)
+    ]
     return kept or [notice.text for notice in choice.notices()]
 
 

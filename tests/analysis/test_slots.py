@@ -12,9 +12,9 @@ from fecscope.core.analysis.slot_ledger import SlotLedger
 from fecscope.core.analysis.slot_table import SlotTable
 from fecscope.core.cluster.schedule import Schedule
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
-from fecscope.tui.draw.line import plain
-from fecscope.tui.draw.slot_report import table_lines
-from fecscope.tui.draw.slot_strip import strip
+from fecscope.tui.render.line import plain
+from fecscope.tui.render.slot_report import table_lines
+from fecscope.tui.render.slot_strip import strip
 from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
 from tests.wire.test_entries import batch, entry, marker, transaction
 
@@ -119,8 +119,8 @@ def one_slot():
     return track(timed(data_of(*make_sets(SHAPE, SHAPE))), keep_data=True)[0]
 
 
-def moved(group, slot):
-    return replace(group, slot=slot, parent_slot=slot - 1)
+def moved(fec_set, slot):
+    return replace(fec_set, slot=slot, parent_slot=slot - 1)
 
 
 def test_the_ledger_gives_each_slot_once_and_waits_longer_for_an_incomplete_one():
@@ -145,7 +145,7 @@ def test_an_endless_input_gives_slots_as_the_root_passes_them():
     table, early = SlotTable(SLOW, held=16), []
     for slot in range(1, 120):
         table.note_root(slot - 10 if slot > 10 else None)
-        early += [placed for group in one_slot() for placed in table.add(moved(group, slot))]
+        early += [placed for fec_set in one_slot() for placed in table.add(moved(fec_set, slot))]
     assert len(early) > 60
     placed = [(each.digest.slot, each.fork) for each in early + table.finish()]
     assert placed == [(slot, "rooted" if slot <= 109 else "live") for slot in range(1, 120)]
@@ -156,8 +156,8 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     schedule = Schedule({slot: b"me" * 16 if 8 <= slot < 12 else SIGNER.key for slot in range(20)})
     packets = [s for slot in (7, 12) for s in data_of(*make_sets(SHAPE, slot=slot))]
     table = SlotTable(SLOW)
-    for group in track(timed(packets), leader_of=schedule, identity=identity)[0]:
-        table.add(group)
+    for fec_set in track(timed(packets), leader_of=schedule, identity=identity)[0]:
+        table.add(fec_set)
     slots = table.finish()
     text = "\n".join(map(plain, table_lines(slots, 80)))
     assert ("8-11  own leader slots" in text) == bool(identity)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from fecscope import samples
 from fecscope.core.job import Job
+from fecscope.core.session.session import Session
+from fecscope.core.session.updates import Publisher, Update
 from fecscope.core.track.settings import Settings
-from fecscope.core.view.session import Session
-from fecscope.core.view.updates import Publisher, Update
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.workspace import Workspace
 

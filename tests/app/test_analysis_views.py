@@ -9,37 +9,37 @@ from fecscope.core.analysis.deadline import Measure
 from fecscope.core.analysis.feed_rules import parse_feed
 from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
 from fecscope.core.job import Job
-from fecscope.core.track.group import GroupId
+from fecscope.core.session import history
+from fecscope.core.session.running_deadlines import RunningDeadlines
+from fecscope.core.session.session import Session
+from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.track.fec_set import SetId
 from fecscope.core.units import SECOND
-from fecscope.core.view import history
-from fecscope.core.view.running_deadlines import RunningDeadlines
-from fecscope.core.view.session import Session
-from fecscope.core.view.updates import Publisher, Update
 from fecscope.samples.leaders import rotating_leader
-from fecscope.tui.app import group_reader
+from fecscope.tui.app import set_reader
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Extensions, Workspace
-from fecscope.tui.draw.line import plain, to_ascii, width_of
-from fecscope.tui.draw.slot_strip import strip_legend
-from tests.analysis.planted import PAID, REPAIR, came, group_of
+from fecscope.tui.render.line import plain, to_ascii, width_of
+from fecscope.tui.render.slot_strip import strip_legend
+from tests.analysis.planted import PAID, REPAIR, came, set_of
 from tests.app import support
 
 JOB = Job("planted", lambda: iter(()))
 
 
-def numbered(groups, start=0):
-    return [replace(g, id=GroupId(n, 0), slot=n) for n, g in enumerate(groups, start)]
+def numbered(fec_sets, start=0):
+    return [replace(g, id=SetId(n, 0), slot=n) for n, g in enumerate(fec_sets, start)]
 
 
 # Eight sets that take 1 to 8 ms, one that repair completes at 300 ms, and one that stays short.
-GROUPS = numbered(
+SETS = numbered(
     [
-        *(group_of(came("d0-2@0ms d3@20ms"), came(f"c0@{n}ms", PAID)) for n in range(1, 9)),
-        group_of(came("d0-2@0ms"), came("d3@300ms", REPAIR)),
-        group_of(came("d0@0ms")),
+        *(set_of(came("d0-2@0ms d3@20ms"), came(f"c0@{n}ms", PAID)) for n in range(1, 9)),
+        set_of(came("d0-2@0ms"), came("d3@300ms", REPAIR)),
+        set_of(came("d0@0ms")),
     ]
 )
 
@@ -54,19 +54,19 @@ def text_of(lines):
     return "\n".join(map(plain, lines))
 
 
-def closing(groups, ended=False):
+def closing(fec_sets, ended=False):
     publisher = Publisher(JOB.engine())
-    return Update([publisher.closed((g.id.serial, [g])) for g in groups], ended=ended)
+    return Update([publisher.closed((g.id.serial, [g])) for g in fec_sets], ended=ended)
 
 
-def session_of(groups):
+def session_of(fec_sets):
     session = Session(JOB)
-    session.apply(closing(groups, ended=True))
+    session.apply(closing(fec_sets, ended=True))
     return session
 
 
 async def test_keys_move_the_wait_and_change_the_measure():
-    app = FecscopeApp(workspace_of(session_of(GROUPS)))
+    app = FecscopeApp(workspace_of(session_of(SETS)))
     async with app.run_test(size=(80, 24)) as pilot:
 
         async def after(*keys):
@@ -95,9 +95,9 @@ async def test_keys_move_the_wait_and_change_the_measure():
 def test_the_screens_slot_waits_are_the_reports(name):
     session = support.session_of(support.sample_job(name))
     report, screen = DeadlinesWithSlots(), RunningDeadlines(session.history)
-    for _, group in session.closed_groups(0):
-        report.add(group)
-        screen.add(group)
+    for _, fec_set in session.closed_sets(0):
+        report.add(fec_set)
+        screen.add(fec_set)
     report.finish()
 
     def figures(curve):
@@ -112,13 +112,13 @@ def test_the_screens_slot_waits_are_the_reports(name):
 def test_an_incomplete_slot_counts_as_soon_as_its_sets_are_in():
     session = support.session_of(support.sample_job("tour"), at=3 * SECOND)
     deadlines = RunningDeadlines(session.history)
-    for _, group in session.closed_groups(0):
-        deadlines.add(group)
+    for _, fec_set in session.closed_sets(0):
+        deadlines.add(fec_set)
     assert deadlines.curves[Measure("slot")].never == 3
 
 
 def test_the_view_splits_the_wait_for_a_complete_slot_by_leader(monkeypatch):
-    monkeypatch.setattr(group_reader, "_WORK_SECONDS", 600)
+    monkeypatch.setattr(set_reader, "_WORK_SECONDS", 600)
     job = support.sample_job("fork", replace(support.STEADY, leader_of=rotating_leader))
     frame = Frame(workspace_of(support.session_of(job)))
     for key in "2uuv":
@@ -130,9 +130,9 @@ def test_the_view_splits_the_wait_for_a_complete_slot_by_leader(monkeypatch):
 
 
 @pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45), (200, 47)])
-@pytest.mark.parametrize("groups", [GROUPS, [], numbered([group_of(came("d0-3"))])])
-def test_views_draw_at_any_size_whatever_the_input(size, groups):
-    workspace = workspace_of(session_of(groups))
+@pytest.mark.parametrize("groups", [SETS, [], numbered([set_of(came("d0-3"))])])
+def test_views_draw_at_any_size_whatever_the_input(size, fec_sets):
+    workspace = workspace_of(session_of(fec_sets))
     for make in workspace.extensions.views:
         view = make(workspace)
         keys = view.keys()
@@ -146,7 +146,7 @@ def test_views_draw_at_any_size_whatever_the_input(size, groups):
 
 
 def test_ascii_legends_give_each_mark_a_letter_of_its_own():
-    feeds = to_ascii(text_of(FeedsView(workspace_of(session_of(GROUPS))).draw(80, 40)))
+    feeds = to_ascii(text_of(FeedsView(workspace_of(session_of(SETS))).draw(80, 40)))
     assert "# first  ^ later  . never" in feeds
     assert "F failed  . absent  ! short" in to_ascii(text_of(strip_legend(200)))
 
@@ -166,7 +166,7 @@ def test_a_hidden_live_view_counts_sets_before_the_history_forgets_them(monkeypa
     for view in (ticked, neglected):
         assert "counted when it closes" in text_of(view.draw(80, 21))
     for start in range(0, 50, 10):
-        session.apply(closing(numbered(GROUPS, start)))
+        session.apply(closing(numbered(SETS, start)))
         ticked.tick()
     assert session.history.evicted
     assert "50 sets" in text_of(ticked.draw(80, 21))

@@ -7,13 +7,13 @@ import pytest
 from textual.events import Paste
 
 from fecscope.core.export.record import record_of
-from fecscope.core.view.session import Session
+from fecscope.core.session.session import Session
 from fecscope.tui.app import exporting
 from fecscope.tui.app.opening import Opener
 from fecscope.tui.app.workspace import Extensions
 from tests.app.support import STEADY, running, sample_job, session_of
-from tests.capture.reading import SLOT, clean, pcapng, shreds
-from tests.capture.test_header_exports import since_start, table, timed
+from tests.sources.files.reading import SLOT, clean, pcapng, shreds
+from tests.sources.files.test_header_exports import since_start, table, timed
 from tests.support import json_lines
 
 OPENER = Opener(STEADY)
@@ -48,7 +48,7 @@ def waits(screen):
 async def test_pasted_text_shows_at_once():
     async with example() as screen:
         assert str(SLOT) in await paste(screen, table().replace("\n", "\r"))
-        assert waits(screen) == [group.wait for group in clean().groups]
+        assert waits(screen) == [fec_set.wait for fec_set in clean().fec_sets]
         assert "recovered" in await paste(screen, "\n".join(shred.hex() for shred in shreds()))
         assert "margin +4" in await paste(screen, "32:32 data=29 coding=7\n")
         assert "is not header rows" in await paste(screen, "hello")
@@ -62,7 +62,7 @@ async def test_an_ambiguous_paste_asks_for_what_it_lacks():
         )
         assert "has no unit" in await screen.press(*"slot=b", "enter")
         await screen.press(*"ms", "enter")
-        assert waits(screen) == [group.wait for group in clean().groups]
+        assert waits(screen) == [fec_set.wait for fec_set in clean().fec_sets]
 
 
 async def test_a_typed_description_is_drawn_or_refused_in_place():
@@ -96,7 +96,7 @@ async def test_the_selected_set_and_the_filtered_list_are_exported(tmp_path, mon
     async with example() as screen:
         assert "wrote 1 set" in await screen.press("x", "enter")
         (path,) = tmp_path.iterdir()
-        assert json_lines(path.read_text()) == [record_of(screen.workspace.selected_group())]
+        assert json_lines(path.read_text()) == [record_of(screen.workspace.selected_set())]
         assert "Enter again replaces it" in await screen.press("x", "enter")
         assert "wrote 1 set" in await screen.press("enter")
 

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from fecscope.core.session.session import Session
 from fecscope.core.units import MILLISECOND, SECOND
-from fecscope.core.view.session import Session
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
-from fecscope.tui.draw.line import width_of
+from fecscope.tui.render.line import width_of
 from tests.app.support import LARGE, SMALL, running, sample_job, session_of
 
 SIZES = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
@@ -128,7 +128,7 @@ async def test_g_goes_to_a_slot_by_its_last_digits():
         assert "no slot 999 is here" in await screen.answer("g", "999")
 
 
-async def test_every_group_can_be_reached_by_keys():
+async def test_every_set_can_be_reached_by_keys():
     session = sample("healthy")
     async with running(session) as screen:
         frame, reached = screen.app.frame, set()

@@ -3,17 +3,17 @@ from dataclasses import replace
 import pytest
 
 from fecscope.core.analysis.leader_windows import Comparison, Window
+from fecscope.core.session.session import Session
+from fecscope.core.session.slot_board import SlotBoard
+from fecscope.core.session.updates import Change, Update, pack
 from fecscope.core.units import MILLISECOND
-from fecscope.core.view.session import Session
-from fecscope.core.view.slot_board import SlotBoard
-from fecscope.core.view.updates import Change, Update, pack
 from fecscope.samples.leaders import rotating_leader
 from fecscope.tui.app.conflict_view import conflict_keys
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.forks_view import ForksView
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
-from fecscope.tui.draw.line import plain
+from fecscope.tui.render.line import plain
 from tests.app.support import LARGE, SMALL, STEADY, running, sample_job, session_of
 from tests.support import make_sets, timed, track
 
@@ -97,10 +97,10 @@ async def test_the_graph_grows_and_is_pruned_as_a_replay_plays():
 
 
 def live_slots(session, parents, root=None):
-    (group,), _ = track(timed(make_sets((4, 4))[0].shreds.data))
+    (fec_set,), _ = track(timed(make_sets((4, 4))[0].shreds.data))
     changes = []
     for slot, parent in parents.items():
-        moved = replace(group, id=group.id._replace(serial=slot), slot=slot, parent_slot=parent)
+        moved = replace(fec_set, id=fec_set.id._replace(serial=slot), slot=slot, parent_slot=parent)
         changes.append(Change(slot, [pack(moved, 10**9)], {}, closed=True))
     session.apply(Update(changes, replace(session.traffic, rooted_slot=root)))
     session.advance(0)

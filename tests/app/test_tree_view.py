@@ -1,13 +1,13 @@
 from dataclasses import replace
 from functools import cache
 
-from fecscope.core.capture.batch import FrameBatch
-from fecscope.core.capture.decoder import FrameDecoder
 from fecscope.core.cluster.node_table import node_table
 from fecscope.core.cluster.rpc import Rpc
 from fecscope.core.job import Job
-from fecscope.core.observation import address_text
+from fecscope.core.packets import address_text
 from fecscope.core.simulate.scenario import frame_batches
+from fecscope.core.sources.decoder import FrameDecoder
+from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from fecscope.samples.recipes.relays import routed
@@ -53,7 +53,7 @@ async def test_t_gives_each_symbol_its_layer_parent_and_sender():
         rows = [line.split() for line in screen.text.splitlines() if "198.18." in line]
         assert [row[0] for row in rows] == [f"{row}{n}" for row in "dc" for n in range(32)]
         came = [row for row in rows if row[5] == "■"]
-        assert len(came) == screen.workspace.selected_group().total_independent
+        assert len(came) == screen.workspace.selected_set().total_independent
         assert all(row[3] == row[6] for row in came)
         assert {row[6] for row in rows if row[3] == "node-3"} == {"never"}
         assert "■" not in await screen.press("m")
@@ -64,7 +64,7 @@ async def test_t_gives_each_symbol_its_layer_parent_and_sender():
 async def test_a_short_set_and_a_gap_are_tested_by_their_neighbours():
     async with app({"sample": "relays"}) as screen:
         await screen.press("j")
-        assert screen.workspace.selected_group().total_independent == 5
+        assert screen.workspace.selected_set().total_independent == 5
         assert "fit: 100% of" in await traced(screen)
         await screen.press("escape", "j")
         assert screen.workspace.selected.status == "absent"

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from fecscope import samples
 from fecscope.core.api import read_headers
-from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.engine.engine import Engine
 from fecscope.core.export.fields import HEADER_FIELDS
-from fecscope.core.export.writing import open_records, write_groups
+from fecscope.core.export.writing import open_records, write_sets
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import Settings
 
 SAMPLE = str(samples.stored_path("healthy"))
@@ -45,10 +45,10 @@ def main(folder):
         show(f"read {path.name}", lambda path=path: sum(1 for _ in packets_in(path)), "packets")
     with (folder / "headers.csv").open() as file:
         show("csv.DictReader, only splitting", lambda: sum(1 for _ in csv.DictReader(file)), "rows")
-    groups = list(Engine(Settings()).run(read_files([SAMPLE], FileOptions())))
+    fec_sets = list(Engine(Settings()).run(read_files([SAMPLE], FileOptions())))
     for name in FORMATS:
         show(
-            f"write {name}", partial(write_groups, [groups] * 20, str(folder / name), name), "sets"
+            f"write {name}", partial(write_sets, [fec_sets] * 20, str(folder / name), name), "sets"
         )
 
 

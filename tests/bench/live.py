@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from tests.bench.support import simulated
-from tests.live.support import READERS, made_host
+from tests.sources.live.support import READERS, made_host
 from tests.support import FECSCOPE
 from tests.terminal import Terminal
 

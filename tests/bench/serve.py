@@ -14,8 +14,8 @@ from contextlib import ExitStack
 
 import psutil
 
-from tests.live.support import wait_for
 from tests.monitor.support import Served, get
+from tests.sources.live.support import wait_for
 from tests.support import FECSCOPE
 
 RATE, TARGET_SHARE, LEVEL_MB = 5000, 0.25, 5

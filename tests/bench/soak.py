@@ -15,13 +15,13 @@ from pathlib import Path
 
 import psutil
 
-from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.job import Job
+from fecscope.core.session.ingest import Ingest
+from fecscope.core.session.session import Session
 from fecscope.core.simulate.scenario import START
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
-from fecscope.core.view.ingest import Ingest
-from fecscope.core.view.session import Session
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.workspace import Workspace
 from fecscope.tui.cli.node_screen import ScreenNodes
@@ -52,7 +52,7 @@ def _flood(payloads, total):
         yield batch
 
 
-def forged_groups():
+def forged_sets():
     """A new slot, version, signature or set index in turn."""
     shred = make_sets()[0].shreds.coding[0]
     fields = ((65, 8), (77, 2), (0, 8), (79, 2))
@@ -97,7 +97,7 @@ def soak(name, open_stream, packets):
 def main(parts):
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
     if "forged" in parts:
-        soak("forged groups", forged_groups, FORGED)
+        soak("forged groups", forged_sets, FORGED)
     if "repeated" in parts:
         soak("one shred repeated", one_shred, 500_000)
     if "hour" in parts:

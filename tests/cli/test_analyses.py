@@ -64,17 +64,17 @@ def exported(capture):
         if row["outcome"] != "rejected":
             packets[row["slot"], row["fec_set_index"], row["merkle_root"]].append(row)
     return [
-        (group, packets[group["slot"], group["fec_set_index"], group["merkle_root"]])
-        for group in records("report", capture, output_format="jsonl")
-        if not group["stray"]
+        (fec_set, packets[fec_set["slot"], fec_set["fec_set_index"], fec_set["merkle_root"]])
+        for fec_set in records("report", capture, output_format="jsonl")
+        if not fec_set["stray"]
     ]
 
 
-def kth_symbol(group, packets):
+def kth_symbol(fec_set, packets):
     firsts = {}
     for row in sorted(packets, key=lambda row: row["timestamp_ns"]):
         firsts.setdefault((row["type"], row["position"]), row["timestamp_ns"])
-    k = group["k"]
+    k = fec_set["k"]
     return sorted(firsts.values())[k - 1] if k and len(firsts) >= k else None
 
 
@@ -83,12 +83,12 @@ def nearest_rank(values, percent):
 
 
 def test_deadline_equals_a_naive_count_of_the_arrivals(capture, exported):
-    whole = [(group, packets) for group, packets in exported if not group["cut"]]
-    sets = sum((group["gap_shreds"] or 8) // 8 for group, _ in whole)
+    whole = [(fec_set, packets) for fec_set, packets in exported if not fec_set["cut"]]
+    sets = sum((fec_set["gap_shreds"] or 8) // 8 for fec_set, _ in whole)
     waits = [
         instant - min(row["timestamp_ns"] for row in packets)
-        for group, packets in whole
-        if (instant := kth_symbol(group, packets))
+        for fec_set, packets in whole
+        if (instant := kth_symbol(fec_set, packets))
     ]
     asked = [5 * MS, nearest_rank(waits, 50), 1000 * MS]
     (found,) = records("deadline", capture, *(f"--wait={wait}ns" for wait in asked))
@@ -106,12 +106,12 @@ def test_deadline_equals_a_naive_count_of_the_arrivals(capture, exported):
 def test_feeds_equals_a_naive_count_of_the_arrivals(capture, exported, line, port):
     symbols = alone = rescued = 0
     savings = []
-    for group, packets in exported:
+    for fec_set, packets in exported:
         own = [row for row in packets if row["port"] == port]
         others = [row for row in packets if row["port"] != port]
-        together, without = kth_symbol(group, packets), kth_symbol(group, others)
+        together, without = kth_symbol(fec_set, packets), kth_symbol(fec_set, others)
         symbols += len({(row["type"], row["position"]) for row in own})
-        alone += bool(kth_symbol(group, own))
+        alone += bool(kth_symbol(fec_set, own))
         rescued += bool(together and not without)
         savings += [without - together] if without else []
     found = records("feeds", capture, *FEEDS, output_format="jsonl")[line]

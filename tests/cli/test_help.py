@@ -40,7 +40,7 @@ def test_the_help_loads_neither_the_engine_nor_a_large_library():
 
 
 def test_the_screens_process_can_name_any_input_without_loading_numpy():
-    modules = "fecscope.tui.app.app, fecscope.tui.app.opening, fecscope.core.live.capture"
+    modules = "fecscope.tui.app.app, fecscope.tui.app.opening, fecscope.core.sources.live.capture"
     script = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", script], check=False).returncode == 0
 

@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fecscope.core.description import described_group, parse_description
 from fecscope.core.errors import InputError
 from fecscope.core.export.record import record_of
-from fecscope.tui.draw.detail import Detail
+from fecscope.core.sources.description import described_set, parse_description
+from fecscope.tui.render.detail import Detail
 from tests.support import MS, fecscope, json_lines, refusal
 
 
 def described(text):
-    return record_of(described_group(parse_description(text)))
+    return record_of(described_set(parse_description(text)))
 
 
 @pytest.mark.parametrize(
@@ -84,9 +84,9 @@ def test_a_refusal_is_one_line_with_status_2():
 )
 def test_any_text_is_drawn_or_refused(parts):
     try:
-        group = described_group(parse_description("4:9 " + "".join(parts)))
+        fec_set = described_set(parse_description("4:9 " + "".join(parts)))
     except InputError as error:
         assert "\n" not in str(error)
     else:
-        assert Detail(group, MS).lines(80)
-        assert group.margin == group.total_independent - 4
+        assert Detail(fec_set, MS).lines(80)
+        assert fec_set.margin == fec_set.total_independent - 4

@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 
 from fecscope import samples
-from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.cluster.epochs import Epochs
 from fecscope.core.cluster.schedule_file import read_schedule
 from fecscope.core.export.slot_record import slot_record
 from fecscope.core.job import Job
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
 from fecscope.samples.leaders import rotating_leader
@@ -44,7 +44,9 @@ def slots_of(job):
 
 
 def statuses(job):
-    return {group.signature_status for group in Run(job).groups() if group.status != "absent"}
+    return {
+        fec_set.signature_status for fec_set in Run(job).fec_sets() if fec_set.status != "absent"
+    }
 
 
 @pytest.mark.parametrize("name", LEADERS)

@@ -6,7 +6,7 @@ import pytest
 
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
-from fecscope.core.observation import NO_PATH, Backlog
+from fecscope.core.packets import NO_PATH, Backlog
 from fecscope.core.simulate.network import damaged
 from fecscope.core.simulate.scenario import START
 from fecscope.core.track.settings import Settings
@@ -76,8 +76,8 @@ def test_shreds_of_an_unknown_kind_are_named_and_other_traffic_is_not():
     packets = (
         timed(future) + timed(quic, way=WAY._replace(port=8009)) + [(START, NO_PATH, "tcp", 0)]
     )
-    groups, traffic = track(packets)
-    assert (groups, traffic.outcomes) == (
+    fec_sets, traffic = track(packets)
+    assert (fec_sets, traffic.outcomes) == (
         [],
         {"unsupported_variant": 5, "not_shred": 1, "not_udp": 1},
     )
@@ -90,23 +90,23 @@ def test_a_fault_in_the_input_loses_nothing_that_was_read():
         yield timed(SHREDS)
         raise InputError("damaged")
 
-    groups = Engine(Settings()).run(stream())
-    assert next(groups).status == "recovered"
+    fec_sets = Engine(Settings()).run(stream())
+    assert next(fec_sets).status == "recovered"
     with pytest.raises(InputError):
-        next(groups)
+        next(fec_sets)
 
 
 def test_overload_sheds_hashing_then_rebuilding_and_never_counting():
     way = WAY._replace(direction="in")
     calm, busy, swamped, after = (s.shreds.coding[:5] for s in SETS)
-    groups, traffic = track(
+    fec_sets, traffic = track(
         *(timed(calm, way=way), Backlog(400 * MS)),
         *(timed(busy, SECOND, way=way), Backlog(SECOND)),
         timed(swamped, 2 * SECOND, way=way),
         *(timed([b""], 8 * SECOND), Backlog(0), timed([b""], 14 * SECOND), Backlog(0)),
         timed(after, 15 * SECOND, way=way),
     )
-    assert [(g.status, g.integrity, g.margin) for g in groups] == [
+    assert [(g.status, g.integrity, g.margin) for g in fec_sets] == [
         ("recovered", "ok", 1),
         ("recovered", "unchecked", 1),
         ("recoverable", "unchecked", 1),
@@ -117,6 +117,6 @@ def test_overload_sheds_hashing_then_rebuilding_and_never_counting():
 
 def test_unhashed_damage_is_not_blamed_on_the_leader():
     packets = timed([damaged(SHREDS[0]), *SHREDS[1:]], way=WAY._replace(direction="in"))
-    (group,), traffic = track(Backlog(400 * MS), packets)
-    assert (group.status, group.integrity) == ("recoverable", "unchecked")
+    (fec_set,), traffic = track(Backlog(400 * MS), packets)
+    assert (fec_set.status, fec_set.integrity) == ("recoverable", "unchecked")
     assert traffic.notices[0].text == "overloaded: hashing shed, and sets may show late"

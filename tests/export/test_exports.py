@@ -14,15 +14,15 @@ from click.testing import CliRunner
 
 from fecscope import samples
 from fecscope.core import api
-from fecscope.core.capture.frames import RAW_IP, Interface
 from fecscope.core.errors import InputError
 from fecscope.core.export import parquet
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.fields import HEADER_FIELDS, TABLES
 from fecscope.core.export.schema import json_schema
-from fecscope.core.export.writing import open_records, write_groups
+from fecscope.core.export.writing import open_records, write_sets
+from fecscope.core.sources.frames import RAW_IP, Interface
 from fecscope.tui.cli.main import cli
-from tests.capture.reading import clean, frames, pasted, pcapng, read, read_bytes, shreds
+from tests.sources.files.reading import clean, frames, pasted, pcapng, read, read_bytes, shreds
 from tests.support import FECSCOPE, ROOT, comparable, json_lines, make_sets, outside_files
 
 FORMATS = ("jsonl", "csv", "parquet")
@@ -67,9 +67,9 @@ def test_duckdb_answers_the_queries_of_the_docs(ending, tmp_path, monkeypatch):
 def test_every_format_carries_the_same_values(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 1)
     monkeypatch.setattr(parquet, "ROW_GROUP_ROWS", 2)
-    groups = read(EXAMPLE).groups
+    fec_sets = read(EXAMPLE).fec_sets
     for name in FORMATS:
-        write_groups(([group] for group in groups), str(tmp_path / name), name)
+        write_sets(([fec_set] for fec_set in fec_sets), str(tmp_path / name), name)
     records = json_lines((tmp_path / "jsonl").read_text())
     table = duckdb.read_parquet(str(tmp_path / "parquet"))
     assert [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()] == records
@@ -121,8 +121,8 @@ def test_a_second_legacy_payload_reads_back_as_rejected(tmp_path):
 
 
 def test_arrivals_add_up_to_their_set():
-    (group, _) = clean().groups
-    rows = arrival_records(group)
+    (fec_set, _) = clean().fec_sets
+    rows = arrival_records(fec_set)
     assert [
         (r["type"][0], r["index"], r["outcome"][:3], r["total_independent"], r["deciding"])
         for r in rows[2:]
@@ -133,8 +133,8 @@ def test_arrivals_add_up_to_their_set():
         ("c", 4, "sym", 6, False),
         ("c", 2, "dup", 6, False),
     ]
-    assert rows[3]["after_ns"] == group.wait
-    (flooded,) = pasted("4:4 d0x2000").groups
+    assert rows[3]["after_ns"] == fec_set.wait
+    (flooded,) = pasted("4:4 d0x2000").fec_sets
     assert sum(row["packets"] for row in arrival_records(flooded)) == 2000
 
 
@@ -183,7 +183,7 @@ def test_a_failed_write_leaves_the_good_file(output_format, tmp_path):
         raise OSError(28, "No space left on device")
     assert (path.read_text(), os.listdir(tmp_path)) == ("good", ["good"])
     with pytest.raises(InputError, match="cannot write /dev/full: no space"):
-        write_groups([clean().groups], "/dev/full", output_format)
+        write_sets([clean().fec_sets], "/dev/full", output_format)
 
 
 def test_an_export_never_replaces_its_input(capture):

@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from fecscope.core.addresses import parse_endpoint
-from tests.live.support import wait_for
+from tests.sources.live.support import wait_for
 from tests.support import FECSCOPE, ROOT
 
 SHIPPED = ROOT / "docs" / "monitoring"

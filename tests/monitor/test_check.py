@@ -12,7 +12,7 @@ from fecscope.core.analysis.verdict import Check
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.plugin_line import plugin_line
-from fecscope.core.observation import Drops, Edge, Lag
+from fecscope.core.packets import Drops, Edge, Lag
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Scenario
@@ -45,7 +45,7 @@ def judged(*items, live=False, leader=None, **limits):
     engine = Engine(Settings(decode=False, leader_of=leader and OneLeader(leader)))
     check = Check(LIMITS._replace(**limits))
     for batch in engine.batches(item for item in items):
-        check.add([group for _, groups in batch for group in groups])
+        check.add([fec_set for _, fec_sets in batch for fec_set in fec_sets])
     return check.verdict(engine.traffic(), live=live)
 
 

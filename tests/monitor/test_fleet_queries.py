@@ -44,9 +44,9 @@ def write_host(folder, name, sets, planted=(), conditions=CALM, identity=None):
         elif symbols:
             packets += network.carry_exactly(sent, start, symbols)
     timed = [(each.time, WAY, each.payload, len(each.payload)) for each in sorted(packets)]
-    groups, _ = track(timed, leader_of=leader_of, identity=identity, decode=False)
+    fec_sets, _ = track(timed, leader_of=leader_of, identity=identity, decode=False)
     stream = RecordStream(str(folder / "fleet" / f"{name}.jsonl"), name, identity, may_drop=False)
-    stream.add(groups)
+    stream.add(fec_sets)
     stream.close()
 
 

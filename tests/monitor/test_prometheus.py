@@ -15,10 +15,10 @@ from fecscope.core.export.metrics import WAIT_BOUNDS
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.output import send
 from fecscope.core.simulate.scenario import Scenario
-from fecscope.core.track.group import NEVER_RECOVERED
+from fecscope.core.track.fec_set import NEVER_RECOVERED
 from fecscope.core.units import SECOND
-from tests.live.support import wait_for
 from tests.monitor.support import SHIPPED, code_blocks, free_endpoint, get, needs, served
+from tests.sources.live.support import wait_for
 from tests.support import MS, ROOT, json_lines, report
 
 pytestmark = needs("prometheus", "promtool")

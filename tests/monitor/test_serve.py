@@ -16,15 +16,15 @@ from fecscope.core.export import record_stream
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import MAX_CONNECTIONS
 from fecscope.core.export.record_stream import RecordStream
-from fecscope.core.observation import Drops, Edge, Notice
-from fecscope.core.observation import Path as Way
+from fecscope.core.packets import Drops, Edge, Notice
+from fecscope.core.packets import Path as Way
 from fecscope.core.simulate.network import Delivery
 from fecscope.core.simulate.output import send
 from fecscope.core.simulate.scenario import START
 from fecscope.core.units import SECOND
 from fecscope.tui.cli.serving import Log
-from tests.live.support import made_host, udp_frame, wait_for
 from tests.monitor.support import SHIPPED, needs, series, served
+from tests.sources.live.support import made_host, udp_frame, wait_for
 from tests.support import (
     FECSCOPE,
     MS,
@@ -47,13 +47,13 @@ NO_CACHE = {"PYTHONDONTWRITEBYTECODE": "1"}
 def scraped(*items, feeds=(), records=None):
     metrics = Metrics([parse_feed(feed) for feed in feeds], records)
     edges = Edge(START - SECOND), Edge(START + 2 * SECOND)
-    groups, metrics.traffic = track(edges[0], *items, edges[1])
-    metrics.add(groups)
+    fec_sets, metrics.traffic = track(edges[0], *items, edges[1])
+    metrics.add(fec_sets)
     return series(generate_latest(metrics).decode())
 
 
 @pytest.fixture
-def groups():
+def fec_sets():
     return track(timed(SHREDS))[0]
 
 
@@ -136,27 +136,27 @@ def test_records_of_a_file_that_cannot_be_written_are_an_error():
     assert "not written: cannot write /dev/full: no space left" in line
 
 
-def test_a_moved_file_is_made_anew_and_half_a_line_is_ended(tmp_path, groups):
+def test_a_moved_file_is_made_anew_and_half_a_line_is_ended(tmp_path, fec_sets):
     path = tmp_path / "sets.jsonl"
     path.write_text('{"half')
     stream = RecordStream(str(path), "a", None, may_drop=True)
-    stream.add(groups)
+    stream.add(fec_sets)
     wait_for(lambda: stream.written)
     rotated = path.rename(tmp_path / "sets.jsonl.1")
-    stream.add(groups)
+    stream.add(fec_sets)
     stream.close()
     assert rotated.read_text() == '{"half\n' + path.read_text()
     assert len(json_lines(path.read_text())) == 1
 
 
-def test_a_stalled_reader_costs_records_and_no_time(tmp_path, groups, monkeypatch):
+def test_a_stalled_reader_costs_records_and_no_time(tmp_path, fec_sets, monkeypatch):
     monkeypatch.setattr(record_stream, "MAX_QUEUED_BYTES", 50_000)
     monkeypatch.setattr(record_stream, "PATIENCE_SECONDS", 0.2)
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     stream = RecordStream(str(pipe), "a", None, may_drop=True)
     for _ in range(300):
-        stream.add(groups)
+        stream.add(fec_sets)
         time.sleep(0)
     assert stream.dropped > 100
     stream.close()

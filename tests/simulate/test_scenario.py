@@ -47,7 +47,7 @@ def test_loss_has_the_share_and_the_runs_that_were_asked_for(burst, run):
     for _ in range(600):
         arrived = {delivery.payload for delivery in network.carry(sent, 0, conditions)}
         lost += [symbols[symbol] not in arrived for symbol in symbols]
-    runs = [len(list(group)) for is_lost, group in groupby(lost) if is_lost]
+    runs = [len(list(fec_set)) for is_lost, fec_set in groupby(lost) if is_lost]
     assert sum(lost) / len(lost) == pytest.approx(0.2, abs=0.02)
     assert sum(runs) / len(runs) == pytest.approx(run, rel=0.1)
 

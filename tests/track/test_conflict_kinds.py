@@ -7,18 +7,18 @@ from random import Random
 
 import pytest
 
-from fecscope.core.capture.files import FileOptions, read_files
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.simulate.leader import signer_for
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track import assessor
 from fecscope.core.track.claims import settle
 from fecscope.core.track.settings import OneLeader
 from fecscope.core.track.witness import pair_key
 from fecscope.core.units import SECOND
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
-from fecscope.tui.draw.conflict import conflict_lines
-from fecscope.tui.draw.line import plain
+from fecscope.tui.render.conflict import conflict_lines
+from fecscope.tui.render.line import plain
 from tests.support import SIGNER, SLOT, WAY, make_leader, make_sets, timed, track
 
 LEADER = OneLeader(SIGNER.key)
@@ -103,7 +103,7 @@ every_kind = pytest.mark.parametrize("make", KINDS, ids=lambda make: make.__name
 
 
 def in_conflict(*batches, **settings):
-    return [group for group in track(*batches, **settings)[0] if group.conflicts]
+    return [fec_set for fec_set in track(*batches, **settings)[0] if fec_set.conflicts]
 
 
 @every_kind
@@ -111,10 +111,10 @@ def in_conflict(*batches, **settings):
 def test_both_sides_are_marked_in_any_order(make, leader, proof):
     ours, theirs = make(SIGNER)
     for packets in (ours + theirs, theirs + ours):
-        groups = in_conflict(timed(packets), leader_of=leader)
+        fec_sets = in_conflict(timed(packets), leader_of=leader)
         expected = [((KINDS[make],), proof)] * (1 if make is payload else 2)
-        assert [(group.conflicts, group.conflict_proof) for group in groups] == expected
-        assert len({pair_key(*next(iter(group.evidence.items()))) for group in groups}) == 1
+        assert [(fec_set.conflicts, fec_set.conflict_proof) for fec_set in fec_sets] == expected
+        assert len({pair_key(*next(iter(fec_set.evidence.items()))) for fec_set in fec_sets}) == 1
 
 
 @every_kind
@@ -128,19 +128,21 @@ def test_a_forged_side_raises_none(make):
 def test_the_saved_shreds_prove_it_again(make, tmp_path):
     ours, theirs = make(SIGNER)
     replies = [shred + b"once" for shred in ours + theirs]
-    groups = in_conflict(timed(replies), leader_of=LEADER)
-    (path,) = {save_evidence(group, KINDS[make], str(tmp_path)) for group in groups}
+    fec_sets = in_conflict(timed(replies), leader_of=LEADER)
+    (path,) = {save_evidence(fec_set, KINDS[make], str(tmp_path)) for fec_set in fec_sets}
     again, traffic = track(*read_files([path], FileOptions()), leader_of=LEADER)
     assert traffic.packets == 2
-    sets = [group for group in again if group.status != "absent"]
+    sets = [fec_set for fec_set in again if fec_set.status != "absent"]
     assert {(g.conflicts, g.conflict_proof) for g in sets} == {((KINDS[make],), "proven")}
-    assert not any(group.tally.repair_packets for group in sets)
+    assert not any(fec_set.tally.repair_packets for fec_set in sets)
 
 
 @every_kind
 def test_both_sides_are_drawn_within_the_width(make):
-    group = in_conflict(timed(chain_of(*make(SIGNER))), leader_of=LEADER)[0]
-    lines = list(map(plain, conflict_lines(group, KINDS[make], 80, {WAY.source: "Relay One"}.get)))
+    fec_set = in_conflict(timed(chain_of(*make(SIGNER))), leader_of=LEADER)[0]
+    lines = list(
+        map(plain, conflict_lines(fec_set, KINDS[make], 80, {WAY.source: "Relay One"}.get))
+    )
     assert lines[-2].count("Relay One") == 2
     assert f"proven {KINDS[make].replace('_', ' ')} conflict" in lines[0]
     assert next(line for line in lines if " signer" in line).count("the leader's") == 2
@@ -150,16 +152,16 @@ def test_both_sides_are_drawn_within_the_width(make):
 @pytest.mark.parametrize("make", [root, last_index, chain, chain_across_slots, overlap])
 def test_a_side_that_closed_long_before_is_still_evidence(make):
     ours, theirs = make(SIGNER)
-    (group,) = in_conflict(timed(ours), timed(theirs, start=30 * SECOND), leader_of=LEADER)
-    assert group.evidence[KINDS[make]][1].shred in ours
+    (fec_set,) = in_conflict(timed(ours), timed(theirs, start=30 * SECOND), leader_of=LEADER)
+    assert fec_set.evidence[KINDS[make]][1].shred in ours
 
 
 def test_headers_alone_are_no_evidence(tmp_path):
     packets = [(time, way, p[:100], size) for time, way, p, size in timed(chain_of(*root(SIGNER)))]
-    group = in_conflict(packets, leader_of=LEADER)[0]
-    assert group.conflict_proof == "suspected"
+    fec_set = in_conflict(packets, leader_of=LEADER)[0]
+    assert fec_set.conflict_proof == "suspected"
     with pytest.raises(InputError, match="only headers"):
-        save_evidence(group, "root", str(tmp_path))
+        save_evidence(fec_set, "root", str(tmp_path))
 
 
 @pytest.mark.parametrize("family", ["legacy", "merkle", "chained"])
@@ -180,13 +182,13 @@ def test_a_child_that_chains_to_one_of_two_endings_is_not_at_fault():
     first, second = make_sets(SHAPE, SHAPE)
     early = remade(first, flags=(0, 0, 0, ENDS_SLOT))
     child = make_sets(SHAPE, slot=SLOT + 1, chained_root=second.shreds.root)
-    groups = in_conflict(timed(shreds(first, early, second, *child)), leader_of=LEADER)
-    assert {kind for group in groups for kind in group.conflicts} == {"root", "last_index"}
+    fec_sets = in_conflict(timed(shreds(first, early, second, *child)), leader_of=LEADER)
+    assert {kind for fec_set in fec_sets for kind in fec_set.conflicts} == {"root", "last_index"}
 
 
 def verdicts(packets):
-    groups, _ = track(timed(packets, step=1000), leader_of=LEADER)
-    return sorted((g.fec_set_index, g.status, g.conflicts) for g in groups if not g.stray)
+    fec_sets, _ = track(timed(packets, step=1000), leader_of=LEADER)
+    return sorted((g.fec_set_index, g.status, g.conflicts) for g in fec_sets if not g.stray)
 
 
 def test_a_crowd_of_forgers_hides_neither_a_set_nor_a_conflict():
@@ -205,7 +207,7 @@ def test_a_crowd_of_forgers_hides_neither_a_set_nor_a_conflict():
 
 
 def test_a_flood_of_forged_sets_evicts_no_real_one(monkeypatch):
-    for name in ("MAX_SOLID_GROUPS", "MAX_SMALL_GROUPS", "MAX_FORGED_GROUPS"):
+    for name in ("MAX_SOLID_SETS", "MAX_SMALL_SETS", "MAX_FORGED_SETS"):
         monkeypatch.setattr(f"fecscope.core.track.registry.{name}", 4)
     (real,) = make_sets(SHAPE)
     flood = shreds(*(remade(real, FORGER, payload=bytes([n])) for n in range(20)))
@@ -239,12 +241,12 @@ def test_one_shred_in_the_first_layout_does_not_switch_a_sets_checks_off(leader)
     (real,) = make_sets(SHAPE, family="merkle")
     odd = in_first_layout(real.shreds.data[1], 1)
     for packets in ([odd, *shreds(real)], [*shreds(real), odd]):
-        (group,), _ = track(timed(packets), leader_of=leader)
-        assert (group.integrity, group.tally.rejected, group.status) == ("ok", 1, "complete")
+        (fec_set,), _ = track(timed(packets), leader_of=leader)
+        assert (fec_set.integrity, fec_set.tally.rejected, fec_set.status) == ("ok", 1, "complete")
 
 
 def test_the_first_layout_is_no_way_round_the_signature():
     (forged,) = make_leader("merkle", FORGER).slot(SLOT, [SHAPE])
     packets = timed(in_first_layout(shred, n) for n, shred in enumerate(forged.shreds.data))
-    assert [group.signature_status for group in track(packets)[0]] == ["unchecked"]
-    assert [group.stray_cause for group in track(packets, leader_of=LEADER)[0]] == ["signature"]
+    assert [fec_set.signature_status for fec_set in track(packets)[0]] == ["unchecked"]
+    assert [fec_set.stray_cause for fec_set in track(packets, leader_of=LEADER)[0]] == ["signature"]

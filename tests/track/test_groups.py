@@ -20,8 +20,8 @@ KEY = OneLeader(SIGNER.key)
 
 
 def only(payloads, **settings):
-    (group,), _ = track(timed(payloads), **settings)
-    return group
+    (fec_set,), _ = track(timed(payloads), **settings)
+    return fec_set
 
 
 def flipped(shred, at):
@@ -41,8 +41,8 @@ def flipped(shred, at):
     ids=["+4", "0", "-1", "duplicate", "complete", "unknown"],
 )
 def test_the_threshold(payloads, packets, margin, status):
-    group = only(payloads)
-    assert (group.tally.packets, group.margin, group.status) == (packets, margin, status)
+    fec_set = only(payloads)
+    assert (fec_set.tally.packets, fec_set.margin, fec_set.status) == (packets, margin, status)
 
 
 def test_every_instant():
@@ -61,8 +61,8 @@ def test_every_instant():
 
 
 def test_a_k_learned_late_dates_the_threshold_back_and_needs_no_recovery():
-    group = only(DATA + PARITY[:1])
-    assert (group.wait, group.recovery_start, group.decoding) == (31 * MS, None, None)
+    fec_set = only(DATA + PARITY[:1])
+    assert (fec_set.wait, fec_set.recovery_start, fec_set.decoding) == (31 * MS, None, None)
 
 
 def test_our_measured_decode_time_enters_only_two_fields():
@@ -72,8 +72,8 @@ def test_our_measured_decode_time_enters_only_two_fields():
 
 
 def test_with_no_times_none_is_invented_and_nothing_is_late():
-    (group,), traffic = track([(None, WAY, p, len(p)) for p in PARITY[:5] + DATA[2:]])
-    record = record_of(group)
+    (fec_set,), traffic = track([(None, WAY, p, len(p)) for p in PARITY[:5] + DATA[2:]])
+    record = record_of(fec_set)
     assert (record["status"], record["data_late"], record["cut"]) == ("recovered", [], False)
     assert {record[name] for name in record if name.endswith("_after_ns")} == {None}
     assert traffic.start is None
@@ -81,24 +81,28 @@ def test_with_no_times_none_is_invented_and_nothing_is_late():
 
 def test_repair_raises_the_margin_but_not_the_margin_without_it():
     replies = [shred + b"1234" for shred in DATA[18:24]]
-    group = only(DATA[:20] + PARITY[:9] + replies + DATA[23:24])
-    assert (group.margin, group.margin_without_repair, group.tally.repair_packets) == (1, -2, 6)
-    assert group.problems(slow=10**12) == ("repaired",)
+    fec_set = only(DATA[:20] + PARITY[:9] + replies + DATA[23:24])
+    assert (fec_set.margin, fec_set.margin_without_repair, fec_set.tally.repair_packets) == (
+        1,
+        -2,
+        6,
+    )
+    assert fec_set.problems(slow=10**12) == ("repaired",)
 
 
 @pytest.mark.parametrize("settings", [{"decode": False}, {"verify": False}])
 def test_without_decoding_a_sufficient_count_is_only_recoverable(settings):
-    group = only(DATA[:29] + PARITY[:7], **settings)
-    assert (group.status, group.data_rebuilt) == ("recoverable", [])
-    assert group.integrity == ("ok" if "decode" in settings else "unchecked")
+    fec_set = only(DATA[:29] + PARITY[:7], **settings)
+    assert (fec_set.status, fec_set.data_rebuilt) == ("recoverable", [])
+    assert fec_set.integrity == ("ok" if "decode" in settings else "unchecked")
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_wrong_parity_fails_even_if_the_data_then_arrives(family):
     (sent,) = make_sets((4, 19), family=family, wrong_parity=[0])
-    group = only(sent.shreds.coding[:2] + sent.shreds.data, keep_data=True)
-    assert (group.status, group.wait, len(group.data)) == ("failed", None, 4)
-    assert group.integrity == ("unchecked" if family == "legacy" else "failed")
+    fec_set = only(sent.shreds.coding[:2] + sent.shreds.data, keep_data=True)
+    assert (fec_set.status, fec_set.wait, len(fec_set.data)) == ("failed", None, 4)
+    assert fec_set.integrity == ("unchecked" if family == "legacy" else "failed")
 
 
 @pytest.mark.parametrize("place", [0, 16, 33])
@@ -106,35 +110,39 @@ def test_wrong_parity_fails_even_if_the_data_then_arrives(family):
 def test_a_damaged_shred_is_rejected_wherever_it_comes(place, at):
     payloads = DATA[:29] + PARITY[:4]
     payloads.insert(place, flipped(PARITY[3], at))
-    group = only(payloads)
-    assert (group.status, group.margin, group.tally.rejected) == ("recovered", 1, 1)
-    assert (group.root, group.conflicts) == (SET.shreds.root, ())
+    fec_set = only(payloads)
+    assert (fec_set.status, fec_set.margin, fec_set.tally.rejected) == ("recovered", 1, 1)
+    assert (fec_set.root, fec_set.conflicts) == (SET.shreds.root, ())
 
 
 def test_a_thousand_rival_roots_cannot_lock_the_real_set_out():
     junk = [DATA[0][:200] + n.to_bytes(2, "big") + b"x" + DATA[0][203:] for n in range(1000)]
-    group = only(junk + DATA[:29] + PARITY[:3])
-    assert (group.status, group.tally.rejected, group.conflicts) == ("recovered", 1000, ())
+    fec_set = only(junk + DATA[:29] + PARITY[:3])
+    assert (fec_set.status, fec_set.tally.rejected, fec_set.conflicts) == ("recovered", 1000, ())
 
 
 def test_a_tie_is_a_conflict_unless_the_key_decides():
     pair = timed([DATA[0], damaged(DATA[1])])
-    groups, _ = track(pair)
-    assert [group.conflicts for group in groups] == [("root",), ("root",)]
-    (group,), _ = track(pair, leader_of=KEY)
-    assert (group.tally.data, group.tally.rejected, group.integrity) == ([0], 1, "ok")
+    fec_sets, _ = track(pair)
+    assert [fec_set.conflicts for fec_set in fec_sets] == [("root",), ("root",)]
+    (fec_set,), _ = track(pair, leader_of=KEY)
+    assert (fec_set.tally.data, fec_set.tally.rejected, fec_set.integrity) == ([0], 1, "ok")
 
 
 def test_under_the_key_one_true_shred_outweighs_a_forged_majority():
     forged = make_leader(seed=9).other_version(SET).shreds.data
-    group = only([DATA[0][:64] + shred[64:] for shred in forged] + DATA[:1], leader_of=KEY)
-    assert (group.root, group.tally.rejected, group.signature_status) == (SET.shreds.root, 32, "ok")
+    fec_set = only([DATA[0][:64] + shred[64:] for shred in forged] + DATA[:1], leader_of=KEY)
+    assert (fec_set.root, fec_set.tally.rejected, fec_set.signature_status) == (
+        SET.shreds.root,
+        32,
+        "ok",
+    )
 
 
 def test_a_forgers_set_is_stray_and_raises_no_conflict():
     forged = replace(SET.plan, signer=signer_for(2), payload=b"other").shred()
-    groups, _ = track(timed(forged.shreds.coding + PARITY), leader_of=KEY)
-    assert [(g.signature_status, g.stray, g.conflicts) for g in groups] == [
+    fec_sets, _ = track(timed(forged.shreds.coding + PARITY), leader_of=KEY)
+    assert [(g.signature_status, g.stray, g.conflicts) for g in fec_sets] == [
         ("failed", True, ()),
         ("ok", False, ()),
     ]
@@ -142,8 +150,8 @@ def test_a_forgers_set_is_stray_and_raises_no_conflict():
 
 def test_a_position_outside_the_set_is_rejected_without_hashing():
     outside = [DATA[0][:73] + index.to_bytes(4, "little") + DATA[0][77:] for index in (40, 64)]
-    group = only(outside + DATA[:29] + PARITY[:2], verify=False)
-    assert (group.margin, group.tally.rejected) == (-1, 2)
+    fec_set = only(outside + DATA[:29] + PARITY[:2], verify=False)
+    assert (fec_set.margin, fec_set.tally.rejected) == (-1, 2)
 
 
 COUNTS = (
@@ -154,8 +162,8 @@ COUNTS = (
 
 
 def final_counts(payloads):
-    groups, traffic = track(timed(payloads, step=1000), keep_data=True)
-    records = [record_of(group, payloads=True) for group in groups]
+    fec_sets, traffic = track(timed(payloads, step=1000), keep_data=True)
+    records = [record_of(fec_set, payloads=True) for fec_set in fec_sets]
     by_key = {(r["fec_set_index"], r["merkle_root"], r["signature"]): r for r in records}
     return {key: [record[n] for n in COUNTS] for key, record in by_key.items()}, traffic.outcomes
 
@@ -186,8 +194,12 @@ def test_the_order_of_arrival_never_changes_the_final_counts(family, random):
 def test_a_bad_signature_and_a_bad_root_are_both_rejected_though_they_come_first(first):
     good = SLOTS["chained"][0].shreds.coding[:6]
     start = [flipped(good[0], 3), flipped(good[1], 400), good[2]]
-    (group,), traffic = track(timed([start[n] for n in first] + good[3:]))
-    assert (group.status, group.conflicts, group.tally.coding) == ("recovered", (), [2, 3, 4, 5])
+    (fec_set,), traffic = track(timed([start[n] for n in first] + good[3:]))
+    assert (fec_set.status, fec_set.conflicts, fec_set.tally.coding) == (
+        "recovered",
+        (),
+        [2, 3, 4, 5],
+    )
     assert traffic.outcomes == {"symbol": 4, "rejected": 2}
 
 
@@ -211,7 +223,7 @@ def test_no_mangled_headers_crash_the_engine_or_escape_the_count(family, verify,
                 mangled[random.randint(62, 90)] = random.choice([0, 1, 2, 5, 0x60, 0x90, 0xC0, 255])
             payloads.append(bytes(mangled))
     random.shuffle(payloads)
-    groups, traffic = track(timed(payloads), verify=verify, keep_data=True)
-    records = [record_of(group, payloads=True) for group in groups]
+    fec_sets, traffic = track(timed(payloads), verify=verify, keep_data=True)
+    records = [record_of(fec_set, payloads=True) for fec_set in fec_sets]
     assert traffic.packets == len(payloads)
     assert sum(record["total_independent"] for record in records) == traffic.outcomes["symbol"]

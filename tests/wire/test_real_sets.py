@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from fecscope.core.capture.files import FileOptions, read_files
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.merkle import RootFinder
 from fecscope.core.wire.rebuild import SetHeader, rebuild
@@ -70,8 +70,8 @@ def test_one_fewer_never_does(sets):
             assert interpolate({n: shards[n] for n in kept}, [lost]) != [shards[lost]]
             few = [shreds[max(shreds)], *random.sample(list(shreds.values())[:-1], header.k)]
             distinct = list({shred.symbol: shred.payload for shred in few}.values())[: header.k - 1]
-            groups, _ = track(timed(distinct * 2))
-            assert (groups[-1].status, groups[-1].margin, groups[-1].decoding) == (
+            fec_sets, _ = track(timed(distinct * 2))
+            assert (fec_sets[-1].status, fec_sets[-1].margin, fec_sets[-1].decoding) == (
                 "short",
                 -1,
                 None,

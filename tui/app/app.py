@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from fecscope.core.errors import InputError
-from fecscope.core.view.ingest import Ingest
+from fecscope.core.session.ingest import Ingest
 from fecscope.tui.app.canvas import Canvas
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Question, Workspace

@@ -1,10 +1,10 @@
 """The line under the sparklines: the most pressing reason to doubt the screen, if there is one."""
 
 from fecscope.core.engine.shedding import LOAD_TOPIC
-from fecscope.core.view.row import Row
-from fecscope.core.view.session import Session
-from fecscope.tui.draw.line import Line, Span, cropped, width_of
-from fecscope.tui.draw.words import TOO_SHORT
+from fecscope.core.session.row import Row
+from fecscope.core.session.session import Session
+from fecscope.tui.render.line import Line, Span, cropped, width_of
+from fecscope.tui.render.words import TOO_SHORT
 
 _OFFER_NATIVE = "sets run short and dumpcap hides its drops: --reader native tells them"
 _FELL_BEHIND = "we fell behind, so short sets may be our loss: --reader native tells"

@@ -6,7 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from fecscope.tui.draw.line import STYLES, Line, Role, ascii_line, padded, runs
+from fecscope.tui.render.line import STYLES, Line, Role, ascii_line, padded, runs
 
 
 class Canvas(Widget):

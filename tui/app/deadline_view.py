@@ -6,18 +6,18 @@ from fecscope.core.analysis.blind_spots import BlindSpots
 from fecscope.core.analysis.curve import Curve
 from fecscope.core.analysis.deadline import Measure, Until
 from fecscope.core.errors import InputError
-from fecscope.core.track.group import Group
+from fecscope.core.session.running_deadlines import RunningDeadlines
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import counted, parse_duration, parse_share
-from fecscope.core.view.running_deadlines import RunningDeadlines
 from fecscope.tui.app import glossary
-from fecscope.tui.app.group_reader import GroupReader
 from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.scrolling import Scroll
+from fecscope.tui.app.set_reader import SetReader
 from fecscope.tui.app.view import Key, View, twin
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw import deadline as draw
-from fecscope.tui.draw.analysis_frame import section, unseen_lines
-from fecscope.tui.draw.line import Line, inset, joined, paragraph, rule, side_by_side
+from fecscope.tui.render import deadline as draw
+from fecscope.tui.render.analysis_frame import section, unseen_lines
+from fecscope.tui.render.line import Line, inset, joined, paragraph, rule, side_by_side
 
 _TARGETS = (0.9, 0.99)
 _FAR = 8
@@ -44,7 +44,7 @@ class DeadlineView(View):
         self.deadlines = RunningDeadlines(workspace.session.history)
         self.measure = Measure()
         self._blind_spots = BlindSpots()
-        self._reader = GroupReader(workspace.session, self._take)
+        self._reader = SetReader(workspace.session, self._take)
         self._chosen: int | None = None
         self._targets = set(_TARGETS)
         self._steps: list[int] = []
@@ -159,9 +159,9 @@ class DeadlineView(View):
             stamp, lambda: draw.over_time_section(self.curve, width), reader.taken
         )
 
-    def _take(self, group: Group) -> None:
-        self.deadlines.add(group)
-        self._blind_spots.add(group)
+    def _take(self, fec_set: FecSet) -> None:
+        self.deadlines.add(fec_set)
+        self._blind_spots.add(fec_set)
 
     def _move(self, by: int) -> None:
         steps, wait = self._steps, self.wait

@@ -1,10 +1,10 @@
 """An empty screen says why it is empty."""
 
+from fecscope.core.session.session import Session
 from fecscope.core.units import counted
-from fecscope.core.view.session import Session
 from fecscope.tui.app.banner import notes
-from fecscope.tui.draw.line import Line, inset, wrapped
-from fecscope.tui.draw.summary import traffic_lines
+from fecscope.tui.render.line import Line, inset, wrapped
+from fecscope.tui.render.summary import traffic_lines
 
 _WIDEST = 100
 

@@ -5,9 +5,9 @@ import threading
 from functools import partial
 
 from fecscope.core.errors import InputError
-from fecscope.core.export.writing import format_of, write_groups
+from fecscope.core.export.writing import format_of, write_sets
+from fecscope.core.session.row import Row
 from fecscope.core.units import counted, printable
-from fecscope.core.view.row import Row
 from fecscope.tui.app.view import Key, twin
 from fecscope.tui.app.workspace import Workspace
 
@@ -45,8 +45,8 @@ def _ask(workspace: Workspace, rows: list[Row], stem: str) -> None:
     warned_of: list[str] = []
 
     def write(path: str, output_format: str) -> None:
-        groups = ([group] for row in rows if (group := history.group(row.id)))
-        count = write_groups(groups, path, output_format)
+        fec_sets = ([fec_set] for row in rows if (fec_set := history.fec_set(row.id)))
+        count = write_sets(fec_sets, path, output_format)
         lost = f"; {len(rows) - count:,} had left the history" if count < len(rows) else ""
         workspace.say(f"wrote {counted(count, 'set')} to {printable(path)}{lost}")
 

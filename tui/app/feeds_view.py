@@ -6,13 +6,13 @@ from fecscope.core.analysis.distribution import exact_limit
 from fecscope.core.analysis.feed_rules import FeedRule
 from fecscope.core.analysis.feeds import Feeds
 from fecscope.tui.app import glossary
-from fecscope.tui.app.group_reader import GroupReader
 from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.scrolling import Pager
+from fecscope.tui.app.set_reader import SetReader
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw import feeds as draw
-from fecscope.tui.draw.analysis_frame import notes
-from fecscope.tui.draw.line import Line, inset, paragraph, rule, side_by_side
+from fecscope.tui.render import feeds as draw
+from fecscope.tui.render.analysis_frame import notes
+from fecscope.tui.render.line import Line, inset, paragraph, rule, side_by_side
 
 _SENDERS = 100
 _SIDE_BY_SIDE = 180
@@ -23,7 +23,7 @@ class FeedsView(Pager):
         super().__init__("feeds", self._report, glossary.FEEDS)
         self.feeds = Feeds(rules, exact_limit(endless=workspace.session.job.endless))
         self._name_of = workspace.extensions.name_of
-        self._reader = GroupReader(workspace.session, self.feeds.add)
+        self._reader = SetReader(workspace.session, self.feeds.add)
         self._drawn: Memo[list[Line]] = Memo()
 
     def tick(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fecscope.tui.app.view import Key, View
-from fecscope.tui.draw.line import Line, joined, spread, width_of
+from fecscope.tui.render.line import Line, joined, spread, width_of
 
 _ROOM_FOR_VIEWS = 130
 _GAP = "  "

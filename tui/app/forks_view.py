@@ -1,15 +1,15 @@
 """The fork graph of the selected slot's shred version, as it grows and is pruned."""
 
 from fecscope.core.analysis.forks import ForkGraph
+from fecscope.core.session.history import SlotEntry
 from fecscope.core.units import counted
-from fecscope.core.view.history import SlotEntry
 from fecscope.tui.app import glossary
 from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.slot_cursor import SlotCursorView
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.fork_graph import GraphRow, bare_line, graph_rows, node_line
-from fecscope.tui.draw.line import Line, cropped, joined, rule
-from fecscope.tui.draw.slot_words import NO_ROOT
+from fecscope.tui.render.fork_graph import GraphRow, bare_line, graph_rows, node_line
+from fecscope.tui.render.line import Line, cropped, joined, rule
+from fecscope.tui.render.slot_words import NO_ROOT
 
 
 class ForksView(SlotCursorView):

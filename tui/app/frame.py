@@ -3,7 +3,7 @@
 from functools import cache, partial
 
 from fecscope.core.errors import InputError
-from fecscope.core.view.usage import Usage
+from fecscope.core.session.usage import Usage
 from fecscope.tui.app import glossary
 from fecscope.tui.app.banner import banner_lines
 from fecscope.tui.app.empty import empty_lines
@@ -16,9 +16,9 @@ from fecscope.tui.app.scrolling import Pager
 from fecscope.tui.app.sets_view import SetsView
 from fecscope.tui.app.view import Key, Need, View, twin
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, filled, paragraph, wrapped
-from fecscope.tui.draw.status import status_line
-from fecscope.tui.draw.trend_line import spark_width, trend_line
+from fecscope.tui.render.line import Line, filled, paragraph, wrapped
+from fecscope.tui.render.status import status_line
+from fecscope.tui.render.trend_line import spark_width, trend_line
 
 _SMALLEST = (40, 10)
 _MESSAGE_LINES = 3

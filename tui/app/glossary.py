@@ -1,6 +1,6 @@
 """What help says of the words on each view."""
 
-from fecscope.core.view import filters
+from fecscope.core.session import filters
 
 Terms = tuple[tuple[str, str], ...]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from fecscope.core.errors import InputError
-from fecscope.core.view.listing import Place
-from fecscope.core.view.row import Row
+from fecscope.core.session.listing import Place
+from fecscope.core.session.row import Row
 from fecscope.tui.app.view import Key, Need, twin
 from fecscope.tui.app.workspace import Workspace
 

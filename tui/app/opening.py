@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from fecscope import samples
-from fecscope.core.capture.files import FileOptions, read_files, read_pasted
-from fecscope.core.capture.rows.clock import TIME_UNITS
-from fecscope.core.capture.rows.columns import parse_columns
 from fecscope.core.cluster.leaders import RpcLeaders
-from fecscope.core.description import looks_like_description, parse_description
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
+from fecscope.core.session.session import Session
+from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.sources.description import looks_like_description, parse_description
+from fecscope.core.sources.files.reading import FileOptions, read_files, read_pasted
+from fecscope.core.sources.rows.columns import parse_columns
+from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.units import printable
-from fecscope.core.view.session import Session
-from fecscope.core.view.updates import Publisher, Update
 from fecscope.tui.app import glossary
 from fecscope.tui.app.picker import Picker
 from fecscope.tui.app.scrolling import Pager
 from fecscope.tui.app.view import Key, Need
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.detail import Detail
-from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line, paragraph
+from fecscope.tui.render.detail import Detail
+from fecscope.tui.render.grid import legend
+from fecscope.tui.render.line import Line, paragraph
 
 MAX_PASTE = 32 * 2**20
 # Up to this, text is read between two keys. Longer text goes to an ingest process.
@@ -159,22 +159,22 @@ def _show_at_once(workspace: Workspace, job: Job) -> None:
     engine = job.engine()
     closed = [each for batch in engine.batches(job.open()) for each in batch]
     notes = [notice.text for notice in engine.traffic().notices if notice.warning]
-    groups = [group for _, some in closed for group in some]
-    if not groups:
+    fec_sets = [fec_set for _, some in closed for fec_set in some]
+    if not fec_sets:
         raise InputError(notes[0] if notes else f"{job.label}: holds no shreds")
     if not workspace.is_live:
         session, publisher = Session(job, speed=None), Publisher(engine)
         session.apply(Update([*map(publisher.closed, closed)], engine.traffic(), ended=True))
         return workspace.show(session)
-    if len(groups) > MAX_SETS_OVERLAID:
-        notes.append(f"the first {MAX_SETS_OVERLAID} of {len(groups):,} sets")
+    if len(fec_sets) > MAX_SETS_OVERLAID:
+        notes.append(f"the first {MAX_SETS_OVERLAID} of {len(fec_sets):,} sets")
 
     @cache
     def lines(width: int) -> list[Line]:
         drawn = paragraph(f"{job.label}; the capture goes on", width, "dim")
         drawn += [line for note in notes for line in paragraph(note, width, "warning")]
-        for group in groups[:MAX_SETS_OVERLAID]:
-            drawn += [*Detail(group, job.settings.slow).lines(width), []]
+        for fec_set in fec_sets[:MAX_SETS_OVERLAID]:
+            drawn += [*Detail(fec_set, job.settings.slow).lines(width), []]
         return [*drawn, [(" ", "plain"), *legend()]]
 
     return workspace.push(Pager(job.label, lines, glossary.SET))

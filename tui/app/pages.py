@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from fecscope.core.session.session import Session
 from fecscope.core.units import counted
-from fecscope.core.view.session import Session
 from fecscope.tui.app.banner import notes
 from fecscope.tui.app.glossary import INTRODUCTION, Terms
 from fecscope.tui.app.view import Key
-from fecscope.tui.draw import words
-from fecscope.tui.draw.line import (
+from fecscope.tui.render import words
+from fecscope.tui.render.line import (
     Line,
     inset,
     labelled_text,
@@ -17,7 +17,7 @@ from fecscope.tui.draw.line import (
     side_by_side,
     wrapped,
 )
-from fecscope.tui.draw.summary import traffic_lines
+from fecscope.tui.render.summary import traffic_lines
 
 _KEY_COLUMN = 13
 _WIDEST, _TWO_COLUMNS = 100, 150

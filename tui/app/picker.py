@@ -11,7 +11,7 @@ from fecscope.core.units import printable
 from fecscope.tui.app.scrolling import Window, movement
 from fecscope.tui.app.view import Key, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, cropped, filled, paragraph, rule, width_of
+from fecscope.tui.render.line import Line, cropped, filled, paragraph, rule, width_of
 
 MAX_ENTRIES = 5000
 _NAME_COLUMN, _REMARK_LINES = 18, 2

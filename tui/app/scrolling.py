@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fecscope.tui.app.glossary import Terms
 from fecscope.tui.app.view import Key, Need, View, twin
-from fecscope.tui.draw.line import Line
+from fecscope.tui.render.line import Line
 
 _FAR = 10**9
 

@@ -2,9 +2,9 @@
 
 from itertools import islice
 
+from fecscope.core.session.listing import Item, Listing, Place, place_of
+from fecscope.core.session.row import Row
 from fecscope.core.units import SECOND
-from fecscope.core.view.listing import Item, Listing, Place, place_of
-from fecscope.core.view.row import Row
 from fecscope.tui.app.scrolling import Window
 
 # While following, the pane changes no faster than can be read, and lingers on a problem.

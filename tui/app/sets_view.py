@@ -1,11 +1,11 @@
 """The main view: the list of slots and sets, above the selected set."""
 
-from fecscope.core.track.group import Group
+from fecscope.core.session.filters import parse_filter
+from fecscope.core.session.history import STRAYS
+from fecscope.core.session.listing import Place
+from fecscope.core.session.row import Row, SlotKey
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import counted
-from fecscope.core.view.filters import parse_filter
-from fecscope.core.view.history import STRAYS
-from fecscope.core.view.listing import Place
-from fecscope.core.view.row import Row, SlotKey
 from fecscope.tui.app import glossary
 from fecscope.tui.app.arrivals_view import ArrivalsView
 from fecscope.tui.app.empty import empty_lines
@@ -15,12 +15,12 @@ from fecscope.tui.app.scrolling import movement
 from fecscope.tui.app.selection import Selection
 from fecscope.tui.app.view import Key, View, twin
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.columns import Columns, columns_for
-from fecscope.tui.draw.detail import Detail
-from fecscope.tui.draw.line import Line, filled, padded, paragraph, rule, width_of
-from fecscope.tui.draw.pane import pane_height, pane_lines
-from fecscope.tui.draw.set_line import set_line
-from fecscope.tui.draw.slot_line import slot_line
+from fecscope.tui.render.columns import Columns, columns_for
+from fecscope.tui.render.detail import Detail
+from fecscope.tui.render.line import Line, filled, padded, paragraph, rule, width_of
+from fecscope.tui.render.pane import pane_height, pane_lines
+from fecscope.tui.render.set_line import set_line
+from fecscope.tui.render.slot_line import slot_line
 
 _ROOM_FOR_DIVIDER = 10
 
@@ -36,7 +36,7 @@ class SetsView(View):
         self._picked: SlotKey | None = None
         self._filter = ""
         self._pane_hidden = False
-        self._unpacked: tuple[Row, Group | None] | None = None
+        self._unpacked: tuple[Row, FecSet | None] | None = None
         self._pane: Memo[list[Line]] = Memo()
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -121,36 +121,36 @@ class SetsView(View):
         latest = self._listing.problems[-2 * height :]
         return [row for row in latest if row.id not in listed][-max(1, height // 3) :]
 
-    def _group(self, row: Row) -> Group | None:
+    def _set(self, row: Row) -> FecSet | None:
         if self._unpacked is None or self._unpacked[0] is not row:
-            self._unpacked = row, self._session.group(row)
+            self._unpacked = row, self._session.fec_set(row)
         return self._unpacked[1]
 
     def _pane_lines(self, row: Row, width: int, height: int) -> list[Line]:
-        group = self._group(row)
-        if group is None or not height:
+        fec_set = self._set(row)
+        if fec_set is None or not height:
             return []
         arriving, step = row.is_arriving(self._session.now), self._selection.step
-        detail = Detail(group, self._session.job.settings.slow, arriving, step)
+        detail = Detail(fec_set, self._session.job.settings.slow, arriving, step)
         name_of = self._workspace.extensions.name_of
-        stamp = (id(group), row.id, arriving, step, width, height)
+        stamp = (id(fec_set), row.id, arriving, step, width, height)
         return self._pane.get(stamp, lambda: pane_lines(detail, width, height, name_of))
 
-    def _shown_group(self) -> Group | None:
+    def _shown_set(self) -> FecSet | None:
         """Puts the cursor on the set in the pane, if it is not there yet."""
         selection = self._selection
         row, item = selection.row, selection.item
         if row and item and (selection.following or item.row is None):
             selection.select(row)
         row = selection.row
-        return self._group(row) if row else None
+        return self._set(row) if row else None
 
     def _step(self, by: int) -> None:
-        group, selection = self._shown_group(), self._selection
-        if group is None or not group.arrivals or group.described == "counts":
+        fec_set, selection = self._shown_set(), self._selection
+        if fec_set is None or not fec_set.arrivals or fec_set.described == "counts":
             self._workspace.say("there are no arrivals to step through")
             return
-        count = len(group.arrivals)
+        count = len(fec_set.arrivals)
         if selection.step is None:
             selection.step = 1 if by > 0 else max(1, count - 1)
         else:
@@ -162,9 +162,9 @@ class SetsView(View):
         if item and item.row is None and not selection.following:
             self._listing.set_unfolded(item.key, not item.unfolded)
         elif selection.following:
-            self._shown_group()
-        elif group := self._shown_group():
-            self._workspace.push(ArrivalsView(self._workspace, group, selection.step))
+            self._shown_set()
+        elif fec_set := self._shown_set():
+            self._workspace.push(ArrivalsView(self._workspace, fec_set, selection.step))
 
     def _back(self) -> None:
         selection = self._selection

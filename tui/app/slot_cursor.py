@@ -3,15 +3,15 @@
 from abc import abstractmethod
 
 from fecscope.core.analysis.forks import ForkState
-from fecscope.core.view.history import SlotEntry
-from fecscope.core.view.listing import Place
-from fecscope.core.view.row import Row
+from fecscope.core.session.history import SlotEntry
+from fecscope.core.session.listing import Place
+from fecscope.core.session.row import Row
 from fecscope.tui.app.jumps import follow_key, problem_keys, slot_key
 from fecscope.tui.app.scrolling import Window, movement
 from fecscope.tui.app.view import Key, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, filled, paragraph
-from fecscope.tui.draw.slot_pane import PANE_HEIGHT, slot_pane
+from fecscope.tui.render.line import Line, filled, paragraph
+from fecscope.tui.render.slot_pane import PANE_HEIGHT, slot_pane
 
 _LEAST_LIST = 7
 

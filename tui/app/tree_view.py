@@ -8,7 +8,7 @@ from threading import Thread
 from fecscope.core.analysis.set_trace import SetTrace
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.units import counted
 from fecscope.tui.app import glossary
@@ -16,11 +16,11 @@ from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.scrolling import Scroll
 from fecscope.tui.app.view import Key, Need, View
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.draw.line import Line, inset, paragraph, rule
-from fecscope.tui.draw.set_trace import trace_head, trace_table
+from fecscope.tui.render.line import Line, inset, paragraph, rule
+from fecscope.tui.render.set_trace import trace_head, trace_table
 
 # From an input, one of its sets and some sets near that one. It may block.
-Tracer = Callable[[Job, Group, list[Group]], SetTrace]
+Tracer = Callable[[Job, FecSet, list[FecSet]], SetTrace]
 
 _NEARBY_SLOTS, _NEARBY_SETS = 9, 4
 _LEAST_ROWS = 4
@@ -34,29 +34,29 @@ def tree_keys(tracer: Tracer, workspace: Workspace) -> list[Key]:
 
 
 def _open(tracer: Tracer, workspace: Workspace) -> None:
-    group, session = workspace.selected_group(), workspace.session
-    if group is None:
+    fec_set, session = workspace.selected_set(), workspace.session
+    if fec_set is None:
         raise InputError("that set is no longer kept")
-    if group.stray:
+    if fec_set.stray:
         raise InputError("a stray set did not come through this cluster's trees")
-    history, serial = session.history, group.id.serial
+    history, serial = session.history, fec_set.id.serial
     slots = nsmallest(_NEARBY_SLOTS, history.slots, key=lambda slot: abs(slot.serial - serial))
     rows = [row for slot in slots for row in slot.rows.values() if not row.never_recovered]
-    rows = [row for row in rows if row.id != group.id]
+    rows = [row for row in rows if row.id != fec_set.id]
     nearest = nsmallest(_NEARBY_SETS, rows, key=lambda row: abs(row.id.serial - serial))
-    nearby = [other for row in nearest if (other := history.group(row.id))]
+    nearby = [other for row in nearest if (other := history.fec_set(row.id))]
     now = session.traffic.end if workspace.is_live else None
-    arriving = now is not None and now - (group.opened or 0) < ARRIVING
-    workspace.push(TreeView(group, partial(tracer, session.job, group, nearby), arriving))
+    arriving = now is not None and now - (fec_set.opened or 0) < ARRIVING
+    workspace.push(TreeView(fec_set, partial(tracer, session.job, fec_set, nearby), arriving))
 
 
 class TreeView(View):
     name = "tree"
     terms = glossary.TREE
 
-    def __init__(self, group: Group, trace: Callable[[], SetTrace], arriving: bool) -> None:
+    def __init__(self, fec_set: FecSet, trace: Callable[[], SetTrace], arriving: bool) -> None:
         self._arriving = arriving
-        self._title = f"slot {group.slot} · set {group.fec_set_index} · Turbine"
+        self._title = f"slot {fec_set.slot} · set {fec_set.fec_set_index} · Turbine"
         self._result: SetTrace | InputError | None = None
         self._drawn: Memo[tuple[list[Line], list[Line]]] = Memo()
         self._only_odd = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from fecscope.tui.app.glossary import Terms
-from fecscope.tui.draw.line import Line
+from fecscope.tui.render.line import Line
 
 
 class Need(IntEnum):

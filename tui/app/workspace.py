@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.senders import NameOf
 from fecscope.core.job import Job
-from fecscope.core.track.group import Group
-from fecscope.core.view.ingest import Ingest
-from fecscope.core.view.listing import Listing
-from fecscope.core.view.row import Row, SlotKey
-from fecscope.core.view.session import Session
+from fecscope.core.session.ingest import Ingest
+from fecscope.core.session.listing import Listing
+from fecscope.core.session.row import Row, SlotKey
+from fecscope.core.session.session import Session
+from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.app.view import Key, View
-from fecscope.tui.draw.line import Role
+from fecscope.tui.render.line import Role
 
 _MESSAGE_SECONDS = 6
 
@@ -62,10 +62,10 @@ class Workspace:
     def is_live(self) -> bool:
         return self.session.job.endless and not self.session.ended
 
-    def selected_group(self) -> Group | None:
+    def selected_set(self) -> FecSet | None:
         """The selected set with all that is known of it, whatever the instant shown."""
         row = self.selected
-        return self.session.history.group(row.id) if row else None
+        return self.session.history.fec_set(row.id) if row else None
 
     def go_to(self, row: Row) -> None:
         """Shows the list, with the cursor on a set."""

@@ -14,9 +14,9 @@ from fecscope.core.units import printable
 from fecscope.tui.cli.options import file_option, sample, together
 
 if TYPE_CHECKING:
-    from fecscope.core.capture.forms import FileOptions
     from fecscope.core.job import Job
-    from fecscope.core.observation import Stream
+    from fecscope.core.packets import Stream
+    from fecscope.core.sources.files.forms import FileOptions
     from fecscope.tui.app.opening import Opener
 
 file_options = together(
@@ -52,7 +52,7 @@ def names_files(given: dict[str, Any]) -> bool:
 def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[], Stream]", bool]:
     """The input's label, what opens it, and whether it is still being written."""
     from fecscope import samples
-    from fecscope.core.capture.files import is_pipe, read_files
+    from fecscope.core.sources.files.reading import is_pipe, read_files
 
     names = given["inputs"]
     if given["sample"]:
@@ -79,8 +79,8 @@ def opener_for(job: "Job", given: dict[str, Any]) -> "Opener":
 
 
 def reading_options(given: dict[str, Any], *, tail: bool = False) -> "FileOptions":
-    from fecscope.core.capture.forms import FileOptions
-    from fecscope.core.capture.rows.columns import parse_columns
+    from fecscope.core.sources.files.forms import FileOptions
+    from fecscope.core.sources.rows.columns import parse_columns
 
     return FileOptions(
         reader=given.get("reader", "auto"),

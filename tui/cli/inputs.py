@@ -55,7 +55,7 @@ def job_from(
     local_ips = tuple(address.packed for address in given["local_ip"])
 
     if not names_files(given):
-        from fecscope.core.live.capture import LiveCapture
+        from fecscope.core.sources.live.capture import LiveCapture
 
         capture = LiveCapture(
             live_options_from(given, keep_recent=on_screen, prefer_native=prefer_native)
@@ -71,7 +71,7 @@ def job_from(
                 "--duration is for a live capture, a pipe or --follow, not a whole file"
             )
         return Job(label, open_stream, settings, local_ips)
-    from fecscope.core.live.limited import Limited
+    from fecscope.core.sources.files.reading import Limited
 
     limited = Limited(open_stream, duration)
     return Job(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)

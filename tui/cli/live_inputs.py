@@ -16,7 +16,7 @@ from fecscope.tui.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from fecscope.core.live.options import LiveOptions, Recording
+    from fecscope.core.sources.live.options import LiveOptions, Recording
 
 _SMALLEST_FILE = 100_000
 _FILES_KEPT = 10
@@ -28,7 +28,7 @@ source_options = together(
         "interfaces",
         multiple=True,
         metavar="NAME",
-        shell_complete=completing("core.live.host", "interface_names", "any"),
+        shell_complete=completing("core.sources.live.host", "interface_names", "any"),
         help="Capture on this interface, or on 'any'. May repeat.",
     ),
     live_option(
@@ -76,7 +76,7 @@ def live_flags(given: dict[str, Any]) -> list[str]:
 
 
 def live_options_from(given: dict[str, Any], **more: bool) -> "LiveOptions":
-    from fecscope.core.live.options import LiveOptions
+    from fecscope.core.sources.live.options import LiveOptions
 
     if listen := given["listen"]:
         if given["ports"] or given["capture_filter"] or given["reader"] == "pyshark":
@@ -99,7 +99,7 @@ def live_options_from(given: dict[str, Any], **more: bool) -> "LiveOptions":
 
 
 def _recording(given: dict[str, Any]) -> "Recording | None":
-    from fecscope.core.live.options import Recording
+    from fecscope.core.sources.live.options import Recording
 
     path, size, files = map(given.get, ("write", "rotate_size", "rotate_files"))
     if files and size is None:

@@ -9,7 +9,7 @@ from fecscope.core.cluster.node_server import completed
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.cli.node_options import (
     nodes_from,
     sample_cluster,
@@ -60,15 +60,15 @@ class ScreenNodes:
         if self._rpc and self._to_ask:
             self._nodes, self._to_ask = completed(self._nodes, self._rpc), False
 
-    def _trace(self, job: Job, group: Group, nearby: list[Group]) -> "SetTrace":
+    def _trace(self, job: Job, fec_set: FecSet, nearby: list[FecSet]) -> "SetTrace":
         from fecscope.core.analysis.set_trace import trace_set
 
         with self._lock:
             self._ask()
-            turbine, identity = turbine_from(self._given | {"slot": group.slot}, self._nodes)
+            turbine, identity = turbine_from(self._given | {"slot": fec_set.slot}, self._nodes)
             leader_of = tree_leaders(self._given, job.settings)
             for _ in range(_LEADER_TRIES if self._rpc and job.endless else 0):
-                if leader_of(group.slot):
+                if leader_of(fec_set.slot):
                     break
                 time.sleep(_LEADER_PAUSE)
-            return trace_set(group, nearby, turbine, identity, leader_of)
+            return trace_set(fec_set, nearby, turbine, identity, leader_of)

@@ -12,7 +12,7 @@ from fecscope.core.export.jsonl import json_lines
 from fecscope.core.export.output import open_output
 from fecscope.core.export.record import Record
 from fecscope.core.units import printable
-from fecscope.tui.draw.line import STYLES, Line, plain, to_ascii, wants_ascii, wrapped
+from fecscope.tui.render.line import STYLES, Line, plain, to_ascii, wants_ascii, wrapped
 
 _PIPED_WIDTH, _NARROWEST, _WIDEST = 100, 40, 120
 

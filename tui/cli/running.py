@@ -13,7 +13,7 @@ from fecscope.core.analysis.summary import Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.job import Job
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.tuning import tune_process
 from fecscope.tui.cli.printing import warn
 
@@ -22,14 +22,14 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Run:
-    """Use as `with Run(job) as run`: take `run.groups()`, and print the results inside the block.
+    """Use as `with Run(job) as run`: take `run.sets()`, and print the results inside the block.
 
-    If the input fails part of the way, `groups` simply ends, so nothing already read is lost, and
+    If the input fails part of the way, `fec_sets` simply ends, so nothing already read is lost, and
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
     def __init__(self, job: Job, slots: range | None = None, *, warns: bool = True) -> None:
-        """Only the groups of `slots` are given. Without `warns`, the caller tells of warnings."""
+        """Only the sets of `slots` are given. Without `warns`, the caller tells of warnings."""
         tune_process()
         self.job = job
         self.choice = SlotChoice(slots) if slots else None
@@ -72,25 +72,25 @@ class Run:
     def warnings(self) -> list[str]:
         return [notice.text for notice in self.traffic().notices if notice.warning]
 
-    def groups(self) -> Iterator[Group]:
+    def fec_sets(self) -> Iterator[FecSet]:
         """Each is in `summary` by the time that it is given."""
         for batch in self.batches():
-            for group in batch:
-                self.summary.add(group)
-                yield group
+            for fec_set in batch:
+                self.summary.add(fec_set)
+                yield fec_set
 
-    def batches(self) -> Iterator[list[Group]]:
-        """The groups that closed at each step of the input, which may be none."""
+    def batches(self) -> Iterator[list[FecSet]]:
+        """The sets that closed at each step of the input, which may be none."""
         for batch in self.batches_of_every_slot():
             yield list(filter(self.choice.keeps, batch)) if self.choice else batch
 
-    def batches_of_every_slot(self) -> Iterator[list[Group]]:
+    def batches_of_every_slot(self) -> Iterator[list[FecSet]]:
         shows_progress = sys.stderr.isatty()
         try:
             for batch in self.engine.batches(self.job.open()):
                 if batch and sys.stdout.isatty():
                     self._clear_progress()
-                yield [group for _, groups in batch for group in groups]
+                yield [fec_set for _, fec_sets in batch for fec_set in fec_sets]
                 if shows_progress and time.monotonic() >= self._progress_at:
                     self._show_progress()
         except InputError as error:

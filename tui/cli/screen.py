@@ -54,8 +54,8 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
     """`given` holds the values of `screen_options`. With no terminal, prints the text report."""
     if not has_terminal():
         return _print_report(job, given["ascii_only"])
+    from fecscope.core.session.ingest import Ingest
     from fecscope.core.tuning import tune_screen
-    from fecscope.core.view.ingest import Ingest
     from fecscope.tui.cli.node_screen import ScreenNodes
 
     tune_screen()
@@ -68,11 +68,11 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
             sys.stderr = os.fdopen(os.dup(2), "w")
             os.dup2(1, 2)  # Textual draws on standard error
 
-        from fecscope.core.view.session import Session
+        from fecscope.core.session.session import Session
         from fecscope.tui.app.app import FecscopeApp
         from fecscope.tui.app.terminal import run_on_terminal
         from fecscope.tui.app.workspace import Workspace
-        from fecscope.tui.draw.line import wants_ascii
+        from fecscope.tui.render.line import wants_ascii
 
         session = Session(job, speed)
         workspace = Workspace(session, ingest, extensions_for(job, given, nodes))

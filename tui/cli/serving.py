@@ -1,4 +1,4 @@
-"""The loop of `fecscope serve`: groups go to the metrics and the records, and news to the log."""
+"""The loop of `fecscope serve`: sets go to the metrics and the records, and news to the log."""
 
 import sys
 import time
@@ -11,7 +11,7 @@ from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import serving
 from fecscope.core.export.record_stream import RecordStream
 from fecscope.core.job import Job
-from fecscope.core.observation import Notice
+from fecscope.core.packets import Notice
 from fecscope.core.units import counted, printable
 from fecscope.tui.cli.running import Run
 
@@ -71,11 +71,11 @@ def serve(
 
 def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: Notice) -> None:
     log, due = Log(), 0.0
-    for groups in run.batches():
-        if groups:
-            metrics.add(groups)
+    for fec_sets in run.batches():
+        if fec_sets:
+            metrics.add(fec_sets)
             if records:
-                records.add(groups)
+                records.add(fec_sets)
         if records and records.reader_left:
             return
         if (now := time.monotonic()) >= due:

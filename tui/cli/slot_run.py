@@ -15,16 +15,16 @@ from fecscope.core.analysis.slot_table import (
 )
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
-from fecscope.core.track.group import Conflict, Group
+from fecscope.core.track.fec_set import Conflict, FecSet
 from fecscope.core.track.tables import Table
 from fecscope.core.track.witness import pair_key
 from fecscope.core.units import counted, printable
 from fecscope.tui.cli.printing import warn
 from fecscope.tui.cli.running import Run
-from fecscope.tui.draw import slot_report
-from fecscope.tui.draw.conflict import conflict_lines
-from fecscope.tui.draw.line import LABEL_WIDTH, Line, labelled, wrapped
-from fecscope.tui.draw.summary import caveats
+from fecscope.tui.render import slot_report
+from fecscope.tui.render.conflict import conflict_lines
+from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
+from fecscope.tui.render.summary import caveats
 
 MAX_DRAWN_CONFLICTS = 10
 # Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
@@ -41,7 +41,7 @@ class SlotRun:
         self._conflicts: Counter[str | None] = Counter()
         self._strays: Counter[str] = Counter()
         self._is_description = False
-        self._drawn: list[tuple[Group, Conflict]] = []
+        self._drawn: list[tuple[FecSet, Conflict]] = []
 
     def batches(self) -> Iterator[list[PlacedSlot]]:
         """Slots in order: a file's all at once, and an endless input's as they settle."""
@@ -53,15 +53,15 @@ class SlotRun:
     def _placed(self) -> Iterator[list[PlacedSlot]]:
         """Every slot, chosen or not, since any may settle another's fork."""
         run, table = self._run, self._table
-        for groups in filter(None, run.batches_of_every_slot()):
+        for fec_sets in filter(None, run.batches_of_every_slot()):
             table.note_root(run.traffic().rooted_slot)
-            for group in groups:
-                if group.described:
+            for fec_set in fec_sets:
+                if fec_set.described:
                     self._is_description = True
                     continue
-                if not run.choice or run.choice.keeps(group):
-                    self._note(group)
-                if placed := table.add(group):
+                if not run.choice or run.choice.keeps(fec_set):
+                    self._note(fec_set)
+                if placed := table.add(fec_set):
                     yield placed
         table.note_root(run.traffic().rooted_slot)
         if placed := table.finish():
@@ -87,8 +87,8 @@ class SlotRun:
                 else:
                     yield [*heading, *slot_report.table_lines(slots, width, contents=contents), []]
                 heading = []
-        for group, kind in self._drawn:
-            yield [*conflict_lines(group, kind, width, name_of), []]
+        for fec_set, kind in self._drawn:
+            yield [*conflict_lines(fec_set, kind, width, name_of), []]
 
         lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
         text, role = slot_report.blame_text(compare_windows(recent))
@@ -97,22 +97,25 @@ class SlotRun:
             lines += labelled("note", wrapped(note, width - LABEL_WIDTH, "warning"), LABEL_WIDTH)
         yield lines
 
-    def _note(self, group: Group) -> None:
-        self._run.summary.add(group)
-        if group.stray_cause and group.gap_shreds is None:
-            self._strays[group.stray_cause] += 1
-        for kind, sides in group.evidence.items():
+    def _note(self, fec_set: FecSet) -> None:
+        self._run.summary.add(fec_set)
+        if fec_set.stray_cause and fec_set.gap_shreds is None:
+            self._strays[fec_set.stray_cause] += 1
+        for kind, sides in fec_set.evidence.items():
             key = pair_key(kind, sides)
             if key in self._known.items:
                 continue
             self._known.remember(key, None)
-            self._conflicts[group.conflict_proof] += 1
-            self._drawn.append((group, kind))
+            self._conflicts[fec_set.conflict_proof] += 1
+            self._drawn.append((fec_set, kind))
             self._drawn.sort(key=lambda drawn: drawn[0].conflict_proof != "proven")
             del self._drawn[MAX_DRAWN_CONFLICTS:]
-            if self._evidence and self._conflicts[group.conflict_proof] <= MAX_SAVED_OF_EACH_PROOF:
+            if (
+                self._evidence
+                and self._conflicts[fec_set.conflict_proof] <= MAX_SAVED_OF_EACH_PROOF
+            ):
                 try:
-                    path = save_evidence(group, kind, self._evidence)
+                    path = save_evidence(fec_set, kind, self._evidence)
                     print(f"fecscope: saved {printable(path)}", file=sys.stderr)
                 except InputError as error:
                     warn(str(error))

@@ -1,28 +1,28 @@
 """Gathers and draws the text report, for `report` and for a UI with no terminal."""
 
-from fecscope.core.track.group import Group
+from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.cli.running import Run
-from fecscope.tui.draw.detail import Detail
-from fecscope.tui.draw.grid import legend
-from fecscope.tui.draw.line import Line
-from fecscope.tui.draw.report import report_lines
+from fecscope.tui.render.detail import Detail
+from fecscope.tui.render.grid import legend
+from fecscope.tui.render.line import Line
+from fecscope.tui.render.report import report_lines
 
 
-def described_lines(group: Group, slow: int, width: int) -> list[Line]:
-    return [*Detail(group, slow).lines(width), [(" ", "plain"), *legend()]]
+def described_lines(fec_set: FecSet, slow: int, width: int) -> list[Line]:
+    return [*Detail(fec_set, slow).lines(width), [(" ", "plain"), *legend()]]
 
 
 def text_report(run: Run, width: int, limit: int, *, every: bool = False) -> list[Line]:
-    """Draws up to `limit` groups: the problems, or with `every` all of them."""
+    """Draws up to `limit` sets: the problems, or with `every` all of them."""
     slow = run.job.settings.slow
-    drawn: list[Group] = []
+    drawn: list[FecSet] = []
     wanted = 0
-    for group in run.groups():
-        if every or group.described or (group.counts and group.problems(slow)):
+    for fec_set in run.fec_sets():
+        if every or fec_set.described or (fec_set.counts and fec_set.problems(slow)):
             wanted += 1
             if len(drawn) < limit:
-                drawn.append(group)
+                drawn.append(fec_set)
     if drawn and drawn[0].described:
         return described_lines(drawn[0], slow, width)
-    drawn.sort(key=lambda group: group.id)
+    drawn.sort(key=lambda fec_set: fec_set.id)
     return report_lines(run.label, run.summary, run.traffic(), drawn, wanted, width)

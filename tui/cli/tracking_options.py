@@ -99,7 +99,7 @@ def leaders_from(given: dict[str, Any], *, live: bool = False) -> "LeaderOf | No
 
 
 def _is_live(given: dict[str, Any]) -> bool:
-    from fecscope.core.capture.files import is_pipe
+    from fecscope.core.sources.files.reading import is_pipe
 
     files = given.get("inputs")
     return any(map(is_pipe, files)) if files else not given.get("sample")

@@ -48,8 +48,8 @@ def command(**given: Any) -> NoReturn:
         given["duration"] = _LOOK
     check = Check(Limits(*(given[f"max_{name}"] for name in Limits._fields)))
     with Run(job_from(given, live=True, prefer_native=True), warns=False) as run:
-        for groups in run.batches():
-            check.add(groups)
+        for fec_sets in run.batches():
+            check.add(fec_sets)
     verdict = check.verdict(run.traffic(), live=live)
     for text in run.warnings():
         if text not in verdict.reason:

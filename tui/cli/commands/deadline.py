@@ -61,15 +61,15 @@ def command(
     from fecscope.core.export.context import context_record
     from fecscope.core.export.deadline import deadline_record
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.analysis_frame import framed, heading
-    from fecscope.tui.draw.deadline import deadline_lines
+    from fecscope.tui.render.analysis_frame import framed, heading
+    from fecscope.tui.render.deadline import deadline_lines
 
     job = job_from(given)
     deadlines = DeadlinesWithSlots(exact_limit(endless=job.endless))
     asked = (deadlines, Measure(until, repair=not no_repair), waits, targets or USUAL_TARGETS)
     with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
-        for group in run.groups():
-            deadlines.add(group)
+        for fec_set in run.fec_sets():
+            deadlines.add(fec_set)
         deadlines.finish()
         if output.is_text:
             width = printer.width

@@ -23,7 +23,7 @@ def command(ascii_only: bool, **given: Any) -> None:
     from fecscope.core.errors import InputError
     from fecscope.tui.cli.live_inputs import live_options_from
     from fecscope.tui.cli.printing import Output
-    from fecscope.tui.draw.checkup import checkup_lines
+    from fecscope.tui.render.checkup import checkup_lines
 
     result = checkup(live_options_from({**given, "duration": given["duration"] or _LOOK}))
     with Output(ascii_only=ascii_only).open() as printer:

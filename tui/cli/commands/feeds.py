@@ -39,15 +39,15 @@ def command(feed_rules: tuple[Any, ...], output: "Output", **given: Any) -> None
     from fecscope.core.analysis.feeds import Feeds
     from fecscope.core.export.feeds import feed_record
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.analysis_frame import heading
-    from fecscope.tui.draw.feeds import doubts, feeds_lines
-    from fecscope.tui.draw.summary import caveats
+    from fecscope.tui.render.analysis_frame import heading
+    from fecscope.tui.render.feeds import doubts, feeds_lines
+    from fecscope.tui.render.summary import caveats
 
     job, senders, name_of = job_from(given), list_limit(given), sender_names(given)
     feeds = Feeds(feed_rules, exact_limit(endless=job.endless))
     with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
-        for group in run.groups():
-            feeds.add(group)
+        for fec_set in run.fec_sets():
+            feeds.add(fec_set)
         if output.is_text:
             printer.lines([heading("feeds", run.label, printer.width)])
             printer.notes(caveats(run.summary, run.traffic()) + doubts(feeds))

@@ -35,9 +35,9 @@ def command(output: "Output", **given: Any) -> None:
     from fecscope.core.export.loss import loss_record, what_if_record
     from fecscope.core.export.record import SCHEMA
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.analysis_frame import framed, heading
-    from fecscope.tui.draw.loss import loss_lines
-    from fecscope.tui.draw.what_if import what_if_lines
+    from fecscope.tui.render.analysis_frame import framed, heading
+    from fecscope.tui.render.loss import loss_lines
+    from fecscope.tui.render.what_if import what_if_lines
 
     has_input = check_question(given)
     if not has_input and (question := question_from(given, None)):
@@ -50,8 +50,8 @@ def command(output: "Output", **given: Any) -> None:
 
     job, loss = job_from(given), Loss()
     with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
-        for group in run.groups():
-            loss.add(group)
+        for fec_set in run.fec_sets():
+            loss.add(fec_set)
         question = question_from(given, loss)
         if output.is_text:
             width = printer.width

@@ -48,15 +48,15 @@ def command(trees: int, output: "Output", **given: Any) -> None:
     from fecscope.core.analysis.relays import report_relays
     from fecscope.core.export.turbine import relays_record
     from fecscope.tui.cli.running import Run
-    from fecscope.tui.draw.relays import relays_lines
-    from fecscope.tui.draw.summary import caveats
+    from fecscope.tui.render.relays import relays_lines
+    from fecscope.tui.render.summary import caveats
 
     job, limit = job_from(given), list_limit(given, output)
     turbine, identity = turbine_from(given)
     sample = ShredSample(trees, tree_leaders(given, job.settings), identity)
     with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
-        for group in run.groups():
-            sample.add(group)
+        for fec_set in run.fec_sets():
+            sample.add(fec_set)
         with click.progressbar(
             length=min(trees, sample.shreds),
             label="tracing shreds",

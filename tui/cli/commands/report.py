@@ -37,7 +37,7 @@ def command(output: "Output", arrivals: bool, payloads: bool, **given: Any) -> N
 
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
     """
-    from fecscope.core.export.writing import write_groups
+    from fecscope.core.export.writing import write_sets
     from fecscope.tui.cli.running import Run
     from fecscope.tui.cli.text_report import text_report
 
@@ -53,7 +53,7 @@ def command(output: "Output", arrivals: bool, payloads: bool, **given: Any) -> N
             with output.open() as printer:
                 printer.lines(text_report(run, printer.width, limit, every=given["every"]))
         else:
-            write_groups(
+            write_sets(
                 run.batches(),
                 output.path,
                 output.format,

@@ -33,19 +33,19 @@ def command(words: tuple[str, ...], output: "Output", decode_time: int | None) -
     Give counts (data=, coding=, duplicates=), or symbols: d for data or c for coding, then
     positions from 0, then xN for N copies and @TIME for when they arrived.
     """
-    from fecscope.core.description import described_group, parse_description
-    from fecscope.core.export.writing import write_groups
+    from fecscope.core.export.writing import write_sets
+    from fecscope.core.sources.description import described_set, parse_description
     from fecscope.core.track.settings import Settings
     from fecscope.tui.cli.printing import warn
     from fecscope.tui.cli.text_report import described_lines
 
     description = parse_description(" ".join(words))
-    group = described_group(description, decode_time)
+    fec_set = described_set(description, decode_time)
     if output.is_text:
         with output.open() as printer:
-            printer.lines(described_lines(group, Settings().slow, printer.width))
+            printer.lines(described_lines(fec_set, Settings().slow, printer.width))
             printer.notes(filter(None, [description.note]))
         return
-    write_groups([[group]], output.path, output.format)
+    write_sets([[fec_set]], output.path, output.format)
     if description.note:
         warn(description.note)

@@ -72,8 +72,8 @@ def command(
     from fecscope.core.analysis.placement import EXACT_SOURCES, place, stake_caveats
     from fecscope.core.analysis.stake_odds import depths_of
     from fecscope.core.export.turbine import odds_record, placement_record
-    from fecscope.tui.draw.line import wrapped
-    from fecscope.tui.draw.tree import odds_lines, placement_lines
+    from fecscope.tui.render.line import wrapped
+    from fecscope.tui.render.tree import odds_lines, placement_lines
 
     shred, limit = _shred(given), list_limit(given, output)
     turbine, identity = turbine_from(given)

@@ -1,0 +1,111 @@
+"""The ingest process: runs a job and sends updates. Started as `python -m`, never imported.
+
+A thread would do, but for the interpreter lock: behind a busy one a key takes ten times as long.
+"""
+
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from typing import BinaryIO
+
+from fecscope.core.engine.engine import Engine
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.job import Job
+from fecscope.core.session.ingest import LENGTH, SAVE_RECENT
+from fecscope.core.session.updates import Change, Publisher, Update
+from fecscope.core.tuning import tune_process
+
+# The least time between views. Live, each costs the watched host a frame as well.
+_FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
+# Small, so that the screen's process is never busy with one message for long.
+_CHANGES_A_MESSAGE = 64
+_LEAVE_SECONDS = 1.2
+
+
+def _send(pipe: BinaryIO, update: Update) -> None:
+    message = pickle.dumps(update)
+    pipe.writelines((LENGTH.pack(len(message)), message))
+    pipe.flush()
+
+
+def _obey(control: BinaryIO, job: Job) -> None:
+    """Ends this process when the pipe from the screen closes, however the screen ended."""
+    while request := control.read(1):
+        if request == SAVE_RECENT and job.save_recent:
+            job.save_recent()
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(_LEAVE_SECONDS)
+    os._exit(1)
+
+
+def _wants_previews(job: Job, engine: Engine) -> bool:
+    """Counting comes first, and a file's sets close soon enough once its first ones have."""
+    return not (engine.ended or engine.is_behind) and (job.endless or not engine.tracker.outcomes)
+
+
+def _ingest(job: Job, pipe: BinaryIO) -> None:
+    engine = job.engine()
+    publisher = Publisher(engine)
+    changes: list[Change] = []
+    failure = None
+    next_view, pause = 0.0, _LIVE_VIEW_SECONDS if job.endless else _FILE_VIEW_SECONDS
+    try:
+        with closing(engine.batches(job.open())) as batches:
+            for batch in batches:
+                for closed in batch:
+                    changes.append(publisher.closed(closed))
+                    if len(changes) >= _CHANGES_A_MESSAGE:
+                        _send(pipe, Update(changes))
+                        changes = []
+                # Closed sets wait for a slow screen; a view of the open ones is left out.
+                if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
+                    previewed = _wants_previews(job, engine)
+                    changes += publisher.previews() if previewed else []
+                    settled = publisher.settled_until(previewed=previewed)
+                    _send(pipe, Update(changes, engine.traffic(), settled))
+                    changes, next_view = [], time.monotonic() + pause
+    except InputError as error:
+        failure = str(error)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        failure = f"{error.filename or 'reading stopped'}: {os_cause(error)}"
+    _send(pipe, Update(changes, engine.traffic(), ended=True, failure=failure))
+
+
+def _leave(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(0)  # unwinds, so that a recording is closed and dumpcap is ended
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _leave)
+    tune_process()
+    control_descriptor, update_descriptor = map(int, sys.argv[1:])
+    # Unbuffered, because a daemon thread must hold no buffer's lock at exit.
+    control = os.fdopen(control_descriptor, "rb", buffering=0)
+    with suppress(BrokenPipeError, EOFError), os.fdopen(update_descriptor, "wb") as pipe:
+        for descriptor in (control_descriptor, update_descriptor):
+            os.set_inheritable(descriptor, False)
+        (length,) = LENGTH.unpack(_read_exactly(control, LENGTH.size))
+        job = pickle.loads(_read_exactly(control, length))
+        threading.Thread(target=_obey, args=(control, job), daemon=True).start()
+        _ingest(job, pipe)
+
+
+def _read_exactly(pipe: BinaryIO, length: int) -> bytes:
+    data = bytearray()
+    while len(data) < length:
+        if not (piece := pipe.read(length - len(data))):
+            raise EOFError
+        data += piece
+    return bytes(data)
+
+
+if __name__ == "__main__":
+    main()

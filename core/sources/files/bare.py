@@ -1,0 +1,140 @@
+"""Shreds with no packet around them: archives, length-prefixed streams and plain runs of shreds."""
+
+import tarfile
+from collections.abc import Callable
+from functools import partial
+
+from fecscope.core.errors import InputError
+from fecscope.core.packets import Notice, Packet, Path, Stream
+from fecscope.core.sources.files.chunks import Chunks
+from fecscope.core.sources.files.container import DamageError
+from fecscope.core.units import counted
+from fecscope.core.wire.layout import LAYOUT_OF_VARIANT, SIGNATURE_BYTES
+from fecscope.core.wire.shred import NO_FEC_INFORMATION, Shred, parse_shred
+
+MAX_DATAGRAM_BYTES = 65_535
+# A shred with a repair nonce, and some surplus.
+MAX_SHRED_FILE_BYTES = 1280
+
+_AR_MAGIC, _AR_HEADER_BYTES = b"!<arch>\n", 60
+_RECORDS_SAMPLED = 32
+
+# Reads the record at a place in a buffer: the size of its header, of its content and of its
+# padding, and whether the content is a datagram. None asks for more bytes; ValueError is damage.
+Extent = tuple[int, int, int, bool]
+Framing = Callable[[bytes, int], Extent | None]
+
+
+def is_shred(datagram: bytes) -> bool:
+    parsed = parse_shred(datagram, len(datagram))
+    return isinstance(parsed, Shred) or parsed == NO_FEC_INFORMATION
+
+
+def _ar_member(buffer: bytes, at: int) -> Extent | None:
+    header = buffer[at : at + _AR_HEADER_BYTES]
+    if len(header) < _AR_HEADER_BYTES:
+        return None
+    if not header.endswith(b"`\n") or not header[48:58].strip().isdigit():
+        raise ValueError("an archive member has a damaged header")
+    name, size = header[:16].strip(), int(header[48:58])
+    # BSD's ar puts a long name in front of the content.
+    named = min(size, int(name[3:])) if name.startswith(b"#1/") and name[3:].isdigit() else 0
+    is_table = name in (b"/", b"//", b"/SYM64/") or name.startswith(b"__.SYMDEF")
+    return _AR_HEADER_BYTES + named, size - named, size % 2, not is_table and named < 4096
+
+
+def _tar_member(buffer: bytes, at: int) -> Extent | None:
+    header = buffer[at : at + tarfile.BLOCKSIZE]
+    if len(header) < tarfile.BLOCKSIZE:
+        return None
+    if not any(header):
+        return tarfile.BLOCKSIZE, 0, 0, False
+    try:
+        member = tarfile.TarInfo.frombuf(header, "utf-8", "replace")
+    except tarfile.HeaderError:
+        raise ValueError("an archive member has a damaged header") from None
+    size = 0 if member.isdir() else max(0, member.size)
+    is_hidden = member.name.rpartition("/")[2].startswith(".")
+    return tarfile.BLOCKSIZE, size, -size % tarfile.BLOCKSIZE, member.isreg() and not is_hidden
+
+
+def _prefixed(width: int, is_big_endian: bool, buffer: bytes, at: int) -> Extent | None:
+    if at + width > len(buffer):
+        return None
+    size = int.from_bytes(buffer[at : at + width], "big" if is_big_endian else "little")
+    if not 0 < size <= MAX_DATAGRAM_BYTES:
+        raise ValueError(f"a record claims to be {size:,} bytes")
+    return width, size, 0, True
+
+
+def _unframed(buffer: bytes, at: int) -> Extent | None:
+    if at + SIGNATURE_BYTES >= len(buffer):
+        return None
+    layout = LAYOUT_OF_VARIANT.get(buffer[at + SIGNATURE_BYTES])
+    if layout is None:
+        raise ValueError("no shred starts here")
+    return 0, layout.length, 0, True
+
+
+def _shreds_found(head: bytes, framing: Framing, start: int) -> int:
+    found, at = 0, start
+    for _ in range(_RECORDS_SAMPLED):
+        try:
+            header, size, _, _ = framing(head, at) or (0, 0, 0, False)
+        except ValueError:
+            break
+        found += is_shred(head[at + header : at + header + size])
+        at += header + size
+    return found
+
+
+def framing_of(head: bytes, is_whole: bool) -> tuple[Framing, int] | None:
+    """How an input that starts with `head` frames its shreds, and where the first record starts."""
+    if head.startswith(_AR_MAGIC):
+        return _ar_member, len(_AR_MAGIC)
+    if head[257:262] == b"ustar":
+        return _tar_member, 0
+    if is_whole and len(head) <= MAX_SHRED_FILE_BYTES and is_shred(head):
+        return lambda buffer, at: (0, len(head), 0, True), 0
+    candidates: list[tuple[Framing, int]] = [
+        (partial(_prefixed, width, is_big_endian), start)
+        for width in (8, 4, 2)
+        for is_big_endian in (False, True)
+        for start in (0, width)  # bincode writes the count of records first
+    ]
+    candidates = [*sorted(candidates, key=lambda candidate: candidate[1]), (_unframed, 0)]
+    best = max(candidates, key=lambda candidate: _shreds_found(head, *candidate))
+    return best if _shreds_found(head, *best) else None
+
+
+def read_framed(framing: Framing, start: int, chunks: Chunks, label: str) -> Stream:
+    """Members too large to be a datagram are passed over, and never held in memory."""
+    path = Path(file=label)
+    buffer, at, offset, oversized, found = b"", start, 0, 0, 0
+    packets: list[Packet] = []
+    for chunk in chunks:
+        used = min(at, len(buffer))
+        buffer, at, offset, packets = buffer[used:] + chunk, at - used, offset + used, []
+        try:
+            while at < len(buffer) and (extent := framing(buffer, at)):
+                header, size, padding, is_datagram = extent
+                end = at + header + size
+                if is_datagram and size <= MAX_DATAGRAM_BYTES:
+                    if end > len(buffer):
+                        break
+                    packets.append((None, path, buffer[at + header : end], size))
+                oversized += is_datagram and size > MAX_DATAGRAM_BYTES
+                at = end + padding
+        except ValueError as error:
+            yield packets
+            raise InputError(f"{label}: {DamageError(offset + at, str(error))}") from error
+        found += len(packets)
+        yield packets
+    if oversized:
+        text = f"{label}: {counted(oversized, 'member')} too large to be a shred: unpack to read"
+        if not found:
+            raise InputError(text)
+        yield Notice(f"large {label}", text)
+    if at < len(buffer):
+        text = f"{label}: ends in mid-shred at byte {offset + at:,}; it was read up to there"
+        yield Notice(f"cut {label}", text)

@@ -1,0 +1,152 @@
+"""One input's bytes to its packets, whichever form they are in."""
+
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, TypeVar
+
+from fecscope.core.errors import InputError
+from fecscope.core.packets import Described, Notice, Packet, Stream
+from fecscope.core.sources.description import looks_like_description, parse_description
+from fecscope.core.sources.files.bare import framing_of, read_framed
+from fecscope.core.sources.files.captures import parser_for, read_capture
+from fecscope.core.sources.files.chunks import Chunks, CutShortError, StoppedError, peek
+from fecscope.core.sources.rows.lines import Rows, TextError, text_pieces
+from fecscope.core.sources.rows.parquet_rows import PARQUET_MAGIC, parquet_rows
+from fecscope.core.sources.rows.reading import read_rows
+from fecscope.core.sources.rows.text_forms import rows_reader
+from fecscope.core.sources.rows.times import TIME_UNITS
+from fecscope.core.text import TextDecoder, encoding_of
+
+HEAD_BYTES = 2**17
+_MAGIC_BYTES = 12
+_REFUSED = {
+    b"PK\3\4": "is a workbook or a zip archive: save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "is a workbook: save it as CSV",
+    b"\xfd7zXZ": "is compressed with xz: pipe it in through xz -dc",
+    b"BZh91AY": "is compressed with bzip2: pipe it in through bzip2 -dc",
+    b"version https://git-lfs": "is a Git LFS pointer: fetch the file with git lfs pull",
+}
+
+Reader = Literal["auto", "pyshark", "native"]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class FileOptions:
+    """With `tail`, a pause in a pipe is silence on the network, and time goes on through it.
+
+    `follow` does the same for a file that is still being written, until `is_ended`. `columns` maps
+    fields to the names that header exports give them, and `time_unit` is that of their bare times.
+    """
+
+    reader: Reader = "auto"
+    tail: bool = False
+    follow: bool = False
+    is_ended: Callable[[], bool] | None = None
+    display_filter: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    time_unit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """`read` is None for a form that is not ours. `rows` are read whole before any is given out."""
+
+    kind: Literal["capture", "shreds", "rows", "description", "unknown"]
+    read: Callable[[], Stream] | None = None
+
+
+def _idling(waiting: Generator[bytes, None, Result]) -> Generator[list[Packet], None, Result]:
+    while True:
+        try:
+            next(waiting)
+        except StopIteration as done:
+            result: Result = done.value
+            return result
+        yield []
+
+
+def recognise(
+    chunks: Chunks, label: str, options: FileOptions, *, live: bool = False, path: str | None = None
+) -> Generator[list[Packet], None, Form]:
+    """Yields empty batches while it waits. A `live` input is judged by what it has so far.
+
+    `path` names the input if it is a plain file, which Parquet must be.
+    """
+    head, chunks = yield from _idling(peek(chunks, _MAGIC_BYTES))
+    if parser := parser_for(head):
+        return Form("capture", partial(read_capture, parser, chunks, label))
+    for magic, cause in _REFUSED.items():
+        if head.startswith(magic):
+            raise InputError(f"{label}: {cause}")
+
+    def rows_form(rows: Rows) -> Form:
+        unit = TIME_UNITS[options.time_unit] if options.time_unit else None
+        return Form(
+            "rows",
+            lambda: _up_to_cut(read_rows(rows, label, options.columns, unit, live=live), label),
+        )
+
+    if head.startswith(PARQUET_MAGIC):
+        if path is None:
+            raise InputError(f"{label}: is Parquet, which is read only from a plain file")
+        return rows_form(parquet_rows(path, label))
+    while True:
+        wanted = min(HEAD_BYTES, len(head) + 1) if live else HEAD_BYTES
+        head, chunks = yield from _idling(peek(chunks, wanted))
+        is_whole, head = len(head) < wanted, head[:HEAD_BYTES]
+        is_final = is_whole or len(head) == HEAD_BYTES
+        if framing := framing_of(head, is_whole):
+            return Form("shreds", lambda: _up_to_cut(read_framed(*framing, chunks, label), label))  # noqa: B023
+        encoding = encoding_of(head)
+        text = TextDecoder(encoding).decode(head, final=is_whole) if encoding else ""
+        if encoding and looks_like_description(text) and is_whole:
+            return Form("description", partial(_described, text, label))
+        try:
+            whole_lines = text if is_final else text.rpartition("\n")[0]
+            if encoding and (reader := rows_reader(whole_lines, options.columns)):
+                return rows_form(reader(text_pieces(chunks, encoding)))
+        except TextError as error:
+            raise InputError(f"{label}: {error}") from error
+        if is_whole:
+            _check_end(chunks, label, is_blank=not head or bool(encoding and not text.strip()))
+        if is_final:
+            return Form("unknown")
+
+
+def _check_end(chunks: Chunks, label: str, *, is_blank: bool) -> None:
+    """Lets a fault in reading, or an empty input, be the reason why nothing was recognised."""
+    try:
+        for _ in chunks:
+            pass
+    except StoppedError:
+        raise
+    except CutShortError:
+        raise InputError(f"{label}: the compressed data ends before any packet") from None
+    if is_blank:
+        raise InputError(f"{label}: is empty")
+
+
+def _up_to_cut(stream: Stream, label: str) -> Stream:
+    try:
+        with closing(stream):
+            yield from stream
+    except StoppedError:
+        return
+    except CutShortError:
+        yield Notice(f"cut {label}", f"{label}: the compressed data is cut short; read up to there")
+
+
+def _described(text: str, label: str) -> Stream:
+    try:
+        description = parse_description(text)
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from error
+    if not description.arrivals:
+        raise InputError(f"{label}: describes a set with no symbols: add some, as in data=29")
+    yield Described("symbols" if description.has_positions else "counts")
+    if description.note:
+        yield Notice("description", description.note)
+    yield description.packets()

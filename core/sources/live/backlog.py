@@ -1,0 +1,128 @@
+"""How far behind a live capture we are: what waits with us, our pace, and the tap's own buffer."""
+
+from collections import deque
+from typing import NamedTuple
+
+from fecscope.core.packets import Lag, Packet
+from fecscope.core.units import MILLISECOND, SECOND
+
+# Six seconds of headers at 50,000 packets a second. It is in use only while we lag.
+MAX_WAITING_BYTES = 72_000_000
+# What a packet that keeps only its header costs in memory.
+PACKET_BYTES = 240
+
+
+class Read(NamedTuple):
+    """`reached` is the time up to which all has been read; the wait counts from `since`."""
+
+    packets: list[Packet]
+    reached: int
+    since: int
+    size: int
+
+
+class Waiting:
+    def __init__(self) -> None:
+        self._reads: deque[Read] = deque()
+        self._size = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._reads)
+
+    @property
+    def is_full(self) -> bool:
+        return self._size >= MAX_WAITING_BYTES
+
+    def lag(self, now: int) -> int:
+        return max(0, now - self._reads[0].since) if self._reads else 0
+
+    def put(self, read: Read) -> None:
+        self._reads.append(read)
+        self._size += read.size
+
+    def take(self, least: int) -> tuple[list[Packet], int]:
+        """The oldest reads, until they have `least` packets, and the time that they reach."""
+        packets: list[Packet] = []
+        while True:
+            read = self._reads.popleft()
+            self._size -= read.size
+            packets += read.packets
+            if len(packets) >= least or not self._reads:
+                return packets, read.reached
+
+
+# Up to this rate the kernel's buffer holds many rests' packets. Large batches cost less a packet.
+QUIET_RATE = 8000
+_QUIET_REST, _BUSY_REST = 0.15, 0.01
+# A read of heavy traffic can come up short while more waits behind it. Its age tells.
+_FRESH = 30 * MILLISECOND
+_RATE_OVER = SECOND // 4
+
+
+class Pace:
+    """`delay` is how long the tap may hold a frame back when traffic is light."""
+
+    def __init__(self, delay: int, now: int, cpu: int) -> None:
+        self.backlog = 0
+        # The share of the time that we lately spent computing.
+        self.load = 0.0
+        self._delay = delay
+        self._since, self._cpu, self._frames = now, cpu, 0
+        self._is_busy = False
+
+    def note(self, frames: int, newest: int | None, now: int, cpu: int) -> None:
+        """Takes the size of a read, the time of its last frame, and our CPU time so far."""
+        self._frames += frames
+        if (elapsed := abs(now - self._since)) >= _RATE_OVER:
+            self._is_busy = self._frames * SECOND > QUIET_RATE * elapsed
+            self.load = (cpu - self._cpu) / elapsed
+            self._since, self._cpu, self._frames = now, cpu, 0
+        # Under heavy traffic the kernel's blocks fill at once, so all of a frame's age is ours.
+        held = 0 if self._is_busy else self._delay
+        self.backlog = 0 if newest is None else max(0, now - newest - held)
+
+    @property
+    def rest(self) -> float:
+        """In seconds, for a tap that has nothing more at hand."""
+        if self._is_busy:
+            return _BUSY_REST if self.backlog < _FRESH else 0
+        return 0 if self.backlog else _QUIET_REST
+
+
+# The kernel spends more on a frame than we see of it, and fills its blocks unevenly.
+CROWDED_SHARE = 0.75
+# Far more reads than it takes to empty a buffer.
+MAX_OPEN_READS = 4096
+
+
+class _OpenRead(NamedTuple):
+    previous_time: int
+    time: int
+    bytes_before: int
+
+
+class Headroom:
+    """Watches how full the kernel's buffer was.
+
+    What it held at a read is known afterwards: all that was stamped before that read and came out from then on.
+    """
+
+    def __init__(self, capacity: int, now: int) -> None:
+        self._crowded = capacity * CROWDED_SHARE
+        self._time, self._bytes = now, 0
+        self._reads: deque[_OpenRead] = deque(maxlen=MAX_OPEN_READS)
+
+    def note(self, size: int, newest: int | None, now: int) -> Lag | None:
+        """Takes a read's bytes and the time of its last frame.
+
+        Returns a time in which frames may have been dropped, before that time's frames are read.
+        """
+        reads = self._reads
+        while reads and newest is not None and reads[0].time < newest:
+            reads.popleft()
+        reads.append(_OpenRead(self._time, now, self._bytes))
+        self._time, self._bytes = now, self._bytes + size
+        crowded = []
+        while reads and self._bytes - reads[0].bytes_before >= self._crowded:
+            crowded.append(reads.popleft())
+        return Lag(crowded[0].previous_time, crowded[-1].time) if crowded else None

@@ -1,0 +1,89 @@
+"""What is done with frames as soon as they are read: they are decoded, kept and put in order.
+
+The recording gets the frames of exactly these packets, so a replay gives the same report.
+"""
+
+from itertools import compress
+from operator import not_
+
+from fecscope.core.errors import InputError
+from fecscope.core.packets import Edge, Notice, Packet
+from fecscope.core.sources.decoder import FrameDecoder
+from fecscope.core.sources.frames import Frame, FrameBatch
+from fecscope.core.sources.live.diagnosis import Diagnosis
+from fecscope.core.sources.live.options import LiveOptions
+from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, RecordingError
+from fecscope.core.sources.order import Sorter
+from fecscope.core.units import counted
+
+
+class Intake:
+    """Raises `InputError` if a recording cannot start."""
+
+    def __init__(self, options: LiveOptions, disorder: int, diagnosis: Diagnosis) -> None:
+        self._ports = options.ports
+        self._diagnosis = diagnosis
+        self._decoder = FrameDecoder()
+        self._packet_order, self._frame_order = Sorter(disorder), Sorter(disorder)
+        self._recent = RecentPackets(disorder) if options.keep_recent else None
+        self._recorder = Recorder(options.recording) if options.recording else None
+        self._notices: list[Notice] = []
+
+    def take(
+        self, batches: list[FrameBatch], up_to: int | None, now: int, most: int | None = None
+    ) -> list[Packet]:
+        """The packets that are due up to a time, or all. New ones keep `most` bytes of payload."""
+        packets: list[Packet] = []
+        frames: list[Frame] = []
+        for whole in batches:
+            batch, decoded = self._on_our_ports(whole, self._decoder.decode(whole, most))
+            self._diagnosis.saw(decoded, now)
+            packets += self._packet_order.add(decoded)
+            if self._recent and decoded:
+                self._recent.write(batch, now)
+            if self._recorder:
+                frames += self._frame_order.add(list(batch))
+        self._record(frames + self._frame_order.release(up_to), now)
+        return packets + self._packet_order.release(up_to)
+
+    def keep(self, mark: Mark, now: int) -> None:
+        if self._recent and not isinstance(mark, Edge):
+            self._recent.write(mark, now)
+        self._record(mark, now)
+
+    def save_recent(self) -> str:
+        """Says how it went."""
+        if self._recent is None:
+            return "not saved: no packets are kept"
+        try:
+            name, count = self._recent.save()
+        except (InputError, RecordingError) as error:
+            return f"not saved: {error}"
+        return f"saved the last {counted(count, 'packet')} to {name}"
+
+    def new_notices(self) -> list[Notice]:
+        notices = self._notices + self._decoder.notices
+        self._notices, self._decoder.notices = [], []
+        return notices
+
+    def close(self) -> None:
+        if self._recorder:
+            self._recorder.close()
+
+    def _on_our_ports(
+        self, batch: FrameBatch, packets: list[Packet]
+    ) -> tuple[FrameBatch, list[Packet]]:
+        if not self._ports:
+            return batch, packets
+        wanted = [path.port in self._ports or path.port is None for _, path, _, _ in packets]
+        self._diagnosis.passed_over(compress(packets, map(not_, wanted)))
+        return batch.where(wanted), list(compress(packets, wanted))
+
+    def _record(self, item: list[Frame] | Mark, now: int) -> None:
+        try:
+            if self._recorder:
+                self._recorder.write(item, now)
+        except RecordingError as error:
+            self._recorder = None
+            text = f"{error}; what it holds is readable, and watching goes on"
+            self._notices.append(Notice("recording", text))

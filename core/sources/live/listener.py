@@ -1,0 +1,130 @@
+"""A UDP socket for a forwarded copy of the shreds. It needs no privilege."""
+
+import errno
+import select
+import socket
+import struct
+import sys
+import time
+from contextlib import suppress
+
+from fecscope.core.addresses import Endpoint
+from fecscope.core.errors import InputError, os_cause
+from fecscope.core.sources.files.writer import ip_packet
+from fecscope.core.sources.frames import RAW_IP, Frame, FrameBatch, Interface
+from fecscope.core.sources.live.tap import Tap
+from fecscope.core.units import MILLISECOND, SECOND
+
+BUFFER_BYTES = 32 * 2**20
+_SMALL_BUFFER_BYTES = 4 * 2**20
+# Enough to hold a burst that comes while we rest between reads.
+_ROOMY_BYTES = 16 * 2**20
+_DATAGRAM_BYTES = 65_507
+# Frames in one read, so that time is looked at often even under a backlog.
+_BATCH_FRAMES = 1024
+# Waking for each packet would cost more than the packet does.
+_GATHER_SECONDS, _NAP_SECONDS = 0.02, 0.002
+
+_RCVBUFFORCE, _TIMESTAMPNS, _MEMINFO = 33, 35, 55
+_IP_PKTINFO, _IP_MULTICAST_ALL = 8, 49
+_TIME = struct.Struct("@ll")
+_DROPS = struct.Struct("=32xI")
+
+FORWARDED = "a forwarded copy: loss and times are the forwarder's, not the validator's"
+
+
+class Listener(Tap):
+    """Neither SO_REUSEADDR nor SO_REUSEPORT is ever set: a shared port would split its packets."""
+
+    name = "UDP socket"
+    delay = 50 * MILLISECOND
+
+    def __init__(self, endpoint: Endpoint, interface: str | None) -> None:
+        """`interface` is where to join a multicast group; by default the routing table chooses."""
+        if sys.platform != "linux":
+            raise InputError("--listen needs Linux, for the kernel's timestamps")
+        self._endpoint = endpoint
+        self._family = socket.AF_INET if endpoint.address.version == 4 else socket.AF_INET6
+        self._interface = Interface(RAW_IP, "listen")
+        self._dropped = 0
+        self._socket = socket.socket(self._family, socket.SOCK_DGRAM)
+        try:
+            self._configure(socket.if_nametoindex(interface) if interface else 0)
+        except OSError as error:
+            self._socket.close()
+            cause = os_cause(error)
+            if error.errno == errno.EADDRINUSE:
+                cause = "the port is in use, and sharing it would take packets from its owner"
+            elif error.errno == errno.ENODEV:
+                cause = "no route leads to this group: name the interface with -i"
+            raise InputError(f"cannot listen on {endpoint}: {cause}") from error
+        self.remarks = (FORWARDED,)
+        granted = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
+        self.is_roomy = granted >= _ROOMY_BYTES
+        if granted < _SMALL_BUFFER_BYTES:
+            raise_it = f"sudo sysctl net.core.rmem_max={BUFFER_BYTES}"
+            self.remarks += (f"the socket's buffer is small, so expect drops: {raise_it}",)
+
+    def _configure(self, index: int) -> None:
+        receiver, (address, port) = self._socket, self._endpoint
+        receiver.setblocking(False)
+        receiver.setsockopt(socket.SOL_SOCKET, _TIMESTAMPNS, 1)
+        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER_BYTES)
+        with suppress(PermissionError):
+            receiver.setsockopt(socket.SOL_SOCKET, _RCVBUFFORCE, BUFFER_BYTES)
+        if address.version == 4:
+            receiver.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
+            receiver.setsockopt(socket.IPPROTO_IP, _IP_MULTICAST_ALL, 0)
+            receiver.bind((str(address), port))
+            level, join = socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP
+            membership = struct.pack("=4s4xi", address.packed, index)
+        else:
+            receiver.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+            receiver.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+            receiver.bind((str(address), port, 0, index))
+            level, join = socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP
+            membership = struct.pack("=16si", address.packed, index)
+        if address.is_multicast:
+            receiver.setsockopt(level, join, membership)
+
+    def read(self, timeout: float) -> list[FrameBatch]:
+        if not select.select([self._socket], [], [], timeout)[0]:
+            self.has_more = False
+            return []
+        frames: list[Frame] = []
+        until = time.monotonic() + min(timeout, _GATHER_SECONDS)
+        while len(frames) < _BATCH_FRAMES:
+            try:
+                frames.append(self._receive())
+            except BlockingIOError:
+                if self.is_roomy or time.monotonic() >= until:
+                    break
+                time.sleep(_NAP_SECONDS)
+        self.has_more = len(frames) == _BATCH_FRAMES
+        return [FrameBatch.of(frames)] if frames else []
+
+    def new_drops(self) -> int | None:
+        try:
+            (total,) = _DROPS.unpack(
+                self._socket.getsockopt(socket.SOL_SOCKET, _MEMINFO, _DROPS.size)
+            )
+        except (OSError, struct.error):
+            return None
+        new, self._dropped = (total - self._dropped) % 2**32, total
+        return int(new)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _receive(self) -> Frame:
+        payload, ancillary, _, sender = self._socket.recvmsg(_DATAGRAM_BYTES, 128)
+        arrived, destination = None, self._endpoint.address.packed
+        for level, _, data in ancillary:
+            if level == socket.SOL_SOCKET:
+                seconds, nanoseconds = _TIME.unpack(data)
+                arrived = seconds * SECOND + nanoseconds
+            else:
+                destination = data[8:12] if level == socket.IPPROTO_IP else data[:16]
+        source = socket.inet_pton(self._family, sender[0].partition("%")[0])
+        packet = ip_packet(source, sender[1], destination, self._endpoint.port, payload)
+        return arrived, self._interface, packet, len(packet), "in"

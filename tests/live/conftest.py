@@ -1,9 +1,0 @@
-import pytest
-
-from tests.live.support import made_host
-
-
-@pytest.fixture
-def host(tmp_path):
-    with made_host(tmp_path) as made:
-        yield made

@@ -1,0 +1,256 @@
+"""Captures: containers, wrappings, compression, merging and following."""
+
+import gzip
+import os
+import struct
+import subprocess
+from itertools import count
+
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fecscope.core.errors import InputError
+from fecscope.core.packets import NO_PATH, Drops
+from fecscope.core.sources import layers
+from fecscope.core.sources.files import chunks
+from fecscope.core.sources.files.captures import parser_for
+from fecscope.core.sources.files.reading import FileOptions, Limited, read_files
+from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
+from fecscope.core.sources.frames import ETHERNET, SHREDCAP, Interface
+from fecscope.core.sources.order import MergeInput, Sorter, merged
+from tests.sources.files.reading import (
+    INTERFACE,
+    Result,
+    clean,
+    frames,
+    pcapng,
+    read,
+    read_bytes,
+    shreds,
+    times,
+)
+from tests.support import MS, comparable, needs_tshark, refusal, report
+
+MACS = bytes(12)
+
+
+def rewrapped(wrap, interface=INTERFACE):
+    """`wrap` gives the frames that carry one IP packet."""
+    return [
+        (t, interface, f, len(f), None) for t, _, packet, _, _ in frames() for f in wrap(packet)
+    ]
+
+
+def pcap():
+    return pcap_header() + pcap_frames(
+        rewrapped(lambda p: [MACS + b"\x08\0" + p], Interface(ETHERNET))
+    )
+
+
+def hex_lines():
+    return "".join(
+        f"{t} {shred.hex()}\n" for t, shred in zip(times(), shreds(), strict=True)
+    ).encode()
+
+
+def ipv4(protocol, body, identifier=0, fragment=0, addresses=bytes(range(8))):
+    return (
+        struct.pack(">BxHHHBB2x", 0x45, 20 + len(body), identifier, fragment, 64, protocol)
+        + addresses
+        + body
+    )
+
+
+def fragmented(packet, identifiers=count()):  # noqa: B008
+    number, body = next(identifiers), packet[20:]
+    pieces = [(at, body[at : at + 512]) for at in range(0, len(body), 512)]
+    return [
+        ipv4(17, piece, number, at // 8 | 0x2000 * (len(piece) == 512))
+        for at, piece in pieces[::-1]
+    ]
+
+
+CAPTURES = {
+    "pcap": pcap,
+    "gzip in two members": lambda: gzip.compress(pcapng()[:999]) + gzip.compress(pcapng()[999:]),
+    "zstd in two frames": lambda: (
+        zstandard.compress(pcap()[:999]) + zstandard.compress(pcap()[999:])
+    ),
+    "two sections": lambda: pcapng(frames()[:5]) + pcapng(frames()[5:]),
+    "slightly out of order": lambda: pcapng(frames()[::-1]),
+    "fragments, last first": lambda: pcapng(rewrapped(fragmented)),
+    "gre with a key": lambda: pcapng(rewrapped(lambda p: [ipv4(47, b"\x20\0\x08\0key." + p)])),
+    "erspan": lambda: pcapng(
+        rewrapped(lambda p: [ipv4(47, b"\x10\0\x88\xbe" + bytes(24) + b"\x08\0" + p)])
+    ),
+    "erf": lambda: pcapng(
+        rewrapped(lambda p: [bytes(8) + b"\2" + bytes(21) + b"\x08\0" + p], Interface(197))
+    ),
+    "openbsd loopback": lambda: pcapng(rewrapped(lambda p: [b"\0\0\0\2" + p], Interface(108))),
+}
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_a_capture_gives_the_clean_result(name, tmp_path):
+    result = read_bytes(tmp_path, CAPTURES[name]())
+    assert comparable(result.records) == comparable(clean().records)
+    assert not result.warnings
+
+
+@pytest.mark.parametrize("make", [pcap, pcapng])
+@given(size=st.integers(1, 3000), end=st.integers(200, 18_000))
+def test_a_cut_capture_gives_its_whole_packets_in_chunks_of_any_size(make, size, end):
+    content = make()
+    whole, pieces = parser_for(content), parser_for(content)
+    whole.feed(content)
+    for at in range(0, end, size):
+        pieces.feed(content[at : min(end, at + size)])
+    expected = [(f[0], f[2]) for batch in whole.take()[0] for f in batch]
+    found = [(f[0], f[2]) for batch in pieces.take()[0] for f in batch]
+    assert found == expected[: len(found)]
+    assert len(found) == len(expected) or end - (pieces.cut_at or end) < 1300
+    assert len(found) >= min(len(expected), (end - 200) // 1300)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_cut_in_mid_packet_is_read_with_a_warning(pack, tmp_path):
+    result = read_bytes(tmp_path, pack(pcapng())[:-300])
+    assert result.traffic.packets == len(shreds()) - 1
+    assert "ends in mid-packet" in result.warnings[0]
+
+
+def test_unfinished_fragments_stay_within_their_bound():
+    reassembler = layers.Reassembler()
+    for key in range(layers.MAX_DATAGRAMS + 10):
+        assert reassembler.add(key, 0, 0, bytes(8), True) is None
+    assert reassembler.evicted == 10
+    assert reassembler.add(10, 0, 8, b"end", False) == bytes(8) + b"end"
+    assert reassembler.add(11, layers.TIMEOUT + 1, 8, b"end", False) is None
+
+
+def test_an_unknown_link_type_is_named(tmp_path):
+    result = read_bytes(tmp_path, pcapng(frames(interface=Interface(105))))
+    assert "link type 105 (IEEE 802.11) is not supported" in result.warnings[0]
+
+
+def test_shredcap_has_no_times_and_names_the_root(tmp_path):
+    records = [
+        struct.pack("<IQ32xQ", 1, 99, 9),
+        struct.pack("<IQ", 2, 7),
+        b"\2\0\0\0" + b"\xff" * 22,
+    ]
+    notes = [(0, Interface(*SHREDCAP), record, len(record), None) for record in records]
+    content = pcapng(frames(moments=[0] * len(shreds())) + notes)
+    result = read_bytes(tmp_path, zstandard.compress(content))
+    assert (result.counts, result.warnings) == (clean().counts, [])
+    assert (result.traffic.packets, result.traffic.rooted_slot) == (len(shreds()), 7)
+    assert result.picked("first_arrival_ns") == [[None]] * 2
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+def test_a_closing_total_of_drops_is_known_before_the_first_packet(pack, tmp_path):
+    encoder, path = PcapngEncoder(), tmp_path / "dropped"
+    path.write_bytes(pack(encoder.header() + encoder.frames(frames()) + encoder.event(Drops(3), 0)))
+    assert next(filter(None, read_files([str(path)], FileOptions()))) == Drops(0, 0, 2**63)
+    result = read(path)
+    assert (result.traffic.drops, result.picked("capture_suspect")) == (3, [[True]] * 2)
+
+
+def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "EXPANSION_ALLOWED_BYTES", 2**20)
+    huge = pcap_header() + struct.pack("<IIII", 0, 0, 2**23, 2**23) + bytes(2**23)
+    with pytest.raises(InputError, match="expands more than 500 times"):
+        read_bytes(tmp_path, zstandard.compress(huge))
+
+
+@given(st.lists(st.integers(0, 50 * MS), max_size=30), st.integers(1, 5))
+def test_the_sorter_orders_any_jitter_within_its_window(delays, size):
+    packets = [(10**18 + n * 7 * MS - delay, n) for n, delay in enumerate(delays)]
+    sorter = Sorter()
+    found = [p for at in range(0, len(packets), size) for p in sorter.add(packets[at : at + size])]
+    assert found + sorter.release(None) == sorted(packets)
+
+
+@given(st.lists(st.lists(st.integers(1, 20), max_size=8).map(sorted), max_size=5), st.booleans())
+def test_merging_orders_by_time_and_then_by_input(inputs, starts_known):
+    def source(number, moments):
+        def opened():
+            yield from ([(time, NO_PATH, b"", number)] for time in moments)
+
+        return MergeInput(opened, moments[0] if moments and starts_known else None)
+
+    found = [
+        (p[0], p[3])
+        for batch in merged([source(*each) for each in enumerate(inputs)])
+        for p in batch
+    ]
+    assert found == sorted((time, n) for n, moments in enumerate(inputs) for time in moments)
+
+
+def test_a_long_rotated_set_keeps_few_files_open(tmp_path):
+    for number in range(60):
+        (tmp_path / f"{-number}").write_bytes(
+            pcapng(frames(shreds()[:1], [10**18 + number * 10**9]))
+        )
+    before, most, moments = len(os.listdir("/proc/self/fd")), 0, []
+    for item in read_files([str(tmp_path)], FileOptions()):
+        most = max(most, len(os.listdir("/proc/self/fd")))
+        moments += [packet[0] for packet in item] if isinstance(item, list) else []
+    assert moments == sorted(moments) and len(moments) == 60
+    assert most - before <= 3
+
+
+@pytest.mark.parametrize("form", ["capture", "rows"])
+def test_following_reads_a_file_as_it_grows(form, tmp_path, monkeypatch):
+    content, path = pcapng() if form == "capture" else hex_lines(), tmp_path / "growing"
+    rest = [content[at : at + 3001] for at in range(0, len(content), 3001)]
+    path.touch()
+
+    def write_more(_):
+        with path.open("ab") as file:
+            file.write(rest.pop(0)) if rest else path.unlink()
+
+    monkeypatch.setattr(chunks.time, "sleep", write_more)
+    result = Result(lambda: read_files([str(path)], FileOptions(follow=True)))
+    assert result.timed == clean().timed
+    assert result.warnings == [f"{path}: was emptied or replaced; following ended"]
+
+
+@pytest.mark.parametrize("form", ["capture", "rows"])
+def test_ending_a_pipe_gives_all_that_is_whole_and_no_warning(form):
+    content = pcapng() + b"\6\0\0" if form == "capture" else hex_lines() + b"1792 00"
+    reader, writer = os.pipe()
+    with os.fdopen(reader), os.fdopen(writer, "wb", buffering=0) as pipe:
+        pipe.write(content)
+        limited = Limited(lambda: read_files([f"/dev/fd/{reader}"], FileOptions()), duration=1)
+        result = Result(limited.open)
+    assert (result.timed, result.warnings) == (clean().timed, [])
+
+
+def test_standard_input_is_recognised_by_its_content():
+    records = report("-", input=gzip.compress(pcap()))
+    assert comparable(records) == comparable(clean().records)
+    assert refusal("report", "-", input=b"\0\1\2" * 99).startswith(
+        "fecscope: standard input: is not a capture"
+    )
+
+
+@needs_tshark
+def test_display_filters_go_through_wireshark(tmp_path):
+    result = read_bytes(tmp_path, pcap(), display_filter="udp.length == 1211")
+    assert result.picked("received_data", "received_coding") == [[3, 0], [4, 0]]
+    with pytest.raises(InputError, match=r"-Y 'udp\.nonsense'"):
+        read_bytes(tmp_path, pcap(), display_filter="udp.nonsense")
+    with pytest.raises(InputError, match="-Y filters only captures"):
+        read_bytes(tmp_path, shreds()[0], display_filter="udp")
+
+
+@needs_tshark
+def test_other_formats_go_through_wireshark(tmp_path):
+    (tmp_path / "in").write_bytes(pcap())
+    subprocess.run(["editcap", "-F", "snoop", tmp_path / "in", tmp_path / "out"], check=True)
+    assert read(tmp_path / "out").counts == clean().counts
+    with pytest.raises(InputError, match="is not a capture"):
+        read(tmp_path / "out", reader="native")

@@ -1,0 +1,172 @@
+"""Real packets over a veth pair, through the real dumpcap and the real packet socket."""
+
+import signal
+import struct
+import subprocess
+from ipaddress import ip_address
+from random import Random
+
+import psutil
+import pytest
+
+from fecscope.core.simulate.network import HOST, RELAYS, Conditions
+from fecscope.core.simulate.output import write_capture
+from fecscope.core.simulate.scenario import Scenario
+from fecscope.core.sources.files.writer import ip_packet
+from fecscope.core.wire.keys import to_base58
+from tests.sources.live.support import (
+    ETHERNET_HEADER,
+    READERS,
+    ethernet,
+    udp_frame,
+    wait_for,
+    write_pcap,
+)
+from tests.support import FECSCOPE, MS, SIGNER, comparable, make_sets, report
+
+EACH_READER = pytest.mark.parametrize("reader", READERS)
+EACH_PLACE = pytest.mark.parametrize("where", [("-i", "any"), ("-i", "eth0")], ids=["any", "eth0"])
+COUNTS = ("slot", "fec_set_index", "status", "data_received", "coding_received", "duplicate_counts")
+
+(SET,) = make_sets()
+SHREDS = SET.shreds.data[:29] + SET.shreds.coding[:7]
+
+
+def counts(records):
+    return [{name: record[name] for name in COUNTS} for record in records]
+
+
+def relabelled(packet, protocol, body, fragment=0):
+    """An IPv4 packet with the addresses of another, around any body."""
+    header = struct.pack(">BxHHHBBxx", 0x45, 20 + len(body), 7, fragment, 64, protocol)
+    return header + packet[12:20] + body
+
+
+@EACH_READER
+@EACH_PLACE
+def test_live_counts_equal_the_sent_capture_and_the_recording_replays_alike(host, reader, where):
+    sent = host.folder / "sent.pcap"
+    lossy = Scenario(duration=400 * MS, rate=2000, conditions=Conditions(loss=0.45, repair=True))
+    with sent.open("wb") as file:
+        write_capture(lossy.deliveries(), file, sent.name)
+    with host.watching(*where, "--reader", reader) as watch:
+        host.replay(sent)
+    assert counts(watch.records) == counts(report(sent))
+    assert sum(record["repair_packets"] for record in watch.records) > 0
+    assert comparable(report(watch.recording)) == comparable(watch.records)
+    assert comparable(report(watch.recording, "--reader", "pyshark")) == comparable(watch.records)
+
+
+@EACH_READER
+@EACH_PLACE
+def test_the_kernel_keeps_out_all_but_inbound_shreds(host, reader, where):
+    packets = [ip_packet(RELAYS[0], 8012, HOST, 8002, shred) for shred in SHREDS]
+    six = [ip_address(text).packed for text in ("2001:db8::7", "2001:db8::1")]
+    frames = [
+        ethernet(relabelled(packets[0], 47, b"\0\0\x08\0" + packets[0])),
+        ethernet(relabelled(packets[1], 47, b"\x20\0\x08\0\0\0\0\7" + packets[1])),
+        udp_frame(SHREDS[2], *six),
+        ETHERNET_HEADER + b"\x81\0\0\5\x08\0" + packets[3],
+        ethernet(relabelled(packets[4], 17, packets[4][20:820], fragment=0x2000)),
+        ethernet(relabelled(packets[4], 17, packets[4][820:], fragment=100)),
+        *map(ethernet, packets[5:]),
+    ]
+    quic = [Random(n).randbytes(1232) for n in range(50)]
+    frames += [udp_frame(noise) for noise in quic] + [udp_frame(noise, *six) for noise in quic]
+    with host.watching(*where, "--reader", reader, output="text") as watch:
+        host.send(frames)
+        host.send([udp_frame(shred, HOST, RELAYS[9]) for shred in SHREDS], outwards=True)
+    assert "37 read · 36 symbol · 1 not_udp (ip_fragment 1)" in watch.output
+    assert "shreds on eth0 :8002 · drops 0" in " ".join(watch.output.split())
+
+
+@EACH_READER
+def test_port_filter_and_local_ip_narrow_it(host, reader):
+    frames = [udp_frame(shred) for shred in SHREDS[:10]]
+    frames += [udp_frame(shred, port=9000) for shred in SHREDS[10:20]]
+    frames += [udp_frame(shred, source=RELAYS[1]) for shred in SHREDS[20:30]]
+    frames += [udp_frame(shred, source=RELAYS[2]) for shred in SHREDS[30:]]
+    narrowed = ("--port", 8002, "-f", "not src host 198.51.100.2", "--local-ip", "198.51.100.3")
+    with host.watching("--reader", reader, *narrowed) as watch:
+        host.send(frames)
+    assert [record["total_independent"] for record in watch.records] == [10]
+    assert report(watch.recording)[0]["packets"] == 10
+
+
+@EACH_READER
+@pytest.mark.parametrize("where", [["-i", "any"], ["-i", "eth0", "-i", "br0"]], ids=["any", "both"])
+def test_a_packet_seen_at_a_member_and_its_master_is_one_packet(host, reader, where):
+    host.ip("link add br0 address 02:00:00:00:00:01 type bridge")
+    host.ip("link set eth0 master br0")
+    host.ip("link set br0 up")
+    with host.watching(*where, "--reader", reader, output="text") as watch:
+        host.send([udp_frame(shred) for shred in [*SHREDS, SHREDS[0]]])
+    assert "74 read · 36 symbol · 1 duplicate · 37 seen_twice" in watch.output
+
+
+@EACH_READER
+@pytest.mark.parametrize("interface", ["lo", "any"])
+def test_loopback_counts_each_packet_once(host, reader, interface):
+    with host.watching("-i", interface, "--reader", reader) as watch:
+        host.run("simulate", "--sample", "worked-example", "--send", "127.0.0.1:20000")
+    assert counts(watch.records) == counts(report("--sample", "worked-example"))
+
+
+def test_the_packet_socket_places_its_drops_in_time(host):
+    before, during = make_sets((32, 32), (32, 32))
+    flood = write_pcap(host.folder / "flood.pcap", [udp_frame(during.shreds.data[0])] * 1000)
+    with host.watching("--reader", "native", "--no-verify") as watch:
+        host.send(map(udp_frame, before.shreds.data + before.shreds.coding))
+        wait_for(lambda: watch.recording.stat().st_size > 64 * 1228)
+        watch.process.send_signal(signal.SIGSTOP)
+        host.replay(flood, "--topspeed", "--loop", "45")
+        watch.process.send_signal(signal.SIGCONT)
+    for records in (watch.records, report(watch.recording, "--no-verify")):
+        assert [record["capture_suspect"] for record in records] == [False, True]
+    summary = " ".join(host.run("report", watch.recording, "--no-verify").stdout.split())
+    assert f"drops {45_000 - watch.records[1]['packets']:,}" in summary
+
+
+@pytest.mark.parametrize("where", [[], ["-i", "eth0", "-i", "lo"]], ids=["one", "two"])
+def test_dumpcap_holds_what_comes_while_we_pause(host, where):
+    flood = write_pcap(host.folder / "flood.pcap", [udp_frame(SHREDS[0])] * 1000)
+    with host.watching(*where, "--reader", "pyshark", "--no-verify") as watch:
+        watch.process.send_signal(signal.SIGSTOP)
+        host.replay(flood, "--topspeed", "--loop", "10")
+        watch.process.send_signal(signal.SIGCONT)
+    assert [record["packets"] for record in watch.records] == [10_000]
+
+
+def test_when_dumpcap_dies_what_was_read_is_still_reported(host):
+    with host.watching("--reader", "pyshark", status=2, ends_itself=True) as watch:
+        host.send(map(udp_frame, SHREDS))
+        wait_for(lambda: watch.recording.stat().st_size > 36 * 1203)
+        family = psutil.Process(watch.process.pid).children(recursive=True)
+        next(child for child in family if child.name() == "dumpcap").kill()
+    assert [record["status"] for record in watch.records] == ["recovered"]
+    assert watch.errors == "fecscope: dumpcap stopped: it was ended from outside\n"
+
+
+def test_duration_ends_the_capture_and_a_key_checks_it(host):
+    arguments = ("--reader", "native", "--duration", "3s", "--leader", to_base58(SIGNER.key))
+    with host.watching(*arguments, ends_itself=True) as watch:
+        host.send(map(udp_frame, SHREDS))
+    assert [record["signature_status"] for record in watch.records] == ["ok"]
+
+
+def test_a_config_file_in_the_working_directory_cannot_choose_the_program(host):
+    planted = host.folder / "planted"
+    planted.write_text(f"#!/bin/sh\ntouch {host.folder}/ran\n")
+    planted.chmod(0o755)
+    (host.folder / "config.ini").write_text(f"[dumpcap]\ndumpcap_path = {planted}\n")
+    command = host.inside(*FECSCOPE, "report", "--reader", "pyshark", "--duration", "10ms")
+    result = subprocess.run(command, cwd=host.folder, capture_output=True, text=True, check=True)
+    assert "captured by dumpcap" in result.stdout
+    assert not (host.folder / "ran").exists()
+
+
+@EACH_READER
+def test_a_bad_capture_filter_is_one_line(host, reader):
+    result = host.run("report", "-i", "eth0", "-f", "prot 17", "--reader", reader, status=2)
+    assert result.stderr.startswith("fecscope: -f 'prot 17'")
+    assert result.stderr.count("\n") == 1

@@ -1,0 +1,84 @@
+"""A forwarded copy over loopback, which needs no privilege, and a pipe that stays open."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from fecscope import samples
+from tests.sources.live.support import watching
+from tests.support import FECSCOPE, comparable, fecscope, json_lines, refusal, report
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="--listen needs Linux")
+
+
+def free_port():
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def margins(records):
+    return [(record["margin"], record["duplicates"]) for record in records]
+
+
+WORKED_EXAMPLE = [(4, 0), (-1, 0), (-1, 1), (0, 0)]
+
+
+def test_a_forwarded_copy_gives_the_same_sets_and_a_recording_that_replays(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    with watching(tmp_path, "--listen", address) as watch:
+        fecscope("simulate", "--sample", "worked-example", "--send", address)
+    assert margins(watch.records) == WORKED_EXAMPLE
+    assert comparable(report(watch.recording)) == comparable(watch.records)
+
+
+@pytest.mark.parametrize("address", ["233.252.0.1:7733", "[::1]:20000"])
+def test_multicast_and_ipv6(host, address):
+    host.ip("route add 233.252.0.0/24 dev lo")
+    with host.watching("--listen", address) as watch:
+        host.run("simulate", "--sample", "worked-example", "--send", address)
+    assert margins(watch.records) == WORKED_EXAMPLE
+
+
+@pytest.mark.parametrize("option", [socket.SO_REUSEPORT, socket.SO_REUSEADDR])
+def test_a_port_is_never_shared_even_with_an_owner_that_would(option):
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as owner:
+        owner.setsockopt(socket.SOL_SOCKET, option, 1)
+        owner.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*owner.getsockname())
+        assert "the port is in use" in refusal("report", "--listen", address, "--duration", "1s")
+
+
+def test_it_says_whose_loss_it_shows():
+    text = fecscope("report", "--listen", f"127.0.0.1:{free_port()}", "--duration", "50ms").stdout
+    assert "loss and times are the forwarder's" in text
+    assert "no shreds are being sent to 127.0.0.1" in text
+
+
+def test_duration_ends_a_pipe_that_stays_open_and_loses_nothing(tmp_path):
+    capture = tmp_path / "example.pcap"
+    fecscope("simulate", "--sample", "worked-example", "-o", capture)
+    command = [*FECSCOPE, "report", "-", "--duration", "2s", "--format", "jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(capture.read_bytes())
+        process.stdin.flush()
+        assert margins(json_lines(process.stdout.read())) == WORKED_EXAMPLE
+        assert process.wait() == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--listen", "20000"], "ADDRESS:PORT"),
+        (["--listen", "127.0.0.1:20000", "--port", "1"], "do not apply"),
+        (["--listen", "127.0.0.1:20000", "-i", "lo"], "multicast"),
+        (["-i", "lo", "--rotate-files", "3"], "needs --rotate-size"),
+        (["-i", "lo", "--duration", "30"], "needs a unit"),
+        (["--sample", samples.DEFAULT, "-i", "lo"], "-i is for a live capture"),
+        (["--sample", samples.DEFAULT, "--duration", "1s"], "not a whole file"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(arguments, cause):
+    assert cause in refusal("report", *arguments)

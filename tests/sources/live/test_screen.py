@@ -1,0 +1,86 @@
+"""`fecscope live` in a terminal, on a host with real traffic."""
+
+import signal
+
+import pytest
+
+from tests.sources.live.support import udp_frame, write_pcap
+from tests.support import FECSCOPE, make_sets, report
+from tests.terminal import Terminal
+
+SHORT, WHOLE = make_sets((32, 32), (32, 32))
+FRAMES = [udp_frame(s) for s in SHORT.shreds.data[:9] + WHOLE.shreds.data + WHOLE.shreds.coding]
+
+
+def live(host, *arguments, **options):
+    return Terminal(host.inside(*FECSCOPE, "live", *arguments), cwd=host.folder, **options)
+
+
+def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
+    with live(host) as terminal:
+        terminal.expect("no packets at all")
+        host.send(FRAMES)
+        top = terminal.expect("eth0 :8002").splitlines()[0]
+        assert all(figure in top for figure in ("LIVE", "/s", "age", "drops unknown", "lag", "cpu"))
+        host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
+        terminal.expect("eth0 :8002 :8008")
+        terminal.expect("! 1000/0")
+        terminal.type("w")
+        terminal.expect("saved the last 74 packets")
+        terminal.type("q")
+        assert terminal.wait_until_gone() == 0
+    (saved,) = host.folder.glob("fecscope-*.pcapng")
+    assert [record["packets"] for record in report(saved)] == [10, 64]
+
+
+def test_short_sets_through_dumpcap_offer_the_native_reader(host):
+    with live(host, "-i", "eth0", size=(160, 45)) as terminal:
+        terminal.expect("no packets at all")
+        terminal.read(1)
+        host.send(FRAMES)
+        terminal.expect("--reader native tells them")
+
+
+def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
+    flood = write_pcap(host.folder / "flood.pcap", FRAMES[:9] * 112)
+    with live(host, "-i", "eth0", "--no-verify") as terminal:
+        terminal.expect("no packets at all")
+        terminal.read(1)
+        (dumpcap,) = (process for process in terminal.family() if process.name() == "dumpcap")
+        dumpcap.suspend()
+        host.replay(flood, "--topspeed", "--loop", "45")
+        dumpcap.resume()
+        terminal.expect("suspect")
+        terminal.type("i")
+        terminal.expect("short sets may be our loss")
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "hang up"])
+def test_dumpcap_never_outlives_it_and_the_recording_is_readable(host, ending):
+    with live(host, "--write", "a.pcapng", controlling=False) as terminal:
+        terminal.expect("no packets at all")
+        host.send(FRAMES)
+        terminal.expect("eth0 :8002")
+        assert "dumpcap" in [process.name() for process in terminal.family()]
+        if ending == "hang up":
+            terminal.hang_up()
+        else:
+            terminal.process.send_signal(signal.Signals[ending])
+        terminal.wait_until_gone()
+    assert [record["packets"] for record in report(host.folder / "a.pcapng")] == [9, 64]
+
+
+def test_if_ingest_dies_the_screen_says_so_and_keeps_what_it_has(host):
+    with live(host) as terminal:
+        terminal.expect("no packets at all")
+        host.send(FRAMES)
+        terminal.expect("slot 1000")
+        next(p for p in terminal.family() if "fecscope.core.session.worker" in p.cmdline()).kill()
+        assert "slot 1000" in terminal.expect("the ingest process died (signal 9)")
+        terminal.type("q")
+        assert terminal.wait_until_gone() == 2
+
+
+def test_the_empty_screen_names_a_missing_interface(host):
+    with live(host, "-i", "eth7") as terminal:
+        assert "STOPPED" in terminal.expect("no such interface: eth7")

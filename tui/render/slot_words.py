@@ -1,0 +1,86 @@
+"""One wording for each fact of a slot, wherever it is shown."""
+
+from fecscope.core.analysis.forks import ForkState
+from fecscope.core.analysis.slot_contents import Contents
+from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.units import counted, format_duration
+from fecscope.tui.render.line import Line, Role, Span
+
+FORK_ROLES: dict[ForkState, Role] = {"rooted": "calm", "pruned": "warning", "live": "dim"}
+NO_ROOT = "no root is known, so nothing is pruned (--root SLOT, or --rpc)"
+
+
+def skipped_text(slots: range, *, own: bool) -> str:
+    span = f"{slots[0]}" if slots[0] == slots[-1] else f"{slots[0]}-{slots[-1]}"
+    return f"{span}  skipped{', own leader slots among them' if own else ''}"
+
+
+def parent_text(slot: SlotDigest) -> str:
+    """The parent as an offset, so that a skip stands out."""
+    if len(slot.parents) != 1:
+        return "two" if slot.parents else "?"
+    return f"-{slot.slot - slot.parents[0]}"
+
+
+def state_text(slot: SlotDigest, *, bare_time: bool = False) -> Span:
+    """Whether the slot is whole, and how long that took. `bare_time` is for under a heading."""
+    if slot.state == "complete" and slot.wait is not None:
+        return f"{'' if bare_time else 'complete in '}{format_duration(slot.wait)}", "plain"
+    if slot.state in ("complete", "recoverable"):
+        return slot.state, "plain"
+    if slot.arriving:
+        return "arriving", "dim"
+    return slot.state, "problem" if slot.troubled else "dim"
+
+
+def transactions_text(slot: SlotDigest) -> str:
+    """A plus marks a count that is only a lower bound."""
+    inside = slot.contents
+    if inside is None:
+        return "?"
+    partial = slot.state != "complete" or inside.undecoded_batches
+    return f"{inside.transactions:,}{'+' if partial else ''}"
+
+
+def alerts(slot: SlotDigest) -> list[Line]:
+    """What the figures do not say, the gravest first."""
+    found: list[Line] = []
+    if slot.conflicts:
+        kinds = ", ".join(slot.conflicts).replace("_", " ")
+        found.append([(f"{slot.conflict_proof} conflict: {kinds}", "problem")])
+    if slot.own:
+        found.append([("own leader slot", "calm")])
+    elif slot.absent_sets:
+        found.append(
+            [(f"{counted(slot.absent_sets, 'set')} absent", "dim" if slot.cut else "problem")]
+        )
+    return found
+
+
+def contents_parts(slot: SlotDigest) -> list[Line]:
+    inside = slot.contents
+    if inside is None:
+        why = "the slot is still arriving" if slot.arriving else "its payloads are not at hand"
+        return [[(f"not counted: {why}", "dim")]]
+    kinds = f"{inside.legacy:,} legacy, {inside.v0:,} v0, {inside.v1:,} v1"
+    markers = ", ".join(dict.fromkeys(inside.markers)).replace("_", " ")
+    return [
+        [
+            (
+                f"{counted(inside.entries, 'entry', 'entries')} ({counted(inside.ticks, 'tick')})",
+                "plain",
+            )
+        ],
+        [(f"{counted(inside.transactions, 'transaction')} ({kinds})", "plain")],
+        [(counted(inside.votes, "vote"), "plain")],
+        [(f"markers: {markers}", "plain")] if markers else [],
+    ]
+
+
+def undecoded_texts(inside: Contents | None) -> list[str]:
+    if inside is None:
+        return []
+    texts = [f"data {low}-{high} not decoded: {why}" for low, high, why in inside.undecoded]
+    if more := inside.undecoded_batches - len(texts):
+        texts.append(f"{counted(more, 'more batch', 'more batches')} not decoded")
+    return texts
