@@ -104,7 +104,8 @@ class _OpenRead(NamedTuple):
 class Headroom:
     """Watches how full the kernel's buffer was.
 
-    What it held at a read is known afterwards: all that was stamped before that read and came out from then on.
+    What it held at a read is known afterwards: all that was stamped before that read and
+    came out from then on.
     """
 
     def __init__(self, capacity: int, now: int) -> None:
