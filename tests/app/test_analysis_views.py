@@ -130,7 +130,7 @@ def test_the_view_splits_the_wait_for_a_complete_slot_by_leader(monkeypatch):
 
 
 @pytest.mark.parametrize("size", [(40, 10), (80, 21), (160, 45), (200, 47)])
-@pytest.mark.parametrize("sets", [SETS, [], numbered([set_of(came("d0-3"))])])
+@pytest.mark.parametrize("fec_sets", [SETS, [], numbered([set_of(came("d0-3"))])])
 def test_views_draw_at_any_size_whatever_the_input(size, fec_sets):
     workspace = workspace_of(session_of(fec_sets))
     for make in workspace.extensions.views:
