@@ -18,7 +18,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.header_rows import HeaderRows
 from fecscope.core.export.record import Record, record_of
-from fecscope.core.job import Job
+from fecscope.core.source import Source
 from fecscope.core.sources.description import described_set, parse_description
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.sources.rows.columns import parse_columns
@@ -62,20 +62,20 @@ def read_sets(
     *inputs: Input, payloads: bool = False, **options: Unpack[Options]
 ) -> Iterator[Record]:
     """A record for each FEC set, as `fecscope report --format jsonl` gives it."""
-    job = _job(inputs, options, keep_data=payloads)
-    return (record_of(fec_set, payloads=payloads) for fec_set in _sets(job))
+    source = _source(inputs, options, keep_data=payloads)
+    return (record_of(fec_set, payloads=payloads) for fec_set in _sets(source))
 
 
 def read_arrivals(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
     """A record for each packet of each set, as `fecscope report --arrivals` gives it."""
     return (
-        record for fec_set in _sets(_job(inputs, options)) for record in arrival_records(fec_set)
+        record for fec_set in _sets(_source(inputs, options)) for record in arrival_records(fec_set)
     )
 
 
 def read_headers(*inputs: Input, **options: Unpack[Options]) -> Iterator[Record]:
     """A record for each received shred, as `fecscope decode` gives it."""
-    return _headers(_job(inputs, {**options, "decode": False}))
+    return _headers(_source(inputs, {**options, "decode": False}))
 
 
 def describe(description: str, *, decode_time_ns: int | None = None) -> Record:
@@ -83,7 +83,7 @@ def describe(description: str, *, decode_time_ns: int | None = None) -> Record:
     return record_of(described_set(parse_description(description), decode_time_ns))
 
 
-def _job(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) -> Job:
+def _source(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) -> Source:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unknown option {min(unknown)!r}")
     leader, unit = options.get("leader"), options.get("time_unit")
@@ -111,19 +111,19 @@ def _job(inputs: Sequence[Input], options: Options, *, keep_data: bool = False) 
     names = [os.fspath(each) for each in inputs]
     hosts = [local_ips] if isinstance(local_ips, str) else local_ips
     packed = tuple(parse_address(host).packed for host in hosts)
-    return Job(names[0], partial(read_files, names, reading), settings, packed)
+    return Source(names[0], partial(read_files, names, reading), settings, packed)
 
 
-def _sets(job: Job) -> Iterator[FecSet]:
-    engine = job.engine()
-    yield from engine.run(job.open())
+def _sets(source: Source) -> Iterator[FecSet]:
+    engine = source.engine()
+    yield from engine.run(source.open())
     _warn(engine)
 
 
-def _headers(job: Job) -> Iterator[Record]:
-    engine = job.engine()
+def _headers(source: Source) -> Iterator[Record]:
+    engine = source.engine()
     rows = HeaderRows(engine)
-    for _ in engine.batches(job.open()):
+    for _ in engine.batches(source.open()):
         yield from rows.take()
     _warn(engine)
 

@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 from rich.style import Style
 
 from fecscope import samples
-from fecscope.core.job import Job
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.session import Session
+from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings
 from fecscope.tui.app.deadline_view import DeadlineView
 from fecscope.tui.app.feeds_view import FeedsView
@@ -39,9 +39,9 @@ COLOURS = {
 def opened(sample: str) -> Frame:
     """The screen at the sample's end. A given decode time makes every run draw the same."""
     read = partial(samples.read_sample, sample)
-    job = Job(f"synthetic sample {sample}", read, Settings(decode_time=40_000))
-    ingest, views = Ingest(job), (SlotsView, ForksView, DeadlineView, FeedsView)
-    workspace = Workspace(Session(job, speed=None), ingest, Extensions(views))
+    source = Source(f"synthetic sample {sample}", read, Settings(decode_time=40_000))
+    ingest, views = Ingest(source), (SlotsView, ForksView, DeadlineView, FeedsView)
+    workspace = Workspace(Session(source, speed=None), ingest, Extensions(views))
     while not ingest.finished:
         select.select([ingest.descriptor], [], [])
         workspace.receive(ingest)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from fecscope import samples
-from fecscope.core.analysis.leader_windows import window_of
+from fecscope.core.analysis.slots.leader_windows import window_of
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.simulate.scenario import FIRST_SLOT
 from fecscope.core.wire.keys import Signer

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.cluster.slot_numbers import is_slot
+from fecscope.core.cluster.schedule import is_slot
 
 _FIRST_LENGTH = 32
 

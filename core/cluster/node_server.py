@@ -1,10 +1,10 @@
 """Nodes and stakes from an RPC server, for whatever the user's files leave out."""
 
 from fecscope.core.cluster.epochs import Epochs, ask_epochs
-from fecscope.core.cluster.node_replies import read_node_reply
+from fecscope.core.cluster.node_files import read_node_reply
 from fecscope.core.cluster.nodes import NodeList, Stakes
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.cluster.slot_numbers import is_slot
+from fecscope.core.cluster.schedule import is_slot
 from fecscope.core.errors import InputError
 
 _EXACT_METHOD, _ROUGH_METHOD = "getVatActiveSetRankMap", "getVoteAccounts"

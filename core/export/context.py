@@ -1,6 +1,6 @@
 """The fields that stand beside an analysis's rates. Their names are a contract."""
 
-from fecscope.core.analysis.summary import Summary
+from fecscope.core.analysis.totals import Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.export.record import SCHEMA, Record
 

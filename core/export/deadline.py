@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from fecscope.core.analysis.curve import Trade, Waits
-from fecscope.core.analysis.deadline import Deadlines, Measure
+from fecscope.core.analysis.deadline.curve import LogScale, Trade, Waits
+from fecscope.core.analysis.deadline.waits import Deadlines, Measure
 from fecscope.core.analysis.distribution import RELATIVE_ERROR
-from fecscope.core.analysis.log_scale import LogScale
 from fecscope.core.export.record import Record
 from fecscope.core.wire.keys import to_base58
 

@@ -1,8 +1,8 @@
 """Each feed as a record. The field names are a contract, and unknown is None."""
 
 from fecscope.core.analysis.distribution import RELATIVE_ERROR
-from fecscope.core.analysis.feeds import Feed, Feeds
-from fecscope.core.analysis.senders import NameOf, Sender
+from fecscope.core.analysis.feeds.contribution import Feed, Feeds
+from fecscope.core.analysis.feeds.senders import NameOf, Sender
 from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.packets import address_text
 

@@ -2,10 +2,9 @@
 
 from decimal import Decimal
 
-from fecscope.core.analysis.loss import Loss, Losses, Row
-from fecscope.core.analysis.loss_findings import findings
-from fecscope.core.analysis.loss_model import log10
-from fecscope.core.analysis.what_if import Answer, WhatIf
+from fecscope.core.analysis.loss.findings import findings
+from fecscope.core.analysis.loss.measured import Loss, Losses, Row
+from fecscope.core.analysis.loss.model import Answer, WhatIf, log10
 from fecscope.core.export.record import Record
 from fecscope.core.wire.keys import to_base58
 

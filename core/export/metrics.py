@@ -22,8 +22,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from fecscope.core import VERSION
-from fecscope.core.analysis.feed_rules import OTHER, FeedRule
-from fecscope.core.analysis.feeds import Feed, Feeds
+from fecscope.core.analysis.feeds.contribution import Feed, Feeds
+from fecscope.core.analysis.feeds.rules import OTHER, FeedRule
 from fecscope.core.analysis.health import Health, with_thinness
 from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import OUTCOMES, Traffic

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from fecscope.core.analysis.verdict import Figure, Verdict
+from fecscope.core.analysis.check import Figure, Verdict
 from fecscope.core.units import SECOND, printable
 
 _SCALE_AND_UNIT = {"share": (100, "%"), "time": (1 / SECOND, "s")}

@@ -9,8 +9,8 @@ from threading import Condition, Thread
 from time import time_ns
 
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.export.jsonl import json_lines
 from fecscope.core.export.record import record_of
+from fecscope.core.export.writing import json_lines
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.wire.keys import to_base58
 

@@ -1,10 +1,10 @@
 """The JSON of `fecscope tree` and `fecscope relays`."""
 
-from fecscope.core.analysis.loss_model import log10
-from fecscope.core.analysis.placement import Placement
-from fecscope.core.analysis.relay_ranking import Account
-from fecscope.core.analysis.relays import RelayReport
-from fecscope.core.analysis.stake_odds import Depths, Outlook
+from fecscope.core.analysis.loss.model import log10
+from fecscope.core.analysis.turbine.ranking import Account
+from fecscope.core.analysis.turbine.relays import RelayReport
+from fecscope.core.analysis.turbine.stake_odds import Depths, Outlook
+from fecscope.core.analysis.turbine.tree import Placement
 from fecscope.core.export.record import Record
 from fecscope.core.packets import address_text
 from fecscope.core.wire.keys import to_base58

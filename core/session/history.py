@@ -1,17 +1,58 @@
 """The sets that a screen can show, by slot and id. Live, a ring that keeps problems longest."""
 
+import os
+import tempfile
 from bisect import bisect_left, insort
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
+from typing import IO
 
-from fecscope.core.session.packing import unpack
 from fecscope.core.session.row import Row, SlotKey
-from fecscope.core.session.store import Handle, Store
-from fecscope.core.session.updates import Change, Packed
+from fecscope.core.session.updates import Change, Packed, unpack
 from fecscope.core.track.fec_set import FecSet, SetId
+
+MAX_MEMORY_BYTES = 48_000_000
+# Entry bytes are half of a capture's size, and only the slot on screen needs them.
+MAX_OPTIONAL_DISK_BYTES = 1_000_000_000
+
+Handle = bytes | tuple[int, int]
+
+
+class Store:
+    def __init__(self) -> None:
+        self._memory = self._disk = 0
+        self._file: IO[bytes] | None = None
+        self._disk_failed = False
+
+    def put(self, item: bytes, *, optional: bool = False) -> Handle | None:
+        """None, if an optional item has no room. Others stay in memory if the disk fails."""
+        if self._memory + len(item) <= MAX_MEMORY_BYTES:
+            self._memory += len(item)
+            return item
+        if not self._disk_failed and not (optional and self._disk > MAX_OPTIONAL_DISK_BYTES):
+            try:
+                self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                self._disk_failed = os.pwrite(self._file.fileno(), item, self._disk) < len(item)
+            except OSError:
+                self._disk_failed = True
+            if not self._disk_failed:
+                self._disk += len(item)
+                return self._disk - len(item), len(item)
+        return None if optional else item
+
+    def get(self, handle: Handle) -> bytes:
+        if isinstance(handle, bytes):
+            return handle
+        assert self._file is not None
+        return os.pread(self._file.fileno(), handle[1], handle[0])
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
 
 # A set costs about 4 kB. Live, that is over a minute of mainnet; problems may take half of it.
 MAX_LIVE_BYTES = 24_000_000

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from fecscope.core.units import printable
 
 if TYPE_CHECKING:
-    from fecscope.core.job import Job
     from fecscope.core.session.updates import Update
+    from fecscope.core.source import Source
 
 LENGTH = struct.Struct("<Q")
 SAVE_RECENT = b"s"
@@ -26,7 +26,7 @@ _EXIT_SECONDS = 1.5
 class Ingest:
     """Starts the process. It inherits standard input, so start it before that is replaced."""
 
-    def __init__(self, job: "Job") -> None:
+    def __init__(self, source: "Source") -> None:
         their_control, control = os.pipe()
         self.descriptor, their_updates = os.pipe()
         theirs = (their_control, their_updates)
@@ -49,7 +49,7 @@ class Ingest:
         self._received = bytearray()
         self._closed = False
         self.finished = False
-        message = pickle.dumps(job)
+        message = pickle.dumps(source)
         self._tell(LENGTH.pack(len(message)) + message)
 
     def read(self) -> list["Update"]:

@@ -7,8 +7,7 @@ from fecscope.core.session.filters import Test
 from fecscope.core.session.history import STRAYS, SlotEntry
 from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
-from fecscope.core.session.slot_board import SlotBoard
-from fecscope.core.session.slot_row import SlotRow, slot_row_of
+from fecscope.core.session.slot_board import SlotBoard, SlotRow, slot_row_of
 from fecscope.core.track.fec_set import SetId
 
 # An input of no more sets than this opens with every slot unfolded.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from fecscope.core.analysis.cells import row_cells
-from fecscope.core.analysis.set_brief import SetBrief, brief_of
+from fecscope.core.analysis.set_summary import SetBrief, brief_of
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet, SetId, Status
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.wire.layout import Family

@@ -1,10 +1,14 @@
 """The deadline curves of a session, true at any instant and not only at its end."""
 
-from fecscope.core.analysis.deadline import Deadlines, Measure, without_repair
+from fecscope.core.analysis.deadline.waits import (
+    Deadlines,
+    DeadlinesWithSlots,
+    Measure,
+    without_repair,
+)
 from fecscope.core.analysis.distribution import exact_limit
-from fecscope.core.analysis.set_brief import SetBrief, brief_of
-from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
-from fecscope.core.analysis.slot_facts import facts_of
+from fecscope.core.analysis.set_summary import SetBrief, brief_of
+from fecscope.core.analysis.slots.summary import facts_of
 from fecscope.core.session.history import History
 from fecscope.core.session.row import SlotKey
 from fecscope.core.track.fec_set import FecSet

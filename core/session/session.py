@@ -7,15 +7,49 @@ from itertools import chain
 from operator import attrgetter
 
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.job import Job
 from fecscope.core.session.history import History, SlotEntry
-from fecscope.core.session.playback import Playback
 from fecscope.core.session.row import Row, row_of
 from fecscope.core.session.trend import WINDOW, Point, Trend, points_of, trend_of
 from fecscope.core.session.updates import Update
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.units import SECOND
+
+SPEEDS = (0.01, 0.03, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 64)
+
+
+class Playback:
+    """`cursor` is the instant shown. None is everything: the input's end, or no times at all."""
+
+    def __init__(self, speed: float = 1) -> None:
+        self.speed = speed
+        self.paused = False
+        self.cursor: int | None = None
+        self.started = False
+
+    def start(self, at: int | None) -> None:
+        self.cursor, self.started = at, True
+
+    def play(self, seconds: float, limit: int | None, *, ended: bool) -> None:
+        """Moves on by `seconds` of wall time, but not past `limit`, which is all that is known."""
+        if self.cursor is None or limit is None or self.paused:
+            return
+        self.cursor = max(self.cursor, min(limit, self.cursor + int(seconds * self.speed * SECOND)))
+        if ended and self.cursor >= limit:
+            self.cursor = None
+
+    def reach(self, time: int | None) -> None:
+        """Jumps ahead to an instant, unless it has been played."""
+        if self.cursor is not None and time is not None:
+            self.cursor = max(self.cursor, time)
+
+    def change_speed(self, *, faster: bool) -> None:
+        if faster:
+            self.speed = next((speed for speed in SPEEDS if speed > self.speed), self.speed)
+        else:
+            self.speed = next((speed for speed in SPEEDS[::-1] if speed < self.speed), self.speed)
+
 
 _RATE_OVER = 2 * SECOND
 # A replay skips a silence longer than this.
@@ -23,10 +57,10 @@ _LONGEST_SILENCE = 5 * SECOND
 
 
 class Session:
-    def __init__(self, job: Job, speed: float | None = 1) -> None:
+    def __init__(self, source: Source, speed: float | None = 1) -> None:
         """A `speed` of None shows a file whole, without playing it."""
-        self.job = job
-        self.history = History(endless=job.endless)
+        self.source = source
+        self.history = History(endless=source.endless)
         self.playback = Playback(speed or 1)
         self.traffic = Traffic()
         self.ended = False
@@ -49,7 +83,7 @@ class Session:
             self.traffic = traffic
             if traffic.end is not None:
                 self._counts.append((traffic.end, traffic.shreds))
-        if not self.job.endless and not self.playback.started:
+        if not self.source.endless and not self.playback.started:
             traffic = self.traffic
             if self.ended or (traffic.packets and not traffic.too_short):
                 self.playback.start(
@@ -59,7 +93,7 @@ class Session:
     def advance(self, seconds: float) -> None:
         """Lets wall time pass. Live, the instant shown is the capture's, unless paused."""
         playback, traffic = self.playback, self.traffic
-        if self.job.endless:
+        if self.source.endless:
             if not playback.paused:
                 playback.start(None if self.ended else self._settled_until)
             return
@@ -78,7 +112,7 @@ class Session:
 
     @property
     def can_replay(self) -> bool:
-        return not self.job.endless and self.traffic.start is not None
+        return not self.source.endless and self.traffic.start is not None
 
     def restart(self) -> None:
         self.playback.start(self.traffic.start)
@@ -168,4 +202,4 @@ class Session:
 
     def _row_now(self, row: Row, now: int) -> Row:
         fec_set = self.fec_set(row) if (row.last_packet or 0) > now else None
-        return row_of(fec_set, self.job.settings.slow) if fec_set else row
+        return row_of(fec_set, self.source.settings.slow) if fec_set else row

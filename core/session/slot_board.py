@@ -1,15 +1,55 @@
 """The slots of a session at the instant shown: their figures, contents and forks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fecscope.core.analysis.forks import ForkGraph, ForkNode
-from fecscope.core.analysis.leader_windows import Comparison, compare_windows
-from fecscope.core.analysis.slot_contents import Contents, slot_contents
-from fecscope.core.analysis.slot_digest import SlotDigest, digest
-from fecscope.core.analysis.slot_facts import facts_of, parents_of, slot_facts
+from fecscope.core.analysis.slots.forks import ForkGraph, ForkNode
+from fecscope.core.analysis.slots.leader_windows import Comparison, compare_windows
+from fecscope.core.analysis.slots.summary import (
+    Contents,
+    SlotDigest,
+    digest,
+    facts_of,
+    parents_of,
+    slot_contents,
+    slot_facts,
+)
 from fecscope.core.session.history import SlotEntry
-from fecscope.core.session.row import SlotKey
+from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
+
+
+@dataclass(frozen=True, slots=True)
+class SlotRow:
+    """Sets that are cut or still arriving are no problems. `SlotBoard` has the other figures."""
+
+    rows: Sequence[Row]
+    now: int | None
+    duplicates: int
+    problems: int
+
+    @property
+    def worst(self) -> Row:
+        """The set to show for the slot: a problem before any other, and one with a grid."""
+        return max(
+            self.rows,
+            key=lambda row: (
+                row.gap_shreds is None,
+                row.is_problem(self.now),
+                not row.is_arriving(self.now),
+                -(row.margin or 0),
+            ),
+        )
+
+
+def slot_row_of(rows: Sequence[Row], now: int | None) -> SlotRow:
+    return SlotRow(
+        rows=rows,
+        now=now,
+        duplicates=sum(row.duplicates for row in rows),
+        problems=sum(row.weight for row in rows if row.is_problem(now)),
+    )
+
 
 # A file is all there to be browsed, so its graph may be larger than a live one.
 MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS = 16_384, 256
@@ -42,7 +82,7 @@ class SlotBoard:
         if stamp == self._stamp:
             return
         self._stamp, entries = stamp, list(session.slots())
-        if not session.job.endless and len(entries) < len(self.entries):
+        if not session.source.endless and len(entries) < len(self.entries):
             self.graphs, before = {}, {}  # the replay was restarted
         self.entries, self._known = entries, {}
         for entry in entries:
@@ -63,7 +103,7 @@ class SlotBoard:
         known = self._known.get(entry)
         if known and known.digest is None:
             facts = facts_of(row.brief for row in self.session.rows(entry))
-            slow, arriving = self.session.job.settings.slow, self.session.is_changing(entry)
+            slow, arriving = self.session.source.settings.slow, self.session.is_changing(entry)
             known.digest = digest(facts, known.contents, slow, arriving=arriving) if facts else None
         return known.digest if known else None
 
@@ -88,7 +128,7 @@ class SlotBoard:
 
     def late_symbols(self, node: ForkNode) -> int:
         """What came for a slot after it was pruned. A file does not tell when a root was set."""
-        return node.late_symbols if self.session.job.endless else 0
+        return node.late_symbols if self.session.source.endless else 0
 
     def comparison(self, around: int) -> Comparison:
         """Of the leader windows near a place in `entries`."""
@@ -101,7 +141,7 @@ class SlotBoard:
         if version not in self.graphs:
             if len(self.graphs) >= MAX_VERSIONS:
                 del self.graphs[min(self.graphs, key=lambda each: len(self.graphs[each].nodes))]
-            limits = () if self.session.job.endless else (MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS)
+            limits = () if self.session.source.endless else (MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS)
             self.graphs[version] = ForkGraph(*limits)
         briefs = [row.brief for row in self.session.rows(entry)]
         self.graphs[version].see(slot, parents_of(briefs), sum(brief.symbols for brief in briefs))

@@ -1,4 +1,4 @@
-"""The ingest process: runs a job and sends updates. Started as `python -m`, never imported.
+"""The ingest process: runs a source and sends updates. Started as `python -m`, never imported.
 
 A thread would do, but for the interpreter lock: behind a busy one a key takes ten times as long.
 """
@@ -15,9 +15,9 @@ from typing import BinaryIO
 
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.job import Job
 from fecscope.core.session.ingest import LENGTH, SAVE_RECENT
 from fecscope.core.session.updates import Change, Publisher, Update
+from fecscope.core.source import Source
 from fecscope.core.tuning import tune_process
 
 # The least time between views. Live, each costs the watched host a frame as well.
@@ -33,29 +33,31 @@ def _send(pipe: BinaryIO, update: Update) -> None:
     pipe.flush()
 
 
-def _obey(control: BinaryIO, job: Job) -> None:
+def _obey(control: BinaryIO, source: Source) -> None:
     """Ends this process when the pipe from the screen closes, however the screen ended."""
     while request := control.read(1):
-        if request == SAVE_RECENT and job.save_recent:
-            job.save_recent()
+        if request == SAVE_RECENT and source.save_recent:
+            source.save_recent()
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
     time.sleep(_LEAVE_SECONDS)
     os._exit(1)
 
 
-def _wants_previews(job: Job, engine: Engine) -> bool:
+def _wants_previews(source: Source, engine: Engine) -> bool:
     """Counting comes first, and a file's sets close soon enough once its first ones have."""
-    return not (engine.ended or engine.is_behind) and (job.endless or not engine.tracker.outcomes)
+    return not (engine.ended or engine.is_behind) and (
+        source.endless or not engine.tracker.outcomes
+    )
 
 
-def _ingest(job: Job, pipe: BinaryIO) -> None:
-    engine = job.engine()
+def _ingest(source: Source, pipe: BinaryIO) -> None:
+    engine = source.engine()
     publisher = Publisher(engine)
     changes: list[Change] = []
     failure = None
-    next_view, pause = 0.0, _LIVE_VIEW_SECONDS if job.endless else _FILE_VIEW_SECONDS
+    next_view, pause = 0.0, _LIVE_VIEW_SECONDS if source.endless else _FILE_VIEW_SECONDS
     try:
-        with closing(engine.batches(job.open())) as batches:
+        with closing(engine.batches(source.open())) as batches:
             for batch in batches:
                 for closed in batch:
                     changes.append(publisher.closed(closed))
@@ -64,7 +66,7 @@ def _ingest(job: Job, pipe: BinaryIO) -> None:
                         changes = []
                 # Closed sets wait for a slow screen; a view of the open ones is left out.
                 if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
-                    previewed = _wants_previews(job, engine)
+                    previewed = _wants_previews(source, engine)
                     changes += publisher.previews() if previewed else []
                     settled = publisher.settled_until(previewed=previewed)
                     _send(pipe, Update(changes, engine.traffic(), settled))
@@ -93,9 +95,9 @@ def main() -> None:
         for descriptor in (control_descriptor, update_descriptor):
             os.set_inheritable(descriptor, False)
         (length,) = LENGTH.unpack(_read_exactly(control, LENGTH.size))
-        job = pickle.loads(_read_exactly(control, length))
-        threading.Thread(target=_obey, args=(control, job), daemon=True).start()
-        _ingest(job, pipe)
+        source = pickle.loads(_read_exactly(control, length))
+        threading.Thread(target=_obey, args=(control, source), daemon=True).start()
+        _ingest(source, pipe)
 
 
 def _read_exactly(pipe: BinaryIO, length: int) -> bytes:

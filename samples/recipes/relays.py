@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from fecscope.core.analysis.tree import Turbine
-from fecscope.core.simulate.cluster import synthetic_cluster
+from fecscope.core.analysis.turbine.tree import Turbine
 from fecscope.core.simulate.network import Conditions, Delivery
-from fecscope.core.simulate.routing import RoutedScenario
+from fecscope.core.simulate.routing import RoutedScenario, synthetic_cluster
 from fecscope.core.simulate.scenario import Scenario
 from fecscope.core.units import MILLISECOND, SECOND
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from fecscope.core.simulate.feeds import SecondFeed
 from fecscope.core.simulate.network import Conditions, Delivery
-from fecscope.core.simulate.scenario import Scenario
+from fecscope.core.simulate.scenario import Scenario, SecondFeed
 from fecscope.core.units import MILLISECOND, SECOND
 
 

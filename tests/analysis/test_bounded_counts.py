@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fecscope.core.analysis import splits
-from fecscope.core.analysis.curve import Curve, Timing
+from fecscope.core.analysis.deadline.curve import Curve, LogScale, Timing
 from fecscope.core.analysis.distribution import RELATIVE_ERROR, Distribution, percentile
-from fecscope.core.analysis.log_scale import LogScale
-from fecscope.core.analysis.loss import Losses
+from fecscope.core.analysis.loss.measured import Losses
 from fecscope.core.analysis.splits import MAX_PERIODS, Leaders, Periods
 from fecscope.core.units import SECOND
 from tests.support import MS

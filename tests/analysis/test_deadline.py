@@ -4,8 +4,7 @@ from statistics import NormalDist
 
 import pytest
 
-from fecscope.core.analysis.deadline import Deadlines, Measure
-from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
+from fecscope.core.analysis.deadline.waits import Deadlines, DeadlinesWithSlots, Measure
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.track.fec_set import Decoding
 from fecscope.core.track.settings import OneLeader

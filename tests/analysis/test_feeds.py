@@ -2,14 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fecscope.core.analysis import senders
-from fecscope.core.analysis.feed_rules import MAX_FOUND_FEEDS, FeedFinder, parse_feed
-from fecscope.core.analysis.feeds import Feeds
+from fecscope.core.analysis.feeds import senders
+from fecscope.core.analysis.feeds.contribution import Feeds
+from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedFinder, parse_feed
 from fecscope.core.errors import InputError
 from fecscope.core.packets import NO_PATH
-from fecscope.core.simulate.feeds import FEED_SENDERS, SecondFeed
 from fecscope.core.simulate.network import Conditions
-from fecscope.core.simulate.scenario import Scenario
+from fecscope.core.simulate.scenario import FEED_SENDERS, Scenario, SecondFeed
 from tests.analysis.planted import PAID, came, filled, gap_of, set_of, tracked
 from tests.support import MS, WAY
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from fecscope.core.analysis.forks import ForkGraph, fork_states
+from fecscope.core.analysis.slots.forks import ForkGraph, fork_states
 from fecscope.tui.render.fork_graph import MAX_LANES, graph_rows
 from fecscope.tui.render.line import to_ascii
 

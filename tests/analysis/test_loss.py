@@ -3,11 +3,11 @@ from math import sqrt
 
 import pytest
 
-from fecscope.core.analysis import loss as loss_module
-from fecscope.core.analysis.burstiness import Runs
-from fecscope.core.analysis.loss import Loss
-from fecscope.core.analysis.loss_findings import CANNOT_PLACE, findings
-from fecscope.core.analysis.loss_model import set_odds
+from fecscope.core.analysis.loss import measured as loss_module
+from fecscope.core.analysis.loss.burstiness import Runs
+from fecscope.core.analysis.loss.findings import CANNOT_PLACE, findings
+from fecscope.core.analysis.loss.measured import Loss
+from fecscope.core.analysis.loss.model import set_odds
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.track.fec_set import Decoding
 from fecscope.core.wire.keys import to_base58

@@ -4,7 +4,7 @@ from math import comb
 
 import pytest
 
-from fecscope.core.analysis.loss_model import (
+from fecscope.core.analysis.loss.model import (
     VARIABLE_SHAPES,
     block_odds,
     coding_needed,

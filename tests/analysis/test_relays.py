@@ -4,15 +4,14 @@ from random import Random
 
 import pytest
 
-from fecscope.core.analysis.provenance import Fit, sent_symbols, sightings
-from fecscope.core.analysis.relay_sample import ShredSample
-from fecscope.core.analysis.relays import report_relays
-from fecscope.core.analysis.stake_odds import depths_of
-from fecscope.core.analysis.tree import Route, ShredId, Turbine
+from fecscope.core.analysis.turbine.provenance import Fit, sent_symbols, sightings
+from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
+from fecscope.core.analysis.turbine.stake_odds import depths_of
+from fecscope.core.analysis.turbine.tree import Route, ShredId, Turbine
 from fecscope.core.cluster.nodes import NodeList, summed_stakes
 from fecscope.core.packets import Path
-from fecscope.core.simulate.cluster import synthetic_cluster
 from fecscope.core.simulate.network import HOST, REPAIR_PORT
+from fecscope.core.simulate.routing import synthetic_cluster
 from fecscope.core.track.settings import OneLeader
 from fecscope.samples.recipes.relays import routed
 from tests.support import MS, make_sets, timed, track

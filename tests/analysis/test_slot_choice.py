@@ -1,6 +1,6 @@
 import pytest
 
-from fecscope.core.analysis.slot_choice import SlotChoice
+from fecscope.core.analysis.slots.choice import SlotChoice
 from tests.support import SIGNER, make_sets, timed, track
 
 HOST = bytes([7]) * 32

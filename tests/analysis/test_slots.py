@@ -3,18 +3,15 @@ from functools import cache
 
 import pytest
 
-from fecscope.core.analysis import slot_ledger
-from fecscope.core.analysis.leader_windows import compare_windows
-from fecscope.core.analysis.slot_contents import Undecoded, slot_contents
-from fecscope.core.analysis.slot_digest import digest
-from fecscope.core.analysis.slot_facts import slot_facts
-from fecscope.core.analysis.slot_ledger import SlotLedger
-from fecscope.core.analysis.slot_table import SlotTable
+from fecscope.core.analysis.slots import table as slot_ledger
+from fecscope.core.analysis.slots.leader_windows import compare_windows
+from fecscope.core.analysis.slots.summary import Undecoded, digest, slot_contents, slot_facts
+from fecscope.core.analysis.slots.table import SlotLedger, SlotTable
 from fecscope.core.cluster.schedule import Schedule
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.tui.render.line import plain
 from fecscope.tui.render.slot_report import table_lines
-from fecscope.tui.render.slot_strip import strip
+from fecscope.tui.render.slot_words import strip
 from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
 from tests.wire.test_entries import batch, entry, marker, transaction
 

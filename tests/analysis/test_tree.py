@@ -7,9 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fecscope.core.analysis.chacha import chacha_numbers
-from fecscope.core.analysis.shuffle import WeightedShuffle, roll
-from fecscope.core.analysis.tree import (
+from fecscope.core.analysis.turbine.tree import (
     ShredId,
     Turbine,
     child_positions,
@@ -18,7 +16,8 @@ from fecscope.core.analysis.tree import (
     seed_of,
 )
 from fecscope.core.cluster.nodes import NodeList, summed_stakes
-from fecscope.core.simulate.cluster import synthetic_cluster
+from fecscope.core.simulate.routing import synthetic_cluster
+from fecscope.core.wire.shuffle import WeightedShuffle, chacha_numbers, roll
 
 SHREDS = [(i, True) for i in range(1, 65, 3)] + [(i, False) for i in range(2, 66, 3)]
 VARIANTS = [(8, ""), (20, "-chacha20")]

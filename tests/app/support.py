@@ -6,9 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from fecscope import samples
-from fecscope.core.job import Job
 from fecscope.core.session.session import Session
 from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.workspace import Workspace
@@ -19,11 +19,13 @@ SMALL, LARGE = (80, 24), (160, 48)
 STEADY = Settings(decode_time=40_000)
 
 
-def final_update(job):
-    """All that the ingest process would send for a job, as one update."""
-    engine = job.engine()
+def final_update(source):
+    """All that the ingest process would send for a source, as one update."""
+    engine = source.engine()
     publisher = Publisher(engine)
-    changes = [publisher.closed(closed) for batch in engine.batches(job.open()) for closed in batch]
+    changes = [
+        publisher.closed(closed) for batch in engine.batches(source.open()) for closed in batch
+    ]
     return Update(changes, engine.traffic(), ended=True)
 
 
@@ -31,14 +33,14 @@ _sample_update = cache(final_update)
 
 
 @cache
-def sample_job(name, settings=STEADY):
-    return Job(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
+def sample_source(name, settings=STEADY):
+    return Source(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
 
 
-def session_of(job, at=None):
-    """A job that has been read to its end; with `at`, paused that many nanoseconds into it."""
-    session = Session(job, speed=None)
-    session.apply(_sample_update(job))
+def session_of(source, at=None):
+    """A source that has been read to its end; with `at`, paused that many nanoseconds into it."""
+    session = Session(source, speed=None)
+    session.apply(_sample_update(source))
     if at is not None:
         session.playback.start(session.traffic.start + at)
         session.playback.paused = True

@@ -5,14 +5,13 @@ from functools import partial
 
 import pytest
 
-from fecscope.core.analysis.deadline import Measure
-from fecscope.core.analysis.feed_rules import parse_feed
-from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
-from fecscope.core.job import Job
+from fecscope.core.analysis.deadline.waits import DeadlinesWithSlots, Measure
+from fecscope.core.analysis.feeds.rules import parse_feed
 from fecscope.core.session import history
 from fecscope.core.session.running_deadlines import RunningDeadlines
 from fecscope.core.session.session import Session
 from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import SetId
 from fecscope.core.units import SECOND
 from fecscope.samples.leaders import rotating_leader
@@ -23,11 +22,11 @@ from fecscope.tui.app.feeds_view import FeedsView
 from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.render.line import plain, to_ascii, width_of
-from fecscope.tui.render.slot_strip import strip_legend
+from fecscope.tui.render.slot_words import strip_legend
 from tests.analysis.planted import PAID, REPAIR, came, set_of
 from tests.app import support
 
-JOB = Job("planted", lambda: iter(()))
+SOURCE = Source("planted", lambda: iter(()))
 
 
 def numbered(fec_sets, start=0):
@@ -55,12 +54,12 @@ def text_of(lines):
 
 
 def closing(fec_sets, ended=False):
-    publisher = Publisher(JOB.engine())
+    publisher = Publisher(SOURCE.engine())
     return Update([publisher.closed((g.id.serial, [g])) for g in fec_sets], ended=ended)
 
 
 def session_of(fec_sets):
-    session = Session(JOB)
+    session = Session(SOURCE)
     session.apply(closing(fec_sets, ended=True))
     return session
 
@@ -93,7 +92,7 @@ async def test_keys_move_the_wait_and_change_the_measure():
 
 @pytest.mark.parametrize("name", ["tour", "fork", "equivocation"])
 def test_the_screens_slot_waits_are_the_reports(name):
-    session = support.session_of(support.sample_job(name))
+    session = support.session_of(support.sample_source(name))
     report, screen = DeadlinesWithSlots(), RunningDeadlines(session.history)
     for _, fec_set in session.closed_sets(0):
         report.add(fec_set)
@@ -110,7 +109,7 @@ def test_the_screens_slot_waits_are_the_reports(name):
 
 
 def test_an_incomplete_slot_counts_as_soon_as_its_sets_are_in():
-    session = support.session_of(support.sample_job("tour"), at=3 * SECOND)
+    session = support.session_of(support.sample_source("tour"), at=3 * SECOND)
     deadlines = RunningDeadlines(session.history)
     for _, fec_set in session.closed_sets(0):
         deadlines.add(fec_set)
@@ -119,8 +118,8 @@ def test_an_incomplete_slot_counts_as_soon_as_its_sets_are_in():
 
 def test_the_view_splits_the_wait_for_a_complete_slot_by_leader(monkeypatch):
     monkeypatch.setattr(set_reader, "_WORK_SECONDS", 600)
-    job = support.sample_job("fork", replace(support.STEADY, leader_of=rotating_leader))
-    frame = Frame(workspace_of(support.session_of(job)))
+    source = support.sample_source("fork", replace(support.STEADY, leader_of=rotating_leader))
+    frame = Frame(workspace_of(support.session_of(source)))
     for key in "2uuv":
         frame.press(key, key)
     title, _, _, section, _, worst = map(plain, frame.draw(80, 24)[2:8])
@@ -152,7 +151,7 @@ def test_ascii_legends_give_each_mark_a_letter_of_its_own():
 
 
 def test_the_senders_beside_the_feeds_stay_in_line():
-    view = FeedsView(workspace_of(support.session_of(support.sample_job("fork"))))
+    view = FeedsView(workspace_of(support.session_of(support.sample_source("fork"))))
     lines = [line for line in map(plain, view.draw(200, 47)) if "198.51.100." in line]
     assert len(lines) > 20
     assert len({line.index("198.51.100.") for line in lines}) == 1
@@ -160,7 +159,7 @@ def test_the_senders_beside_the_feeds_stay_in_line():
 
 def test_a_hidden_live_view_counts_sets_before_the_history_forgets_them(monkeypatch):
     monkeypatch.setattr(history, "MAX_LIVE_BYTES", 30_000)
-    session = Session(replace(JOB, endless=True))
+    session = Session(replace(SOURCE, endless=True))
     workspace = workspace_of(session)
     ticked, neglected, late = (DeadlineView(workspace) for _ in range(3))
     for view in (ticked, neglected):

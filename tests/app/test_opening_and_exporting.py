@@ -11,7 +11,7 @@ from fecscope.core.session.session import Session
 from fecscope.tui.app import exporting
 from fecscope.tui.app.opening import Opener
 from fecscope.tui.app.workspace import Extensions
-from tests.app.support import STEADY, running, sample_job, session_of
+from tests.app.support import STEADY, running, sample_source, session_of
 from tests.sources.files.reading import SLOT, clean, pcapng, shreds
 from tests.sources.files.test_header_exports import since_start, table, timed
 from tests.support import json_lines
@@ -26,7 +26,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def example():
-    return running(session_of(sample_job("worked-example")), extensions=EXTENSIONS)
+    return running(session_of(sample_source("worked-example")), extensions=EXTENSIONS)
 
 
 async def paste(screen, text):
@@ -72,7 +72,7 @@ async def test_a_typed_description_is_drawn_or_refused_in_place():
 
 
 async def test_a_paste_does_not_end_a_live_capture():
-    live = Session(replace(sample_job("worked-example"), endless=True))
+    live = Session(replace(sample_source("worked-example"), endless=True))
     async with running(live, extensions=EXTENSIONS) as screen:
         assert "margin +4" in await paste(screen, "32:32 data=29 coding=7")
         assert "margin +4" not in await screen.press("escape")
@@ -87,7 +87,7 @@ async def test_a_key_opens_a_file_or_a_sample(tmp_path):
         assert "no such file" in await screen.answer("/", "x")
         await screen.press("escape", "end", "enter", "down", "enter")
         await until(screen, str(SLOT))
-        assert screen.workspace.session.job.label == "saved/shreds"
+        assert screen.workspace.session.source.label == "saved/shreds"
         await screen.press("o", "enter")
         await until(screen, "synthetic sample")
 

@@ -8,13 +8,13 @@ from fecscope.tui.app.frame import Frame
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.render.line import width_of
-from tests.app.support import LARGE, SMALL, running, sample_job, session_of
+from tests.app.support import LARGE, SMALL, running, sample_source, session_of
 
 SIZES = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
 
 
 def sample(name, at=None):
-    return session_of(sample_job(name), at)
+    return session_of(sample_source(name), at)
 
 
 @SIZES
@@ -200,7 +200,7 @@ async def test_ascii_keeps_the_arrivals_beside_the_set_in_line():
 
 
 async def test_an_empty_screen_says_why_and_offers_only_keys_that_work():
-    session = Session(replace(sample_job("tour"), endless=True))
+    session = Session(replace(sample_source("tour"), endless=True))
     async with running(session, extensions=Extensions(views=(SlotsView,))) as screen:
         assert "Waiting for shreds" in await screen.press("2")
         assert screen.text.splitlines()[-1].split() == ["i", "input", "?", "help", "q", "quit"]

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from fecscope.core.analysis.leader_windows import Comparison, Window
+from fecscope.core.analysis.slots.leader_windows import Comparison, Window
 from fecscope.core.session.session import Session
 from fecscope.core.session.slot_board import SlotBoard
 from fecscope.core.session.updates import Change, Update, pack
@@ -14,12 +14,12 @@ from fecscope.tui.app.forks_view import ForksView
 from fecscope.tui.app.slots_view import SlotsView
 from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.render.line import plain
-from tests.app.support import LARGE, SMALL, STEADY, running, sample_job, session_of
+from tests.app.support import LARGE, SMALL, STEADY, running, sample_source, session_of
 from tests.support import make_sets, timed, track
 
 EXTENSIONS = Extensions(views=(SlotsView, ForksView), keys=(conflict_keys,))
 SIGNED = replace(STEADY, leader_of=rotating_leader, keep_data=True)
-FORK = sample_job("fork", replace(SIGNED, root=400_000_026))
+FORK = sample_source("fork", replace(SIGNED, root=400_000_026))
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
@@ -67,7 +67,7 @@ async def test_the_cursor_keeps_its_slot_from_view_to_view():
 
 
 async def test_a_narrow_footer_keeps_the_keys_that_the_moment_calls_for():
-    session = session_of(sample_job("equivocation", SIGNED), at=0)
+    session = session_of(sample_source("equivocation", SIGNED), at=0)
     extensions = replace(EXTENSIONS, views=(*EXTENSIONS.views, DeadlineView))
     async with running(session, SMALL, extensions) as screen:
         footer = (await screen.press("n")).splitlines()[-1]
@@ -124,7 +124,9 @@ async def test_live_late_shreds_are_labelled_and_the_fork_in_view_outlives_a_flo
 
 async def test_a_conflict_is_shown_side_by_side_and_saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    async with running(session_of(sample_job("equivocation", SIGNED)), SMALL, EXTENSIONS) as screen:
+    async with running(
+        session_of(sample_source("equivocation", SIGNED)), SMALL, EXTENSIONS
+    ) as screen:
         assert "proven" not in await screen.press("home", "c")
         assert "proven root conflict" in await screen.press("n", "c")
         assert screen.line_with("symbols").split() == ["symbols", "58", "24"]
@@ -134,8 +136,8 @@ async def test_a_conflict_is_shown_side_by_side_and_saved(tmp_path, monkeypatch)
 
 
 async def test_with_the_wrong_key_there_are_no_slots_and_the_screen_says_why():
-    job = sample_job("worked-example", SIGNED)
-    async with running(session_of(job), LARGE, EXTENSIONS) as screen:
+    source = sample_source("worked-example", SIGNED)
+    async with running(session_of(source), LARGE, EXTENSIONS) as screen:
         assert "forged, in no figure" in screen.text
         assert "for another cluster or epoch" in screen.text
         for view in "23":

@@ -1,11 +1,11 @@
 from dataclasses import replace
 from functools import cache
 
-from fecscope.core.cluster.node_table import node_table
+from fecscope.core.cluster.node_files import node_table
 from fecscope.core.cluster.rpc import Rpc
-from fecscope.core.job import Job
 from fecscope.core.packets import address_text
 from fecscope.core.simulate.scenario import frame_batches
+from fecscope.core.source import Source
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.track.settings import OneLeader, Settings
@@ -33,12 +33,12 @@ def packets():
     return [FrameDecoder("test").decode(FrameBatch.of(frames)) for frames in frame_batches(kept)]
 
 
-JOB = Job("test", lambda: (batch for batch in packets()), Settings(OneLeader(ROUTED.leader)))
+SOURCE = Source("test", lambda: (batch for batch in packets()), Settings(OneLeader(ROUTED.leader)))
 
 
-def app(given, size=SMALL, job=JOB):
+def app(given, size=SMALL, source=SOURCE):
     nodes = ScreenNodes(given)
-    return running(session_of(job), size, Extensions(keys=(nodes.keys,), name_of=nodes.name_of))
+    return running(session_of(source), size, Extensions(keys=(nodes.keys,), name_of=nodes.name_of))
 
 
 async def traced(screen):
@@ -107,7 +107,7 @@ async def test_a_server_that_failed_is_asked_again():
 async def test_it_says_what_it_lacks(tmp_path):
     (tmp_path / "nodes.csv").write_text(node_table(NODES))
     listed = {"nodes": [str(tmp_path / "nodes.csv")]}
-    async with app(OURS | listed, job=replace(JOB, settings=Settings())) as screen:
+    async with app(OURS | listed, source=replace(SOURCE, settings=Settings())) as screen:
         assert "give --rpc, --schedule or --leader" in await traced(screen)
     async with app(listed) as screen:
         await screen.press("t")

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import psutil
 
-from fecscope.core.job import Job
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.session import Session
 from fecscope.core.simulate.scenario import START
+from fecscope.core.source import Source
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
@@ -75,8 +75,10 @@ def one_shred():
 
 
 def soak(name, open_stream, packets):
-    job = Job(name, open_stream, Settings(keep_data=True), endless=True)
-    workspace = Workspace(Session(job), Ingest(job), extensions_for(job, {}, ScreenNodes({})))
+    source = Source(name, open_stream, Settings(keep_data=True), endless=True)
+    workspace = Workspace(
+        Session(source), Ingest(source), extensions_for(source, {}, ScreenNodes({}))
+    )
     frame, ingest = FecscopeApp(workspace).frame, workspace.ingest
     processes, readings, drawn = [psutil.Process(), psutil.Process(ingest.process.pid)], [], 0
     while not ingest.finished:

@@ -7,10 +7,9 @@ import statistics
 import sys
 import time
 
-from fecscope.core.analysis.chacha import chacha_numbers
-from fecscope.core.analysis.shuffle import roll
-from fecscope.core.analysis.tree import ShredId, Turbine, seed_of
-from fecscope.core.simulate.cluster import synthetic_cluster
+from fecscope.core.analysis.turbine.tree import ShredId, Turbine, seed_of
+from fecscope.core.simulate.routing import synthetic_cluster
+from fecscope.core.wire.shuffle import chacha_numbers, roll
 
 NODES, TREES, TARGET_MS = 1100, 200, 10
 

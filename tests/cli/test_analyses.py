@@ -7,10 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from fecscope.core.errors import InputError
-from fecscope.core.simulate.feeds import SecondFeed
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.output import write_capture
-from fecscope.core.simulate.scenario import Scenario
+from fecscope.core.simulate.scenario import Scenario, SecondFeed
 from fecscope.tui.cli import printing
 from fecscope.tui.cli.main import cli
 from tests.support import MS, fecscope, json_lines, refusal

@@ -8,8 +8,8 @@ import pytest
 from fecscope import samples
 from fecscope.core.cluster.epochs import Epochs
 from fecscope.core.cluster.schedule_file import read_schedule
-from fecscope.core.export.slot_record import slot_record
-from fecscope.core.job import Job
+from fecscope.core.export.slots import slot_record
+from fecscope.core.source import Source
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
@@ -33,34 +33,34 @@ LEADERS = {
 }
 
 
-def job_on(folder, pattern, **settings):
+def source_on(folder, pattern, **settings):
     (path,) = folder.glob(pattern)
     opener = partial(read_files, [str(path)], FileOptions())
-    return Job(pattern, opener, Settings(keep_data=True, **settings))
+    return Source(pattern, opener, Settings(keep_data=True, **settings))
 
 
-def slots_of(job):
-    return [slot_record(slot) for batch in SlotRun(Run(job), None).batches() for slot in batch]
+def slots_of(source):
+    return [slot_record(slot) for batch in SlotRun(Run(source), None).batches() for slot in batch]
 
 
-def statuses(job):
+def statuses(source):
     return {
-        fec_set.signature_status for fec_set in Run(job).fec_sets() if fec_set.status != "absent"
+        fec_set.signature_status for fec_set in Run(source).fec_sets() if fec_set.status != "absent"
     }
 
 
 @pytest.mark.parametrize("name", LEADERS)
 def test_real_signatures_verify_under_their_leader_and_no_other(outside, name):
-    ours = job_on(outside / "data", name, leader_of=OneLeader(parse_key(LEADERS[name])))
+    ours = source_on(outside / "data", name, leader_of=OneLeader(parse_key(LEADERS[name])))
     assert statuses(ours) == {"ok"}
-    other = job_on(outside / "data", name, leader_of=OneLeader(SIGNER.key))
+    other = source_on(outside / "data", name, leader_of=OneLeader(SIGNER.key))
     assert statuses(other) == {"failed"}
     assert slots_of(other) == []
 
 
 def test_a_real_map_of_slots_is_a_schedule(outside):
     schedule = read_schedule([str(outside / "data/doublezero/shred_leaders.json")])
-    assert statuses(job_on(outside, "cases/real-mainnet.pcap", leader_of=schedule)) == {"ok"}
+    assert statuses(source_on(outside, "cases/real-mainnet.pcap", leader_of=schedule)) == {"ok"}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_real_map_of_slots_is_a_schedule(outside):
     ],
 )
 def test_real_entry_counts(outside, name, expected):
-    (slot,) = slots_of(job_on(outside / "data", name))
+    (slot,) = slots_of(source_on(outside / "data", name))
     assert slot | expected | {"undecoded": [], "conflicts": []} == slot
 
 
@@ -88,8 +88,8 @@ def test_header_rows_say_why_their_entries_are_not_counted(tmp_path):
 
 
 def test_the_testnet_slots_end_is_found_only_by_recovery(outside):
-    assert slots_of(job_on(outside / "data", TESTNET))[0]["last_index"] == 479
-    assert slots_of(job_on(outside / "data", TESTNET, decode=False))[0]["state"] == "end_unknown"
+    assert slots_of(source_on(outside / "data", TESTNET))[0]["last_index"] == 479
+    assert slots_of(source_on(outside / "data", TESTNET, decode=False))[0]["state"] == "end_unknown"
 
 
 def test_the_forks_case(outside):
@@ -103,14 +103,14 @@ def test_the_forks_case(outside):
 def test_the_conflict_case_is_proven_only_with_its_leaders_key(outside):
     leader = OneLeader(parse_key("GkV5DR2MZ6QDUR2HGfvGKqMgyvRpa72yW9ZH2RooQ14G"))
     for leader_of, proof in ((leader, "proven"), (None, "suspected")):
-        slot = slots_of(job_on(outside, "cases/conflict.pcap", leader_of=leader_of))[0]
+        slot = slots_of(source_on(outside, "cases/conflict.pcap", leader_of=leader_of))[0]
         assert (slot["conflicts"], slot["conflict_proof"]) == (["root"], proof)
 
 
 def test_forged_sets_count_toward_no_slot_or_fork():
     def run(leader_of):
         settings = Settings(leader_of=leader_of, keep_data=True)
-        return slots_of(Job("", partial(samples.read_sample, "forger"), settings))
+        return slots_of(Source("", partial(samples.read_sample, "forger"), settings))
 
     fooled, checked = run(None), run(rotating_leader)
     assert (len(fooled), fooled[4]["conflict_proof"]) == (13, "suspected")

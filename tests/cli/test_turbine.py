@@ -4,8 +4,8 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from fecscope.core.analysis.tree import ShredId
-from fecscope.core.cluster.node_table import node_table
+from fecscope.core.analysis.turbine.tree import ShredId
+from fecscope.core.cluster.node_files import node_table
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
 from fecscope.samples.recipes.relays import routed

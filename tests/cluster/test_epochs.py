@@ -1,7 +1,7 @@
 import pytest
 
 from fecscope.core.cluster.epochs import Epoch, Epochs, from_one_epoch
-from fecscope.core.cluster.slot_numbers import parse_slot
+from fecscope.core.cluster.schedule import parse_slot
 from fecscope.core.errors import InputError
 
 MAINNET = Epochs(432_000)

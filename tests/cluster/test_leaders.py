@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from fecscope.core.cluster import fetcher, leaders
+from fecscope.core.cluster import leaders
+from fecscope.core.cluster import leaders as fetcher
 from fecscope.core.cluster.epochs import Epochs
 from fecscope.core.cluster.leaders import RpcLeaders
 from fecscope.core.cluster.rpc import Rpc

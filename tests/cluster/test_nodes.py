@@ -3,8 +3,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from fecscope.core.cluster.node_files import read_node_files
-from fecscope.core.cluster.node_table import node_table
+from fecscope.core.cluster.node_files import node_table, read_node_files
 from fecscope.core.cluster.rpc import Rpc
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58

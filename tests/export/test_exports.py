@@ -15,10 +15,9 @@ from click.testing import CliRunner
 from fecscope import samples
 from fecscope.core import api
 from fecscope.core.errors import InputError
-from fecscope.core.export import parquet
+from fecscope.core.export import writing as parquet
 from fecscope.core.export.arrivals import arrival_records
-from fecscope.core.export.fields import HEADER_FIELDS, TABLES
-from fecscope.core.export.schema import json_schema
+from fecscope.core.export.fields import HEADER_FIELDS, TABLES, json_schema
 from fecscope.core.export.writing import open_records, write_sets
 from fecscope.core.sources.frames import RAW_IP, Interface
 from fecscope.tui.cli.main import cli

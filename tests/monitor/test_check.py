@@ -6,9 +6,15 @@ from random import Random
 
 import pytest
 
+from fecscope.core.analysis.check import (
+    Check,
+    Limit,
+    Limits,
+    State,
+    parse_share_limit,
+    parse_time_limit,
+)
 from fecscope.core.analysis.health import HANDFUL
-from fecscope.core.analysis.limits import Limit, Limits, State, parse_share_limit, parse_time_limit
-from fecscope.core.analysis.verdict import Check
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.plugin_line import plugin_line

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 from prometheus_client import generate_latest
 
-from fecscope.core.analysis.feed_rules import parse_feed
+from fecscope.core.analysis.feeds.rules import parse_feed
 from fecscope.core.export import record_stream
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import MAX_CONNECTIONS

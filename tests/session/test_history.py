@@ -4,22 +4,23 @@ import pytest
 
 from fecscope import samples
 from fecscope.core.errors import InputError
-from fecscope.core.job import Job
 from fecscope.core.packets import Tick
-from fecscope.core.session import history, store
+from fecscope.core.session import history
+from fecscope.core.session import history as store
 from fecscope.core.session.filters import parse_filter
 from fecscope.core.session.history import History
 from fecscope.core.session.updates import Publisher
 from fecscope.core.simulate.scenario import START
+from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
-from tests.app.support import final_update, sample_job, session_of
+from tests.app.support import final_update, sample_source, session_of
 from tests.support import WAY, make_sets, timed
 
 
 @pytest.fixture(scope="module")
 def changes():
-    return final_update(Job("tour", partial(samples.read_sample, "tour"))).changes
+    return final_update(Source("tour", partial(samples.read_sample, "tour"))).changes
 
 
 def rows_of(kept):
@@ -44,7 +45,7 @@ def test_strays_never_push_a_real_set_out(monkeypatch):
     real = make_sets()[0].shreds.coding
     flood = [real[0][:65] + slot.to_bytes(8, "little") + real[0][73:] for slot in range(1, 101)]
     kept = History(endless=True)
-    kept.apply(final_update(Job("", lambda: (b for b in [timed(real + flood)]))).changes)
+    kept.apply(final_update(Source("", lambda: (b for b in [timed(real + flood)]))).changes)
     assert [row.status for row in rows_of(kept)] == ["recovered"]
     assert (len(kept.strays.rows), kept.evicted_strays) == (10, 90)
 
@@ -54,7 +55,7 @@ def test_forgeries_that_name_a_real_slot_do_not_fill_it(monkeypatch):
     real = make_sets()[0].shreds.coding
     flood = [bytes([n]) * 64 + real[0][64:200] + bytes([n]) + real[0][201:] for n in range(1, 101)]
     kept = History(endless=True)
-    kept.apply(final_update(Job("", lambda: (b for b in [timed(real + flood)]))).changes)
+    kept.apply(final_update(Source("", lambda: (b for b in [timed(real + flood)]))).changes)
     assert [row.status for row in rows_of(kept)] == ["recovered"] + ["short"] * 10
     assert kept.evicted == 90
 
@@ -71,7 +72,7 @@ def test_a_long_replay_goes_to_disk_and_every_set_comes_back(changes, monkeypatc
 
 def test_open_sets_are_sent_when_they_or_their_neighbours_change():
     first, second = make_sets((4, 19), (4, 19))
-    engine, kept = Job("", None).engine(), History(endless=True)
+    engine, kept = Source("", None).engine(), History(endless=True)
     publisher, way = Publisher(engine), WAY._replace(direction="in")
 
     def after(item):
@@ -87,7 +88,7 @@ def test_open_sets_are_sent_when_they_or_their_neighbours_change():
 
 def test_entry_bytes_are_sent_once_as_soon_as_they_are_whole_and_outlast_the_closing():
     whole, short = make_sets((4, 19), (4, 19))
-    engine, kept = Job("", None, Settings(keep_data=True)).engine(), History(endless=True)
+    engine, kept = Source("", None, Settings(keep_data=True)).engine(), History(endless=True)
     publisher, way = Publisher(engine), WAY._replace(direction="in")
     sent = []
 
@@ -108,7 +109,7 @@ def test_entry_bytes_are_sent_once_as_soon_as_they_are_whole_and_outlast_the_clo
 
 
 def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
-    engine = Job("", None).engine()
+    engine = Source("", None).engine()
     publisher, way = Publisher(engine), WAY._replace(direction="in")
     for number, sent in enumerate(make_sets(*[(4, 19)] * 3)):
         engine.take(timed(sent.shreds.coding[:4], number * SECOND, way=way))
@@ -132,7 +133,7 @@ def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
     ],
 )
 def test_filters(text, indexes):
-    rows = rows_of(session_of(sample_job("worked-example")).history)
+    rows = rows_of(session_of(sample_source("worked-example")).history)
     assert sorted(row.index for row in filter(parse_filter(text), rows)) == indexes
 
 

@@ -71,7 +71,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
 
     def _tick_if_due(self) -> None:
         session = self.workspace.session
-        is_live = session.job.endless and not session.ended
+        is_live = session.source.endless and not session.ended
         if not is_live or monotonic() - self._ticked > _NO_NEWS_SECONDS:
             self.tick()
 
@@ -161,7 +161,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
         if ingest.finished:
             self._unwatch()
         session = workspace.session
-        has_news = session.job.endless and session.traffic is not traffic
+        has_news = session.source.endless and session.traffic is not traffic
         if session is self._strict_about and session.failure and not session.traffic.packets:
             self.exit()
         elif has_news or was_empty or session is not before or ingest.finished:

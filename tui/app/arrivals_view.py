@@ -23,7 +23,7 @@ class ArrivalsView(View):
     def __init__(self, workspace: Workspace, fec_set: FecSet, step: int | None) -> None:
         self._workspace = workspace
         self._set = fec_set
-        self._slow = workspace.session.job.settings.slow
+        self._slow = workspace.session.source.settings.slow
         self._table: Memo[list[Line]] = Memo()
         self._cursor = step - 1 if step else fec_set.deciding_arrival or 0
         self._window = Window()

@@ -19,7 +19,7 @@ def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
     warnings = {n.topic: n.text for n in reversed(traffic.notices) if n.warning}
     overload = warnings.pop(LOAD_TOPIC, None)
     found += [(text, "warning") for text in warnings.values()]
-    hides_drops = session.job.save_recent and traffic.drops is None
+    hides_drops = session.source.save_recent and traffic.drops is None
     short = _lately_short(session) if hides_drops else []
     if fell_behind := any(row.suspect for row in short):
         found.append((_FELL_BEHIND, "warning"))

@@ -2,9 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 
-from fecscope.core.analysis.blind_spots import BlindSpots
-from fecscope.core.analysis.curve import Curve
-from fecscope.core.analysis.deadline import Measure, Until
+from fecscope.core.analysis.deadline.curve import Curve
+from fecscope.core.analysis.deadline.waits import Measure, Until
+from fecscope.core.analysis.totals import BlindSpots
 from fecscope.core.errors import InputError
 from fecscope.core.session.running_deadlines import RunningDeadlines
 from fecscope.core.track.fec_set import FecSet

@@ -4,7 +4,7 @@ from fecscope.core.session.session import Session
 from fecscope.core.units import counted
 from fecscope.tui.app.banner import notes
 from fecscope.tui.render.line import Line, inset, wrapped
-from fecscope.tui.render.summary import traffic_lines
+from fecscope.tui.render.report import traffic_lines
 
 _WIDEST = 100
 
@@ -23,7 +23,7 @@ def empty_lines(session: Session, width: int) -> list[Line]:
 def _headline(session: Session) -> str:
     traffic = session.traffic
     if not session.ended:
-        return "Waiting for shreds…" if session.job.endless else "Reading…"
+        return "Waiting for shreds…" if session.source.endless else "Reading…"
     if not traffic.packets:
         return "The input holds no packets."
     return (

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.distribution import exact_limit
-from fecscope.core.analysis.feed_rules import FeedRule
-from fecscope.core.analysis.feeds import Feeds
+from fecscope.core.analysis.feeds.contribution import Feeds
+from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.tui.app import glossary
 from fecscope.tui.app.memo import Memo
 from fecscope.tui.app.scrolling import Pager
@@ -21,7 +21,7 @@ _SIDE_BY_SIDE = 180
 class FeedsView(Pager):
     def __init__(self, workspace: Workspace, rules: Sequence[FeedRule] = ()) -> None:
         super().__init__("feeds", self._report, glossary.FEEDS)
-        self.feeds = Feeds(rules, exact_limit(endless=workspace.session.job.endless))
+        self.feeds = Feeds(rules, exact_limit(endless=workspace.session.source.endless))
         self._name_of = workspace.extensions.name_of
         self._reader = SetReader(workspace.session, self.feeds.add)
         self._drawn: Memo[list[Line]] = Memo()

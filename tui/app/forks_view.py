@@ -1,6 +1,6 @@
 """The fork graph of the selected slot's shred version, as it grows and is pruned."""
 
-from fecscope.core.analysis.forks import ForkGraph
+from fecscope.core.analysis.slots.forks import ForkGraph
 from fecscope.core.session.history import SlotEntry
 from fecscope.core.units import counted
 from fecscope.tui.app import glossary

@@ -64,7 +64,7 @@ class Frame:
         view, workspace, session = self.view, self.workspace, self.workspace.session
         if width < _SMALLEST[0] or height < _SMALLEST[1]:
             return wrapped("fecscope needs {}x{}; q quits".format(*_SMALLEST), width)
-        if session.job.endless:
+        if session.source.endless:
             self._usage.measure()
         lines = [status_line(session, self._usage, width)]
         if self._has_sets:
@@ -142,7 +142,9 @@ class Frame:
         session = self.workspace.session
 
         def make() -> Line:
-            return trend_line(session.trend(spark_width(width)), session.job.settings.slow, width)
+            return trend_line(
+                session.trend(spark_width(width)), session.source.settings.slow, width
+            )
 
         holds_still = session.ended and (session.now is None or session.playback.paused)
         stamp = (session, width, holds_still and [session.now])
@@ -171,7 +173,7 @@ class Frame:
         working: dict[str, Key] = {}
         for key in self._keys():
             working.setdefault(key.names[0], key)
-        live = glossary.LIVE if self.workspace.session.job.endless else ()
+        live = glossary.LIVE if self.workspace.session.source.endless else ()
         terms = (*live, *glossary.TOP_LINES, *self.view.terms)
         self._toggle(Pager("help", cache(partial(help_lines, list(working.values()), terms))))
 

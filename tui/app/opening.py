@@ -7,9 +7,9 @@ from functools import cache, partial
 from fecscope import samples
 from fecscope.core.cluster.leaders import RpcLeaders
 from fecscope.core.errors import InputError
-from fecscope.core.job import Job
 from fecscope.core.session.session import Session
 from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.source import Source
 from fecscope.core.sources.description import looks_like_description, parse_description
 from fecscope.core.sources.files.reading import FileOptions, read_files, read_pasted
 from fecscope.core.sources.rows.columns import parse_columns
@@ -77,14 +77,14 @@ class Opener:
             raise InputError(f"{printable(path)}: {cause}")
         name = os.path.abspath(path) if path == "-" else path
         opened = partial(read_files, [name], self._plain_options)
-        workspace.open(Job(printable(path), opened, self.settings, self.local_ips))
+        workspace.open(Source(printable(path), opened, self.settings, self.local_ips))
 
     def open_sample(self, workspace: Workspace, name: str) -> None:
         from fecscope.samples.leaders import sample_leaders  # it loads numpy
 
         settings = replace(self.settings, leader_of=sample_leaders(name))
         workspace.open(
-            Job(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
+            Source(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
         )
 
     def describe(self, workspace: Workspace, text: str) -> None:
@@ -95,7 +95,7 @@ class Opener:
         )
         label = printable(" ".join(text.split())[:60])
         _show_at_once(
-            workspace, Job(label, partial(read_pasted, text, label, FileOptions()), settings)
+            workspace, Source(label, partial(read_pasted, text, label, FileOptions()), settings)
         )
 
     def paste(self, workspace: Workspace, text: str) -> None:
@@ -106,7 +106,7 @@ class Opener:
         path = text.strip().strip("'\"")
         if len(path) < 4096 and os.path.exists(path):  # a file that was dropped on the terminal
             return workspace.ask("open", partial(self.open_file, workspace), path)
-        job = Job(
+        source = Source(
             _PASTED,
             partial(read_pasted, text, _PASTED, self._plain_options),
             self.settings,
@@ -115,11 +115,11 @@ class Opener:
         # The screen's process must never wait for a server.
         asks_server = isinstance(self.settings.leader_of, RpcLeaders)
         if len(text) > MAX_PASTE_AT_ONCE or (asks_server and not workspace.is_live):
-            return workspace.open(job)
+            return workspace.open(source)
         if asks_server:
-            job = replace(job, settings=replace(self.settings, leader_of=None))
+            source = replace(source, settings=replace(self.settings, leader_of=None))
         try:
-            return _show_at_once(workspace, job)
+            return _show_at_once(workspace, source)
         except InputError as error:
             if "--time-unit" in str(error) or "--column" in str(error):
                 example = "ms" if "--time-unit" in str(error) else "slot=NAME"
@@ -154,16 +154,16 @@ class Opener:
         )
 
 
-def _show_at_once(workspace: Workspace, job: Job) -> None:
+def _show_at_once(workspace: Workspace, source: Source) -> None:
     """A live capture goes on underneath: a stray paste must not end it."""
-    engine = job.engine()
-    closed = [each for batch in engine.batches(job.open()) for each in batch]
+    engine = source.engine()
+    closed = [each for batch in engine.batches(source.open()) for each in batch]
     notes = [notice.text for notice in engine.traffic().notices if notice.warning]
     fec_sets = [fec_set for _, some in closed for fec_set in some]
     if not fec_sets:
-        raise InputError(notes[0] if notes else f"{job.label}: holds no shreds")
+        raise InputError(notes[0] if notes else f"{source.label}: holds no shreds")
     if not workspace.is_live:
-        session, publisher = Session(job, speed=None), Publisher(engine)
+        session, publisher = Session(source, speed=None), Publisher(engine)
         session.apply(Update([*map(publisher.closed, closed)], engine.traffic(), ended=True))
         return workspace.show(session)
     if len(fec_sets) > MAX_SETS_OVERLAID:
@@ -171,10 +171,10 @@ def _show_at_once(workspace: Workspace, job: Job) -> None:
 
     @cache
     def lines(width: int) -> list[Line]:
-        drawn = paragraph(f"{job.label}; the capture goes on", width, "dim")
+        drawn = paragraph(f"{source.label}; the capture goes on", width, "dim")
         drawn += [line for note in notes for line in paragraph(note, width, "warning")]
         for fec_set in fec_sets[:MAX_SETS_OVERLAID]:
-            drawn += [*Detail(fec_set, job.settings.slow).lines(width), []]
+            drawn += [*Detail(fec_set, source.settings.slow).lines(width), []]
         return [*drawn, [(" ", "plain"), *legend()]]
 
-    return workspace.push(Pager(job.label, lines, glossary.SET))
+    return workspace.push(Pager(source.label, lines, glossary.SET))

@@ -17,7 +17,7 @@ from fecscope.tui.render.line import (
     side_by_side,
     wrapped,
 )
-from fecscope.tui.render.summary import traffic_lines
+from fecscope.tui.render.report import traffic_lines
 
 _KEY_COLUMN = 13
 _WIDEST, _TWO_COLUMNS = 100, 150
@@ -42,7 +42,7 @@ def help_lines(keys: list[Key], terms: Terms, width: int) -> list[Line]:
 
 def input_lines(session: Session, width: int) -> list[Line]:
     traffic, history, room = session.traffic, session.history, width - 2
-    lines = labelled_text("source", session.job.label, room) + traffic_lines(traffic, room)
+    lines = labelled_text("source", session.source.label, room) + traffic_lines(traffic, room)
     if undecided := traffic.packets - traffic.outcomes.total():
         text = f"{counted(undecided, 'packet')} in sets that have not closed yet"
         lines += labelled_text("open", text, room)

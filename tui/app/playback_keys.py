@@ -37,7 +37,7 @@ def playback_keys(workspace: Workspace, restart: Callable[[], None]) -> list[Key
                 Need.LOW,
             ),
         ]
-    if session.job.save_recent and workspace.ingest and not session.ended:
+    if session.source.save_recent and workspace.ingest and not session.ended:
         does = "write the last seconds of packets to a file"
         keys.append(Key(("w",), "w", does, workspace.ingest.save_recent))
     return keys

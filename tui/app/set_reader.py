@@ -40,7 +40,7 @@ class SetReader:
 
     def keep_up(self) -> None:
         """For a view that was shown once. A live history forgets, and healthy sets first."""
-        if self._session.job.endless and self._position is not None:
+        if self._session.source.endless and self._position is not None:
             self.catch_up()
 
     @property
@@ -50,7 +50,7 @@ class SetReader:
             return "counting…"
         if self.missed:
             return f"{counted(self.missed, 'set')} evicted uncounted"
-        if self._session.job.endless and not self._session.ended:
+        if self._session.source.endless and not self._session.ended:
             return "closed sets only"
         return ""
 
@@ -59,7 +59,7 @@ class SetReader:
         session = self._session
         if session.ended and session.now is None and not self.behind:
             return ""
-        if not session.job.endless:
+        if not session.source.endless:
             return "No whole set has been played yet."
-        linger = format_duration(session.job.settings.linger)
+        linger = format_duration(session.source.settings.linger)
         return f"A set is counted when it closes, {linger} after its last symbol (--linger)."

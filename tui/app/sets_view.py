@@ -88,7 +88,7 @@ class SetsView(View):
 
     def _list(self, width: int, height: int) -> list[Line]:
         listing, selection, now = self._listing, self._selection, self._session.now
-        columns = columns_for(width, leaders=self._session.job.settings.leader_of is not None)
+        columns = columns_for(width, leaders=self._session.source.settings.leader_of is not None)
         pinned = self._pinned(height - 1) if selection.following else []
         lines = [self._heading(columns)]
         lines += [set_line(row, now, columns, with_slot=True) for row in pinned]
@@ -131,7 +131,7 @@ class SetsView(View):
         if fec_set is None or not height:
             return []
         arriving, step = row.is_arriving(self._session.now), self._selection.step
-        detail = Detail(fec_set, self._session.job.settings.slow, arriving, step)
+        detail = Detail(fec_set, self._session.source.settings.slow, arriving, step)
         name_of = self._workspace.extensions.name_of
         stamp = (id(fec_set), row.id, arriving, step, width, height)
         return self._pane.get(stamp, lambda: pane_lines(detail, width, height, name_of))
@@ -194,7 +194,7 @@ class SetsView(View):
             selection.select(row)
         elif row:
             selection.move_to(1)
-        if self._filter and self._session.now is not None and not self._session.job.endless:
+        if self._filter and self._session.now is not None and not self._session.source.endless:
             total = sum(1 for _ in listing.all_rows())
             self._workspace.say(
                 f"{counted(total, 'match', 'matches')} in all; e shows the unplayed too"

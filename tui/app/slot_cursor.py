@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 
-from fecscope.core.analysis.forks import ForkState
+from fecscope.core.analysis.slots.forks import ForkState
 from fecscope.core.session.history import SlotEntry
 from fecscope.core.session.listing import Place
 from fecscope.core.session.row import Row

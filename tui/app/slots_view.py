@@ -1,13 +1,12 @@
 """A line a slot under its leader, and the answer to "is it me or the leader?"."""
 
-from fecscope.core.analysis.slot_table import PlacedSlot
+from fecscope.core.analysis.slots.table import PlacedSlot
 from fecscope.core.session.history import SlotEntry
 from fecscope.tui.app import glossary
 from fecscope.tui.app.slot_cursor import SlotCursorView
 from fecscope.tui.app.view import Key, twin
 from fecscope.tui.render.line import Line, filled, inset, paragraph, rule
-from fecscope.tui.render.slot_report import blame_text
-from fecscope.tui.render.slot_rows import SlotRows
+from fecscope.tui.render.slot_report import SlotRows, blame_text
 
 _ROOM_FOR_ONE_LINE = 150
 # How many sets are parsed for one frame, beside the selected slot's.

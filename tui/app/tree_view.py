@@ -5,9 +5,9 @@ from functools import partial
 from heapq import nsmallest
 from threading import Thread
 
-from fecscope.core.analysis.set_trace import SetTrace
+from fecscope.core.analysis.turbine.set_trace import SetTrace
 from fecscope.core.errors import InputError
-from fecscope.core.job import Job
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.units import counted
@@ -20,7 +20,7 @@ from fecscope.tui.render.line import Line, inset, paragraph, rule
 from fecscope.tui.render.set_trace import trace_head, trace_table
 
 # From an input, one of its sets and some sets near that one. It may block.
-Tracer = Callable[[Job, FecSet, list[FecSet]], SetTrace]
+Tracer = Callable[[Source, FecSet, list[FecSet]], SetTrace]
 
 _NEARBY_SLOTS, _NEARBY_SETS = 9, 4
 _LEAST_ROWS = 4
@@ -47,7 +47,7 @@ def _open(tracer: Tracer, workspace: Workspace) -> None:
     nearby = [other for row in nearest if (other := history.fec_set(row.id))]
     now = session.traffic.end if workspace.is_live else None
     arriving = now is not None and now - (fec_set.opened or 0) < ARRIVING
-    workspace.push(TreeView(fec_set, partial(tracer, session.job, fec_set, nearby), arriving))
+    workspace.push(TreeView(fec_set, partial(tracer, session.source, fec_set, nearby), arriving))
 
 
 class TreeView(View):

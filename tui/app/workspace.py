@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
 
-from fecscope.core.analysis.senders import NameOf
-from fecscope.core.job import Job
+from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.listing import Listing
 from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.app.view import Key, View
 from fecscope.tui.render.line import Role
@@ -60,7 +60,7 @@ class Workspace:
 
     @property
     def is_live(self) -> bool:
-        return self.session.job.endless and not self.session.ended
+        return self.session.source.endless and not self.session.ended
 
     def selected_set(self) -> FecSet | None:
         """The selected set with all that is known of it, whatever the instant shown."""
@@ -90,11 +90,11 @@ class Workspace:
         message = self._message
         return message[:2] if message and monotonic() < message[2] else None
 
-    def open(self, job: Job) -> None:
+    def open(self, source: Source) -> None:
         """Starts another input. The present one stays until the new one has given a packet."""
         self._abandon_opening()
-        self.opening = Session(job), Ingest(job)
-        self.say(f"opening {job.label}…")
+        self.opening = Session(source), Ingest(source)
+        self.say(f"opening {source.label}…")
 
     def show(self, session: Session, ingest: Ingest | None = None) -> None:
         """Replaces the input at once."""

@@ -14,8 +14,8 @@ from fecscope.core.units import printable
 from fecscope.tui.cli.options import file_option, sample, together
 
 if TYPE_CHECKING:
-    from fecscope.core.job import Job
     from fecscope.core.packets import Stream
+    from fecscope.core.source import Source
     from fecscope.core.sources.files.forms import FileOptions
     from fecscope.tui.app.opening import Opener
 
@@ -70,12 +70,12 @@ def file_input(given: dict[str, Any], *, tail: bool) -> tuple[str, "Callable[[],
     return label, partial(read_files, names, options), options.follow or any(map(is_pipe, names))
 
 
-def opener_for(job: "Job", given: dict[str, Any]) -> "Opener":
+def opener_for(source: "Source", given: dict[str, Any]) -> "Opener":
     """What opens further inputs on the screen. A sample's leaders sign nothing else."""
     from fecscope.tui.app.opening import Opener
 
-    settings = replace(job.settings, leader_of=None) if given.get("sample") else job.settings
-    return Opener(settings, job.local_ips, reading_options(given))
+    settings = replace(source.settings, leader_of=None) if given.get("sample") else source.settings
+    return Opener(settings, source.local_ips, reading_options(given))
 
 
 def reading_options(given: dict[str, Any], *, tail: bool = False) -> "FileOptions":

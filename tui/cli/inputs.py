@@ -1,4 +1,4 @@
-"""From a command's options to a job. Every command that reads packets takes the same ones."""
+"""From a command's options to a source. Every command that reads packets takes the same ones."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from fecscope.tui.cli.options import ADDRESS, counting_option, together
 from fecscope.tui.cli.tracking_options import settings_from, tracking_options
 
 if TYPE_CHECKING:
-    from fecscope.core.job import Job
+    from fecscope.core.source import Source
 
 reader_options = together(
     counting_option(
@@ -32,16 +32,16 @@ common_options = together(reader_options, tracking_options)
 input_options = together(file_options, live_options, common_options)
 
 
-def job_from(
+def source_from(
     given: dict[str, Any],
     *,
     keep_data: bool = False,
     on_screen: bool = False,
     live: bool = False,
     prefer_native: bool = False,
-) -> "Job":
+) -> "Source":
     """`given` holds the values of `input_options`. With `live`, no input means this host."""
-    from fecscope.core.job import Job
+    from fecscope.core.source import Source
 
     flags, duration = live_flags(given), given.get("duration")
     if names_files(given) and flags:
@@ -61,7 +61,7 @@ def job_from(
             live_options_from(given, keep_recent=on_screen, prefer_native=prefer_native)
         )
         label = capture.options.label
-        return Job(
+        return Source(
             label, capture.open, settings, local_ips, True, capture.save_recent, capture.stop
         )
     label, open_stream, endless = file_input(given, tail=on_screen)
@@ -70,8 +70,8 @@ def job_from(
             raise InputError(
                 "--duration is for a live capture, a pipe or --follow, not a whole file"
             )
-        return Job(label, open_stream, settings, local_ips)
+        return Source(label, open_stream, settings, local_ips)
     from fecscope.core.sources.files.reading import Limited
 
     limited = Limited(open_stream, duration)
-    return Job(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)
+    return Source(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)

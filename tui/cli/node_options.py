@@ -13,7 +13,7 @@ from fecscope.core.errors import InputError
 from fecscope.tui.cli.options import Whole, cluster_option, together
 
 if TYPE_CHECKING:
-    from fecscope.core.analysis.tree import Turbine
+    from fecscope.core.analysis.turbine.tree import Turbine
     from fecscope.core.cluster.nodes import NodeList
     from fecscope.core.simulate.routing import RoutedScenario
     from fecscope.core.track.settings import Settings
@@ -79,7 +79,7 @@ def sender_names(given: dict[str, Any]) -> Callable[[bytes], str | None]:
 
 def turbine_from(given: dict[str, Any], nodes: "NodeList | None" = None) -> tuple["Turbine", bytes]:
     """The cluster's trees, and the identity whose place in them is wanted. It may block."""
-    from fecscope.core.analysis.tree import FANOUT, ROUNDS, Turbine
+    from fecscope.core.analysis.turbine.tree import FANOUT, ROUNDS, Turbine
     from fecscope.core.wire.keys import to_base58
 
     sample = sample_cluster(given)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fecscope.core.cluster.node_server import completed
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.errors import InputError
-from fecscope.core.job import Job
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.cli.node_options import (
     nodes_from,
@@ -18,7 +18,7 @@ from fecscope.tui.cli.node_options import (
 )
 
 if TYPE_CHECKING:
-    from fecscope.core.analysis.set_trace import SetTrace
+    from fecscope.core.analysis.turbine.set_trace import SetTrace
     from fecscope.tui.app.view import Key
     from fecscope.tui.app.workspace import Workspace
 
@@ -60,14 +60,14 @@ class ScreenNodes:
         if self._rpc and self._to_ask:
             self._nodes, self._to_ask = completed(self._nodes, self._rpc), False
 
-    def _trace(self, job: Job, fec_set: FecSet, nearby: list[FecSet]) -> "SetTrace":
-        from fecscope.core.analysis.set_trace import trace_set
+    def _trace(self, source: Source, fec_set: FecSet, nearby: list[FecSet]) -> "SetTrace":
+        from fecscope.core.analysis.turbine.set_trace import trace_set
 
         with self._lock:
             self._ask()
             turbine, identity = turbine_from(self._given | {"slot": fec_set.slot}, self._nodes)
-            leader_of = tree_leaders(self._given, job.settings)
-            for _ in range(_LEADER_TRIES if self._rpc and job.endless else 0):
+            leader_of = tree_leaders(self._given, source.settings)
+            for _ in range(_LEADER_TRIES if self._rpc and source.endless else 0):
                 if leader_of(fec_set.slot):
                     break
                 time.sleep(_LEADER_PAUSE)

@@ -65,7 +65,7 @@ DURATION = Parsed("time", "units", "parse_duration")
 SIZE = Parsed("size", "units", "parse_size")
 SHARE = Parsed("share", "units", "parse_share")
 SHAPE = Parsed("k:m", "units", "parse_shape")
-SLOT = Parsed("slot", "cluster.slot_numbers", "parse_slot")
+SLOT = Parsed("slot", "cluster.schedule", "parse_slot")
 KEY = Parsed("key", "wire.keys", "parse_key")
 ADDRESS = Parsed("address", "addresses", "parse_address")
 ENDPOINT = Parsed("address:port", "addresses", "parse_endpoint")
@@ -105,7 +105,7 @@ decode_time = counting_option(
 feed = counting_option(
     "--feed",
     "feed_rules",
-    type=Parsed("name=match", "analysis.feed_rules", "parse_feed"),
+    type=Parsed("name=match", "analysis.feeds.rules", "parse_feed"),
     multiple=True,
     help="Name a feed by src:ADDRESS[/BITS], dst:ADDRESS[/BITS], port:N, iface:NAME or file:PATH, "
     "joined by commas. May repeat.",
@@ -113,6 +113,6 @@ feed = counting_option(
 slots = click.option(
     "--slot",
     "slots",
-    type=Parsed("slot[-slot]", "cluster.slot_numbers", "parse_slots"),
+    type=Parsed("slot[-slot]", "cluster.schedule", "parse_slots"),
     help="Only this slot, or this range of slots.",
 )

@@ -5,8 +5,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from fecscope.core.analysis.limits import State
-from fecscope.core.analysis.verdict import Verdict
+from fecscope.core.analysis.check import State, Verdict
 from fecscope.core.export.plugin_line import plugin_line
 from fecscope.tui.cli.printing import rendered
 

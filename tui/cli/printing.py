@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from fecscope.core.export.jsonl import json_lines
 from fecscope.core.export.output import open_output
 from fecscope.core.export.record import Record
+from fecscope.core.export.writing import json_lines
 from fecscope.core.units import printable
 from fecscope.tui.render.line import STYLES, Line, plain, to_ascii, wants_ascii, wrapped
 

@@ -46,9 +46,8 @@ routing_options = together(
 
 
 def routed_from(given: dict[str, Any], scenario: "Scenario") -> "RoutedScenario | None":
-    from fecscope.core.analysis.tree import FANOUT, ROUNDS, Turbine
-    from fecscope.core.simulate.cluster import synthetic_cluster
-    from fecscope.core.simulate.routing import RoutedScenario
+    from fecscope.core.analysis.turbine.tree import FANOUT, ROUNDS, Turbine
+    from fecscope.core.simulate.routing import RoutedScenario, synthetic_cluster
 
     if given["cluster"] and (given["nodes"] or given["identity"]):
         raise InputError("--cluster makes its own nodes and identity: drop --nodes and --identity")
@@ -76,8 +75,8 @@ def routed_from(given: dict[str, Any], scenario: "Scenario") -> "RoutedScenario 
 
 def write_nodes(routed: "RoutedScenario | None", path: str | None) -> str | None:
     """Saves the node list, and returns the options with which `relays` reads the traffic."""
-    from fecscope.core.analysis.tree import FANOUT, ROUNDS
-    from fecscope.core.cluster.node_table import node_table
+    from fecscope.core.analysis.turbine.tree import FANOUT, ROUNDS
+    from fecscope.core.cluster.node_files import node_table
     from fecscope.core.export.output import open_output
     from fecscope.core.wire.keys import to_base58
 

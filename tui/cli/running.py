@@ -1,4 +1,4 @@
-"""Runs a job for a command that prints: progress, warnings, and a fault after the results."""
+"""Runs a source for a command that prints: progress, warnings, and a fault after the results."""
 
 import signal
 import sys
@@ -8,11 +8,11 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Any
 
-from fecscope.core.analysis.slot_choice import SlotChoice
-from fecscope.core.analysis.summary import Summary
+from fecscope.core.analysis.slots.choice import SlotChoice
+from fecscope.core.analysis.totals import Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
-from fecscope.core.job import Job
+from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.tuning import tune_process
 from fecscope.tui.cli.printing import warn
@@ -22,36 +22,36 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Run:
-    """Use as `with Run(job) as run`: take `run.sets()`, and print the results inside the block.
+    """Use as `with Run(source) as run`: take `run.sets()`, and print the results inside the block.
 
     If the input fails part of the way, `fec_sets` simply ends, so nothing already read is lost, and
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
-    def __init__(self, job: Job, slots: range | None = None, *, warns: bool = True) -> None:
+    def __init__(self, source: Source, slots: range | None = None, *, warns: bool = True) -> None:
         """Only the sets of `slots` are given. Without `warns`, the caller tells of warnings."""
         tune_process()
-        self.job = job
+        self.source = source
         self.choice = SlotChoice(slots) if slots else None
-        self.label = f"{job.label}, {self.choice.name}" if self.choice else job.label
-        self.summary = Summary(job.settings.slow)
+        self.label = f"{source.label}, {self.choice.name}" if self.choice else source.label
+        self.summary = Summary(source.settings.slow)
         self._warns = warns
-        self.engine = job.engine()
+        self.engine = source.engine()
         self.fault: InputError | None = None
         self._progress_at = time.monotonic() + _PROGRESS_AFTER
         self._progress_shown = False
         self._handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> "Run":
-        if self.job.stop:
+        if self.source.stop:
             self._handlers = {number: signal.signal(number, self._stop) for number in _STOP_SIGNALS}
         return self
 
     def _stop(self, *_: object) -> None:
         """The first signal ends an endless input, so that its results print. A second ends us."""
         self._restore_signals()
-        if self.job.stop:
-            self.job.stop()
+        if self.source.stop:
+            self.source.stop()
 
     def _restore_signals(self) -> None:
         while self._handlers:
@@ -87,7 +87,7 @@ class Run:
     def batches_of_every_slot(self) -> Iterator[list[FecSet]]:
         shows_progress = sys.stderr.isatty()
         try:
-            for batch in self.engine.batches(self.job.open()):
+            for batch in self.engine.batches(self.source.open()):
                 if batch and sys.stdout.isatty():
                     self._clear_progress()
                 yield [fec_set for _, fec_sets in batch for fec_set in fec_sets]
@@ -109,7 +109,7 @@ class Run:
     def _show_progress(self) -> None:
         traffic = self.traffic()
         share = "" if traffic.progress is None else f"{traffic.progress:4.0%}  "
-        hint = "; Ctrl-C ends the input" if self.job.stop else ""
+        hint = "; Ctrl-C ends the input" if self.source.stop else ""
         sys.stderr.write(f"\r{share}{traffic.packets:,} packets read{hint}\x1b[K")
         sys.stderr.flush()
         self._progress_at = time.monotonic() + _PROGRESS_EVERY

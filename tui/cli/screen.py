@@ -1,4 +1,4 @@
-"""Opens the terminal UI on a job, with every view and key that the options call for."""
+"""Opens the terminal UI on a source, with every view and key that the options call for."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from fecscope.tui.cli.output_options import SETS_LISTED
 from fecscope.tui.cli.tracking_options import root_option
 
 if TYPE_CHECKING:
-    from fecscope.core.job import Job
+    from fecscope.core.source import Source
     from fecscope.tui.app.workspace import Extensions
     from fecscope.tui.cli.node_screen import ScreenNodes
 
@@ -22,7 +22,7 @@ screen_options = together(ascii_only, feed, root_option, tree_options)
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 
 
-def extensions_for(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
+def extensions_for(source: "Source", given: dict[str, Any], nodes: "ScreenNodes") -> "Extensions":
     from fecscope.tui.app.conflict_view import conflict_keys
     from fecscope.tui.app.deadline_view import DeadlineView
     from fecscope.tui.app.exporting import export_keys
@@ -31,7 +31,7 @@ def extensions_for(job: "Job", given: dict[str, Any], nodes: "ScreenNodes") -> "
     from fecscope.tui.app.slots_view import SlotsView
     from fecscope.tui.app.workspace import Extensions
 
-    opener = opener_for(job, given)
+    opener = opener_for(source, given)
     return Extensions(
         views=(
             SlotsView,
@@ -50,10 +50,10 @@ def has_terminal() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
+def show(source: "Source", given: dict[str, Any], speed: float | None = 1) -> None:
     """`given` holds the values of `screen_options`. With no terminal, prints the text report."""
     if not has_terminal():
-        return _print_report(job, given["ascii_only"])
+        return _print_report(source, given["ascii_only"])
     from fecscope.core.session.ingest import Ingest
     from fecscope.core.tuning import tune_screen
     from fecscope.tui.cli.node_screen import ScreenNodes
@@ -61,7 +61,7 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
     tune_screen()
     nodes = ScreenNodes(given)  # before the keyboard replaces standard input
     keyboard = _open_keyboard()
-    ingest = Ingest(job)  # it starts up while Textual is being imported
+    ingest = Ingest(source)  # it starts up while Textual is being imported
     try:
         os.dup2(keyboard, 0)
         if not sys.stderr.isatty():
@@ -74,11 +74,13 @@ def show(job: "Job", given: dict[str, Any], speed: float | None = 1) -> None:
         from fecscope.tui.app.workspace import Workspace
         from fecscope.tui.render.line import wants_ascii
 
-        session = Session(job, speed)
-        workspace = Workspace(session, ingest, extensions_for(job, given, nodes))
+        session = Session(source, speed)
+        workspace = Workspace(session, ingest, extensions_for(source, given, nodes))
         # A live source that fails stays on screen, with the way to mend it.
         app = FecscopeApp(
-            workspace, ascii_only=given["ascii_only"] or wants_ascii(), strict=not job.save_recent
+            workspace,
+            ascii_only=given["ascii_only"] or wants_ascii(),
+            strict=not source.save_recent,
         )
         ended_by = run_on_terminal(app)
         workspace.close()
@@ -101,10 +103,10 @@ def _open_keyboard() -> int:
         return os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
 
 
-def _print_report(job: "Job", ascii_only: bool) -> None:
+def _print_report(source: "Source", ascii_only: bool) -> None:
     from fecscope.tui.cli.printing import Output
     from fecscope.tui.cli.running import Run
     from fecscope.tui.cli.text_report import text_report
 
-    with Run(job, warns=False) as run, Output(ascii_only=ascii_only).open() as printer:
+    with Run(source, warns=False) as run, Output(ascii_only=ascii_only).open() as printer:
         printer.lines(text_report(run, printer.width, SETS_LISTED))

@@ -5,13 +5,13 @@ import time
 from contextlib import ExitStack, suppress
 
 from fecscope.core.addresses import Endpoint
-from fecscope.core.analysis.feed_rules import FeedRule
+from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.errors import InputError
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import serving
 from fecscope.core.export.record_stream import RecordStream
-from fecscope.core.job import Job
 from fecscope.core.packets import Notice
+from fecscope.core.source import Source
 from fecscope.core.units import counted, printable
 from fecscope.tui.cli.running import Run
 
@@ -46,25 +46,29 @@ class Log:
 
 
 def serve(
-    job: Job, endpoint: Endpoint | None, rules: tuple[FeedRule, ...], path: str | None, host: str
+    source: Source,
+    endpoint: Endpoint | None,
+    rules: tuple[FeedRule, ...],
+    path: str | None,
+    host: str,
 ) -> None:
     """Runs until the input ends or a signal ends it. `path` is where the records go."""
     records = None
     with ExitStack() as stack:
         if path is not None:
-            records = RecordStream(path, host, job.settings.identity, may_drop=job.endless)
-        run = stack.enter_context(Run(job, warns=not job.endless))
+            records = RecordStream(path, host, source.settings.identity, may_drop=source.endless)
+        run = stack.enter_context(Run(source, warns=not source.endless))
         if records:
             stack.callback(records.close)
         metrics = Metrics(rules, records)
         if endpoint:
             stack.enter_context(serving(metrics, endpoint))
         where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
-        _pump(run, metrics, records, Notice("serve", job.label + where, warning=False))
+        _pump(run, metrics, records, Notice("serve", source.label + where, warning=False))
     if records and records.dropped and not records.reader_left:
         lost = f"{counted(records.dropped, 'record')} not written"
         lost += f": {records.trouble}" if records.trouble else ""
-        if not job.endless:
+        if not source.endless:
             raise InputError(lost)
         _say(f"warning: {lost}")
 
@@ -81,7 +85,7 @@ def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: No
         if (now := time.monotonic()) >= due:
             due = now + _PUBLISH_EVERY
             metrics.traffic = traffic = run.traffic()
-            if run.job.endless:
+            if run.source.endless:
                 dropping = records.trouble if records else ""
                 trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)
                 log.update([greeting, *traffic.notices, *trouble], now)

@@ -4,10 +4,10 @@ import sys
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from fecscope.core.analysis.leader_windows import compare_windows
-from fecscope.core.analysis.senders import NameOf
-from fecscope.core.analysis.slot_digest import SlotDigest
-from fecscope.core.analysis.slot_table import (
+from fecscope.core.analysis.feeds.senders import NameOf
+from fecscope.core.analysis.slots.leader_windows import compare_windows
+from fecscope.core.analysis.slots.summary import SlotDigest
+from fecscope.core.analysis.slots.table import (
     HELD_FOR_ENDLESS,
     HELD_FOR_FILES,
     PlacedSlot,
@@ -24,7 +24,7 @@ from fecscope.tui.cli.running import Run
 from fecscope.tui.render import slot_report
 from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
-from fecscope.tui.render.summary import caveats
+from fecscope.tui.render.report import caveats
 
 MAX_DRAWN_CONFLICTS = 10
 # Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
@@ -35,8 +35,8 @@ _MAX_KNOWN_CONFLICTS = 4096
 class SlotRun:
     def __init__(self, run: Run, evidence: str | None) -> None:
         self._run, self._evidence = run, evidence
-        held = HELD_FOR_ENDLESS if run.job.endless else HELD_FOR_FILES
-        self._table = SlotTable(run.job.settings.slow, held)
+        held = HELD_FOR_ENDLESS if run.source.endless else HELD_FOR_FILES
+        self._table = SlotTable(run.source.settings.slow, held)
         self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
         self._conflicts: Counter[str | None] = Counter()
         self._strays: Counter[str] = Counter()
@@ -127,7 +127,7 @@ class SlotRun:
             notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
         if other := strays.total() - forged:
             notes.append(f"left out as stray, lone or of another version: {counted(other, 'set')}")
-        if unchecked and not self._run.job.settings.leader_of:
+        if unchecked and not self._run.source.settings.leader_of:
             notes.append("signatures were not checked: give --rpc, --schedule or --leader")
         elif unchecked:
             notes.append(f"the signer of {counted(unchecked, 'set')} could not be checked")

@@ -14,7 +14,7 @@ def described_lines(fec_set: FecSet, slow: int, width: int) -> list[Line]:
 
 def text_report(run: Run, width: int, limit: int, *, every: bool = False) -> list[Line]:
     """Draws up to `limit` sets: the problems, or with `every` all of them."""
-    slow = run.job.settings.slow
+    slow = run.source.settings.slow
     drawn: list[FecSet] = []
     wanted = 0
     for fec_set in run.fec_sets():

@@ -10,8 +10,8 @@ from fecscope.tui.cli.live_inputs import live_flags
 from fecscope.tui.cli.options import SHAPE, SHARE, Whole, together
 
 if TYPE_CHECKING:
-    from fecscope.core.analysis.loss import Loss
-    from fecscope.core.analysis.what_if import WhatIf
+    from fecscope.core.analysis.loss.measured import Loss
+    from fecscope.core.analysis.loss.model import WhatIf
 
 _BLOCK_SHREDS = 800
 
@@ -68,8 +68,7 @@ def check_question(given: dict[str, Any]) -> bool:
 
 def question_from(given: dict[str, Any], measured: "Loss | None") -> "WhatIf | None":
     """None if nothing was asked, or there is no loss rate to go by."""
-    from fecscope.core.analysis.loss_model import FIXED_SHAPE
-    from fecscope.core.analysis.what_if import WhatIf
+    from fecscope.core.analysis.loss.model import FIXED_SHAPE, WhatIf
     from fecscope.tui.cli.printing import warn
 
     if not _asks(given):

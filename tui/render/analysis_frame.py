@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fecscope.core.analysis.blind_spots import BlindSpots
 from fecscope.core.analysis.splits import Periods
-from fecscope.core.analysis.summary import Summary
+from fecscope.core.analysis.totals import BlindSpots, Summary
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import words
 from fecscope.tui.render.line import Line, cropped, flowed, rule, wrapped
 from fecscope.tui.render.plots import spark_axis
-from fecscope.tui.render.summary import caveats
+from fecscope.tui.render.report import caveats
 
 MOST_ROWS = 10
 _WIDE_ENOUGH_FOR_KEYS = 100

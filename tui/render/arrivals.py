@@ -1,6 +1,6 @@
 """A set's packets as a table, with the deciding one marked."""
 
-from fecscope.core.analysis.senders import NameOf
+from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import outcomes

@@ -4,7 +4,7 @@ from fecscope.core.checkup import Checkup
 from fecscope.core.sources.live.diagnosis import SILENCE_TOPIC
 from fecscope.core.units import SECOND, counted, format_duration, printable
 from fecscope.tui.render.line import Line, Role, flowed, labelled, labelled_text
-from fecscope.tui.render.summary import drops_text, endpoints_text
+from fecscope.tui.render.report import drops_text, endpoints_text
 
 _INDENT = 15
 

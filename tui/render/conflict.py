@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fecscope.core.analysis.senders import NameOf
+from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.track.fec_set import Conflict, FecSet
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.keys import to_base58

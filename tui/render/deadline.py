@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from heapq import nlargest
 
-from fecscope.core.analysis.curve import Curve, Trade, Waits
-from fecscope.core.analysis.deadline import Deadlines, Measure
-from fecscope.core.analysis.log_scale import LogScale
+from fecscope.core.analysis.deadline.curve import Curve, LogScale, Trade, Waits
+from fecscope.core.analysis.deadline.waits import Deadlines, Measure
 from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration, format_share
 from fecscope.tui.render import analysis_frame as frame
 from fecscope.tui.render import plots

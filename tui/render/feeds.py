@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.distribution import Distribution
-from fecscope.core.analysis.feeds import Feed, Feeds
-from fecscope.core.analysis.senders import NameOf, Sender
+from fecscope.core.analysis.feeds.contribution import Feed, Feeds
+from fecscope.core.analysis.feeds.senders import NameOf, Sender
 from fecscope.core.packets import address_text
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.render.analysis_frame import count_text, section

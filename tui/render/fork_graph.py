@@ -3,13 +3,12 @@
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
-from fecscope.core.analysis.forks import ForkState
-from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.analysis.slots.forks import ForkState
+from fecscope.core.analysis.slots.summary import SlotDigest
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.line import Line, cropped, joined, width_of
-from fecscope.tui.render.slot_strip import strip
-from fecscope.tui.render.slot_words import FORK_ROLES, alerts, skipped_text, state_text
+from fecscope.tui.render.slot_words import FORK_ROLES, alerts, skipped_text, state_text, strip
 from fecscope.tui.render.words import short_key
 
 # A fork that finds no free lane is drawn without its edge.

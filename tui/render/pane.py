@@ -1,6 +1,6 @@
 """The lower pane: one set in a fixed height, with its arrivals beside it if there is room."""
 
-from fecscope.core.analysis.senders import NameOf
+from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.tui.render.arrivals import arrival_lines
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend

@@ -1,10 +1,9 @@
 """The text of `fecscope relays`: whether the stakes fit, and only then who failed."""
 
-from fecscope.core.analysis.placement import EXACT_SOURCES
-from fecscope.core.analysis.provenance import FEWEST_TESTED, Fit
-from fecscope.core.analysis.relay_ranking import Account
-from fecscope.core.analysis.relay_sample import LeftOut
-from fecscope.core.analysis.relays import RelayReport
+from fecscope.core.analysis.turbine.provenance import FEWEST_TESTED, Fit
+from fecscope.core.analysis.turbine.ranking import Account
+from fecscope.core.analysis.turbine.relays import LeftOut, RelayReport
+from fecscope.core.analysis.turbine.tree import EXACT_SOURCES
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.tui.render.line import (
     LABEL_WIDTH,
@@ -16,9 +15,8 @@ from fecscope.tui.render.line import (
     labelled_text,
     wrapped,
 )
-from fecscope.tui.render.node_columns import node_columns
 from fecscope.tui.render.table import Column, table
-from fecscope.tui.render.tree import layer_name, odds_lines
+from fecscope.tui.render.tree import layer_name, node_columns, odds_lines
 
 _LEFT_OUT_WORDS: dict[LeftOut, str] = {
     "stray": "stray",

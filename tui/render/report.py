@@ -1,20 +1,152 @@
 """The text report: a summary, then the sets that need attention."""
 
-from fecscope.core.analysis.summary import Summary
-from fecscope.core.engine.traffic import Traffic
-from fecscope.core.track.fec_set import FecSet
+from fecscope.core.analysis.totals import Summary
+from fecscope.core.engine.traffic import OUTCOMES, Traffic
+from fecscope.core.track.fec_set import NEVER_RECOVERED, STATUSES, FecSet
 from fecscope.core.track.witness import pair_key
-from fecscope.core.units import counted
+from fecscope.core.units import counted, format_duration, format_share
 from fecscope.tui.render import words
 from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
 from fecscope.tui.render.line import (
+    LABEL_WIDTH,
     Line,
+    Role,
+    figure,
+    labelled_parts,
     labelled_text,
     wrapped,
 )
-from fecscope.tui.render.summary import caveats, summary_lines, traffic_lines
+
+_LARGE_STRAY_SHARE = 0.1
+_MOST_ENDPOINTS = 6
+
+
+def _count(count: int, name: str, role: Role = "plain") -> Line:
+    return [(f"{count:,} {name}", role)] if count else []
+
+
+def endpoints_text(endpoints: list[tuple[str, int | None]]) -> str:
+    """`eth0 :8002 :8008`, or nothing where the input has no addresses."""
+    ports: dict[str, list[str]] = {}
+    for interface, port in endpoints[:_MOST_ENDPOINTS]:
+        ports.setdefault(interface, []).extend([] if port is None else [f":{port}"])
+    text = ", ".join(" ".join([name, *each]).strip() for name, each in ports.items())
+    return text + (" …" if len(endpoints) > _MOST_ENDPOINTS else "")
+
+
+def drops_text(traffic: Traffic) -> str:
+    return "unknown" if traffic.drops is None else f"{traffic.drops:,}"
+
+
+def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
+    """Every packet's outcome, and what is known of the capture."""
+    room = width - LABEL_WIDTH
+    outcomes: list[Line] = [[(f"{traffic.packets:,} read", "title")]]
+    for outcome in OUTCOMES:
+        reasons = [
+            f"{why} {n:,}" for (of, why), n in traffic.reasons.most_common() if of == outcome
+        ]
+        text = outcome + (f" ({', '.join(reasons)})" if reasons else "")
+        if traffic.outcomes[outcome]:
+            outcomes += wrapped(f"{traffic.outcomes[outcome]:,} {text}", room)
+
+    when = f"{format_duration(traffic.duration)} from {words.clock_time(traffic.start, date=True)}"
+    endpoints = endpoints_text(traffic.endpoints)
+    capture: list[Line] = [
+        [("no times" if traffic.start is None else when, "plain")],
+        [(f"shreds on {endpoints}", "plain")] if endpoints else [],
+        [(f"drops {drops_text(traffic)}", "warning" if traffic.drops else "plain")],
+    ]
+    lines = labelled_parts("packets", outcomes, width)
+    lines += labelled_parts("capture", capture, width)
+    if traffic.shreds:
+        lines += labelled_text("direction", traffic.direction, width)
+    evicted = [_count(count, name.replace("_", " ")) for name, (_, count) in traffic.tables.items()]
+    return lines + labelled_parts("evicted", evicted, width)
+
+
+def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
+    never, waits, margins, spots = (
+        summary.never_recovered, summary.waits, summary.margins, summary.blind_spots,
+    )  # fmt: skip
+    statuses = [
+        _count(
+            summary.statuses[status], status, "problem" if status in NEVER_RECOVERED else "plain"
+        )
+        for status in STATUSES
+    ]
+    share = f"{never:,} ({format_share(never, summary.sets)})" if summary.sets else "0"
+    wait: list[Line] = [[("unknown", "dim")]]
+    if waits.count:
+        wait = [figure(f"p{p}", format_duration(waits.percentile(p))) for p in (50, 90, 99)]
+        wait.append(figure("max", format_duration(waits.maximum)))
+        wait.append(
+            [(f"over {counted(waits.count, 'set')}{'' if waits.exact else ', within 1%'}", "dim")]
+        )
+    sections: dict[str, list[Line]] = {
+        "sets": [
+            [(f"{counted(summary.sets, 'set')} in {counted(spots.slots, 'slot')}", "title")],
+            *statuses,
+        ],
+        "wait": [*wait, figure("never recovered", share, "problem" if never else "title")],
+        "margin": [
+            figure("min", words.signed(margins.at_rank(1))),
+            figure("median", words.signed(margins.percentile(50))),
+            [("without repair", "dim")],
+        ] if margins.count else [],
+        "also": [
+            _count(summary.problem_kinds[kind], text, "warning")
+            for kind, text in words.PROBLEM_WORDS.items()
+        ],
+        "integrity": [
+            _count(summary.integrity["ok"], "consistent"),
+            _count(summary.integrity["failed"], "failed", "problem"),
+            _count(summary.integrity["unchecked"], "not checked"),
+        ],
+        "signatures": [
+            _count(summary.signatures["ok"], "signed by the leader"),
+            _count(summary.signatures["failed"], "failed", "problem"),
+            _count(summary.signatures["unchecked"], "not checked (--rpc, --schedule or --leader)"),
+        ],
+        "left out": [
+            _count(summary.cut, "cut by the capture's edges"),
+            _count(summary.stray, "stray"),
+        ],
+        "never seen": [
+            [(counted(spots.ends_never_seen, "slot end"), "plain")],
+            [(counted(spots.parents_never_seen, "parent slot"), "plain")],
+            [(f"longest silence {format_duration(traffic.longest_silence)}", "plain")],
+        ],
+    }  # fmt: skip
+    return [line for name, parts in sections.items() for line in labelled_parts(name, parts, width)]
+
+
+def caveats(summary: Summary, traffic: Traffic) -> list[str]:
+    """Reasons to doubt the figures."""
+    found = [notice.text for notice in traffic.notices]
+    if not traffic.shreds:
+        found.append("no shreds were found" if traffic.packets else "no packets were read")
+    elif traffic.too_short:
+        found.append(words.TOO_SHORT)
+    if traffic.wholly_suspect:
+        found.append(
+            f"the capture dropped {counted(traffic.drops or 0, 'packet')} at unknown times, "
+            "so any loss shown may be its own"
+        )
+    elif summary.suspect:
+        found.append(
+            f"the capture dropped packets or lagged during {counted(summary.suspect, 'set')}, "
+            "so their loss may be its own"
+        )
+    fec_sets = summary.stray + summary.sets + summary.cut
+    if summary.stray > _LARGE_STRAY_SHARE * fec_sets:
+        found.append(
+            f"{format_share(summary.stray, fec_sets)} of sets are stray: forged, "
+            "or from another cluster or leader"
+        )
+    return found
 
 
 def report_lines(

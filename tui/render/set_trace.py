@@ -3,9 +3,9 @@
 from collections import Counter
 from itertools import zip_longest
 
-from fecscope.core.analysis.provenance import Origin, Sighting, origin_of
-from fecscope.core.analysis.set_trace import SetTrace
-from fecscope.core.analysis.tree import Route
+from fecscope.core.analysis.turbine.provenance import Origin, Sighting, origin_of
+from fecscope.core.analysis.turbine.set_trace import SetTrace
+from fecscope.core.analysis.turbine.tree import Route
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.packets import address_text
 from fecscope.core.units import format_duration
@@ -19,10 +19,9 @@ from fecscope.tui.render.line import (
     labelled,
     labelled_text,
 )
-from fecscope.tui.render.node_columns import node_columns, short_name
 from fecscope.tui.render.relays import fit_verdict
 from fecscope.tui.render.table import Column, table
-from fecscope.tui.render.tree import odds_lines
+from fecscope.tui.render.tree import node_columns, odds_lines, short_name
 
 _SENDER_FORMS: dict[Origin | None, Span] = {
     "parent": ("■ {}", "calm"),

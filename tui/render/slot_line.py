@@ -2,18 +2,17 @@
 
 from collections import Counter
 
-from fecscope.core.analysis.forks import ForkState
-from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.analysis.slots.forks import ForkState
+from fecscope.core.analysis.slots.summary import SlotDigest
 from fecscope.core.session.history import STRAYS
 from fecscope.core.session.listing import Item
-from fecscope.core.session.slot_board import SlotBoard
-from fecscope.core.session.slot_row import SlotRow
+from fecscope.core.session.slot_board import SlotBoard, SlotRow
 from fecscope.core.track.fec_set import NEVER_RECOVERED
 from fecscope.core.units import counted, format_duration
 from fecscope.tui.render import slot_words, words
 from fecscope.tui.render.columns import Columns, badge
 from fecscope.tui.render.line import Line, padded, spread
-from fecscope.tui.render.slot_strip import strip
+from fecscope.tui.render.slot_words import strip
 
 
 def slot_line(item: Item, columns: Columns, board: SlotBoard) -> Line:

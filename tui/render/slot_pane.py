@@ -1,7 +1,7 @@
 """Everything about one slot, below a list of them."""
 
-from fecscope.core.analysis.forks import ForkState
-from fecscope.core.analysis.slot_digest import SlotDigest
+from fecscope.core.analysis.slots.forks import ForkState
+from fecscope.core.analysis.slots.summary import SlotDigest
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import slot_words
@@ -16,7 +16,7 @@ from fecscope.tui.render.line import (
     labelled,
     rule,
 )
-from fecscope.tui.render.slot_strip import strip_legend
+from fecscope.tui.render.slot_words import strip_legend
 
 PANE_HEIGHT = 7
 _INDENT = 10

@@ -5,7 +5,7 @@ from fecscope.core.session.usage import Usage
 from fecscope.core.units import SECOND, format_duration
 from fecscope.tui.render import words
 from fecscope.tui.render.line import Line, Span, cropped, joined, quiet_figure, width_of
-from fecscope.tui.render.summary import drops_text, endpoints_text
+from fecscope.tui.render.report import drops_text, endpoints_text
 
 _WIDE = 110
 _WORRYING = SECOND
@@ -20,11 +20,11 @@ def _state(session: Session) -> Span:
     playback = session.playback
     if session.failure:
         return "STOPPED", "problem"
-    if session.ended and (session.now is None or session.job.endless):
+    if session.ended and (session.now is None or session.source.endless):
         return "END", "key"
     if playback.paused:
         return "PAUSED", "warning"
-    if session.job.endless:
+    if session.source.endless:
         return "LIVE", "key"
     return ("READING" if session.now is None else f"PLAY {playback.speed:g}×"), "key"
 
@@ -74,18 +74,18 @@ def _replay_figures(session: Session) -> list[Line]:
 def status_line(session: Session, usage: Usage, width: int) -> Line:
     """The source's name gives way first, so that the figures are always in view."""
     roomy = width >= _WIDE
-    source = session.job.label
-    if session.job.endless:
-        source = endpoints_text(session.traffic.endpoints) or source
+    label = session.source.label
+    if session.source.endless:
+        label = endpoints_text(session.traffic.endpoints) or label
         figures = _live_figures(session, usage, roomy)
     else:
         figures = _replay_figures(session)
     if roomy and session.now is not None:
         figures.append([(f"{words.clock_time(session.now)[:8]} UTC", "dim")])
-    right = joined(figures, "  " if width >= 90 or not session.job.endless else " ")
+    right = joined(figures, "  " if width >= 90 or not session.source.endless else " ")
     left: Line = [(" ", "plain"), _state(session), (" ", "plain")]
-    if roomy or not session.job.endless:
+    if roomy or not session.source.endless:
         left = [(" fecscope ", "title"), *left, (" ", "plain")]
     room = max(1, width - width_of(left) - width_of(right) - 2)
-    name = cropped([(source, "plain")], room)
+    name = cropped([(label, "plain")], room)
     return [*left, *name, (" " * (room - width_of(name) + 1), "plain"), *right]

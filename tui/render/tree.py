@@ -1,22 +1,40 @@
 """One shred's way from its leader, through us, to our children; and the odds of each layer."""
 
-from fecscope.core.analysis.loss_model import format_chance
-from fecscope.core.analysis.placement import Placement
-from fecscope.core.analysis.stake_odds import Depths, Outlook
-from fecscope.core.analysis.tree import Turbine
+from fecscope.core.analysis.loss.model import format_chance
+from fecscope.core.analysis.turbine.stake_odds import Depths, Outlook
+from fecscope.core.analysis.turbine.tree import Placement, Turbine
+from fecscope.core.cluster.nodes import NodeList
+from fecscope.core.packets import address_text
 from fecscope.core.units import counted, format_share
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.line import (
     LABEL_WIDTH,
     Line,
     Span,
+    clipped,
     flowed,
     labelled,
     labelled_text,
     wrapped,
 )
-from fecscope.tui.render.node_columns import node_columns
 from fecscope.tui.render.table import Column, table
+
+_NAME_WIDTH = 22
+
+
+def short_name(name: str) -> str:
+    return clipped(name, _NAME_WIDTH)
+
+
+def node_columns(keys: list[bytes], nodes: NodeList, heading: str) -> list[Column]:
+    """Name, address and key. Where there is room for no key, the name is at least its start."""
+    addresses = [address_text(nodes.address_of(key) or b"") or "" for key in keys]
+    return [
+        Column(heading, [short_name(nodes.name_of(key)) for key in keys]),
+        Column("address", addresses, spare=2),
+        Column("key", [(to_base58(key), "dim") for key in keys], spare=9),
+    ]
+
 
 _LAMPORTS_IN_SOL = 10**9
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import pytest
 
-from fecscope.core.export.csv_text import csv_header, csv_lines
 from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.record import record_of
+from fecscope.core.export.writing import csv_header, csv_lines
 from fecscope.core.sources.files.captures import parser_for, read_capture
 from fecscope.core.sources.files.pcapng_blocks import is_pcapng
 from fecscope.core.sources.frames import Interface

@@ -5,12 +5,12 @@ import click
 
 from fecscope.tui.cli.file_inputs import names_files
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.options import Function, Parsed
 
 _LOOK = 10 * 10**9
-_SHARES = Parsed("warn,crit", "analysis.limits", "parse_share_limit")
-_TIMES = Parsed("warn,crit", "analysis.limits", "parse_time_limit")
+_SHARES = Parsed("warn,crit", "analysis.check", "parse_share_limit")
+_TIMES = Parsed("warn,crit", "analysis.check", "parse_time_limit")
 
 
 def _limit(name: str, kind: Parsed, default: str, meaning: str) -> Callable[[Function], Function]:
@@ -37,8 +37,7 @@ def command(**given: Any) -> NoReturn:
     Exit 3 (unknown) for bad usage, unreadable input, nothing to count, a look under 2 s, or a
     capture that dropped. A limit, or either of its levels, may be 'off'.
     """
-    from fecscope.core.analysis.limits import Limits
-    from fecscope.core.analysis.verdict import Check
+    from fecscope.core.analysis.check import Check, Limits
     from fecscope.tui.cli.plugin import conclude
     from fecscope.tui.cli.printing import warn
     from fecscope.tui.cli.running import Run
@@ -47,7 +46,7 @@ def command(**given: Any) -> NoReturn:
     if (live or given["follow"]) and given["duration"] is None:
         given["duration"] = _LOOK
     check = Check(Limits(*(given[f"max_{name}"] for name in Limits._fields)))
-    with Run(job_from(given, live=True, prefer_native=True), warns=False) as run:
+    with Run(source_from(given, live=True, prefer_native=True), warns=False) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
     verdict = check.verdict(run.traffic(), live=live)

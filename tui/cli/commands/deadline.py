@@ -4,7 +4,7 @@ import click
 
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.output_options import (
     ANALYSIS_FORMATS,
     output_options,
@@ -55,19 +55,18 @@ def command(
 
     Sets that never recover count against coverage.
     """
-    from fecscope.core.analysis.deadline import USUAL_TARGETS, Measure
+    from fecscope.core.analysis.deadline.waits import USUAL_TARGETS, DeadlinesWithSlots, Measure
     from fecscope.core.analysis.distribution import exact_limit
-    from fecscope.core.analysis.slot_deadline import DeadlinesWithSlots
     from fecscope.core.export.context import context_record
     from fecscope.core.export.deadline import deadline_record
     from fecscope.tui.cli.running import Run
     from fecscope.tui.render.analysis_frame import framed, heading
     from fecscope.tui.render.deadline import deadline_lines
 
-    job = job_from(given)
-    deadlines = DeadlinesWithSlots(exact_limit(endless=job.endless))
+    source = source_from(given)
+    deadlines = DeadlinesWithSlots(exact_limit(endless=source.endless))
     asked = (deadlines, Measure(until, repair=not no_repair), waits, targets or USUAL_TARGETS)
-    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         for fec_set in run.fec_sets():
             deadlines.add(fec_set)
         deadlines.finish()

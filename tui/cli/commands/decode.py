@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING, Any
 
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.output_options import (
     output_options,
 )
@@ -29,8 +29,8 @@ def command(output: "Output", **given: Any) -> None:
     from fecscope.core.export.writing import open_records
     from fecscope.tui.cli.running import Run
 
-    with Run(job_from(given | {"no_decode": True})) as run:
-        rows, prompt = HeaderRows(run.engine), run.job.endless
+    with Run(source_from(given | {"no_decode": True})) as run:
+        rows, prompt = HeaderRows(run.engine), run.source.endless
         with open_records(output.path, output.format, HEADER_FIELDS, prompt=prompt) as write:
             for _ in run.batches():
                 write(rows.take())

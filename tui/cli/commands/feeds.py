@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.node_options import nodes_option, sender_names
 from fecscope.tui.cli.output_options import (
     ANALYSIS_FORMATS,
@@ -36,16 +36,16 @@ def command(feed_rules: tuple[Any, ...], output: "Output", **given: Any) -> None
     each destination and port is one.
     """
     from fecscope.core.analysis.distribution import exact_limit
-    from fecscope.core.analysis.feeds import Feeds
+    from fecscope.core.analysis.feeds.contribution import Feeds
     from fecscope.core.export.feeds import feed_record
     from fecscope.tui.cli.running import Run
     from fecscope.tui.render.analysis_frame import heading
     from fecscope.tui.render.feeds import doubts, feeds_lines
-    from fecscope.tui.render.summary import caveats
+    from fecscope.tui.render.report import caveats
 
-    job, senders, name_of = job_from(given), list_limit(given), sender_names(given)
-    feeds = Feeds(feed_rules, exact_limit(endless=job.endless))
-    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+    source, senders, name_of = source_from(given), list_limit(given), sender_names(given)
+    feeds = Feeds(feed_rules, exact_limit(endless=source.endless))
+    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         for fec_set in run.fec_sets():
             feeds.add(fec_set)
         if output.is_text:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import common_options, job_from
+from fecscope.tui.cli.inputs import common_options, source_from
 from fecscope.tui.cli.live_inputs import live_options
 from fecscope.tui.cli.screen import has_terminal, screen_options, show
 
@@ -28,4 +28,4 @@ def command(**given: Any) -> None:
     """
     if not has_terminal() and given["duration"] is None:
         given["duration"] = _UNATTENDED_LOOK
-    show(job_from(given, on_screen=has_terminal(), live=True), given)
+    show(source_from(given, on_screen=has_terminal(), live=True), given)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.output_options import (
     ANALYSIS_FORMATS,
     output_options,
@@ -30,14 +30,13 @@ def command(output: "Output", **given: Any) -> None:
 
     With --hop-loss, the model answers without any INPUT.
     """
-    from fecscope.core.analysis.loss import Loss
+    from fecscope.core.analysis.loss.measured import Loss
     from fecscope.core.export.context import context_record
     from fecscope.core.export.loss import loss_record, what_if_record
     from fecscope.core.export.record import SCHEMA
     from fecscope.tui.cli.running import Run
     from fecscope.tui.render.analysis_frame import framed, heading
-    from fecscope.tui.render.loss import loss_lines
-    from fecscope.tui.render.what_if import what_if_lines
+    from fecscope.tui.render.loss import loss_lines, what_if_lines
 
     has_input = check_question(given)
     if not has_input and (question := question_from(given, None)):
@@ -48,8 +47,8 @@ def command(output: "Output", **given: Any) -> None:
                 printer.record({"what_if": what_if_record(question), "schema": SCHEMA})
         return
 
-    job, loss = job_from(given), Loss()
-    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+    source, loss = source_from(given), Loss()
+    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         for fec_set in run.fec_sets():
             loss.add(fec_set)
         question = question_from(given, loss)

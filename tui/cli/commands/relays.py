@@ -5,7 +5,7 @@ import click
 
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.node_options import tree_leaders, tree_options, turbine_from
 from fecscope.tui.cli.output_options import (
     ANALYSIS_FORMATS,
@@ -43,18 +43,17 @@ def command(trees: int, output: "Output", **given: Any) -> None:
 
     The stakes are first tested against the senders. If they do not fit, nobody is named.
     """
-    from fecscope.core.analysis.placement import stake_caveats
-    from fecscope.core.analysis.relay_sample import ShredSample
-    from fecscope.core.analysis.relays import report_relays
+    from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
+    from fecscope.core.analysis.turbine.tree import stake_caveats
     from fecscope.core.export.turbine import relays_record
     from fecscope.tui.cli.running import Run
     from fecscope.tui.render.relays import relays_lines
-    from fecscope.tui.render.summary import caveats
+    from fecscope.tui.render.report import caveats
 
-    job, limit = job_from(given), list_limit(given, output)
+    source, limit = source_from(given), list_limit(given, output)
     turbine, identity = turbine_from(given)
-    sample = ShredSample(trees, tree_leaders(given, job.settings), identity)
-    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+    sample = ShredSample(trees, tree_leaders(given, source.settings), identity)
+    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         for fec_set in run.fec_sets():
             sample.add(fec_set)
         with click.progressbar(

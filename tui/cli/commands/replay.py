@@ -4,7 +4,7 @@ import click
 
 from fecscope.tui.cli.file_inputs import file_options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import common_options, job_from
+from fecscope.tui.cli.inputs import common_options, source_from
 from fecscope.tui.cli.screen import has_terminal, screen_options, show
 
 
@@ -45,4 +45,4 @@ def command(speed: float | None, **given: Any) -> None:
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
     When standard output is not a terminal, it prints the text report.
     """
-    show(job_from(given, on_screen=has_terminal()), given, speed)
+    show(source_from(given, on_screen=has_terminal()), given, speed)

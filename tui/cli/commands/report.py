@@ -5,7 +5,7 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.output_options import (
     RECORD_FORMATS,
     SETS_LISTED,
@@ -47,8 +47,8 @@ def command(output: "Output", arrivals: bool, payloads: bool, **given: Any) -> N
     if arrivals and payloads:
         raise InputError("--payloads is a field of sets, which --arrivals replaces")
     limit = list_limit(given, output)
-    job = job_from(given, keep_data=payloads)
-    with Run(job, given["slots"], warns=not output.shows_notes) as run:
+    source = source_from(given, keep_data=payloads)
+    with Run(source, given["slots"], warns=not output.shows_notes) as run:
         if output.is_text:
             with output.open() as printer:
                 printer.lines(text_report(run, printer.width, limit, every=given["every"]))
@@ -59,5 +59,5 @@ def command(output: "Output", arrivals: bool, payloads: bool, **given: Any) -> N
                 output.format,
                 arrivals=arrivals,
                 payloads=payloads,
-                prompt=job.endless,
+                prompt=source.endless,
             )

@@ -17,6 +17,6 @@ def command(table: str) -> None:
     """
     import json
 
-    from fecscope.core.export.schema import json_schema
+    from fecscope.core.export.fields import json_schema
 
     click.echo(json.dumps(json_schema(table), indent=2))

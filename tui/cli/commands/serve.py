@@ -4,7 +4,7 @@ import click
 
 from fecscope.core.errors import InputError
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.options import ENDPOINT, OrOff, feed
 from fecscope.tui.cli.output_options import is_read
 
@@ -51,5 +51,5 @@ def command(metrics: Any, records: str | None, host: str | None, **given: Any) -
         raise InputError(f"--host {host!r} is not a printable name")
     if records and is_read(records, given):
         raise InputError(f"--records {records} would append to the input")
-    job = job_from(given, live=True, prefer_native=True)
-    serve(job, metrics, given["feed_rules"], records, host or socket.gethostname())
+    source = source_from(given, live=True, prefer_native=True)
+    serve(source, metrics, given["feed_rules"], records, host or socket.gethostname())

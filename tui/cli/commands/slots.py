@@ -5,7 +5,7 @@ import click
 from fecscope.core.errors import InputError
 from fecscope.tui.cli import options
 from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, job_from
+from fecscope.tui.cli.inputs import input_options, source_from
 from fecscope.tui.cli.node_options import nodes_option, sender_names
 from fecscope.tui.cli.output_options import (
     ANALYSIS_FORMATS,
@@ -46,15 +46,15 @@ def command(
 
     The verdict says whether trouble follows certain leaders, or this host whoever leads.
     """
-    from fecscope.core.export.slot_record import slot_record
+    from fecscope.core.export.slots import slot_record
     from fecscope.tui.cli.running import Run
     from fecscope.tui.cli.slot_run import SlotRun
 
     if graph and (entries or not output.is_text):
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
     name_of = sender_names(given) if given["nodes"] else None
-    job = job_from(given, keep_data=True)
-    with Run(job, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+    source = source_from(given, keep_data=True)
+    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
         slots = SlotRun(run, evidence)
         if output.is_text:
             for lines in slots.text(printer.width, graph=graph, contents=entries, name_of=name_of):

@@ -15,7 +15,7 @@ from fecscope.tui.cli.output_options import (
 from fecscope.tui.cli.tracking_options import identity_option, leader_options, leaders_from
 
 if TYPE_CHECKING:
-    from fecscope.core.analysis.tree import ShredId
+    from fecscope.core.analysis.turbine.tree import ShredId
     from fecscope.tui.cli.printing import Output
 
 _UNTESTED = (
@@ -69,8 +69,8 @@ def command(
     With no shred named, or with stakes known to be rough, give the odds instead: how often we are
     in each layer, and how often a set would fail at those depths.
     """
-    from fecscope.core.analysis.placement import EXACT_SOURCES, place, stake_caveats
-    from fecscope.core.analysis.stake_odds import depths_of
+    from fecscope.core.analysis.turbine.stake_odds import depths_of
+    from fecscope.core.analysis.turbine.tree import EXACT_SOURCES, place, stake_caveats
     from fecscope.core.export.turbine import odds_record, placement_record
     from fecscope.tui.render.line import wrapped
     from fecscope.tui.render.tree import odds_lines, placement_lines
@@ -107,7 +107,7 @@ def command(
 
 
 def _shred(given: dict[str, Any]) -> "ShredId | None":
-    from fecscope.core.analysis.tree import ShredId
+    from fecscope.core.analysis.turbine.tree import ShredId
 
     parts = {"--slot": given["slot"], "--index": given["index"], "--type": given["kind"]}
     lacking = [name for name, value in parts.items() if value is None]

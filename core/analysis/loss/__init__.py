@@ -1,0 +1,1 @@
+"""What never arrived, and why?"""

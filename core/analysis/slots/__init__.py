@@ -1,0 +1,1 @@
+"""Is each block whole, and on which fork?"""

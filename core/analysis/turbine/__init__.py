@@ -1,0 +1,1 @@
+"""Which parent owed each shred?"""
