@@ -1,0 +1,1 @@
+"""What is wrong, since when, and whose fault it is."""
