@@ -1,10 +1,30 @@
-"""numpy, for the modules that need it. It loads slowly, so the screen's process does without."""
+"""numpy, and the few ways in which columns are made with it."""
 
 import os
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
 
 # numpy would start a BLAS thread on every core of the host that we watch, and we use none of them.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-__all__ = ["np"]
+__all__ = ["Column", "Mask", "Objects", "column", "leading", "np", "objects"]
+
+Column: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+Objects: TypeAlias = np.ndarray[Any, np.dtype[np.object_]]
+
+
+def column(numbers: Sequence[Any]) -> Column:
+    return np.array(numbers, dtype=np.int64)
+
+
+def objects(items: Collection[Any]) -> Objects:
+    """One cell for each item, also if it is a tuple or bytes."""
+    return np.fromiter(items, object, len(items))
+
+
+def leading(holds: Mask) -> int:
+    """How many are true before the first that is not."""
+    return len(holds) if holds.all() else int(holds.argmin())

@@ -1,6 +1,5 @@
-"""The one kind of input that the engine takes, whatever the source: packets and events."""
+"""What any source tells the engine: packets with their paths, and events."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
@@ -47,7 +46,7 @@ def endpoint_text(packed: bytes, port: int | None) -> str | None:
 
 # Time in nanoseconds since the epoch, path, content, and the content's length on the wire.
 # The content is a UDP payload, a shred known by its header row, or why the packet is not UDP.
-# A plain tuple, because a class for each packet would double the cost of reading.
+# They travel in the columns of a `Batch`.
 Packet = tuple[int | None, Path, bytes | Shred | str, int]
 
 
@@ -125,4 +124,3 @@ class Described:
 
 
 Event = Tick | Edge | Drops | Lag | Backlog | Notice | Progress | RootedSlot | Described
-Stream = Generator[list[Packet] | Event, None, None]

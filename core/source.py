@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from fecscope.core.batch import Stream
 from fecscope.core.engine.engine import Engine
-from fecscope.core.packets import Stream
 from fecscope.core.track.settings import Settings
 
 

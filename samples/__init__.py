@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from fecscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fecscope.core.packets import Stream
+    from fecscope.core.batch import Stream
     from fecscope.core.simulate.network import Delivery
     from fecscope.core.simulate.routing import RoutedScenario
 

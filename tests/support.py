@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.packets import Path as Way
 from fecscope.core.simulate.leader import Leader, signer_for
@@ -82,10 +83,15 @@ def timed(payloads, start=0, step=MS, way=WAY):
     return [(START + start + n * step, way, p, len(p)) for n, p in enumerate(payloads)]
 
 
+def stream_of(items):
+    """Lists of packets and events, as a source would give them."""
+    return (Batch.of(item) if isinstance(item, list) else item for item in items)
+
+
 def track(*items, local_ips=(), **settings):
     """Runs batches and events through an engine, and returns its groups and its traffic."""
     engine = Engine(Settings(**settings), local_ips)
-    fec_sets = list(engine.run(item for item in items))
+    fec_sets = list(engine.run(stream_of(items)))
     traffic = engine.traffic()
     assert traffic.outcomes.total() == traffic.packets
     return fec_sets, traffic

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Literal
 
+from fecscope.core.batch import Batch, Stream
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.span import Span
@@ -23,7 +24,6 @@ from fecscope.core.packets import (
     Path,
     Progress,
     RootedSlot,
-    Stream,
     Tick,
 )
 from fecscope.core.track.fec_set import FecSet
@@ -92,11 +92,11 @@ class Engine:
             raise
         yield from self._finish()
 
-    def take(self, item: list[Packet] | Event) -> None:
+    def take(self, item: Batch | Event) -> None:
         traffic = self._traffic
         match item:
-            case list():
-                self._count(self._direction.admit(item))
+            case Batch():
+                self._count(self._direction.admit(list(item)))
             case Tick(time):
                 self.span.extend(time)
                 self._count(self._direction.admit_until(time))

@@ -1,8 +1,11 @@
-"""Frames to packets, one for one."""
+"""Frames to packets, one for one. Only the first frame of each flow is taken apart."""
 
 import struct
+from itertools import repeat
 
-from fecscope.core.packets import NO_PATH, Direction, Notice, Packet, Path
+from fecscope.core.arrays import np, objects
+from fecscope.core.batch import NOTHING, Batch
+from fecscope.core.packets import NO_PATH, Direction, Notice, Path
 from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin
 from fecscope.core.sources.layers import (
     DECIDING,
@@ -32,58 +35,69 @@ def _mask(form: str) -> bytes:
 # Frames of one origin and size that agree under the mask are one flow.
 _MASKS = {link_type: _mask(deciding + PLAIN_DECIDING) for link_type, deciding in DECIDING.items()}
 _NO_MASK = bytes(HEAD_BYTES)
-
-# A path, where the payload starts and stops in a frame, and its length on the wire.
-_Flow = tuple[Path, int, int, int]
+_NO_FLOW = -1
 
 
 class FrameDecoder:
     def __init__(self, file: str = "") -> None:
         self._file = file
         self._paths: dict[object, Path] = {}
-        self._flows: dict[bytes, _Flow] = {}
+        self._flows: dict[bytes, int] = {}
+        # By a flow's number: its path; and its payload's start and stop in a frame, and length.
+        self._flow_paths = np.empty(MAX_PATHS + 1, object)
+        self._flow_extents = np.zeros((MAX_PATHS + 1, 3), np.int64)
         self._tags: dict[tuple[Origin, int | None], int] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
-    def decode(self, batch: FrameBatch, most: int | None = None) -> list[Packet]:
+    def decode(self, frames: FrameBatch, most: int | None = None) -> Batch:
         """Payloads are cut to `most` bytes, as by a snap length."""
-        flows, tags, buffer = self._flows, self._tags, batch.buffer
+        flows, tags, buffer = self._flows, self._tags, frames.buffer
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()
             tags.clear()
-        keys = batch.fingerprints(
-            [_MASKS.get(interface.link_type, _NO_MASK) for interface, _ in batch.origins],
-            [tags.setdefault((origin, most), len(tags)) for origin in batch.origins],
+        if not frames:
+            return NOTHING
+        keys = frames.fingerprints(
+            [_MASKS.get(interface.link_type, _NO_MASK) for interface, _ in frames.origins],
+            [tags.setdefault((origin, most), len(tags)) for origin in frames.origins],
         )
-        packets: list[Packet] = []
-        for time, at, key in zip(batch.times, batch.starts.tolist(), keys, strict=True):
-            if flow := flows.get(key):
-                path, start, stop, length = flow
-                packets.append((time, path, buffer[at + start : at + stop], length))
+        numbers = np.fromiter(map(flows.get, keys, repeat(_NO_FLOW)), np.int64, len(keys))
+        others = {}
+        for place in (numbers == _NO_FLOW).nonzero()[0].tolist():
+            if (number := flows.get(keys[place])) is None:
+                others[place] = self._read(frames, place, keys[place], most)
             else:
-                place = len(packets)
-                origin = batch.origins[batch.places.item(place)]
-                data = buffer[at : batch.stops.item(place)]
-                packets.append(self._read(time, origin, data, key, most))
-        return packets
+                numbers[place] = number
+
+        starts, stops, lengths = self._flow_extents[numbers].T
+        spans = zip(
+            (starts + frames.starts).tolist(), (stops + frames.starts).tolist(), strict=True
+        )
+        contents = objects([buffer[start:stop] for start, stop in spans])
+        paths = self._flow_paths[numbers]
+        for place, packet in others.items():
+            paths[place], contents[place], lengths[place] = packet
+        return Batch(frames.times, paths, contents, lengths)
 
     def _read(
-        self, time: int | None, origin: Origin, data: bytes, flow: bytes, most: int | None
-    ) -> Packet:
+        self, frames: FrameBatch, place: int, flow: bytes, most: int | None
+    ) -> tuple[Path, bytes | str, int]:
         """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
+        origin, time = frames.origins[frames.places.item(place)], frames.times.item(place)
+        data = frames.buffer[frames.starts.item(place) : frames.stops.item(place)]
         interface, direction = origin
         link = LINKS.get(interface.link_type)
         if link is None:
-            return time, NO_PATH, self._unsupported_link(interface), 0
+            return NO_PATH, self._unsupported_link(interface), 0
         try:
             ether_type, at, cooked = link(data)
             found = find_datagram(ether_type, data[at:], time, (interface, cooked), self.fragments)
         except (IndexError, struct.error):
             found = MALFORMED
         if isinstance(found, str):
-            return time, NO_PATH, found, 0
+            return NO_PATH, found, 0
         endpoints, wrapping, payload, length = found
         payload = payload[:most]
         key = (endpoints, interface, direction, cooked, wrapping)
@@ -91,8 +105,10 @@ class FrameDecoder:
         has_flow = interface.link_type in _MASKS and len(data) >= HEAD_BYTES
         if has_flow and ether_type == IPV4 and is_plain(data, at):
             start = at + PLAIN_BYTES
-            self._flows[flow] = path, start, start + len(payload), length
-        return time, path, payload, length
+            if (number := len(self._flows)) < MAX_PATHS:
+                self._flows[flow], self._flow_paths[number] = number, path
+                self._flow_extents[number] = start, start + len(payload), length
+        return path, payload, length
 
     def _new_path(
         self,

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
-from fecscope.core.packets import NO_PATH, Packet
+from fecscope.core.packets import NO_PATH
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.track.tracker import Tracker
@@ -43,12 +44,12 @@ class Description:
     arrivals: list[tuple[int | None, int]]
     has_positions: bool
 
-    def packets(self) -> list[Packet]:
+    def packets(self) -> Batch:
         shape = (self.k, self.m, None)
-        return [
+        return Batch.of(
             (time, NO_PATH, Shred(0, 0, None, None, UNKNOWN_FORM, shape, symbol=symbol), 0)
             for time, symbol in self.arrivals
-        ]
+        )
 
     @property
     def note(self) -> str | None:

@@ -1,16 +1,18 @@
 """Frames that stay in the buffer where they were read, with their facts in columns.
 
 At a validator's rate, a copy and a tuple for each frame would cost more than tracking it.
-numpy is imported only once a frame is read, since naming an input must not load it."""
+"""
 
 import re
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, compress
-from typing import TYPE_CHECKING, Any, TypeAlias
+from itertools import accumulate
+from typing import Any
 
+from fecscope.core.arrays import Column, Mask, column, np
+from fecscope.core.batch import time_column, time_list
 from fecscope.core.packets import Direction
 
 ETHERNET, RAW_IP = 1, 101
@@ -29,35 +31,20 @@ class Interface:
 Frame = tuple[int | None, Interface, bytes, int, Direction | None]
 
 
-if TYPE_CHECKING:
-    from numpy import int64
-    from numpy.typing import NDArray
-
-Column: TypeAlias = "NDArray[int64]"
 Origin = tuple[Interface, Direction | None]
 
 # How much of a frame's start its fingerprint can take in: a multiple of 8.
 HEAD_BYTES = 48
 
 
-def column(numbers: Sequence[int]) -> Column:
-    from fecscope.core.arrays import np
-
-    return np.array(numbers, dtype=np.int64)
-
-
-def _pieces(buffer: bytes, offsets: Column, size: int) -> "NDArray[Any]":
+def _pieces(buffer: bytes, offsets: Column, size: int) -> Any:
     """The `size` bytes at each offset."""
-    from fecscope.core.arrays import np
-
     windows = np.ndarray((len(buffer) - size + 1,), f"V{size}", buffer, strides=(1,))
     return windows[offsets]
 
 
 @cache
 def _record_type(form: str) -> Any:
-    from fecscope.core.arrays import np
-
     order, found = form[0], list(re.finditer("[HIi]", form))
     return np.dtype(
         {
@@ -76,11 +63,6 @@ def unpack_each(form: str, buffer: bytes, offsets: Column) -> list[Column]:
     return [records[name].astype("i8") for name in record.names]
 
 
-def leading(holds: "NDArray[Any]") -> int:
-    """How many are true before the first that is not."""
-    return len(holds) if holds.all() else int(holds.argmin())
-
-
 def numbered(codes: Column, origin_of: Callable[[int], Origin]) -> tuple[list[Origin], Column]:
     """The origins that some codes stand for, and the place of each code's among them."""
     distinct = sorted(set(codes.tolist()))
@@ -92,7 +74,7 @@ class FrameBatch:
     """`lengths` are on the wire, and `places` has the place of each frame's origin in `origins`."""
 
     buffer: bytes
-    times: list[int | None]
+    times: Column
     starts: Column
     stops: Column
     lengths: Column
@@ -106,7 +88,7 @@ class FrameBatch:
         edges = column([0, *accumulate(map(len, pieces))])
         origins: dict[Origin, int] = {}
         places = [origins.setdefault((frame[1], frame[4]), len(origins)) for frame in frames]
-        times, lengths = [frame[0] for frame in frames], column([frame[3] for frame in frames])
+        times, lengths = time_column(frame[0] for frame in frames), column([f[3] for f in frames])
         buffer = b"".join(pieces)
         return cls(buffer, times, edges[:-1], edges[1:], lengths, list(origins), column(places))
 
@@ -115,15 +97,14 @@ class FrameBatch:
 
     def __iter__(self) -> Iterator[Frame]:
         columns = (each.tolist() for each in (self.starts, self.stops, self.lengths, self.places))
-        for time, start, stop, length, place in zip(self.times, *columns, strict=True):
+        for time, start, stop, length, place in zip(time_list(self.times), *columns, strict=True):
             interface, direction = self.origins[place]
             yield time, interface, self.buffer[start:stop], length, direction
 
-    def where(self, wanted: Sequence[bool]) -> "FrameBatch":
-        kept = column(wanted).nonzero()
+    def where(self, kept: Mask) -> "FrameBatch":
         return FrameBatch(
             self.buffer,
-            list(compress(self.times, wanted)),
+            self.times[kept],
             self.starts[kept],
             self.stops[kept],
             self.lengths[kept],
@@ -136,8 +117,6 @@ class FrameBatch:
 
         Of a frame shorter than `HEAD_BYTES`, only the size and the tag mean anything.
         """
-        from fecscope.core.arrays import np
-
         buffer, words = self.buffer.ljust(HEAD_BYTES), HEAD_BYTES // 8
         heads = _pieces(buffer, np.minimum(self.starts, len(buffer) - HEAD_BYTES), HEAD_BYTES)
         by_origin = np.frombuffer(b"".join(masks), np.int64).reshape(-1, words)

@@ -1,14 +1,15 @@
 """Packets into time order: within one input, and across several."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from heapq import heappop, heappush
-from operator import itemgetter
 from typing import Any
 
-from fecscope.core.packets import Packet, Stream, Tick
+from fecscope.core.arrays import Column, leading, np, objects
+from fecscope.core.batch import NO_TIME, NOTHING, Batch, Stream
+from fecscope.core.packets import Tick
+from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.units import MILLISECOND, SECOND
 
 SORT_WINDOW = 50 * MILLISECOND
@@ -20,107 +21,122 @@ EPOCH_TIMES_START = 365 * 86_400 * SECOND
 # A step back this long is a clock that was set or files that were joined, not a queue's jitter.
 _CLOCK_STEP = 60 * SECOND
 
-_time: Callable[[Packet], Any] = itemgetter(0)
+# Columns of equal length, the times first.
+Columns = list[Any]
 
 
-def _without_zeros(packets: list[Packet]) -> list[Packet]:
-    if all(map(_time, packets)):
-        return packets
-    return [(time or None, path, content, length) for time, path, content, length in packets]
+def _without_zeros(batch: Batch) -> Batch:
+    times = batch.times
+    return batch if times.all() else replace(batch, times=np.where(times, times, NO_TIME))
 
 
 def zero_is_unknown(stream: Stream) -> Stream:
     """Makes the time zero unknown, unless the input counts its times from zero."""
-    held: list[Packet] = []
+    held = NOTHING
     keep_zeros: bool | None = None
     with closing(stream):
         try:
             for item in stream:
-                if not isinstance(item, list):
+                if not isinstance(item, Batch):
                     yield item
                     continue
+                batch, held = Batch.joined([held, item]), NOTHING
                 if keep_zeros is None:
-                    held += item
-                    first = next(filter(None, map(_time, item)), None)
-                    if first is None and len(held) < MAX_LEADING_ZEROS:
-                        yield []
+                    known = item.times[item.times > 0]
+                    if not len(known) and len(batch) < MAX_LEADING_ZEROS:
+                        held = batch
+                        yield NOTHING
                         continue
-                    keep_zeros = first is not None and first < EPOCH_TIMES_START
-                    item, held = held, []  # noqa: PLW2901
-                yield item if keep_zeros else _without_zeros(item)
+                    keep_zeros = bool(len(known) and known[0] < EPOCH_TIMES_START)
+                yield batch if keep_zeros else _without_zeros(batch)
         except Exception:
             yield _without_zeros(held)
             raise
     yield _without_zeros(held)
 
 
-def _rises(times: list[Any]) -> bool:
-    try:
-        return sorted(times) == times
-    except TypeError:  # one is unknown
-        return False
-
-
 class Sorter:
-    """Sorts packets that are at most `window` out of order; equal times keep their order.
+    """Sorts rows that are at most `window` out of order; equal times keep their order.
 
-    A packet further out of order is placed as far back as the window reaches. That depends on the
-    packets alone, never on how they were batched.
+    A row further out of order is placed as far back as the window reaches, and one with no time
+    stays behind the row before it. That depends on the rows alone, never on their batches.
     """
 
-    def __init__(self, window: int = SORT_WINDOW) -> None:
+    def __init__(self, empty: Columns, window: int = SORT_WINDOW) -> None:
         self._window = window
         self._newest = 0
-        self._keys: list[int] = []
-        self._held: list[Any] = []
+        # The key that it is sorted by comes last.
+        self._held = [*empty, empty[0]]
 
-    def add(self, items: Sequence[Any]) -> list[Any]:
-        """Takes packets or frames, and returns those that nothing can precede any more."""
-        released: list[Any] = []
-        times = list(map(_time, items))
-        if _rises([self._newest, *times]):
-            self._keys += times
-            self._held += items
-            self._newest = times[-1] if times else self._newest
-            return self.release(self._newest - self._window)
-        for time, item in zip(times, items, strict=True):
-            if time is None or time < self._newest - _CLOCK_STEP:
-                released += self.release(None)
-                self._newest = time or 0
-            if time is None:
-                released.append(item)
-                continue
-            self._newest = max(self._newest, time)
-            key = max(time, self._newest - self._window)
-            place = bisect_right(self._keys, key)
-            self._keys.insert(place, key)
-            self._held.insert(place, item)
-        return released + self.release(self._newest - self._window)
+    def add(self, columns: Columns) -> Columns:
+        """Returns the rows that nothing can precede any more."""
+        released = []
+        while len(times := columns[0]):
+            newest = np.maximum.accumulate(np.maximum(times, self._newest))
+            is_untimed = times == NO_TIME
+            count = leading(is_untimed | (times >= newest - _CLOCK_STEP))
+            keys = np.where(is_untimed, newest, np.maximum(times, newest - self._window))
+            self._hold([each[:count] for each in (*columns, keys)])
+            if count == len(times):
+                self._newest = int(newest[-1])
+                break
+            released.append(self.release(None))
+            self._newest, columns = int(times[count]), [each[count:] for each in columns]
+        last = self.release(self._newest - self._window if self._newest else None)
+        return _joined(*released, last) if released else last
 
-    def release(self, up_to: int | None) -> list[Any]:
+    def release(self, up_to: int | None) -> Columns:
         """What is held up to a time, or all of it."""
-        count = len(self._keys) if up_to is None else bisect_right(self._keys, up_to)
-        count = max(count, len(self._keys) - MAX_SORTED_PACKETS)
-        released = self._held[:count]
-        del self._keys[:count], self._held[:count]
-        return released
+        *columns, keys = self._held
+        count = len(keys) if up_to is None else int(keys.searchsorted(up_to, "right"))
+        count = max(count, len(keys) - MAX_SORTED_PACKETS)
+        # Copied, or the few that stay would keep all the others' payloads alive.
+        self._held = [each[count:].copy() for each in self._held] if count else self._held
+        return [each[:count] for each in columns]
+
+    def _hold(self, columns: Columns) -> None:
+        self._held = _joined(self._held, columns)
+        if not _rises(keys := self._held[-1]):
+            order = keys.argsort(kind="stable")
+            self._held = [each[order] for each in self._held]
+
+
+def _joined(*parts: Columns) -> Columns:
+    return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
+
+
+def _rises(times: Column) -> bool:
+    return bool((times[1:] >= times[:-1]).all())
+
+
+class FrameSorter:
+    """Puts frames in the order that their packets get."""
+
+    def __init__(self, window: int) -> None:
+        self._sorter = Sorter([NOTHING.times, NOTHING.contents], window)
+
+    def add(self, frames: FrameBatch) -> list[Frame]:
+        return list(self._sorter.add([frames.times, objects(list(frames))])[1])
+
+    def release(self, up_to: int | None) -> list[Frame]:
+        return list(self._sorter.release(up_to)[1])
 
 
 def in_time_order(stream: Stream) -> Stream:
-    sorter = Sorter()
+    sorter = Sorter(NOTHING.columns)
     with closing(stream):
         try:
             for item in stream:
-                if isinstance(item, list):
-                    yield sorter.add(item)
+                if isinstance(item, Batch):
+                    yield Batch(*sorter.add(item.columns)) if item else item
                     continue
                 if isinstance(item, Tick):
-                    yield sorter.release(item.time)
+                    yield Batch(*sorter.release(item.time))
                 yield item
         except Exception:
-            yield sorter.release(None)  # nothing already read is lost to a later fault
+            yield Batch(*sorter.release(None))  # nothing already read is lost to a later fault
             raise
-    yield sorter.release(None)
+    yield Batch(*sorter.release(None))
 
 
 @dataclass(slots=True)
@@ -130,7 +146,7 @@ class MergeInput:
     open: Callable[[], Stream]
     start: int | None = None
     stream: Stream | None = None
-    held: list[Packet] = field(default_factory=list)
+    held: Batch = NOTHING
     reached: int = -1
     rank: int = 0
 
@@ -149,9 +165,9 @@ def merged(inputs: Sequence[MergeInput]) -> Stream:
             item = next(source.stream, None)
             if isinstance(item, Tick):
                 source.reached = max(source.reached, item.time)
-            elif isinstance(item, list) and item and None not in map(_time, item):
-                source.held += item
-                source.reached = max(source.reached, _time(item[-1]) - 1)
+            elif isinstance(item, Batch) and item.times.max(initial=NO_TIME) > NO_TIME:
+                source.held = Batch.joined([source.held, item])
+                source.reached = max(source.reached, int(item.times[-1]) - 1)
                 holding[source.rank] = source
             elif item:
                 yield item  # an event, or packets with no times to merge by
@@ -170,14 +186,17 @@ def merged(inputs: Sequence[MergeInput]) -> Stream:
                 source.stream.close()
 
 
-def _take(holding: dict[int, MergeInput], up_to: int | None) -> list[Packet]:
-    packets: list[Packet] = []
+def _take(holding: dict[int, MergeInput], up_to: int | None) -> Batch:
+    """Each input keeps its own order, so a packet that it could not sort stays where it is."""
+    parts, keys = [], []
     for rank in sorted(holding):
         held = holding[rank].held
-        count = len(held) if up_to is None else bisect_right(held, up_to, key=_time)
-        packets += held[:count]
-        del held[:count]
-        if not held:
+        reached = np.maximum.accumulate(held.times)
+        count = len(held) if up_to is None else int(reached.searchsorted(up_to, "right"))
+        parts.append(held[:count])
+        keys.append(reached[:count])
+        holding[rank].held = held[count:] if count < len(held) else NOTHING
+        if count == len(held):
             del holding[rank]
-    packets.sort(key=_time)
-    return packets
+    batch = Batch.joined(parts)
+    return batch[np.concatenate(keys).argsort(kind="stable")] if len(parts) > 1 else batch

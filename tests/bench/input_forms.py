@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fecscope import samples
 from fecscope.core.api import read_headers
+from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.writing import open_records, write_sets
@@ -29,7 +30,7 @@ def show(name, work, unit):
 
 def packets_in(path):
     for item in read_files([str(path)], FileOptions()):
-        yield from item if isinstance(item, list) else ()
+        yield from item if isinstance(item, Batch) else ()
 
 
 def main(folder):

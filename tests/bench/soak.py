@@ -9,12 +9,14 @@ import select
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
 import psutil
 
+from fecscope.core.batch import Batch
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.session import Session
 from fecscope.core.simulate.scenario import START
@@ -38,8 +40,8 @@ def an_hour(capture):
     for lap in range(LAPS):
         shift = lap * LAP_SECONDS * SECOND
         for item in read_files([capture], FileOptions()):
-            if isinstance(item, list):
-                yield [(time + shift, *rest) for time, *rest in item]
+            if isinstance(item, Batch):
+                yield replace(item, times=item.times + shift)
 
 
 def _flood(payloads, total):
@@ -49,7 +51,7 @@ def _flood(payloads, total):
         for n, p in enumerate(islice(payloads, total))
     )
     while batch := list(islice(packets, 250)):
-        yield batch
+        yield Batch.of(batch)
 
 
 def forged_sets():

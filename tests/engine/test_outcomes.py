@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.packets import NO_PATH, Backlog
@@ -87,7 +88,7 @@ def test_shreds_of_an_unknown_kind_are_named_and_other_traffic_is_not():
 
 def test_a_fault_in_the_input_loses_nothing_that_was_read():
     def stream():
-        yield timed(SHREDS)
+        yield Batch.of(timed(SHREDS))
         raise InputError("damaged")
 
     fec_sets = Engine(Settings()).run(stream())

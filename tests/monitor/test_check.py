@@ -25,7 +25,7 @@ from fecscope.core.simulate.scenario import FIRST_SLOT, START, Scenario
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.units import SECOND
 from tests.monitor.support import code_blocks, free_endpoint
-from tests.support import FECSCOPE, MS, WAY, fecscope, make_leader, make_sets, timed
+from tests.support import FECSCOPE, MS, WAY, fecscope, make_leader, make_sets, stream_of, timed
 
 LIMITS = Limits(
     parse_share_limit("1%,5%"),
@@ -50,7 +50,7 @@ def healthy():
 def judged(*items, live=False, leader=None, **limits):
     engine = Engine(Settings(decode=False, leader_of=leader and OneLeader(leader)))
     check = Check(LIMITS._replace(**limits))
-    for batch in engine.batches(item for item in items):
+    for batch in engine.batches(stream_of(items)):
         check.add([fec_set for _, fec_sets in batch for fec_set in fec_sets])
     return check.verdict(engine.traffic(), live=live)
 

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from fecscope import samples
+from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Tick
 from fecscope.core.session import history
@@ -15,7 +16,7 @@ from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
 from tests.app.support import final_update, sample_source, session_of
-from tests.support import WAY, make_sets, timed
+from tests.support import WAY, make_sets, stream_of, timed
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def test_strays_never_push_a_real_set_out(monkeypatch):
     real = make_sets()[0].shreds.coding
     flood = [real[0][:65] + slot.to_bytes(8, "little") + real[0][73:] for slot in range(1, 101)]
     kept = History(endless=True)
-    kept.apply(final_update(Source("", lambda: (b for b in [timed(real + flood)]))).changes)
+    kept.apply(final_update(Source("", lambda: stream_of([timed(real + flood)]))).changes)
     assert [row.status for row in rows_of(kept)] == ["recovered"]
     assert (len(kept.strays.rows), kept.evicted_strays) == (10, 90)
 
@@ -55,7 +56,7 @@ def test_forgeries_that_name_a_real_slot_do_not_fill_it(monkeypatch):
     real = make_sets()[0].shreds.coding
     flood = [bytes([n]) * 64 + real[0][64:200] + bytes([n]) + real[0][201:] for n in range(1, 101)]
     kept = History(endless=True)
-    kept.apply(final_update(Source("", lambda: (b for b in [timed(real + flood)]))).changes)
+    kept.apply(final_update(Source("", lambda: stream_of([timed(real + flood)]))).changes)
     assert [row.status for row in rows_of(kept)] == ["recovered"] + ["short"] * 10
     assert kept.evicted == 90
 
@@ -76,7 +77,7 @@ def test_open_sets_are_sent_when_they_or_their_neighbours_change():
     publisher, way = Publisher(engine), WAY._replace(direction="in")
 
     def after(item):
-        engine.take(item)
+        engine.take(*stream_of([item]))
         changes = publisher.previews(seconds=60)
         kept.apply(changes)
         return len(changes), sorted((row.index, row.status) for row in rows_of(kept))
@@ -94,7 +95,7 @@ def test_entry_bytes_are_sent_once_as_soon_as_they_are_whole_and_outlast_the_clo
 
     def stream():
         for payloads in (whole.shreds.coding[:4] + short.shreds.data[:3], whole.shreds.data[:1]):
-            yield timed(payloads, way=way)
+            yield Batch.of(timed(payloads, way=way))
             sent.extend(publisher.previews(seconds=60))
 
     for batch in engine.batches(stream()):
@@ -112,7 +113,7 @@ def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
     engine = Source("", None).engine()
     publisher, way = Publisher(engine), WAY._replace(direction="in")
     for number, sent in enumerate(make_sets(*[(4, 19)] * 3)):
-        engine.take(timed(sent.shreds.coding[:4], number * SECOND, way=way))
+        engine.take(Batch.of(timed(sent.shreds.coding[:4], number * SECOND, way=way)))
     reached = []
     for _ in range(3):
         assert len(publisher.previews(seconds=-1)) == 1

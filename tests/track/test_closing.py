@@ -11,7 +11,7 @@ from fecscope.core.simulate.scenario import START
 from fecscope.core.track import settings
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
-from tests.support import MS, SLOT, WAY, make_leader, make_sets, timed, track
+from tests.support import MS, SLOT, WAY, make_leader, make_sets, stream_of, timed, track
 
 SETS = make_sets((4, 19), (5, 20), (10, 23), (4, 19))
 FIRST = SETS[0].shreds
@@ -81,7 +81,7 @@ def test_silence_closes_sets_when_a_live_source_ticks():
         Tick(START + 9 * SECOND),
         Tick(START + 11 * SECOND),
     ]
-    batches = Engine(Settings()).batches(item for item in stream)
+    batches = Engine(Settings()).batches(stream_of(stream))
     assert [len(next(batches)) for _ in stream] == [0, 0, 0, 1]
 
 
@@ -140,7 +140,7 @@ def test_a_flood_of_forgeries_evicts_only_its_own_kind(at, form):
     flood = forged(settings.MAX_SMALL_SETS + 500, at, form)
     packets = timed(FIRST.coding[:3] + flood + FIRST.coding[3:4], step=1000)
     engine = Engine(Settings(verify=False))
-    batches = engine.batches(item for item in [packets, Tick(START + 3 * SECOND)])
+    batches = engine.batches(stream_of([packets, Tick(START + 3 * SECOND)]))
     closed = next(batches) + next(batches)
     tables = engine.traffic().tables
     assert tables["open_small_groups"] == (settings.MAX_SMALL_SETS, 500)

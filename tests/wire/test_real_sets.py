@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.merkle import RootFinder
@@ -27,7 +28,7 @@ def sets(request, outside):
     (path,) = (outside / "data" / "firedancer").glob(request.param)
     by_set = defaultdict(dict)
     for item in read_files([str(path)], FileOptions()):
-        for _, _, payload, length in item if isinstance(item, list) else ():
+        for _, _, payload, length in item if isinstance(item, Batch) else ():
             shred = parse_shred(payload, length)
             by_set[shred.slot, shred.fec_set_index][shred.symbol] = shred
     found = []

@@ -14,7 +14,7 @@ from fecscope.core.units import printable
 from fecscope.tui.cli.options import file_option, sample, together
 
 if TYPE_CHECKING:
-    from fecscope.core.packets import Stream
+    from fecscope.core.batch import Stream
     from fecscope.core.source import Source
     from fecscope.core.sources.files.forms import FileOptions
     from fecscope.tui.app.opening import Opener

@@ -4,8 +4,9 @@ import tarfile
 from collections.abc import Callable
 from functools import partial
 
+from fecscope.core.batch import Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Notice, Packet, Path, Stream
+from fecscope.core.packets import Notice, Packet, Path
 from fecscope.core.sources.files.chunks import Chunks
 from fecscope.core.sources.files.container import DamageError
 from fecscope.core.units import counted
@@ -126,10 +127,10 @@ def read_framed(framing: Framing, start: int, chunks: Chunks, label: str) -> Str
                 oversized += is_datagram and size > MAX_DATAGRAM_BYTES
                 at = end + padding
         except ValueError as error:
-            yield packets
+            yield Batch.of(packets)
             raise InputError(f"{label}: {DamageError(offset + at, str(error))}") from error
         found += len(packets)
-        yield packets
+        yield Batch.of(packets)
     if oversized:
         text = f"{label}: {counted(oversized, 'member')} too large to be a shred: unpack to read"
         if not found:

@@ -4,8 +4,10 @@ import io
 from contextlib import closing, suppress
 from typing import BinaryIO
 
+from fecscope.core.arrays import np
+from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Drops, Edge, Notice, RootedSlot, Stream
+from fecscope.core.packets import Drops, Edge, Notice, RootedSlot
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.chunks import (
     ByteSource,
@@ -32,7 +34,7 @@ def _without_shredcap_records(batch: FrameBatch) -> tuple[FrameBatch, list[Roote
         is_packet.append((interface.link_type, interface.name) != SHREDCAP)
         if not is_packet[-1] and len(data) == 12 and data.startswith(b"\2\0\0\0"):
             rooted.append(RootedSlot(int.from_bytes(data[4:], "little")))
-    return batch.where(is_packet), rooted
+    return batch.where(np.array(is_packet, bool)), rooted
 
 
 def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
@@ -46,9 +48,9 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
             frames, rooted = (
                 _without_shredcap_records(batch) if parser.has_shredcap_records else (batch, [])
             )
-            packets += decoder.decode(frames)
+            packets.append(decoder.decode(frames))
             events += rooted
-        yield packets
+        yield Batch.joined(packets)
         yield from events
         yield from decoder.notices
         decoder.notices.clear()
@@ -94,7 +96,7 @@ def read_ahead(path: str) -> Stream:
                     if not is_checked and not is_pcapng(tail):
                         return
                     is_checked = True
-                    yield []
+                    yield NOTHING
             yield from _marks(io.BytesIO(tail))
 
 

@@ -4,8 +4,9 @@ import os
 import re
 from dataclasses import dataclass, field
 
+from fecscope.core.batch import Batch, Stream
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.packets import Notice, Packet, Path, Progress, Stream
+from fecscope.core.packets import Notice, Path, Progress
 from fecscope.core.sources.files.bare import MAX_SHRED_FILE_BYTES, is_shred
 from fecscope.core.sources.files.captures import parser_for
 from fecscope.core.sources.files.chunks import compression_of
@@ -72,7 +73,6 @@ def read_folder(folder: Folder) -> Stream:
     way = Path(file=folder.label)
     for start in range(0, len(folder.shreds), _BATCH_FILES):
         shreds = map(_head, folder.shreds[start : start + _BATCH_FILES])
-        packets: list[Packet] = [(None, way, shred, len(shred)) for shred in shreds]
-        yield packets
+        yield Batch.of((None, way, shred, len(shred)) for shred in shreds)
         yield Progress(start / len(folder.shreds))
     yield Progress(1)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, TypeVar
 
+from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Described, Notice, Packet, Stream
+from fecscope.core.packets import Described, Notice
 from fecscope.core.sources.description import looks_like_description, parse_description
 from fecscope.core.sources.files.bare import framing_of, read_framed
 from fecscope.core.sources.files.captures import parser_for, read_capture
@@ -58,19 +59,19 @@ class Form:
     read: Callable[[], Stream] | None = None
 
 
-def _idling(waiting: Generator[bytes, None, Result]) -> Generator[list[Packet], None, Result]:
+def _idling(waiting: Generator[bytes, None, Result]) -> Generator[Batch, None, Result]:
     while True:
         try:
             next(waiting)
         except StopIteration as done:
             result: Result = done.value
             return result
-        yield []
+        yield NOTHING
 
 
 def recognise(
     chunks: Chunks, label: str, options: FileOptions, *, live: bool = False, path: str | None = None
-) -> Generator[list[Packet], None, Form]:
+) -> Generator[Batch, None, Form]:
     """Yields empty batches while it waits. A `live` input is judged by what it has so far.
 
     `path` names the input if it is a plain file, which Parquet must be.

@@ -2,8 +2,9 @@
 
 import struct
 
+from fecscope.core.arrays import column
 from fecscope.core.sources.files.container import MAX_RECORD_BYTES, ContainerParser, DamageError
-from fecscope.core.sources.frames import FrameBatch, Interface, Origin, column, unpack_each
+from fecscope.core.sources.frames import FrameBatch, Interface, Origin, unpack_each
 from fecscope.core.units import SECOND
 
 FILE_HEADER_BYTES = 24
@@ -48,7 +49,7 @@ class PcapParser(ContainerParser):
         if found:
             offsets = column(found)
             seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
-            times, starts = (seconds * SECOND + fraction * scale).tolist(), offsets + header
+            times, starts = seconds * SECOND + fraction * scale, offsets + header
             origins: list[Origin] = [(self._interface, None)]
             self._batches.append(
                 FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)

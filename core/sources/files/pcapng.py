@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from fecscope.core.arrays import Column, column, leading
+from fecscope.core.batch import NO_TIME, time_column, time_list
 from fecscope.core.packets import Direction, Drops
 from fecscope.core.sources.files.container import MAX_RECORD_BYTES, ContainerParser, DamageError
 from fecscope.core.sources.files.pcapng_blocks import (
@@ -27,12 +29,9 @@ from fecscope.core.sources.files.pcapng_blocks import (
 )
 from fecscope.core.sources.frames import (
     SHREDCAP,
-    Column,
     FrameBatch,
     Interface,
     Origin,
-    column,
-    leading,
     numbered,
     unpack_each,
 )
@@ -148,7 +147,7 @@ class PcapngParser(ContainerParser):
         starts, ends = offsets + _PACKET_START, offsets + sizes
         stops = starts + captured
         flags, drops = self._options(buffer, stops, ends)
-        self._note_drops(numbers.tolist(), times, drops)
+        self._note_drops(numbers, times, drops)
         codes = numbers << 2 | flags
         if self._interface_of:
             is_cooked = column([s.interface.link_type == COOKED_V2 for s in self._sources])[numbers]
@@ -172,7 +171,7 @@ class PcapngParser(ContainerParser):
         starts, origins = offsets + _SIMPLE_PACKET_START, [(source.interface, self._direction)]
         stops = starts + captured.clip(0, source.snap_length or MAX_RECORD_BYTES)
         self._batches.append(
-            FrameBatch(buffer, [None] * len(starts), starts, stops, lengths, origins, starts * 0)
+            FrameBatch(buffer, starts * 0 + NO_TIME, starts, stops, lengths, origins, starts * 0)
         )
         return at + int(sizes.sum())
 
@@ -193,15 +192,14 @@ class PcapngParser(ContainerParser):
             : leading((closing == sizes) & (sizes % 4 == 0) & (sizes <= MAX_RECORD_BYTES))
         ]
 
-    def _times(self, numbers: Column, stamps: Column) -> list[int | None]:
+    def _times(self, numbers: Column, stamps: Column) -> Column:
         sources = self._sources
         if stamps.min() >= 0 and all(
             s.units_per_second == SECOND and not s.offset for s in sources
         ):
-            times: list[int | None] = stamps.tolist()
-            return times
+            return stamps
         pairs = zip(numbers.tolist(), stamps.view("u8").tolist(), strict=True)
-        return [sources[number].time(stamp) for number, stamp in pairs]
+        return time_column(sources[number].time(stamp) for number, stamp in pairs)
 
     def _options(self, buffer: bytes, stops: Column, ends: Column) -> tuple[Column, dict[int, int]]:
         """Each packet's direction bits, and by its place, the drops that it tells of."""
@@ -215,10 +213,9 @@ class PcapngParser(ContainerParser):
                 drops[place] = dropped
         return flags, drops
 
-    def _note_drops(
-        self, numbers: list[int], times: list[int | None], drops: dict[int, int]
-    ) -> None:
+    def _note_drops(self, interfaces: Column, stamps: Column, drops: dict[int, int]) -> None:
         """A packet's drops came between it and the one before it on its interface."""
+        numbers, times = interfaces.tolist(), time_list(stamps)
         done = 0
         for place in (*drops, len(times)):
             for number, time in dict(

@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic_ns
 
+from fecscope.core.batch import NOTHING, Batch, Stream, time_list
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Described, Notice, Progress, Stream, Tick
+from fecscope.core.packets import Described, Notice, Progress, Tick
 from fecscope.core.sources.files.captures import read_ahead
 from fecscope.core.sources.files.chunks import CHUNK_BYTES, STANDARD_INPUT, ByteSource, StoppedError
 from fecscope.core.sources.files.folders import read_folder, survey
@@ -47,7 +48,7 @@ def read_files(names: Sequence[str], options: FileOptions) -> Stream:
             except Exception as error:  # noqa: BLE001
                 thrown.append(error)
     if thrown:
-        yield []
+        yield NOTHING
         raise thrown[0]
 
 
@@ -123,8 +124,8 @@ def _first_time(name: str) -> int | None:
         return None
     with closing(ByteSource(name)) as source, suppress(InputError):  # the real read reports it
         for item in _ordered(_capture_only(source)):
-            if isinstance(item, list) and item:
-                return item[0][0]
+            if isinstance(item, Batch) and item:
+                return next(iter(item))[0]
     return None
 
 
@@ -190,7 +191,7 @@ def _with_progress(stream: Stream, source: ByteSource, form: Form) -> Stream:
                 yield Progress(0.5 + item.share / 2)
                 continue
             yield item
-            if source.size and not source.follows and not is_counting and isinstance(item, list):
+            if source.size and not source.follows and not is_counting and isinstance(item, Batch):
                 yield Progress(share * min(1, source.position / source.size))
 
 
@@ -201,9 +202,9 @@ def _ticking(stream: Stream) -> Stream:
     with closing(stream):
         for item in stream:
             yield item
-            if isinstance(item, list) and item:
-                newest, read_at = item[-1][0], time.monotonic_ns()
-            elif item == [] and newest is not None:
+            if isinstance(item, Batch) and item:
+                newest, read_at = time_list(item.times[-1:])[0], time.monotonic_ns()
+            elif isinstance(item, Batch) and newest is not None:
                 yield Tick(newest + time.monotonic_ns() - read_at - _WRITER_DELAY)
 
 

@@ -3,8 +3,9 @@
 import os
 import re
 
+from fecscope.core.batch import Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Notice, Stream
+from fecscope.core.packets import Notice
 from fecscope.core.sources.child import GuardedChild
 from fecscope.core.sources.files.captures import read_capture
 from fecscope.core.sources.files.chunks import IDLE_SECONDS, Chunks

@@ -3,7 +3,8 @@
 from collections import deque
 from typing import NamedTuple
 
-from fecscope.core.packets import Lag, Packet
+from fecscope.core.batch import Batch
+from fecscope.core.packets import Lag
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Six seconds of headers at 50,000 packets a second. It is in use only while we lag.
@@ -15,7 +16,7 @@ PACKET_BYTES = 240
 class Read(NamedTuple):
     """`reached` is the time up to which all has been read; the wait counts from `since`."""
 
-    packets: list[Packet]
+    packets: Batch
     reached: int
     since: int
     size: int
@@ -40,15 +41,16 @@ class Waiting:
         self._reads.append(read)
         self._size += read.size
 
-    def take(self, least: int) -> tuple[list[Packet], int]:
+    def take(self, least: int) -> tuple[Batch, int]:
         """The oldest reads, until they have `least` packets, and the time that they reach."""
-        packets: list[Packet] = []
+        batches, count = [], 0
         while True:
             read = self._reads.popleft()
             self._size -= read.size
-            packets += read.packets
-            if len(packets) >= least or not self._reads:
-                return packets, read.reached
+            batches.append(read.packets)
+            count += len(read.packets)
+            if count >= least or not self._reads:
+                return Batch.joined(batches), read.reached
 
 
 # Up to this rate the kernel's buffer holds many rests' packets. Large batches cost less a packet.

@@ -6,11 +6,11 @@ it. Once it is long, packets wait as their headers: counting needs no more, and 
 
 from collections.abc import Iterator
 from contextlib import closing
-from importlib import import_module
 from time import monotonic_ns, sleep, thread_time_ns, time_ns
 
+from fecscope.core.batch import Batch, Stream, time_list
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Backlog, Drops, Edge, Event, Lag, Notice, Packet, Stream, Tick
+from fecscope.core.packets import Backlog, Drops, Edge, Event, Lag, Notice, Tick
 from fecscope.core.sources.live.access import open_tap
 from fecscope.core.sources.live.backlog import PACKET_BYTES, Headroom, Pace, Read, Waiting
 from fecscope.core.sources.live.diagnosis import Diagnosis
@@ -25,11 +25,11 @@ SUSPECT_LAG = SECOND
 # Later than the engine sheds its checks, which are what payloads are for.
 HEADERS_ONLY_LAG = 450 * MILLISECOND
 _READ_SECONDS = 0.1
-_READS_A_STEP, _PACKETS_A_STEP = 16, 600
+_READS_A_STEP, _PACKETS_A_STEP = 16, 2000
 _DIAGNOSE_EVERY = SECOND
 _ANNOUNCE_FOR = 10 * SECOND
 
-Items = Iterator[list[Packet] | Event]
+Items = Iterator[Batch | Event]
 
 
 class LiveCapture:
@@ -46,8 +46,6 @@ class LiveCapture:
         self.save_requested = True
 
     def open(self) -> Stream:
-        # Loaded now, or the first decode would stall the capture for as long as numpy takes.
-        import_module("fecscope.core.wire.rebuild")
         tap = open_tap(self.options)
         try:
             run = _Run(self, tap)
@@ -126,7 +124,7 @@ class _Run:
 
     def _read(self) -> Read:
         batches = self._tap.read(0 if self._waiting else _READ_SECONDS)
-        now, newest = time_ns(), batches[-1].times[-1] if batches else None
+        now, newest = time_ns(), time_list(batches[-1].times[-1:])[0] if batches else None
         count = sum(map(len, batches))
         self._pace.note(count, newest, now, thread_time_ns())
         if self._headroom:
@@ -136,7 +134,7 @@ class _Run:
         # With frames in hand more may be waiting, so only their time is sure.
         reached = (newest or now) - self._tap.delay
         if (end := self._ending()) is not None:
-            batches = [each.where([(time or 0) <= end for time in each.times]) for each in batches]
+            batches = [each.where(each.times <= end) for each in batches]
             reached, self._is_read = min(reached, end), reached >= end
         self._reached = max(self._reached, reached)
 

@@ -34,7 +34,7 @@ class Diagnosis:
         self._baseline = host.links()
         self._was_flowing = False
 
-    def saw(self, packets: list[Packet], now: int) -> None:
+    def saw(self, packets: Iterable[Packet], now: int) -> None:
         if shred := next(filter(_is_shred, packets), None):
             self._last_shred, self._was_flowing = now, True
             if len(self._carriers) < MAX_PORTS:

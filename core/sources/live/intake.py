@@ -3,17 +3,16 @@
 The recording gets the frames of exactly these packets, so a replay gives the same report.
 """
 
-from itertools import compress
-from operator import not_
-
+from fecscope.core.arrays import np
+from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Edge, Notice, Packet
+from fecscope.core.packets import Edge, Notice
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.sources.live.diagnosis import Diagnosis
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, RecordingError
-from fecscope.core.sources.order import Sorter
+from fecscope.core.sources.order import FrameSorter, Sorter
 from fecscope.core.units import counted
 
 
@@ -24,27 +23,28 @@ class Intake:
         self._ports = options.ports
         self._diagnosis = diagnosis
         self._decoder = FrameDecoder()
-        self._packet_order, self._frame_order = Sorter(disorder), Sorter(disorder)
+        self._packet_order = Sorter(NOTHING.columns, disorder)
+        self._frame_order = FrameSorter(disorder)
         self._recent = RecentPackets(disorder) if options.keep_recent else None
         self._recorder = Recorder(options.recording) if options.recording else None
         self._notices: list[Notice] = []
 
     def take(
         self, batches: list[FrameBatch], up_to: int | None, now: int, most: int | None = None
-    ) -> list[Packet]:
+    ) -> Batch:
         """The packets that are due up to a time, or all. New ones keep `most` bytes of payload."""
-        packets: list[Packet] = []
+        packets: list[Batch] = []
         frames: list[Frame] = []
         for whole in batches:
             batch, decoded = self._on_our_ports(whole, self._decoder.decode(whole, most))
             self._diagnosis.saw(decoded, now)
-            packets += self._packet_order.add(decoded)
+            packets.append(Batch(*self._packet_order.add(decoded.columns)))
             if self._recent and decoded:
                 self._recent.write(batch, now)
             if self._recorder:
-                frames += self._frame_order.add(list(batch))
+                frames += self._frame_order.add(batch)
         self._record(frames + self._frame_order.release(up_to), now)
-        return packets + self._packet_order.release(up_to)
+        return Batch.joined([*packets, Batch(*self._packet_order.release(up_to))])
 
     def keep(self, mark: Mark, now: int) -> None:
         if self._recent and not isinstance(mark, Edge):
@@ -70,14 +70,14 @@ class Intake:
         if self._recorder:
             self._recorder.close()
 
-    def _on_our_ports(
-        self, batch: FrameBatch, packets: list[Packet]
-    ) -> tuple[FrameBatch, list[Packet]]:
+    def _on_our_ports(self, batch: FrameBatch, packets: Batch) -> tuple[FrameBatch, Batch]:
         if not self._ports:
             return batch, packets
-        wanted = [path.port in self._ports or path.port is None for _, path, _, _ in packets]
-        self._diagnosis.passed_over(compress(packets, map(not_, wanted)))
-        return batch.where(wanted), list(compress(packets, wanted))
+        wanted = np.array(
+            [way.port in self._ports or way.port is None for way in packets.paths], bool
+        )
+        self._diagnosis.passed_over(packets[~wanted])
+        return batch.where(wanted), packets[wanted]
 
     def _record(self, item: list[Frame] | Mark, now: int) -> None:
         try:

@@ -8,8 +8,9 @@ import struct
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
+from fecscope.core.arrays import column
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.sources.frames import FrameBatch, column, numbered, unpack_each
+from fecscope.core.sources.frames import FrameBatch, numbered, unpack_each
 from fecscope.core.sources.live import host
 from fecscope.core.sources.live.tap import NoPermissionError, Tap, interface_namer
 from fecscope.core.units import MILLISECOND, SECOND
@@ -132,6 +133,6 @@ class PacketSocket(Tap):
         seconds, nanoseconds, captured, lengths, data, indexes = unpack_each(
             _PACKET, buffer, offsets
         )
-        times, starts = (seconds * SECOND + nanoseconds).tolist(), offsets + data
+        times, starts = seconds * SECOND + nanoseconds, offsets + data
         origins = numbered(indexes, lambda index: (self._interface_of(index), "in"))
         return [FrameBatch(buffer, times, starts, starts + captured, lengths, *origins)]

@@ -13,7 +13,7 @@ from fecscope.core.packets import Drops, Edge, Lag
 from fecscope.core.sources.files.writer import PcapngEncoder
 from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.sources.live.options import Recording
-from fecscope.core.sources.order import SORT_WINDOW, Sorter
+from fecscope.core.sources.order import SORT_WINDOW, FrameSorter
 from fecscope.core.units import SECOND
 
 # The validator's ledger may share the disk, so this much of it is left: the smaller of the two.
@@ -166,12 +166,10 @@ class RecentPackets:
         stem = time.strftime("fecscope-%Y%m%d-%H%M%S", time.gmtime())
         names = (f"{stem}{f'-{number}' if number > 1 else ''}.pcapng" for number in count(1))
         name = next(name for name in names if not os.path.lexists(name))
-        recorder, sorter = Recorder(Recording(name)), Sorter(self._disorder)
+        recorder, sorter = Recorder(Recording(name)), FrameSorter(self._disorder)
         try:
             for now, _, item in self._items:
-                recorder.write(
-                    sorter.add(list(item)) if isinstance(item, FrameBatch) else item, now
-                )
+                recorder.write(sorter.add(item) if isinstance(item, FrameBatch) else item, now)
             recorder.write(sorter.release(None), 0)
         finally:
             recorder.close()

@@ -10,8 +10,9 @@ from itertools import islice
 from operator import itemgetter
 from typing import IO
 
+from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.packets import Packet, Progress, Stream
+from fecscope.core.packets import Packet, Progress
 from fecscope.core.sources.files.chunks import CutShortError
 from fecscope.core.sources.order import SORT_WINDOW
 from fecscope.core.sources.rows.converter import Converter
@@ -113,7 +114,7 @@ def read_rows(
             times = [packet[0] for packet in batch if packet[0]]
             converter.counts["late"] += sum(moment < newest - SORT_WINDOW for moment in times)
             newest = max([newest, *times])
-            yield converter.settled(batch)
+            yield Batch.of(converter.settled(batch))
             done += len(batch)
             if progress:
                 yield Progress(done / converter.counts["good"])
@@ -127,7 +128,7 @@ def read_rows(
                 if live and (not batch or time.monotonic() >= due):
                     yield from released(progress=False)
                     due = time.monotonic() + _LIVE_HOLD_SECONDS
-                yield []
+                yield NOTHING
         except (TextError, InputError, CutShortError) as error:
             yield from released(progress=False)
             if isinstance(error, TextError):

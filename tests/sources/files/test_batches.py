@@ -5,11 +5,12 @@ from random import Random
 
 import pytest
 
+from fecscope.core.arrays import column
 from fecscope.core.packets import Drops
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.container import DamageError
 from fecscope.core.sources.files.pcapng import PcapngParser
-from fecscope.core.sources.frames import RAW_IP, FrameBatch, Interface, column, unpack_each
+from fecscope.core.sources.frames import RAW_IP, FrameBatch, Interface, unpack_each
 from fecscope.core.sources.layers import COOKED_V2
 from tests.sources.files.reading import frames, shreds
 
@@ -118,7 +119,7 @@ def test_a_batch_gives_back_its_frames_or_those_that_are_wanted():
     some = [*frames()[:2], (None, Interface(1), b"", 7, "out")]
     batch = FrameBatch.of(some)
     assert (list(batch), list(batch.where([False, True, True]))) == (some, some[1:])
-    assert FrameDecoder().decode(batch.where([False] * 3)) == []
+    assert not FrameDecoder().decode(batch.where([False] * 3))
 
 
 def test_payloads_are_cut_only_while_that_is_asked_and_keep_their_length():

@@ -11,6 +11,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.packets import NO_PATH, Drops
 from fecscope.core.sources import layers
@@ -19,7 +20,7 @@ from fecscope.core.sources.files.captures import parser_for
 from fecscope.core.sources.files.reading import FileOptions, Limited, read_files
 from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.sources.frames import ETHERNET, SHREDCAP, Interface
-from fecscope.core.sources.order import MergeInput, Sorter, merged
+from fecscope.core.sources.order import MergeInput, in_time_order, merged
 from tests.sources.files.reading import (
     INTERFACE,
     Result,
@@ -167,17 +168,16 @@ def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
 
 @given(st.lists(st.integers(0, 50 * MS), max_size=30), st.integers(1, 5))
 def test_the_sorter_orders_any_jitter_within_its_window(delays, size):
-    packets = [(10**18 + n * 7 * MS - delay, n) for n, delay in enumerate(delays)]
-    sorter = Sorter()
-    found = [p for at in range(0, len(packets), size) for p in sorter.add(packets[at : at + size])]
-    assert found + sorter.release(None) == sorted(packets)
+    packets = [(10**18 + n * 7 * MS - delay, NO_PATH, b"", n) for n, delay in enumerate(delays)]
+    batches = (Batch.of(packets[at : at + size]) for at in range(0, len(packets), size))
+    assert [packet for batch in in_time_order(batches) for packet in batch] == sorted(packets)
 
 
 @given(st.lists(st.lists(st.integers(1, 20), max_size=8).map(sorted), max_size=5), st.booleans())
 def test_merging_orders_by_time_and_then_by_input(inputs, starts_known):
     def source(number, moments):
         def opened():
-            yield from ([(time, NO_PATH, b"", number)] for time in moments)
+            yield from (Batch.of([(time, NO_PATH, b"", number)]) for time in moments)
 
         return MergeInput(opened, moments[0] if moments and starts_known else None)
 
@@ -197,7 +197,7 @@ def test_a_long_rotated_set_keeps_few_files_open(tmp_path):
     before, most, moments = len(os.listdir("/proc/self/fd")), 0, []
     for item in read_files([str(tmp_path)], FileOptions()):
         most = max(most, len(os.listdir("/proc/self/fd")))
-        moments += [packet[0] for packet in item] if isinstance(item, list) else []
+        moments += [packet[0] for packet in item] if isinstance(item, Batch) else []
     assert moments == sorted(moments) and len(moments) == 60
     assert most - before <= 3
 

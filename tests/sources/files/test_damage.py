@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.fields import HEADER_FIELDS, SET_FIELDS
@@ -110,7 +111,7 @@ def test_a_long_capture_is_read_in_level_memory(tmp_path):
         tracemalloc.start()
         try:
             stream = read_files([str(tmp_path / "long")], FileOptions())
-            packets = sum(len(item) for item in stream if isinstance(item, list))
+            packets = sum(len(item) for item in stream if isinstance(item, Batch))
             assert packets == seconds * len(shreds())
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -31,9 +31,8 @@ def test_a_known_flow_gives_what_a_new_decoder_would(link_type):
         data[random.randrange(min(52, len(data)))] = random.choice([0, 1, 4, 5, 6, 0x46, 0x20])
         direction = random.choice(["in", "out", None])
         frame = (minute * 60 * 10**9, random.choice(interfaces), bytes(data), 0, direction)
-        assert decoder.decode(FrameBatch.of([frame])) == FrameDecoder().decode(
-            FrameBatch.of([frame])
-        )
+        batch = FrameBatch.of([frame])
+        assert list(decoder.decode(batch)) == list(FrameDecoder().decode(batch))
 
 
 def test_a_known_block_ending_gives_what_a_new_parser_would():

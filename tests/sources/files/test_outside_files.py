@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.record import record_of
 from fecscope.core.export.writing import csv_header, csv_lines
@@ -182,7 +183,7 @@ def ours(path):
     """Each packet's time and UDP payload, in the file's order, and the link types left out."""
     content = path.read_bytes()
     items = list(read_capture(parser_for(content), iter([content]), path.name))
-    packets = [packet for item in items if isinstance(item, list) for packet in item]
+    packets = [packet for item in items if isinstance(item, Batch) for packet in item]
     return packets, [item.text for item in items if hasattr(item, "text")]
 
 

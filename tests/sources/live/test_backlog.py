@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
@@ -101,7 +102,7 @@ def watch(monkeypatch):
                 LiveOptions(**{"duration": 3 * SECOND} | options)
             ).open():
                 yield item
-                kernel.pass_time(cost * len(item) if isinstance(item, list) else 0)
+                kernel.pass_time(cost * len(item) if isinstance(item, Batch) else 0)
 
         return list(engine.run(stream()))
 

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Drops, Edge
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
@@ -20,7 +21,7 @@ TIMES = [frame[0] for batch in BATCHES for frame in batch]
 
 def times_in(*paths):
     stream = read_files([str(path) for path in paths], FileOptions())
-    return [packet[0] for item in stream if isinstance(item, list) for packet in item]
+    return [packet[0] for item in stream if isinstance(item, Batch) for packet in item]
 
 
 def record(recording, close=True):
