@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
+from fecscope.core.host_drops import HostDrops
 from fecscope.core.wire.shred import Shred
 
 Direction = Literal["in", "out"]
@@ -82,6 +83,19 @@ class Lag:
 
 
 @dataclass(frozen=True, slots=True)
+class Away:
+    """A watched interface did not exist between two times, so nothing could be captured on it.
+
+    It is told again, with the same `start`, for as long as it lasts, and last when it `is_back`.
+    """
+
+    interface: str
+    start: int
+    end: int
+    is_back: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Backlog:
     """How far behind a live capture we are now, and the share of the time that we compute."""
 
@@ -123,4 +137,16 @@ class Described:
     kind: Literal["symbols", "counts"]
 
 
-Event = Tick | Edge | Drops | Lag | Backlog | Notice | Progress | RootedSlot | Described
+Event = (
+    Tick
+    | Edge
+    | Drops
+    | Lag
+    | Away
+    | Backlog
+    | HostDrops
+    | Notice
+    | Progress
+    | RootedSlot
+    | Described
+)

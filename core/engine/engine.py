@@ -12,7 +12,9 @@ from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.span import Span
 from fecscope.core.engine.traffic import Traffic, findings
 from fecscope.core.errors import InputError
+from fecscope.core.host_drops import HostDrops
 from fecscope.core.packets import (
+    Away,
     Backlog,
     Described,
     Drops,
@@ -110,8 +112,10 @@ class Engine:
                     self.span.suspect(start, end)
                 elif count:
                     self.span.wholly_suspect = True
-            case Lag(start, end):
+            case Lag(start, end) | Away(_, start, end):
                 self.span.suspect(start, end)
+            case HostDrops():
+                traffic.host = traffic.host + item if traffic.host else item
             case Backlog(behind):
                 traffic.lag = behind
                 if notice := self._shedder.adjust(item, self.tracker.clock.now):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from fecscope.core.host_drops import HostDrops
 from fecscope.core.packets import Notice
 from fecscope.core.units import counted
 from fecscope.core.wire.shred import HEADER_CUT_OFF, NO_FEC_INFORMATION
@@ -33,6 +34,8 @@ class Traffic:
     too_short: bool = False
     # None where the capture does not tell.
     drops: int | None = None
+    # All that the host's counters told, in a live capture.
+    host: HostDrops | None = None
     wholly_suspect: bool = False
     # How far behind a live capture we are.
     lag: int | None = None

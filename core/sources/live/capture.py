@@ -25,7 +25,7 @@ SUSPECT_LAG = SECOND
 # Later than the engine sheds its checks, which are what payloads are for.
 HEADERS_ONLY_LAG = 450 * MILLISECOND
 _READ_SECONDS = 0.1
-_READS_A_STEP, _PACKETS_A_STEP = 16, 2000
+_READS_A_STEP, _PACKETS_A_STEP = 16, 600
 _DIAGNOSE_EVERY = SECOND
 _ANNOUNCE_FOR = 10 * SECOND
 
