@@ -10,7 +10,7 @@ from fecscope.core.sources.files.reading import FileOptions, read_files, read_pa
 from fecscope.core.sources.files.writer import PcapngEncoder, ip_packet
 from fecscope.core.sources.frames import RAW_IP, Interface
 from fecscope.core.track.settings import Settings
-from tests.support import WAY, make_sets
+from tests.support import WAY, make_sets, stream_of
 
 SLOT = 439_208_344
 COUNTS = (
@@ -54,7 +54,7 @@ class Result:
     def __init__(self, open_stream, **settings):
         engine = Engine(Settings(**settings))
         rows = HeaderRows(engine)
-        self.fec_sets = list(engine.run(open_stream()))
+        self.fec_sets = list(engine.run(stream_of(open_stream())))
         self.headers = [] if engine.described else rows.take()
         self.records = [record_of(fec_set) for fec_set in self.fec_sets]
         self.traffic = engine.traffic()
