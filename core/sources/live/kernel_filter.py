@@ -3,6 +3,10 @@
 A shred's index and set index are below 32,768, so four bytes of its header are zero. QUIC and other
 encrypted traffic pass that one time in 2**32. The variant byte is not tested, so that shreds of a
 new kind still reach us and are called unsupported. Later IP fragments have no header, and pass.
+Datagrams that offload joined begin with a shred, and pass whole.
+
+A filter cannot loop, so it does not unwrap a tunnel: it looks for the zeros wherever the usual
+wrappings would put them. What passes by chance is told apart later, like any other junk.
 """
 
 import ctypes
@@ -15,15 +19,20 @@ from fecscope.core.packets import address_text
 
 # The upper halves of the two indexes, from the start of the UDP header.
 _ZERO_AT = (8 + 75, 8 + 81)
-# From an outer IPv4 header's end to the inner UDP header, for each size of GRE header.
-_GRE_OFFSETS = tuple(gre + 20 for gre in (4, 8, 12, 16))
+# From the outer IP header's end to the inner UDP header. Every header on the way is a multiple of
+# 4 bytes, but for Ethernet's 14. Without that one: IPv6 options, or IP in IP or in GRE. With it:
+# ERSPAN or VXLAN, a VLAN tag, and then IPv6, or IPv4 that may itself carry GRE.
+# They rise, because a load past a packet's end drops it.
+_DEPTHS = sorted([8, 16, *range(20, 57, 4), *range(38, 87, 4)])
 _IPV4_HEADER, _IPV6_HEADER = 20, 40
-_UDP, _GRE, _IPV6_FRAGMENT = 17, 47, 44
+_UDP, _IPV6_FRAGMENT, _VXLAN_PORT = 17, 44, 4789
+_TUNNELS = (4, 41, 47)  # IPv4, IPv6, GRE
+_IPV6_OPTIONS = (0, 43, 60)
 MAX_LOCAL_ADDRESSES = 32
 
 _INSTRUCTION = struct.Struct("=HBBI")
 _LOAD_WORD, _LOAD_HALF, _LOAD_BYTE, _LOAD_HALF_AFTER_IP, _IP_LENGTH = 0x20, 0x28, 0x30, 0x48, 0xB1
-_IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x15, 0x45, 0x06
+_SET_IP_LENGTH, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x01, 0x15, 0x45, 0x06
 _PROTOCOL, _PACKET_TYPE, _OUTGOING = 0xFFFFF000, 0xFFFFF004, 4
 _SNAP_LENGTH = 65_535
 _RAW_IP = 12  # libpcap's number for it
@@ -35,13 +44,24 @@ def expression(local: Sequence[bytes], *, inbound: bool, extra: str | None) -> s
     def zeros(layer: str, start: int) -> str:
         return " and ".join(f"{layer}[{start + at}:2] = 0" for at in _ZERO_AT)
 
-    tunnelled = " or ".join(f"({zeros('ip', _IPV4_HEADER + at)})" for at in _GRE_OFFSETS)
+    def deeper(layer: str, start: int) -> str:
+        return " or ".join(f"({zeros(layer, start + depth)})" for depth in _DEPTHS)
+
+    def any_of(field: str, values: Sequence[int]) -> str:
+        return " or ".join(f"{field} = {value}" for value in values)
+
+    wrapped = f"{any_of('ip[9]', _TUNNELS)} or udp[2:2] = {_VXLAN_PORT}"
+    wrapped_in_6 = (
+        f"{any_of('ip6[6]', _TUNNELS + _IPV6_OPTIONS)} or "
+        f"(ip6[6] = {_UDP} and ip6[{_IPV6_HEADER + 2}:2] = {_VXLAN_PORT})"
+    )
     shreds = (
-        f"(ip proto {_UDP} and ip[6:2] & 0x1fff != 0)",
+        f"(ip and ({any_of('ip[9]', (_UDP, *_TUNNELS))}) and ip[6:2] & 0x1fff != 0)",
         f"(ip proto {_UDP} and {zeros('udp', 0)})",
-        f"(ip[9] = {_GRE} and ({tunnelled}))",
+        f"(ip and ({wrapped}) and ({deeper('ip', _IPV4_HEADER)}))",
         f"(ip6 and ip6[6] = {_IPV6_FRAGMENT})",
         f"(ip6 and ip6[6] = {_UDP} and {zeros('ip6', _IPV6_HEADER)})",
+        f"(ip6 and ({wrapped_in_6}) and ({deeper('ip6', _IPV6_HEADER)}))",
     )
     parts = ["inbound"] * inbound + [f"({' or '.join(shreds)})"]
     if hosts := [address_text(address) for address in local[:MAX_LOCAL_ADDRESSES]]:
@@ -63,11 +83,12 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
     def branch(value: int, yes: str = "", no: str = "", operation: int = _IF_EQUAL) -> None:
         code.append((operation, value, yes, no))
 
-    def zeros(operation: int, start: int, otherwise: str) -> None:
-        load(operation, start + _ZERO_AT[0])
+    def zeros(depth: int, otherwise: str) -> None:
+        load(_LOAD_HALF_AFTER_IP, depth + _ZERO_AT[0])
         branch(0, no=otherwise)
-        load(operation, start + _ZERO_AT[1])
+        load(_LOAD_HALF_AFTER_IP, depth + _ZERO_AT[1])
         branch(0, "accept", otherwise)
+        code.append(otherwise)
 
     load(_LOAD_WORD, _PACKET_TYPE)
     branch(_OUTGOING, "drop")
@@ -80,21 +101,31 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
             for host in hosts:
                 branch(host, label)
     code.append("ipv4")
-    load(_LOAD_BYTE, 9)
-    branch(_GRE, f"gre {_GRE_OFFSETS[0]}")
-    branch(_UDP, no="drop")
-    load(_LOAD_HALF, 6)
-    branch(0x1FFF, "accept", operation=_IF_ANY_BIT)
     load(_IP_LENGTH, 0)
-    zeros(_LOAD_HALF_AFTER_IP, 0, "drop")
-    for at in _GRE_OFFSETS:
-        code.append(f"gre {at}")
-        zeros(_LOAD_HALF, _IPV4_HEADER + at, "drop" if at == _GRE_OFFSETS[-1] else f"gre {at + 4}")
+    load(_LOAD_HALF, 6)
+    branch(0x1FFF, no="has headers", operation=_IF_ANY_BIT)
+    load(_LOAD_BYTE, 9)
+    for protocol in _TUNNELS:
+        branch(protocol, "accept")
+    branch(_UDP, "accept", "drop")
     code.append("ipv6")
+    load(_SET_IP_LENGTH, _IPV6_HEADER)
     load(_LOAD_BYTE, 6)
-    branch(_IPV6_FRAGMENT, "accept")
+    for protocol in _IPV6_OPTIONS:
+        branch(protocol, "wrapped")
+    branch(_IPV6_FRAGMENT, "accept", "protocol")
+    code.append("has headers")
+    load(_LOAD_BYTE, 9)
+    code.append("protocol")
+    for protocol in _TUNNELS:
+        branch(protocol, "wrapped")
     branch(_UDP, no="drop")
-    zeros(_LOAD_HALF, _IPV6_HEADER, "drop")
+    zeros(0, "no plain shred")
+    load(_LOAD_HALF_AFTER_IP, 2)
+    branch(_VXLAN_PORT, no="drop")
+    code.append("wrapped")
+    for depth in _DEPTHS:
+        zeros(depth, f"not at {depth}")
     code += ["drop", (_RETURN, 0, "", ""), "accept"]
     accept = _compile(extra) if extra else _INSTRUCTION.pack(_RETURN, 0, 0, _SNAP_LENGTH)
     return _assemble(code) + accept

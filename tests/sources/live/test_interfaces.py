@@ -4,6 +4,7 @@ import signal
 import struct
 import subprocess
 from ipaddress import ip_address
+from itertools import cycle
 from random import Random
 
 import psutil
@@ -78,6 +79,58 @@ def test_the_kernel_keeps_out_all_but_inbound_shreds(host, reader, where):
         host.send([udp_frame(shred, HOST, RELAYS[9]) for shred in SHREDS], outwards=True)
     assert "37 read · 36 symbol · 1 not_udp (ip_fragment 1)" in watch.output
     assert "shreds on eth0 :8002 · drops 0" in " ".join(watch.output.split())
+
+
+def tunnelled(payloads):
+    """Frames that carry each payload in another wrapping, and then round again."""
+    outer = ip_packet(RELAYS[5], 50_000, HOST, 4789, b"")
+    six = [ip_address(text).packed for text in ("2001:db8::7", "2001:db8::1")]
+
+    def four(protocol, body):
+        return relabelled(outer, protocol, body)
+
+    def in_six(protocol, body):
+        return struct.pack(">IHBB", 6 << 28, len(body), protocol, 64) + b"".join(six) + body
+
+    def tagged(packet):
+        return ETHERNET_HEADER + b"\x81\0\0\5" + ethernet(packet)[12:]
+
+    def vxlan(frame, ends=(RELAYS[5], HOST)):
+        return ip_packet(ends[0], 50_000, ends[1], 4789, b"\x08\0\0\0\0\0\x2a\0" + frame)
+
+    erspan_2, erspan_3 = b"\x10\0\x88\xbe" + bytes(12), b"\x10\0\x22\xeb" + bytes(16)
+    wrappings = cycle([
+        lambda v4, _: four(4, v4),
+        lambda _, v6: four(41, v6),
+        lambda v4, _: in_six(4, v4),
+        lambda v4, _: in_six(47, b"\0\0\x08\0" + v4),
+        lambda _, v6: in_six(60, b"\x11\0\1\4\0\0\0\0" + v6[40:]),
+        lambda v4, _: four(47, b"\0\0\x88\xbe" + ethernet(v4)),
+        lambda v4, _: four(47, erspan_2 + ethernet(v4)),
+        lambda _, v6: four(47, erspan_3 + tagged(v6)),
+        lambda v4, _: four(47, erspan_3 + tagged(four(47, b"\0\0\x08\0" + v4))),
+        lambda v4, _: vxlan(ethernet(v4)),
+        lambda _, v6: vxlan(tagged(v6)),
+        lambda v4, _: vxlan(ethernet(v4), six),
+    ])  # fmt: skip
+    return [
+        ethernet(
+            wrap(
+                ip_packet(RELAYS[0], 8012, HOST, 8002, payload),
+                ip_packet(six[0], 8012, six[1], 8002, payload),
+            )
+        )
+        for payload, wrap in zip(payloads, wrappings, strict=False)
+    ]
+
+
+@EACH_READER
+@EACH_PLACE
+def test_shreds_in_any_tunnel_pass_and_its_other_traffic_does_not(host, reader, where):
+    quic = [Random(n).randbytes(1232) for n in range(24)]
+    with host.watching(*where, "--reader", reader, output="text") as watch:
+        host.send(tunnelled(quic + SHREDS))
+    assert "36 read · 36 symbol" in watch.output
 
 
 @EACH_READER
