@@ -11,7 +11,8 @@ from typing import Literal
 
 Role = Literal[
     "plain", "dim", "title", "key", "selected", "marked",
-    "calm", "late", "rebuilt", "warning", "problem", "rejected",
+    "calm", "late", "rebuilt", "warning", "problem", "rejected", "repaired",
+    "faint", "area", "other_area", "on_calm", "on_warning", "on_problem", "on_repaired",
 ]  # fmt: skip
 Span = tuple[str, Role]
 Line = list[Span]
@@ -31,6 +32,14 @@ STYLES: dict[Role, str] = {
     "warning": "yellow",
     "problem": "bold red",
     "rejected": "bold magenta",
+    "repaired": "magenta",
+    "faint": "dim",
+    "area": "cyan",
+    "other_area": "dim cyan",
+    "on_calm": "bold reverse cyan",
+    "on_warning": "bold reverse yellow",
+    "on_problem": "bold reverse red",
+    "on_repaired": "bold reverse magenta",
 }
 
 LABEL_WIDTH = 11
@@ -38,6 +47,7 @@ _RULE_START: Span = ("─ ", "dim")
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
     dict(zip("■□◆▲✗·─│▸▾×…←→↑↓┌├└┼╱●○", "#.+^x.-|+vx~<>^v,|`+/*o", strict=True))
+    | dict(zip("◧◨━┄›", "[]=->", strict=True))
     | dict(zip(BARS, "_,-=+*%#", strict=True))
     | {"≤": "<=", "≥": ">=", "✓": "ok"}
 )
