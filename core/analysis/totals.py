@@ -68,7 +68,7 @@ class BlindSpots:
         return None if parent in self._recent or parent in self._judged else parent
 
 
-class Summary:
+class Totals:
     """Counts are in sets, so a gap counts as the sets that would fill it."""
 
     def __init__(self, slow: int) -> None:

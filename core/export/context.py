@@ -1,11 +1,11 @@
 """The fields that stand beside an analysis's rates. Their names are a contract."""
 
-from fecscope.core.analysis.totals import Summary
+from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.export.record import SCHEMA, Record
 
 
-def context_record(summary: Summary, traffic: Traffic) -> Record:
+def context_record(summary: Totals, traffic: Traffic) -> Record:
     """What was left out of the rates, and the loss that leaves no set to count."""
     return {
         "cut": summary.cut,

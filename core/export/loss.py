@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from fecscope.core.analysis.loss.findings import findings
-from fecscope.core.analysis.loss.measured import Loss, Losses, Row
+from fecscope.core.analysis.loss.measured import Loss, Losses, RowLoss
 from fecscope.core.analysis.loss.model import Answer, WhatIf, log10
 from fecscope.core.export.record import Record
 from fecscope.core.wire.keys import to_base58
@@ -30,7 +30,7 @@ def _losses_record(losses: Losses) -> Record:
     }
 
 
-def _row_record(row: Row) -> Record:
+def _row_record(row: RowLoss) -> Record:
     positions = [{"shreds": sent, "lost": lost} for sent, lost in row.by_position()]
     return {**_shreds_record(row.shreds), "positions": positions}
 

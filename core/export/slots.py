@@ -1,21 +1,20 @@
 """One record for each slot. Its field names are a contract."""
 
-from fecscope.core.analysis.slots.table import PlacedSlot
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.wire.keys import to_base58
 
 
-def slot_record(placed: PlacedSlot) -> Record:
-    slot = placed.digest
+def slot_record(slot: SlotSummary) -> Record:
     inside = slot.contents
     return {
         "shred_version": slot.version,
         "slot": slot.slot,
-        "parent_slot": slot.parents[0] if slot.parents else None,
+        "parent_slot": slot.parent_slot,
         "last_index": slot.last_index,
-        "complete": slot.state == "complete",
+        "complete": slot.complete,
         "state": slot.state.replace(" ", "_"),
-        "fork": placed.fork,
+        "fork": slot.fork,
         "leader": to_base58(slot.leader) if slot.leader else None,
         "own": slot.own,
         "own_slots_before": list(slot.own_slots),
@@ -24,12 +23,12 @@ def slot_record(placed: PlacedSlot) -> Record:
         "conflict_proof": slot.conflict_proof,
         "sets": slot.sets,
         "absent_sets": slot.absent_sets,
-        "worst_margin": slot.worst_margin,
+        "worst_margin": slot.margin_without_repair,
         "data_shreds": slot.data_shreds,
         "rebuilt_shreds": slot.rebuilt,
         "repaired_shreds": slot.repaired,
         "first_arrival_ns": slot.first_arrival,
-        "complete_after_ns": slot.wait if slot.state == "complete" else None,
+        "complete_after_ns": slot.wait if slot.complete else None,
         "cut": slot.cut,
         "batches": inside and inside.batches,
         "entries": inside and inside.entries,

@@ -4,14 +4,13 @@ import operator
 import re
 from collections.abc import Callable
 
-from fecscope.core.analysis.cells import LATE
+from fecscope.core.analysis.set_summary import LATE, SetSummary
 from fecscope.core.errors import InputError
-from fecscope.core.session.row import Row
 from fecscope.core.track.fec_set import STATUSES
 from fecscope.core.units import parse_duration, printable
 from fecscope.core.wire.layout import FAMILIES
 
-Test = Callable[[Row], bool]
+Test = Callable[[SetSummary], bool]
 
 _PROBLEM_KINDS = ("conflict", "rejected", "repaired", "slow")
 _FLAGS: dict[str, Test] = {
@@ -20,12 +19,12 @@ _FLAGS: dict[str, Test] = {
     "late": lambda row: LATE in row.data_cells,
     "stray": lambda row: row.stray,
     "cut": lambda row: row.cut,
-    "suspect": lambda row: row.suspect,
+    "suspect": lambda row: row.capture_suspect,
 }
 _PLURALS = {"problems": "problem", "conflicts": "conflict", "dups": "dup", "duplicates": "dup"}
 _FIELDS = {
-    "slot": "slot", "set": "index", "k": "k", "m": "m", "margin": "margin", "wait": "wait",
-    "dup": "duplicates", "version": "version",
+    "slot": "slot", "set": "fec_set_index", "k": "k", "m": "m", "margin": "margin_without_repair",
+    "wait": "wait", "dup": "duplicates", "version": "version",
 }  # fmt: skip
 _COMPARISONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,

@@ -10,7 +10,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import IO
 
-from fecscope.core.session.row import Row, SlotKey
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey
 from fecscope.core.session.updates import Change, Packed, unpack
 from fecscope.core.track.fec_set import FecSet, SetId
 
@@ -76,7 +76,7 @@ class SlotEntry:
     serial: int
     opened: int | None = None
     last_packet: int | None = None
-    rows: dict[SetId, Row] = field(default_factory=dict)
+    rows: dict[SetId, SetSummary] = field(default_factory=dict)
     weak: dict[SetId, None] = field(default_factory=dict)
     revision: int = 0
     size: int = 0
@@ -84,7 +84,7 @@ class SlotEntry:
 
 @dataclass(slots=True)
 class _Kept:
-    row: Row
+    row: SetSummary
     slot: SlotEntry
     fec_set: Handle
     size: int
@@ -100,7 +100,7 @@ class History:
         self.revision = 0
         self.evicted = self.evicted_strays = 0
         # What the user is looking at, which is never evicted.
-        self.pinned: Row | None = None
+        self.pinned: SetSummary | None = None
         self._by_key: dict[SlotKey, SlotEntry] = {}
         self._kept: dict[SetId, _Kept] = {}
         self._parts: dict[int, list[int]] = {}
@@ -132,7 +132,7 @@ class History:
             self.revision += 1
             self._evict()
 
-    def row(self, set_id: SetId) -> Row | None:
+    def row(self, set_id: SetId) -> SetSummary | None:
         kept = self._kept.get(set_id)
         return kept.row if kept else None
 
@@ -147,7 +147,7 @@ class History:
         data = self._data.get(set_id) if with_data else None
         return unpack(self._store.get(kept.fec_set), self._store.get(data) if data else None)
 
-    def closed_since(self, position: int) -> Iterator[tuple[int, Row]]:
+    def closed_since(self, position: int) -> Iterator[tuple[int, SetSummary]]:
         """Closed sets in the order they closed, each with the position that follows it.
 
         Start at 0 and pass the last position back to meet every set once. Take what you need
@@ -196,7 +196,7 @@ class History:
             self._stray_order[row.id] = None
         else:
             self._size += kept.size
-            if self.endless and not row.brief.solid:
+            if self.endless and not row.solid:
                 slot.weak[row.id] = None
                 self._crowded.add(slot)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey
 from fecscope.core.session.filters import Test
 from fecscope.core.session.history import STRAYS, SlotEntry
-from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
-from fecscope.core.session.slot_board import SlotBoard, SlotRow, slot_row_of
+from fecscope.core.session.slot_board import SlotBoard
 from fecscope.core.track.fec_set import SetId
 
 # An input of no more sets than this opens with every slot unfolded.
@@ -18,20 +18,36 @@ Place = tuple[SlotKey, SetId | None]
 
 
 class Item(NamedTuple):
+    """A line: a set, or else its slot. `now` is None once the slot holds still."""
+
     key: SlotKey
-    slot: SlotRow
-    row: Row | None
+    sets: list[SetSummary]
+    now: int | None
+    row: SetSummary | None
     unfolded: bool
 
     @property
     def place(self) -> Place:
         return self.key, self.row.id if self.row else None
 
+    @property
+    def worst(self) -> SetSummary:
+        """The set to show for the slot: a problem before any other, and one with a grid."""
+        return max(
+            self.sets,
+            key=lambda row: (
+                row.gap_shreds is None,
+                row.is_problem(self.now),
+                not row.is_arriving(self.now),
+                -(row.margin_without_repair or 0),
+            ),
+        )
+
 
 class _Cached(NamedTuple):
     stamp: object
     items: list[Item]
-    problems: list[Row]
+    problems: list[SetSummary]
 
 
 class Listing:
@@ -41,7 +57,7 @@ class Listing:
         self.session = session
         self.board = SlotBoard(session)
         self.items: list[Item] = []
-        self.problems: list[Row] = []
+        self.problems: list[SetSummary] = []
         self._test: Test | None = None
         self._unfolded: dict[SlotKey, bool] = {}
         self._cache: dict[SlotEntry, _Cached] = {}
@@ -55,7 +71,7 @@ class Listing:
         self._unfolded[key] = unfolded
         self._stamp = None
 
-    def matches(self, row: Row) -> bool:
+    def matches(self, row: SetSummary) -> bool:
         return self._test is None or self._test(row)
 
     def refresh(self) -> None:
@@ -67,7 +83,7 @@ class Listing:
         small = len(history) <= SMALL_INPUT_SETS and session.ended
         by_default = small or self._test is not None
         items: list[Item] = []
-        problems: list[Row] = []
+        problems: list[SetSummary] = []
         cache, starts = {}, {}
         strays = [history.strays] if history.strays.rows and session.playback.started else []
         slots = session.slots()
@@ -99,17 +115,17 @@ class Listing:
                 return index
         return start
 
-    def all_rows(self, *, backwards: bool = False) -> Iterator[Row]:
+    def all_rows(self, *, backwards: bool = False) -> Iterator[SetSummary]:
         """The final state of every set that the filter lets through, played or not, in order."""
         history = self.session.history
         slots = [history.strays, *history.slots]
         for slot in reversed(slots) if backwards else slots:
             rows = sorted(
-                slot.rows.values(), key=lambda row: (row.index, row.id), reverse=backwards
+                slot.rows.values(), key=lambda row: (row.fec_set_index, row.id), reverse=backwards
             )
             yield from filter(self.matches, rows)
 
-    def next_problem(self, after: Place | None, *, backwards: bool) -> Row | None:
+    def next_problem(self, after: Place | None, *, backwards: bool) -> SetSummary | None:
         """The nearest problem past a line. In a replay it may lie ahead of what has been played."""
         history = self.session.history
         now = self.session.now if history.endless else None
@@ -119,21 +135,25 @@ class Listing:
         for slot in slots[slots.index(here) if here else 0 :]:
             rows = [r for r in slot.rows.values() if r.is_problem(now) and self.matches(r)]
             if slot is here:
-                mark = (anchor.index, anchor.id) if anchor else (-1, SetId(0, 0))
+                mark = (anchor.fec_set_index, anchor.id) if anchor else (-1, SetId(0, 0))
                 rows = [
                     r
                     for r in rows
-                    if (r.index, r.id) != mark and ((r.index, r.id) < mark) == backwards
+                    if (r.fec_set_index, r.id) != mark
+                    and ((r.fec_set_index, r.id) < mark) == backwards
                 ]
             if rows:
-                return (max if backwards else min)(rows, key=lambda row: (row.index, row.id))
+                return (max if backwards else min)(
+                    rows, key=lambda row: (row.fec_set_index, row.id)
+                )
         return None
 
-    def find_slot(self, digits: str) -> Row | None:
+    def find_slot(self, digits: str) -> SetSummary | None:
         """The first set of the slot with this number, else of the latest one that ends in it."""
         history = self.session.history
         firsts = [
-            min(slot.rows.values(), key=lambda row: row.index) for slot in history.slots[::-1]
+            min(slot.rows.values(), key=lambda row: row.fec_set_index)
+            for slot in history.slots[::-1]
         ]
         firsts += history.strays.rows.values()
         exact = (row for row in firsts if row.slot == int(digits))
@@ -145,13 +165,12 @@ class Listing:
         matching = rows if self._test is None else list(filter(self._test, rows))
         if not matching:
             return _Cached(stamp, [], [])
-        summary = slot_row_of(rows, now)
         items = [
-            Item(slot.key, summary, row, unfolded)
+            Item(slot.key, rows, now, row, unfolded)
             for row in (None, *matching[: unfolded * len(matching)])
         ]
         return _Cached(stamp, items, [row for row in matching if row.is_problem(now)])
 
 
-def place_of(row: Row) -> Place:
+def place_of(row: SetSummary) -> Place:
     return STRAYS if row.stray else row.slot_key, row.id

@@ -7,10 +7,9 @@ from fecscope.core.analysis.deadline.waits import (
     without_repair,
 )
 from fecscope.core.analysis.distribution import exact_limit
-from fecscope.core.analysis.set_summary import SetBrief, brief_of
-from fecscope.core.analysis.slots.summary import facts_of
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey, summarize_set
+from fecscope.core.analysis.slots.summary import summarize_slot
 from fecscope.core.session.history import History
-from fecscope.core.session.row import SlotKey
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tables import Table
 
@@ -28,7 +27,7 @@ class RunningDeadlines(DeadlinesWithSlots):
         super().__init__(exact_limit(endless=history.endless))
         self._history = history
         # Each set with repair and without; None once the slot is counted.
-        self._held: Table[SlotKey, list[tuple[SetBrief, SetBrief]] | None] = Table(MAX_SLOTS)
+        self._held: Table[SlotKey, list[tuple[SetSummary, SetSummary]] | None] = Table(MAX_SLOTS)
 
     def add(self, fec_set: FecSet) -> None:
         Deadlines.add(self, fec_set)
@@ -38,10 +37,10 @@ class RunningDeadlines(DeadlinesWithSlots):
             return
         if row := slot.rows.get(fec_set.id):
             unaided = without_repair(fec_set)
-            held.append((row.brief, row.brief if unaided is fec_set else brief_of(unaided)))
+            held.append((row, row if unaided is fec_set else summarize_set(unaided)))
         is_closed = len(held) >= len(slot.rows)
         self._held.remember(key, None if is_closed else held)
         if is_closed:
-            for repair, briefs in zip((True, False), zip(*held, strict=True), strict=True):
-                if facts := facts_of(briefs):
-                    self.count_slots(Measure("slot", repair), [facts])
+            for repair, sets in zip((True, False), zip(*held, strict=True), strict=True):
+                if summary := summarize_slot(sets):
+                    self.count_slots(Measure("slot", repair), [summary])

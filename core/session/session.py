@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
 
+from fecscope.core.analysis.set_summary import SetSummary, summarize_set
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.session.history import History, SlotEntry
-from fecscope.core.session.row import Row, row_of
 from fecscope.core.session.trend import WINDOW, Point, Trend, points_of, trend_of
 from fecscope.core.session.updates import Update
 from fecscope.core.source import Source
@@ -68,7 +68,7 @@ class Session:
         self._plays = speed is not None
         self._settled_until: int | None = None
         # The rows of the slots that are changing, which one frame asks for several times.
-        self._changing: dict[SlotEntry, list[Row]] = {}
+        self._changing: dict[SlotEntry, list[SetSummary]] = {}
         self._changing_at: object = None
         # The points of the window's slots that hold still, each with the slot's revision.
         self._points: dict[SlotEntry, tuple[int, list[Point]]] = {}
@@ -120,7 +120,7 @@ class Session:
     def skip_to_end(self) -> None:
         self.playback.start(None)
 
-    def reveal(self, row: Row) -> None:
+    def reveal(self, row: SetSummary) -> None:
         """Plays on at once to where a set has had its last packet."""
         if row.opened is not None:
             self.playback.reach(max(row.last_packet or 0, row.opened + ARRIVING))
@@ -147,7 +147,7 @@ class Session:
         """Whether the instant shown makes a slot's rows differ from their final state."""
         return self.now is not None and (slot.last_packet or 0) + ARRIVING > self.now
 
-    def rows(self, slot: SlotEntry) -> list[Row]:
+    def rows(self, slot: SlotEntry) -> list[SetSummary]:
         """A slot's rows at the instant shown. No gap is shown beside a set that is arriving."""
         if self.now is None or not self.is_changing(slot):
             return self._in_order(slot)
@@ -157,11 +157,13 @@ class Session:
             self._changing[slot] = self._rows_at(self._in_order(slot), self.now)
         return self._changing[slot]
 
-    def _in_order(self, slot: SlotEntry) -> list[Row]:
-        order = attrgetter("id") if slot is self.history.strays else attrgetter("index", "id")
+    def _in_order(self, slot: SlotEntry) -> list[SetSummary]:
+        order = (
+            attrgetter("id") if slot is self.history.strays else attrgetter("fec_set_index", "id")
+        )
         return sorted(slot.rows.values(), key=order)
 
-    def _rows_at(self, rows: list[Row], now: int) -> list[Row]:
+    def _rows_at(self, rows: list[SetSummary], now: int) -> list[SetSummary]:
         rows = [self._row_now(row, now) for row in rows if (row.opened or 0) <= now]
         return [
             row
@@ -170,7 +172,7 @@ class Session:
             or not any(near.is_arriving(now) for near in rows[max(0, place - 1) : place + 2])
         ]
 
-    def fec_set(self, row: Row) -> FecSet | None:
+    def fec_set(self, row: SetSummary) -> FecSet | None:
         """The whole set behind a row, at the instant shown."""
         fec_set, now = self.history.fec_set(row.id), self.now
         if fec_set is None or now is None or (fec_set.last_packet or 0) <= now:
@@ -200,6 +202,6 @@ class Session:
             by_slot.append(points)
         return trend_of(list(chain.from_iterable(reversed(by_slot))), now, width)
 
-    def _row_now(self, row: Row, now: int) -> Row:
+    def _row_now(self, row: SetSummary, now: int) -> SetSummary:
         fec_set = self.fec_set(row) if (row.last_packet or 0) > now else None
-        return row_of(fec_set, self.source.settings.slow) if fec_set else row
+        return summarize_set(fec_set, self.source.settings.slow) if fec_set else row

@@ -1,55 +1,14 @@
 """The slots of a session at the instant shown: their figures, contents and forks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from fecscope.core.analysis.set_summary import SlotKey
+from fecscope.core.analysis.slots.block import Contents
 from fecscope.core.analysis.slots.forks import ForkGraph, ForkNode
 from fecscope.core.analysis.slots.leader_windows import Comparison, compare_windows
-from fecscope.core.analysis.slots.summary import (
-    Contents,
-    SlotDigest,
-    digest,
-    facts_of,
-    parents_of,
-    slot_contents,
-    slot_facts,
-)
+from fecscope.core.analysis.slots.summary import SlotFold, SlotSummary, parents_of, summarize_slot
 from fecscope.core.session.history import SlotEntry
-from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
-
-
-@dataclass(frozen=True, slots=True)
-class SlotRow:
-    """Sets that are cut or still arriving are no problems. `SlotBoard` has the other figures."""
-
-    rows: Sequence[Row]
-    now: int | None
-    duplicates: int
-    problems: int
-
-    @property
-    def worst(self) -> Row:
-        """The set to show for the slot: a problem before any other, and one with a grid."""
-        return max(
-            self.rows,
-            key=lambda row: (
-                row.gap_shreds is None,
-                row.is_problem(self.now),
-                not row.is_arriving(self.now),
-                -(row.margin or 0),
-            ),
-        )
-
-
-def slot_row_of(rows: Sequence[Row], now: int | None) -> SlotRow:
-    return SlotRow(
-        rows=rows,
-        now=now,
-        duplicates=sum(row.duplicates for row in rows),
-        problems=sum(row.weight for row in rows if row.is_problem(now)),
-    )
-
 
 # A file is all there to be browsed, so its graph may be larger than a live one.
 MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS = 16_384, 256
@@ -60,7 +19,7 @@ COMPARED_SLOTS = 128
 @dataclass(slots=True)
 class _Known:
     stamp: object
-    digest: SlotDigest | None = None
+    summary: SlotSummary | None = None
     contents: Contents | None = None
     parsed_at: int | None = None
 
@@ -89,7 +48,7 @@ class SlotBoard:
             wanted = (entry.revision, session.is_changing(entry) and session.now)
             known = self._known[entry] = before.get(entry) or _Known(None)
             if known.stamp != wanted:
-                known.stamp, known.digest = wanted, None
+                known.stamp, known.summary = wanted, None
                 self._show_to_graph(entry)
         pinned = session.history.pinned
         for version, graph in self.graphs.items():
@@ -98,14 +57,17 @@ class SlotBoard:
                 graph.root(root)
             graph.settle()
 
-    def digest(self, entry: SlotEntry) -> SlotDigest | None:
+    def summary(self, entry: SlotEntry) -> SlotSummary | None:
         """None for a slot that has not begun, or has only gaps."""
-        known = self._known.get(entry)
-        if known and known.digest is None:
-            facts = facts_of(row.brief for row in self.session.rows(entry))
-            slow, arriving = self.session.source.settings.slow, self.session.is_changing(entry)
-            known.digest = digest(facts, known.contents, slow, arriving=arriving) if facts else None
-        return known.digest if known else None
+        known, session, node = self._known.get(entry), self.session, self.node(entry.key)
+        if known is None:
+            return None
+        if known.summary is None:
+            now = session.now if session.is_changing(entry) else None
+            known.summary = summarize_slot(session.rows(entry), known.contents, arriving_at=now)
+        if known.summary and node and node.state != known.summary.fork:
+            known.summary = known.summary._replace(fork=node.state)
+        return known.summary
 
     def parse(self, entry: SlotEntry) -> int:
         """Counts a slot's entries once its data is at hand. Returns how many sets that took."""
@@ -117,9 +79,8 @@ class SlotBoard:
         newest = history.fec_set(max(entry.rows), with_data=True)
         if newest and newest.tally.data and not newest.data:
             return 1
-        facts = slot_facts(filter(None, (history.fec_set(i, with_data=True) for i in entry.rows)))
-        known.contents = slot_contents(facts) if facts else None
-        known.digest = known.digest and replace(known.digest, contents=known.contents)
+        fec_sets = (history.fec_set(set_id, with_data=True) for set_id in entry.rows)
+        known.contents, known.summary = SlotFold(filter(None, fec_sets)).contents(), None
         return len(entry.rows)
 
     def node(self, key: SlotKey) -> ForkNode | None:
@@ -133,8 +94,8 @@ class SlotBoard:
     def comparison(self, around: int) -> Comparison:
         """Of the leader windows near a place in `entries`."""
         end = min(len(self.entries), max(around + COMPARED_SLOTS // 2, COMPARED_SLOTS))
-        digests = map(self.digest, self.entries[max(0, end - COMPARED_SLOTS) : end])
-        return compare_windows(filter(None, digests))
+        slots = map(self.summary, self.entries[max(0, end - COMPARED_SLOTS) : end])
+        return compare_windows(filter(None, slots))
 
     def _show_to_graph(self, entry: SlotEntry) -> None:
         version, slot = entry.key
@@ -143,5 +104,6 @@ class SlotBoard:
                 del self.graphs[min(self.graphs, key=lambda each: len(self.graphs[each].nodes))]
             limits = () if self.session.source.endless else (MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS)
             self.graphs[version] = ForkGraph(*limits)
-        briefs = [row.brief for row in self.session.rows(entry)]
-        self.graphs[version].see(slot, parents_of(briefs), sum(brief.symbols for brief in briefs))
+        sets = self.session.rows(entry)
+        symbols = sum(each.total_independent for each in sets)
+        self.graphs[version].see(slot, parents_of(sets), symbols)

@@ -9,7 +9,7 @@ from operator import is_not, itemgetter
 from typing import Any
 
 from fecscope.core.analysis.distribution import percentile
-from fecscope.core.session.row import Row
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.units import SECOND
 
 WINDOW = 60 * SECOND
@@ -46,18 +46,20 @@ class Trend:
     least_margin: int | None
 
 
-def points_of(rows: Iterable[Row], now: int | None) -> list[Point]:
+def points_of(rows: Iterable[SetSummary], now: int | None) -> list[Point]:
     return [
         (
             row.opened,
             row.wait,
-            None if row.margin is None else row.margin / (row.m or row.k or 1),
-            row.margin,
+            None
+            if row.margin_without_repair is None
+            else row.margin_without_repair / (row.m or row.k or 1),
+            row.margin_without_repair,
             row.weight,
             row.weight * row.never_recovered,
         )
         for row in rows
-        if not (row.stray or row.cut or row.is_arriving(now))
+        if not row.is_arriving(now) and row.counts
     ]
 
 

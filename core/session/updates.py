@@ -11,17 +11,17 @@ from operator import attrgetter
 from time import thread_time
 from typing import Any, NamedTuple
 
+from fecscope.core.analysis.set_summary import SetSummary, summarize_set
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.packets import Path
-from fecscope.core.session.row import Row, row_of
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.layout import Form
 
-_PACKED_APART = ("id", "form", "decoding", "arrivals", "data")
+_PACKED_APART = ("id", "form", "decoding", "arrivals", "data", "batch_ends")
 _PLAIN = [field.name for field in fields(FecSet) if field.init and field.name not in _PACKED_APART]
 _plain_fields = attrgetter(*_PLAIN)
 
@@ -38,18 +38,21 @@ def pack_set(fec_set: FecSet) -> bytes:
 
 
 def pack_data(fec_set: FecSet) -> bytes:
-    return pickle.dumps(fec_set.data)
+    """Batch ends go with the bytes: the tracker lets go of both once they are sent."""
+    return pickle.dumps((fec_set.data, fec_set.batch_ends))
 
 
 def unpack(packed: bytes, data: bytes | None = None) -> FecSet:
     """Only ever given what our own ingest process packed."""
     set_id, form, decoding, columns, plain = pickle.loads(packed)
+    entry_bytes, batch_ends = pickle.loads(data) if data else ({}, ())
     return FecSet(
         id=SetId(*set_id),
         form=Form(*form),
         decoding=decoding and Decoding(*decoding),
         arrivals=_from_columns(columns),
-        data=pickle.loads(data) if data else {},
+        data=entry_bytes,
+        batch_ends=batch_ends,
         **dict(zip(_PLAIN, plain, strict=True)),
     )
 
@@ -79,7 +82,7 @@ _OLDEST_FEW = 32
 
 
 class Packed(NamedTuple):
-    row: Row
+    row: SetSummary
     fec_set: bytes
 
 
@@ -108,7 +111,7 @@ class Update:
 
 
 def pack(fec_set: FecSet, slow: int) -> Packed:
-    return Packed(row_of(fec_set, slow), pack_set(fec_set))
+    return Packed(summarize_set(fec_set, slow), pack_set(fec_set))
 
 
 class Publisher:

@@ -80,7 +80,7 @@ def test_open_sets_are_sent_when_they_or_their_neighbours_change():
         engine.take(*stream_of([item]))
         changes = publisher.previews(seconds=60)
         kept.apply(changes)
-        return len(changes), sorted((row.index, row.status) for row in rows_of(kept))
+        return len(changes), sorted((row.fec_set_index, row.status) for row in rows_of(kept))
 
     assert after(timed(second.shreds.coding[:3], way=way)) == (1, [(0, "absent"), (4, "short")])
     assert after(Tick(START + SECOND))[0] == 0
@@ -135,7 +135,7 @@ def test_the_live_screen_stays_at_the_time_up_to_which_it_has_every_set():
 )
 def test_filters(text, indexes):
     rows = rows_of(session_of(sample_source("worked-example")).history)
-    assert sorted(row.index for row in filter(parse_filter(text), rows)) == indexes
+    assert sorted(row.fec_set_index for row in filter(parse_filter(text), rows)) == indexes
 
 
 @pytest.mark.parametrize("text", ["shrt", "margin<x", "wait>5", "size=3", "|", "!", "²"])

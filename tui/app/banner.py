@@ -1,7 +1,7 @@
 """The line under the sparklines: the most pressing reason to doubt the screen, if there is one."""
 
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.engine.shedding import LOAD_TOPIC
-from fecscope.core.session.row import Row
 from fecscope.core.session.session import Session
 from fecscope.tui.render.line import Line, Span, cropped, width_of
 from fecscope.tui.render.words import TOO_SHORT
@@ -21,7 +21,7 @@ def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
     found += [(text, "warning") for text in warnings.values()]
     hides_drops = session.source.save_recent and traffic.drops is None
     short = _lately_short(session) if hides_drops else []
-    if fell_behind := any(row.suspect for row in short):
+    if fell_behind := any(row.capture_suspect for row in short):
         found.append((_FELL_BEHIND, "warning"))
     if overload:
         found.append((overload, "warning"))
@@ -41,7 +41,7 @@ def notes(session: Session, *, quiet_too: bool = False) -> list[Span]:
     return found + [(notice.text, "dim") for notice in mild]
 
 
-def _lately_short(session: Session) -> list[Row]:
+def _lately_short(session: Session) -> list[SetSummary]:
     recent = (row for slot in session.slots()[-25:] for row in slot.rows.values())
     return [row for row in recent if row.never_recovered and row.is_problem(session.now)]
 

@@ -4,9 +4,9 @@ import os
 import threading
 from functools import partial
 
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import format_of, write_sets
-from fecscope.core.session.row import Row
 from fecscope.core.units import counted, printable
 from fecscope.tui.app.view import Key, twin
 from fecscope.tui.app.workspace import Workspace
@@ -34,11 +34,11 @@ def _ask_selected(workspace: Workspace) -> None:
     _ask(
         workspace,
         [row] if row else [],
-        "set" if not row or row.described else f"set-{row.slot}-{row.index}",
+        "set" if not row or row.described else f"set-{row.slot}-{row.fec_set_index}",
     )
 
 
-def _ask(workspace: Workspace, rows: list[Row], stem: str) -> None:
+def _ask(workspace: Workspace, rows: list[SetSummary], stem: str) -> None:
     if not rows:
         raise InputError("there is no set to export")
     history = workspace.session.history

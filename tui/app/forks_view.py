@@ -40,7 +40,7 @@ class ForksView(SlotCursorView):
 
         history = self._workspace.session.history
         entries = (history.slot((version, row.slot)) for row in rows if row.slot is not None)
-        slots = {d.slot: d for entry in entries if entry and (d := self._board.digest(entry))}
+        slots = {d.slot: d for entry in entries if entry and (d := self._board.summary(entry))}
         own = {each for slot in slots.values() for each in slot.own_slots}
         lanes = max((len(row.lanes.rstrip()) for row in rows), default=0) + 2
         lowest = min(graph.nodes, default=0)
@@ -52,7 +52,6 @@ class ForksView(SlotCursorView):
                 line = node_line(
                     row.lanes.ljust(lanes),
                     slots[node.slot],
-                    node.state,
                     width - 1,
                     root=is_root,
                     late=late,

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.errors import InputError
 from fecscope.core.session.listing import Place
-from fecscope.core.session.row import Row
 from fecscope.tui.app.view import Key, Need, twin
 from fecscope.tui.app.workspace import Workspace
 
-Arrive = Callable[[Row], None]
+Arrive = Callable[[SetSummary], None]
 
 
 def problem_keys(
@@ -22,7 +22,7 @@ def problem_keys(
         listing, session, place = workspace.listing, workspace.session, start(backwards)
         listing.refresh()
         if place is None and listing.problems and (backwards or session.now is not None):
-            row: Row | None = listing.problems[-1]
+            row: SetSummary | None = listing.problems[-1]
         else:
             row = listing.next_problem(place, backwards=backwards)
         if row:

@@ -2,8 +2,8 @@
 
 from itertools import islice
 
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.session.listing import Item, Listing, Place, place_of
-from fecscope.core.session.row import Row
 from fecscope.core.units import SECOND
 from fecscope.tui.app.scrolling import Window
 
@@ -23,7 +23,7 @@ class Selection:
         self._cursor: Place | None = None
         self._index = 0
         self.window = Window()
-        self._featured: Row | None = None
+        self._featured: SetSummary | None = None
         self._featured_at = 0
         self._placed = False
 
@@ -48,12 +48,12 @@ class Selection:
         return items[self.index] if items else None
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> SetSummary | None:
         """The set under the cursor, a slot's worst set, or while following a recent one."""
         item = self.item
         if item is None:
             return None
-        return self._feature() if self.following else item.row or item.slot.worst
+        return self._feature() if self.following else item.row or item.worst
 
     def follow(self) -> None:
         self.following, self.step, self._featured, self._placed = True, None, None, True
@@ -69,7 +69,7 @@ class Selection:
             self._index, self._cursor = index, items[index].place
             self.following, self.step, self._placed = False, None, True
 
-    def select(self, row: Row) -> None:
+    def select(self, row: SetSummary) -> None:
         """Unfolds a set's slot and puts the cursor on it, playing on to it if need be."""
         listing, place = self._listing, place_of(row)
         listing.session.reveal(row)
@@ -83,7 +83,7 @@ class Selection:
             self.window.offset = height
         return self.window.around(index, count, height)
 
-    def _feature(self) -> Row | None:
+    def _feature(self) -> SetSummary | None:
         listing = self._listing
         now, shown = listing.session.now, self._featured
         if shown and listing.session.history.row(shown.id) and now is not None:
@@ -92,8 +92,8 @@ class Selection:
             problem = self._fresh_problem(now)
             if 0 <= now - self._featured_at < hold and (is_problem or problem is None):
                 return listing.session.history.row(shown.id)
-        slots = (item.slot for item in reversed(listing.items) if item.row is None)
-        recent = (row for slot in islice(slots, _RECENT_SLOTS) for row in reversed(slot.rows))
+        slots = (item for item in reversed(listing.items) if item.row is None)
+        recent = (row for slot in islice(slots, _RECENT_SLOTS) for row in reversed(slot.sets))
         drawable = [row for row in recent if row.gap_shreds is None and listing.matches(row)]
         settled = (r for r in drawable if not r.is_arriving(now) and not r.stray and not r.cut)
         newest = next(settled, None) or next(iter(drawable), None) or listing.items[-1].row
@@ -101,7 +101,7 @@ class Selection:
         self._featured_at = now or 0
         return self._featured
 
-    def _fresh_problem(self, now: int) -> Row | None:
+    def _fresh_problem(self, now: int) -> SetSummary | None:
         for row in reversed(self._listing.problems[-8:]):
             if row.gap_shreds is None and now - (row.opened or 0) < _SHOW_PROBLEM - _SHOW_HEALTHY:
                 return row

@@ -1,9 +1,9 @@
 """The main view: the list of slots and sets, above the selected set."""
 
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey
 from fecscope.core.session.filters import parse_filter
 from fecscope.core.session.history import STRAYS
 from fecscope.core.session.listing import Place
-from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import counted
 from fecscope.tui.app import glossary
@@ -36,7 +36,7 @@ class SetsView(View):
         self._picked: SlotKey | None = None
         self._filter = ""
         self._pane_hidden = False
-        self._unpacked: tuple[Row, FecSet | None] | None = None
+        self._unpacked: tuple[SetSummary, FecSet | None] | None = None
         self._pane: Memo[list[Line]] = Memo()
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -100,7 +100,7 @@ class SetsView(View):
             if item.row is None:
                 line = slot_line(item, columns, listing.board)
             else:
-                line = set_line(item.row, item.slot.now, columns, with_slot=item.key == STRAYS)
+                line = set_line(item.row, item.now, columns, with_slot=item.key == STRAYS)
             if index == cursor and not selection.following:
                 line = [(">", "key"), (line[1][0], "selected"), *line[2:]]
             lines.append(line)
@@ -113,7 +113,7 @@ class SetsView(View):
             names = padded(title, width_of(names))
         return [*names, figures]
 
-    def _pinned(self, height: int) -> list[Row]:
+    def _pinned(self, height: int) -> list[SetSummary]:
         """The latest problems that are not listed as sets, so that they stay in view."""
         if self._session.now is None and len(self._listing.items) <= height:
             return []
@@ -121,12 +121,12 @@ class SetsView(View):
         latest = self._listing.problems[-2 * height :]
         return [row for row in latest if row.id not in listed][-max(1, height // 3) :]
 
-    def _set(self, row: Row) -> FecSet | None:
+    def _set(self, row: SetSummary) -> FecSet | None:
         if self._unpacked is None or self._unpacked[0] is not row:
             self._unpacked = row, self._session.fec_set(row)
         return self._unpacked[1]
 
-    def _pane_lines(self, row: Row, width: int, height: int) -> list[Line]:
+    def _pane_lines(self, row: SetSummary, width: int, height: int) -> list[Line]:
         fec_set = self._set(row)
         if fec_set is None or not height:
             return []
@@ -211,7 +211,7 @@ class SetsView(View):
             self._selection.window.offset = None
             self._selection.move_to(index)
 
-    def _show(self, row: Row) -> None:
+    def _show(self, row: SetSummary) -> None:
         if not self._listing.matches(row):
             self._set_filter("")
         self._selection.select(row)

@@ -2,10 +2,9 @@
 
 from abc import abstractmethod
 
-from fecscope.core.analysis.slots.forks import ForkState
+from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.session.history import SlotEntry
 from fecscope.core.session.listing import Place
-from fecscope.core.session.row import Row
 from fecscope.tui.app.jumps import follow_key, problem_keys, slot_key
 from fecscope.tui.app.scrolling import Window, movement
 from fecscope.tui.app.view import Key, View
@@ -41,9 +40,9 @@ class SlotCursorView(View):
             return [[], *paragraph(f"No slots yet.{why}", width)]
         workspace.selected = workspace.session.history.pinned = self._first_row(entry)
         board.parse(entry)
-        slot = board.digest(entry)
+        slot = board.summary(entry)
         has_room = height >= PANE_HEIGHT + _LEAST_LIST
-        pane = slot_pane(slot, self._fork(entry), width) if slot and has_room else []
+        pane = slot_pane(slot, width) if slot and has_room else []
         room = height - len(pane)
         return filled(self._list(entry, width, room), room) + pane
 
@@ -56,10 +55,6 @@ class SlotCursorView(View):
             slot_key(workspace, self._arrive),
             follow_key(workspace, self._follow, following=self._picked() is None),
         ]
-
-    def _fork(self, entry: SlotEntry) -> ForkState:
-        node = self._board.node(entry.key)
-        return node.state if node else "live"
 
     def _picked(self) -> SlotEntry | None:
         key = self._workspace.picked
@@ -77,7 +72,7 @@ class SlotCursorView(View):
             *((t, "selected" if t.strip() == str(slot) else role) for t, role in line[1:]),
         ]
 
-    def _first_row(self, entry: SlotEntry) -> Row | None:
+    def _first_row(self, entry: SlotEntry) -> SetSummary | None:
         """A conflict if there is one, so that the conflict key works on the slot."""
         rows = self._workspace.session.rows(entry)
         return min(rows, key=lambda row: "conflict" not in row.problems, default=None)
@@ -87,10 +82,10 @@ class SlotCursorView(View):
         entry = self._picked()
         if entry is None:
             return None
-        last = max(entry.rows.values(), key=lambda row: (row.index, row.id))
+        last = max(entry.rows.values(), key=lambda row: (row.fec_set_index, row.id))
         return entry.key, None if backwards else last.id
 
-    def _arrive(self, row: Row) -> None:
+    def _arrive(self, row: SetSummary) -> None:
         if row.stray:
             self._workspace.go_to(row)
         else:

@@ -1,12 +1,11 @@
 """A line a slot under its leader, and the answer to "is it me or the leader?"."""
 
-from fecscope.core.analysis.slots.table import PlacedSlot
 from fecscope.core.session.history import SlotEntry
 from fecscope.tui.app import glossary
 from fecscope.tui.app.slot_cursor import SlotCursorView
 from fecscope.tui.app.view import Key, twin
 from fecscope.tui.render.line import Line, filled, inset, paragraph, rule
-from fecscope.tui.render.slot_report import SlotRows, blame_text
+from fecscope.tui.render.slot_report import SlotLines, blame_text
 
 _ROOM_FOR_ONE_LINE = 150
 # How many sets are parsed for one frame, beside the selected slot's.
@@ -35,9 +34,9 @@ class SlotsView(SlotCursorView):
         parsed = 0
         for entry in sorted(nearby, key=lambda entry: abs(entry.serial - selected.serial)):
             parsed += board.parse(entry) if parsed < _PARSED_A_FRAME else 0
-        slots = {e: PlacedSlot(d, self._fork(e)) for e in nearby if (d := board.digest(e))}
-        self._most_sets = max([self._most_sets, *(len(s.digest.marks) for s in slots.values())])
-        rows = SlotRows(self._most_sets, width - 1, may_widen=True)
+        slots = {e: slot for e in nearby if (slot := board.summary(e))}
+        self._most_sets = max([self._most_sets, *(len(s.marks) for s in slots.values())])
+        rows = SlotLines(self._most_sets, width - 1, may_widen=True)
         lines: list[Line] = []
         cursor = 0
         for entry, block in zip(slots, rows.blocks(list(slots.values())), strict=True):

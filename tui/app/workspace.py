@@ -6,9 +6,9 @@ from time import monotonic
 from typing import NamedTuple
 
 from fecscope.core.analysis.feeds.senders import NameOf
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.listing import Listing
-from fecscope.core.session.row import Row, SlotKey
 from fecscope.core.session.session import Session
 from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
@@ -48,8 +48,8 @@ class Workspace:
         self.ingest = ingest
         self.listing = Listing(session)
         # The set in the lower pane, and one that another view has asked the list to go to.
-        self.selected: Row | None = None
-        self.wanted: Row | None = None
+        self.selected: SetSummary | None = None
+        self.wanted: SetSummary | None = None
         # The slot under the cursor, in whichever view. None while the views follow the newest.
         self.picked: SlotKey | None = None
         self.overlays: list[View] = []
@@ -67,7 +67,7 @@ class Workspace:
         row = self.selected
         return self.session.history.fec_set(row.id) if row else None
 
-    def go_to(self, row: Row) -> None:
+    def go_to(self, row: SetSummary) -> None:
         """Shows the list, with the cursor on a set."""
         self.wanted = row
         self.overlays.clear()

@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Any
 
 from fecscope.core.analysis.slots.choice import SlotChoice
-from fecscope.core.analysis.totals import Summary
+from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.source import Source
@@ -34,7 +34,7 @@ class Run:
         self.source = source
         self.choice = SlotChoice(slots) if slots else None
         self.label = f"{source.label}, {self.choice.name}" if self.choice else source.label
-        self.summary = Summary(source.settings.slow)
+        self.summary = Totals(source.settings.slow)
         self._warns = warns
         self.engine = source.engine()
         self.fault: InputError | None = None

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.analysis.slots.leader_windows import compare_windows
-from fecscope.core.analysis.slots.summary import SlotDigest
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.analysis.slots.table import (
     HELD_FOR_ENDLESS,
     HELD_FOR_FILES,
-    PlacedSlot,
     SlotTable,
 )
 from fecscope.core.errors import InputError
@@ -43,14 +42,14 @@ class SlotRun:
         self._is_description = False
         self._drawn: list[tuple[FecSet, Conflict]] = []
 
-    def batches(self) -> Iterator[list[PlacedSlot]]:
+    def batches(self) -> Iterator[list[SlotSummary]]:
         """Slots in order: a file's all at once, and an endless input's as they settle."""
         choice = self._run.choice
         for batch in self._placed():
-            if chosen := [each for each in batch if not choice or each.digest.slot in choice.slots]:
+            if chosen := [each for each in batch if not choice or each.slot in choice.slots]:
                 yield chosen
 
-    def _placed(self) -> Iterator[list[PlacedSlot]]:
+    def _placed(self) -> Iterator[list[SlotSummary]]:
         """Every slot, chosen or not, since any may settle another's fork."""
         run, table = self._run, self._table
         for fec_sets in filter(None, run.batches_of_every_slot()):
@@ -73,15 +72,15 @@ class SlotRun:
         heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
         states: Counter[str] = Counter()
         forks: Counter[str] = Counter()
-        recent: deque[SlotDigest] = deque(maxlen=HELD_FOR_FILES)
+        recent: deque[SlotSummary] = deque(maxlen=HELD_FOR_FILES)
         for batch in self.batches():
-            states.update(placed.digest.state for placed in batch)
-            forks.update(placed.fork for placed in batch)
-            recent += (placed.digest for placed in batch)
+            states.update(slot.state for slot in batch)
+            forks.update(slot.fork for slot in batch)
+            recent += batch
             versions = slot_report.by_version(batch)
             for slots in versions:
                 if len(versions) > 1:
-                    heading.append([(f"shred version {slots[0].digest.version}", "title")])
+                    heading.append([(f"shred version {slots[0].version}", "title")])
                 if graph:
                     yield [*heading, *slot_report.graph_lines(slots, self._table.root, width), []]
                 else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fecscope.core.analysis.splits import Periods
-from fecscope.core.analysis.totals import BlindSpots, Summary
+from fecscope.core.analysis.totals import BlindSpots, Totals
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.core.wire.keys import to_base58
@@ -72,7 +72,7 @@ def unseen_lines(spots: BlindSpots, longest_silence: int | None, width: int) -> 
 
 
 def framed(
-    title: Line, body: list[Line], summary: Summary, traffic: Traffic, width: int
+    title: Line, body: list[Line], summary: Totals, traffic: Traffic, width: int
 ) -> list[Line]:
     """Reasons to doubt the figures come before them, and what they leave out comes after."""
     cut = f"{counted(summary.cut, 'set')} cut by the capture's edges"

@@ -3,8 +3,7 @@
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
-from fecscope.core.analysis.slots.forks import ForkState
-from fecscope.core.analysis.slots.summary import SlotDigest
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.line import Line, cropped, joined, width_of
@@ -79,10 +78,11 @@ def bare_line(row: GraphRow, lanes_width: int, own: Container[int], lowest: int)
 
 
 def node_line(
-    lanes: str, slot: SlotDigest, fork: ForkState, width: int, *, root: bool = False, late: int = 0
+    lanes: str, slot: SlotSummary, width: int, *, root: bool = False, late: int = 0
 ) -> Line:
     """`late` is the symbols that came after the slot was pruned."""
     left, mark, right = lanes.partition("●")
+    fork = slot.fork
     role = FORK_ROLES[fork]
     state, state_role = state_text(slot)
     leader = short_key(slot.leader) if slot.leader else ""

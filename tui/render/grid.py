@@ -1,7 +1,14 @@
 """A set's two aligned rows of cells, with their ruler, badges and legend."""
 
-from fecscope.core.analysis import cells
-from fecscope.core.analysis.cells import Row, row_cells
+from fecscope.core.analysis.set_summary import (
+    LATE,
+    MISSING,
+    REBUILT,
+    RECEIVED,
+    REJECTED,
+    ShredType,
+    row_cells,
+)
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.units import counted
 from fecscope.core.wire.shred import CODING
@@ -11,11 +18,11 @@ INDENT = 9
 _RULER_STEP = 8
 
 _STATES: dict[str, tuple[str, str, Role]] = {
-    cells.RECEIVED: ("■", "received", "calm"),
-    cells.LATE: ("▲", "late", "late"),
-    cells.REBUILT: ("◆", "rebuilt", "rebuilt"),
-    cells.MISSING: ("□", "missing", "dim"),
-    cells.REJECTED: ("✗", "rejected", "rejected"),
+    RECEIVED: ("■", "received", "calm"),
+    LATE: ("▲", "late", "late"),
+    REBUILT: ("◆", "rebuilt", "rebuilt"),
+    MISSING: ("□", "missing", "dim"),
+    REJECTED: ("✗", "rejected", "rejected"),
 }
 GLYPHS = str.maketrans({state: glyph for state, (glyph, _, _) in _STATES.items()})
 
@@ -30,7 +37,7 @@ def _ruler(start: int, end: int) -> Line:
     return [(" " * INDENT + marks.rstrip(), "dim")]
 
 
-def _totals(fec_set: FecSet, row: Row) -> Line:
+def _totals(fec_set: FecSet, row: ShredType) -> Line:
     counts = fec_set.tally
     received = len(counts.data if row == "data" else counts.coding)
     text = f"{received} received"
@@ -54,7 +61,7 @@ def grid_lines(
     fec_set: FecSet, width: int, *, alarm: bool = True, mark: int | None = None, badges: bool = True
 ) -> list[Line]:
     """Long rows wrap together, each part under its ruler. `mark` is a symbol to highlight."""
-    rows: dict[Row, str] = {
+    rows: dict[ShredType, str] = {
         "data": row_cells(fec_set, "data"),
         "coding": row_cells(fec_set, "coding"),
     }
@@ -79,7 +86,7 @@ def grid_lines(
             drawn: Line = []
             for position, state in enumerate(states[start:end], start):
                 glyph, _, role = _STATES.get(state, ("?", "", "dim"))
-                if state == cells.MISSING and row == "data" and in_trouble:
+                if state == MISSING and row == "data" and in_trouble:
                     role = "problem"
                 drawn.append((glyph, "marked" if base + position == mark else role))
             line: Line = [(f" {row}".ljust(INDENT), "dim"), *runs(drawn)]

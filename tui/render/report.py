@@ -1,6 +1,6 @@
 """The text report: a summary, then the sets that need attention."""
 
-from fecscope.core.analysis.totals import Summary
+from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.track.fec_set import NEVER_RECOVERED, STATUSES, FecSet
 from fecscope.core.track.witness import pair_key
@@ -67,7 +67,7 @@ def traffic_lines(traffic: Traffic, width: int) -> list[Line]:
     return lines + labelled_parts("evicted", evicted, width)
 
 
-def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
+def summary_lines(summary: Totals, traffic: Traffic, width: int) -> list[Line]:
     never, waits, margins, spots = (
         summary.never_recovered, summary.waits, summary.margins, summary.blind_spots,
     )  # fmt: skip
@@ -123,7 +123,7 @@ def summary_lines(summary: Summary, traffic: Traffic, width: int) -> list[Line]:
     return [line for name, parts in sections.items() for line in labelled_parts(name, parts, width)]
 
 
-def caveats(summary: Summary, traffic: Traffic) -> list[str]:
+def caveats(summary: Totals, traffic: Traffic) -> list[str]:
     """Reasons to doubt the figures."""
     found = [notice.text for notice in traffic.notices]
     if not traffic.shreds:
@@ -150,7 +150,7 @@ def caveats(summary: Summary, traffic: Traffic) -> list[str]:
 
 
 def report_lines(
-    title: str, summary: Summary, traffic: Traffic, drawn: list[FecSet], wanted: int, width: int
+    title: str, summary: Totals, traffic: Traffic, drawn: list[FecSet], wanted: int, width: int
 ) -> list[Line]:
     """`drawn` is the first of the `wanted` sets that were asked for."""
     lines: list[Line] = [*wrapped(title, width, "title"), []]

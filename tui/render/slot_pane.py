@@ -1,7 +1,6 @@
 """Everything about one slot, below a list of them."""
 
-from fecscope.core.analysis.slots.forks import ForkState
-from fecscope.core.analysis.slots.summary import SlotDigest
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import slot_words
@@ -22,7 +21,7 @@ PANE_HEIGHT = 7
 _INDENT = 10
 
 
-def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
+def slot_pane(slot: SlotSummary, width: int) -> list[Line]:
     room = width - _INDENT - 1
     parent = " or ".join(map(str, slot.parents)) or "unknown"
     title = joined([[(f"slot {slot.slot}", "title")], [(f"parent {parent}", "plain")]])
@@ -43,7 +42,7 @@ def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
         [(t, "warning")] for t in slot_words.undecoded_texts(slot.contents)
     ]
     lines = [
-        rule(title, width, [(fork, slot_words.FORK_ROLES[fork])]),
+        rule(title, width, [(slot.fork, slot_words.FORK_ROLES[slot.fork])]),
         *labelled(" leader", flowed(leader, room), _INDENT),
         *labelled(" note", [cropped(joined(alerts), room)] if alerts else [], _INDENT),
         *labelled(" block", flowed(block, room), _INDENT),
@@ -53,7 +52,7 @@ def slot_pane(slot: SlotDigest, fork: ForkState, width: int) -> list[Line]:
     return filled(lines, PANE_HEIGHT - len(legend)) + legend
 
 
-def _wholeness(slot: SlotDigest) -> Span:
+def _wholeness(slot: SlotSummary) -> Span:
     text, role = slot_words.state_text(slot)
     if slot.cut and role == "dim" and not slot.arriving:
         text += ", cut by the capture's edge"

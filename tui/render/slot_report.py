@@ -10,8 +10,7 @@ from fecscope.core.analysis.slots.leader_windows import (
     Comparison,
     window_of,
 )
-from fecscope.core.analysis.slots.summary import SlotDigest
-from fecscope.core.analysis.slots.table import PlacedSlot
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.units import counted, format_ranges
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import slot_words, words
@@ -38,7 +37,7 @@ _FORK = len("rooted")
 _BRACKET = "┌" + "│" * (WINDOW_SLOTS - 2) + "└"
 
 
-class SlotRows:
+class SlotLines:
     """With `may_widen`, spare room goes to more figures."""
 
     def __init__(self, most_sets: int, width: int, *, may_widen: bool = False) -> None:
@@ -52,23 +51,21 @@ class SlotRows:
             text += _MORE_FIGURES.format("time (UTC)", "sets", "data", "entries", "votes")
         return [(text.rstrip(), "dim")]
 
-    def blocks(self, slots: Sequence[PlacedSlot]) -> Iterator[list[Line]]:
+    def blocks(self, slots: Sequence[SlotSummary]) -> Iterator[list[Line]]:
         """Each slot's line, after those for the unseen slots before it and for a new leader."""
-        seen = {each.digest.slot for each in slots}
-        window, before = None, slots[0].digest.slot if slots else 0
-        for placed in slots:
-            slot = placed.digest
+        seen = {each.slot for each in slots}
+        window, before = None, slots[0].slot if slots else 0
+        for slot in slots:
             lines = labelled("", _unseen_lines(slot, before, seen), 2)
             before = slot.slot
             if window != (window := (window_of(slot.slot), slot.leader)) and slot.leader:
                 key, own = to_base58(slot.leader), " (own)" * slot.own
                 lines.append([("leader ", "dim"), (key, "key"), (own, "calm")])
-            yield [*lines, self._line(placed)]
+            yield [*lines, self._line(slot)]
 
-    def _line(self, placed: PlacedSlot) -> Line:
-        slot = placed.digest
+    def _line(self, slot: SlotSummary) -> Line:
         state, role = slot_words.state_text(slot, bare_time=True)
-        skips, short = slot.parents != (slot.slot - 1,), (slot.worst_margin or 0) < 0
+        skips, short = slot.parents != (slot.slot - 1,), (slot.margin_without_repair or 0) < 0
         rebuilt = words.whole_percent(slot.rebuilt, slot.data_shreds)
         repaired = words.whole_percent(slot.repaired, slot.data_shreds)
         line: Line = [
@@ -77,14 +74,14 @@ class SlotRows:
             (f"{slot_words.parent_text(slot):>7} ", "plain" if skips else "dim"),
             *padded(strip(slot.marks, self._strip), self._strip),
             (
-                f"{words.signed(slot.worst_margin):>7}",
+                f"{words.signed(slot.margin_without_repair):>7}",
                 "warning" if short and not slot.cut else "plain",
             ),
             (f"{rebuilt:>8}", "plain"),
             (f"{repaired:>7}", "warning" if slot.repaired else "plain"),
             (f"{state:>12}", role),
             (f"{slot_words.transactions_text(slot):>7} ", "plain"),
-            (placed.fork.ljust(_FORK), slot_words.FORK_ROLES[placed.fork]),
+            (slot.fork.ljust(_FORK), slot_words.FORK_ROLES[slot.fork]),
         ]
         if not self._wide:
             return line
@@ -99,7 +96,7 @@ class SlotRows:
         return [*line, (more, "plain"), *joined(slot_words.alerts(slot))]
 
 
-def _unseen_lines(slot: SlotDigest, before: int, seen: set[int]) -> Iterator[Line]:
+def _unseen_lines(slot: SlotSummary, before: int, seen: set[int]) -> Iterator[Line]:
     """Why there is no line for the slots since the last one, as far as this one tells."""
     parent = slot.parents[0] if slot.parents else slot.slot
     own = [number for number in slot.own_slots if before < number <= parent]
@@ -114,38 +111,36 @@ def _unseen_lines(slot: SlotDigest, before: int, seen: set[int]) -> Iterator[Lin
 _MOST_NAMED = 3
 
 
-def table_lines(slots: Sequence[PlacedSlot], width: int, *, contents: bool = False) -> list[Line]:
+def table_lines(slots: Sequence[SlotSummary], width: int, *, contents: bool = False) -> list[Line]:
     """For the slots of one shred version, in order. `contents` adds each one's counts in full."""
-    rows = SlotRows(max(len(each.digest.marks) for each in slots), width)
+    rows = SlotLines(max(len(each.marks) for each in slots), width)
     lines, room = [rows.heading()], width - LABEL_WIDTH - 2
-    for placed, block in zip(slots, rows.blocks(slots), strict=True):
-        parts = slot_words.contents_parts(placed.digest) if contents else []
-        notes = flowed(slot_words.alerts(placed.digest) + parts, room)
-        for text in slot_words.undecoded_texts(placed.digest.contents):
+    for slot, block in zip(slots, rows.blocks(slots), strict=True):
+        parts = slot_words.contents_parts(slot) if contents else []
+        notes = flowed(slot_words.alerts(slot) + parts, room)
+        for text in slot_words.undecoded_texts(slot.contents):
             notes += wrapped(text, room, "warning")
         lines += block + labelled("", notes, LABEL_WIDTH + 2)
     return [*lines, [], *strip_legend(width)]
 
 
-def graph_lines(slots: Sequence[PlacedSlot], root: int | None, width: int) -> list[Line]:
+def graph_lines(slots: Sequence[SlotSummary], root: int | None, width: int) -> list[Line]:
     """For the slots of one shred version."""
-    by_slot = {each.digest.slot: each for each in slots}
-    rows = graph_rows({n: next(iter(each.digest.parents), None) for n, each in by_slot.items()})
-    own = {number for each in slots for number in each.digest.own_slots}
+    by_slot = {each.slot: each for each in slots}
+    rows = graph_rows({n: each.parent_slot for n, each in by_slot.items()})
+    own = {number for each in slots for number in each.own_slots}
     lanes_width, lowest = max(len(row.lanes.rstrip()) for row in rows) + 2, min(by_slot)
     return [
-        node_line(
-            row.lanes.ljust(lanes_width), placed.digest, placed.fork, width, root=row.slot == root
-        )
-        if row.slot is not None and (placed := by_slot.get(row.slot))
+        node_line(row.lanes.ljust(lanes_width), slot, width, root=row.slot == root)
+        if row.slot is not None and (slot := by_slot.get(row.slot))
         else bare_line(row, lanes_width, own, lowest)
         for row in rows
     ]
 
 
-def by_version(slots: Sequence[PlacedSlot]) -> list[list[PlacedSlot]]:
-    ordered = sorted(slots, key=lambda each: (each.digest.version or 0, each.digest.slot))
-    return [list(run) for _, run in groupby(ordered, lambda each: each.digest.version)]
+def by_version(slots: Sequence[SlotSummary]) -> list[list[SlotSummary]]:
+    ordered = sorted(slots, key=lambda each: (each.version or 0, each.slot))
+    return [list(run) for _, run in groupby(ordered, lambda each: each.version)]
 
 
 def totals_lines(

@@ -3,45 +3,37 @@
 from functools import lru_cache
 from itertools import pairwise
 
+from fecscope.core.analysis.slots import summary
+from fecscope.core.analysis.slots.block import Contents
 from fecscope.core.analysis.slots.forks import ForkState
-from fecscope.core.analysis.slots.summary import Contents, SetMark, SlotDigest
+from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.units import counted, format_duration
 from fecscope.tui.render.line import BARS, Line, Role, Span, flowed, runs
 
 # Worst first.
-_MARKS: dict[str, Span] = {
-    "conflict": ("✗", "problem"),
-    "failed": ("F", "problem"),
-    "absent": ("·", "problem"),
-    "short": ("!", "problem"),
-    "unknown": ("?", "problem"),
-    "repaired": ("r", "warning"),
-    "slow or rejected": ("s", "warning"),
-    "arriving or cut": ("…", "dim"),
+_MARKS: dict[str, tuple[str, Span]] = {
+    summary.CONFLICT: ("conflict", ("✗", "problem")),
+    summary.FAILED: ("failed", ("F", "problem")),
+    summary.ABSENT: ("absent", ("·", "problem")),
+    summary.SHORT: ("short", ("!", "problem")),
+    summary.UNKNOWN: ("unknown", ("?", "problem")),
+    summary.REPAIRED: ("repaired", ("r", "warning")),
+    summary.SLOW_OR_REJECTED: ("slow or rejected", ("s", "warning")),
+    summary.EXCUSED: ("arriving or cut", ("…", "dim")),
 }
-_RANKS = {glyph: rank for rank, glyph in enumerate([*(g for g, _ in _MARKS.values()), *BARS])}
+_CELLS: dict[str, Span] = {
+    **{mark: span for mark, (_, span) in _MARKS.items()},
+    **{str(spare): (BARS[spare], "calm" if spare else "warning") for spare in range(7)},
+    summary.WHOLE: (BARS[0], "calm"),
+}
+_RANKS = {glyph: rank for rank, glyph in enumerate([*(s[0] for _, s in _MARKS.values()), *BARS])}
 _STRIPS_KEPT = 256  # more than a screen shows
-_THIN = 0  # under a seventh of m to spare
-
-
-def _cell(mark: SetMark) -> Span:
-    if mark.conflict:
-        return _MARKS["conflict"]
-    if mark.status in _MARKS:
-        return _MARKS["arriving or cut" if mark.excused else mark.status]
-    if mark.repaired:
-        return _MARKS["repaired"]
-    if mark.slow_or_rejected:
-        return _MARKS["slow or rejected"]
-    if mark.spare is None:
-        return BARS[0], "calm"
-    return BARS[mark.spare], "warning" if mark.spare <= _THIN and not mark.excused else "calm"
 
 
 @lru_cache(maxsize=_STRIPS_KEPT)
-def strip(marks: tuple[SetMark, ...], width: int) -> Line:
+def strip(marks: str, width: int) -> Line:
     """With more sets than columns, a cell shows the worst of its share. The line is shared."""
-    cells = list(map(_cell, marks))
+    cells = [_CELLS[mark] for mark in marks]
     if len(cells) > width:
         edges = [len(cells) * column // width for column in range(width + 1)]
         shares = (cells[low:high] for low, high in pairwise(edges))
@@ -51,7 +43,7 @@ def strip(marks: tuple[SetMark, ...], width: int) -> Line:
 
 def strip_legend(width: int) -> list[Line]:
     bars: Line = [(BARS[0] + BARS[3] + BARS[6], "calm"), (" margin", "dim")]
-    marks: list[Line] = [[span, (f" {name}", "dim")] for name, span in _MARKS.items()]
+    marks: list[Line] = [[span, (f" {name}", "dim")] for name, span in _MARKS.values()]
     return flowed([bars, *marks], width, "  ")
 
 
@@ -64,14 +56,14 @@ def skipped_text(slots: range, *, own: bool) -> str:
     return f"{span}  skipped{', own leader slots among them' if own else ''}"
 
 
-def parent_text(slot: SlotDigest) -> str:
+def parent_text(slot: SlotSummary) -> str:
     """The parent as an offset, so that a skip stands out."""
     if len(slot.parents) != 1:
         return "two" if slot.parents else "?"
     return f"-{slot.slot - slot.parents[0]}"
 
 
-def state_text(slot: SlotDigest, *, bare_time: bool = False) -> Span:
+def state_text(slot: SlotSummary, *, bare_time: bool = False) -> Span:
     """Whether the slot is whole, and how long that took. `bare_time` is for under a heading."""
     if slot.state == "complete" and slot.wait is not None:
         return f"{'' if bare_time else 'complete in '}{format_duration(slot.wait)}", "plain"
@@ -82,7 +74,7 @@ def state_text(slot: SlotDigest, *, bare_time: bool = False) -> Span:
     return slot.state, "problem" if slot.troubled else "dim"
 
 
-def transactions_text(slot: SlotDigest) -> str:
+def transactions_text(slot: SlotSummary) -> str:
     """A plus marks a count that is only a lower bound."""
     inside = slot.contents
     if inside is None:
@@ -91,7 +83,7 @@ def transactions_text(slot: SlotDigest) -> str:
     return f"{inside.transactions:,}{'+' if partial else ''}"
 
 
-def alerts(slot: SlotDigest) -> list[Line]:
+def alerts(slot: SlotSummary) -> list[Line]:
     """What the figures do not say, the gravest first."""
     found: list[Line] = []
     if slot.conflicts:
@@ -106,7 +98,7 @@ def alerts(slot: SlotDigest) -> list[Line]:
     return found
 
 
-def contents_parts(slot: SlotDigest) -> list[Line]:
+def contents_parts(slot: SlotSummary) -> list[Line]:
     inside = slot.contents
     if inside is None:
         why = "the slot is still arriving" if slot.arriving else "its payloads are not at hand"

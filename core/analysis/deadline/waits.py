@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.deadline.curve import Curve, Fate, Timing
 from fecscope.core.analysis.distribution import ALWAYS_EXACT
-from fecscope.core.analysis.slots.summary import SlotFacts, SlotState
-from fecscope.core.analysis.slots.table import SlotLedger
+from fecscope.core.analysis.slots.summary import SlotState, SlotSummary
+from fecscope.core.analysis.slots.table import SlotLedger, summaries
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 
@@ -103,16 +103,15 @@ class DeadlinesWithSlots(Deadlines):
     def add(self, fec_set: FecSet) -> None:
         super().add(fec_set)
         for measure, ledger in self._ledgers.items():
-            self.count_slots(
-                measure, ledger.add(fec_set if measure.repair else without_repair(fec_set))
-            )
+            finished = ledger.add(fec_set if measure.repair else without_repair(fec_set))
+            self.count_slots(measure, summaries(finished))
 
     def finish(self) -> None:
         for measure, ledger in self._ledgers.items():
-            self.count_slots(measure, ledger.pending())
+            self.count_slots(measure, summaries(ledger.pending()))
 
-    def count_slots(self, measure: Measure, slots: list[SlotFacts]) -> None:
-        for facts in slots:
-            if not (facts.cut or facts.own):
-                timing = Timing(facts.leader, facts.first_arrival, _FATES[facts.state], facts.wait)
+    def count_slots(self, measure: Measure, slots: list[SlotSummary]) -> None:
+        for slot in slots:
+            if not (slot.cut or slot.own):
+                timing = Timing(slot.leader, slot.first_arrival, _FATES[slot.state], slot.wait)
                 self.curves[measure].add(timing)

@@ -11,7 +11,7 @@ MIN_SETS, MIN_LOSSES = 10, 30
 # to matter (as a ratio). In a long capture the first alone is met by any trifle.
 SIGNIFICANT, MATERIAL = 4, 1.2
 
-Verdict = Literal["unknown", "independent", "bursty"]
+Burstiness = Literal["unknown", "independent", "bursty"]
 
 
 class Runs:
@@ -101,7 +101,7 @@ class Spread:
         return dispersion > MATERIAL and excess > SIGNIFICANT * sqrt(max(0, variance))
 
 
-def verdict(runs: Runs, spread: Spread) -> Verdict:
+def burstiness_of(runs: Runs, spread: Spread) -> Burstiness:
     if not spread.enough:
         return "unknown"
     return "bursty" if runs.clustered or spread.uneven else "independent"

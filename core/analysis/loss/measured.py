@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-from fecscope.core.analysis.loss.burstiness import Runs, Spread, Verdict, verdict
+from fecscope.core.analysis.loss.burstiness import Burstiness, Runs, Spread, burstiness_of
 from fecscope.core.analysis.loss.model import set_odds
 from fecscope.core.analysis.splits import Leaders, Periods
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
@@ -57,7 +57,7 @@ class Losses:
 _COUNTS = [field.name for field in fields(Losses)]
 
 
-class Row:
+class RowLoss:
     """The data shreds of every set that was seen, or the coding shreds."""
 
     def __init__(self) -> None:
@@ -88,7 +88,7 @@ class Loss:
 
     def __init__(self) -> None:
         self.total = Losses()
-        self.data, self.coding = Row(), Row()
+        self.data, self.coding = RowLoss(), RowLoss()
         self.gaps = Losses()
         # The shreds of the sets that declare their shape: all that the model can be held against.
         self.declared = Losses()
@@ -109,8 +109,8 @@ class Loss:
         return self.repair_replies - self.useful_replies
 
     @property
-    def burstiness(self) -> Verdict:
-        return verdict(self.runs, self.spread)
+    def burstiness(self) -> Burstiness:
+        return burstiness_of(self.runs, self.spread)
 
     def shapes(self) -> list[ShapeCheck]:
         """Each declared shape, the commonest first, with the prediction for their loss."""
@@ -164,7 +164,7 @@ class Loss:
                 found.merge(self._add_row(row, range(base, base + size), fec_set.tally, fec_set.k))
         return found
 
-    def _add_row(self, row: Row, symbols: range, counts: Tally, k: int | None) -> Losses:
+    def _add_row(self, row: RowLoss, symbols: range, counts: Tally, k: int | None) -> Losses:
         came, repaired = counts.symbols, counts.repair_only
         lost = [s - symbols.start for s in symbols if s not in came or s in repaired]
         shreds = Losses(sent=len(symbols), repaired=sum(s in symbols for s in repaired))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fecscope.core.analysis.slots.summary import SlotDigest
+from fecscope.core.analysis.slots.summary import SlotSummary
 
 WINDOW_SLOTS = 4
 
@@ -51,7 +51,7 @@ class Comparison:
         return "leaders" if few or len(leaders) == 1 else "unknown"
 
 
-def compare_windows(slots: Iterable[SlotDigest]) -> Comparison:
+def compare_windows(slots: Iterable[SlotSummary]) -> Comparison:
     """A parent that was never seen is trouble for its own window, unless the host led it."""
     windows: dict[tuple[int, int], Window] = {}
     slots = [slot for slot in slots if not slot.own]

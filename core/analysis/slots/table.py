@@ -1,18 +1,11 @@
 """Every slot of an input with its place among the forks, in bounded memory."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
-from fecscope.core.analysis.set_summary import SetBrief, brief_of
-from fecscope.core.analysis.slots.forks import ForkState, certain_parent, fork_states
-from fecscope.core.analysis.slots.summary import (
-    SlotDigest,
-    SlotFacts,
-    SlotKey,
-    digest,
-    facts_of,
-    slot_contents,
-)
+from fecscope.core.analysis.set_summary import DEFAULT_SLOW, SlotKey
+from fecscope.core.analysis.slots.forks import certain_parent, fork_states
+from fecscope.core.analysis.slots.summary import SlotFold, SlotSummary
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tables import Table
 
@@ -22,27 +15,22 @@ QUIET_COMPLETE, QUIET_INCOMPLETE = 32, 512
 MAX_BYTES = 64_000_000
 MAX_FINISHED_KEYS = 8192
 
-_SET_BYTES, _SHRED_BYTES = 1000, 100
-
-
-@dataclass(slots=True)
-class _Held:
-    sets: list[SetBrief] = field(default_factory=list)
-    weight: int = 0
+_SET_BYTES, _PACKET_BYTES = 1000, 100
 
 
 class SlotLedger:
     """Gives each slot once. `too_late` counts the sets that came for a slot given already."""
 
-    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, slow: int = DEFAULT_SLOW, max_bytes: int = MAX_BYTES) -> None:
         self.too_late = 0
-        self._max_bytes = max_bytes
-        self._weight = 0
-        self._recent: OrderedDict[SlotKey, _Held] = OrderedDict()
-        self._waiting: OrderedDict[SlotKey, _Held] = OrderedDict()
+        self._slow, self._max_bytes = slow, max_bytes
+        self._bytes = 0
+        self._bytes_of: dict[SlotKey, int] = {}
+        self._recent: OrderedDict[SlotKey, SlotFold] = OrderedDict()
+        self._waiting: OrderedDict[SlotKey, SlotFold] = OrderedDict()
         self._finished: Table[SlotKey, None] = Table(MAX_FINISHED_KEYS)
 
-    def add(self, fec_set: FecSet) -> list[SlotFacts]:
+    def add(self, fec_set: FecSet) -> list[SlotFold]:
         """Takes a closed set, and returns the slots that are finished by now."""
         if fec_set.stray:
             return []
@@ -50,38 +38,40 @@ class SlotLedger:
         if key in self._finished.items:
             self.too_late += 1
             return []
-        held = self._recent.pop(key, None) or self._waiting.pop(key, None) or _Held()
-        self._recent[key] = held
-        weight = (
-            _SET_BYTES + _SHRED_BYTES * len(fec_set.data) + sum(map(len, fec_set.data.values()))
-        )
-        held.sets.append(brief_of(fec_set, with_data=True))
-        held.weight += weight
-        self._weight += weight
+        fold = self._recent.pop(key, None) or self._waiting.pop(key, None)
+        fold = self._recent[key] = fold or SlotFold(slow=self._slow)
+        fold.add(fec_set)
+        size = _SET_BYTES
+        if fec_set.data:
+            size += _PACKET_BYTES * len(fec_set.arrivals) + sum(map(len, fec_set.data.values()))
+        self._bytes_of[key] = self._bytes_of.get(key, 0) + size
+        self._bytes += size
 
-        finished: list[SlotFacts | None] = []
+        finished = []
         while len(self._recent) > QUIET_COMPLETE:
-            key, held = self._recent.popitem(last=False)
-            facts = facts_of(held.sets)
-            if facts and facts.state in ("complete", "recoverable"):
-                self._forget(key, held)
-                finished.append(facts)
+            key, fold = self._recent.popitem(last=False)
+            if (slot := fold.summary()) and slot.state in ("complete", "recoverable"):
+                self._forget(key)
+                finished.append(fold)
             else:
-                self._waiting[key] = held
-        while len(self._waiting) > QUIET_INCOMPLETE or self._weight > self._max_bytes:
-            key, held = (self._waiting or self._recent).popitem(last=False)
-            self._forget(key, held)
-            finished.append(facts_of(held.sets))
-        return list(filter(None, finished))
+                self._waiting[key] = fold
+        while len(self._waiting) > QUIET_INCOMPLETE or self._bytes > self._max_bytes:
+            key, fold = (self._waiting or self._recent).popitem(last=False)
+            self._forget(key)
+            finished.append(fold)
+        return finished
 
-    def pending(self) -> list[SlotFacts]:
+    def pending(self) -> list[SlotFold]:
         """The slots that `add` has not given yet, as they stand. They stay in the ledger."""
-        held = (*self._waiting.values(), *self._recent.values())
-        return list(filter(None, (facts_of(each.sets) for each in held)))
+        return [*self._waiting.values(), *self._recent.values()]
 
-    def _forget(self, key: SlotKey, held: _Held) -> None:
-        self._weight -= held.weight
+    def _forget(self, key: SlotKey) -> None:
+        self._bytes -= self._bytes_of.pop(key)
         self._finished.remember(key, None)
+
+
+def summaries(folds: Iterable[SlotFold], *, with_contents: bool = False) -> list[SlotSummary]:
+    return [slot for fold in folds if (slot := fold.summary(with_contents=with_contents))]
 
 
 # A slot is held back until this many later ones are known, because only they can root it: hours for
@@ -89,22 +79,16 @@ class SlotLedger:
 HELD_FOR_FILES, HELD_FOR_ENDLESS = 50_000, 64
 
 
-@dataclass(frozen=True, slots=True)
-class PlacedSlot:
-    digest: SlotDigest
-    fork: ForkState
-
-
 class SlotTable:
     """Every root passed to `note_root` counts, so a hole in the ancestry hides only a few slots."""
 
     def __init__(self, slow: int, held: int = HELD_FOR_FILES) -> None:
-        self.ledger = SlotLedger()
+        self.ledger = SlotLedger(slow)
         self._roots: list[int] = []
-        self._slow, self._held = slow, held
-        self._waiting: list[SlotDigest] = []
+        self._held = held
+        self._waiting: list[SlotSummary] = []
         # The last slots given out, which later ones may descend from.
-        self._given: list[SlotDigest] = []
+        self._given: list[SlotSummary] = []
 
     @property
     def root(self) -> int | None:
@@ -115,27 +99,23 @@ class SlotTable:
             self._roots.append(slot)
             del self._roots[: -4 * self._held]
 
-    def add(self, fec_set: FecSet) -> list[PlacedSlot]:
+    def add(self, fec_set: FecSet) -> list[SlotSummary]:
         """Takes a closed set, and returns the slots that can be held back no longer."""
-        self._waiting += map(self._digest, self.ledger.add(fec_set))
+        self._waiting += summaries(self.ledger.add(fec_set), with_contents=True)
         return self._release(self._held) if len(self._waiting) > 1.25 * self._held else []
 
-    def finish(self) -> list[PlacedSlot]:
-        self._waiting += map(self._digest, self.ledger.pending())
+    def finish(self) -> list[SlotSummary]:
+        self._waiting += summaries(self.ledger.pending(), with_contents=True)
         return self._release(0)
 
-    def _release(self, keep: int) -> list[PlacedSlot]:
-        pending = self.ledger.pending() if keep else []
+    def _release(self, keep: int) -> list[SlotSummary]:
+        pending = summaries(self.ledger.pending()) if keep else []
         parents: dict[int | None, dict[int, int | None]] = {}
-        slots: list[SlotDigest | SlotFacts] = [*self._given, *self._waiting, *pending]
-        for slot in slots:
+        for slot in (*self._given, *self._waiting, *pending):
             parents.setdefault(slot.version, {})[slot.slot] = certain_parent(slot.parents)
         states = {version: fork_states(each, self._roots) for version, each in parents.items()}
         count = len(self._waiting) - keep
         released = sorted(self._waiting[:count], key=lambda slot: (slot.slot, slot.version or 0))
         del self._waiting[:count]
         self._given = (self._given + released)[-self._held :]
-        return [PlacedSlot(slot, states[slot.version][slot.slot]) for slot in released]
-
-    def _digest(self, facts: SlotFacts) -> SlotDigest:
-        return digest(facts, slot_contents(facts), self._slow)
+        return [slot._replace(fork=states[slot.version][slot.slot]) for slot in released]

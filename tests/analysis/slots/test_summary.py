@@ -4,9 +4,10 @@ from functools import cache
 import pytest
 
 from fecscope.core.analysis.slots import table as slot_ledger
+from fecscope.core.analysis.slots.block import Block, Undecoded
 from fecscope.core.analysis.slots.leader_windows import compare_windows
-from fecscope.core.analysis.slots.summary import Undecoded, digest, slot_contents, slot_facts
-from fecscope.core.analysis.slots.table import SlotLedger, SlotTable
+from fecscope.core.analysis.slots.summary import SlotFold
+from fecscope.core.analysis.slots.table import SlotLedger, SlotTable, summaries
 from fecscope.core.cluster.schedule import Schedule
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.tui.render.line import plain
@@ -19,8 +20,12 @@ SHAPE = (4, 4)
 SLOW = 250 * MS
 
 
-def facts_from(packets, **settings):
-    return slot_facts(track(timed(packets), keep_data=True, **settings)[0])
+def fold_of(packets, slow=SLOW, **settings):
+    return SlotFold(track(timed(packets), keep_data=True, **settings)[0], slow)
+
+
+def slot_from(packets, **settings):
+    return fold_of(packets, **settings).summary(with_contents=True)
 
 
 def data_of(*sets):
@@ -30,19 +35,18 @@ def data_of(*sets):
 def test_a_slot_is_complete_when_its_last_set_reaches_k():
     first, second = make_sets(SHAPE, SHAPE)
     packets = [*second.shreds.coding[:3], *first.shreds.data, second.shreds.data[0]]
-    facts = facts_from([*packets, second.shreds.coding[3]], decode_time=MS // 2)
-    assert (facts.state, facts.last_index, facts.parent_slot) == ("complete", 7, SLOT - 1)
-    assert facts.wait == 7 * MS + MS // 2
-    slot = digest(facts, None, SLOW)
-    assert (slot.data_shreds, slot.rebuilt, slot.worst_margin) == (8, 3, 0)
-    assert facts_from(packets[:-1]).state == "end unknown"
-    assert facts_from(packets, decode=False).state == "end unknown"
+    slot = slot_from([*packets, second.shreds.coding[3]], decode_time=MS // 2)
+    assert (slot.state, slot.last_index, slot.parent_slot) == ("complete", 7, SLOT - 1)
+    assert slot.wait == 7 * MS + MS // 2
+    assert (slot.data_shreds, slot.rebuilt, slot.margin_without_repair) == (8, 3, 0)
+    assert slot_from(packets[:-1]).state == "end unknown"
+    assert slot_from(packets, decode=False).state == "end unknown"
 
 
 def test_enough_symbols_without_decoding_is_not_complete():
     first, second = make_sets(SHAPE, SHAPE)
-    facts = facts_from([*first.shreds.coding, *second.shreds.data], decode=False)
-    assert (facts.state, facts.complete) == ("recoverable", False)
+    slot = slot_from([*first.shreds.coding, *second.shreds.data], decode=False)
+    assert (slot.state, slot.complete) == ("recoverable", False)
 
 
 def test_an_absent_set_and_repair_show_in_the_strip():
@@ -54,21 +58,21 @@ def test_an_absent_set_and_repair_show_in_the_strip():
         *replies,
         *data_of(sets[3]),
     ]
-    slot = digest(facts_from(packets), None, SLOW)
+    slot = slot_from(packets)
     assert (slot.state, slot.wait, slot.absent_sets, slot.repaired) == ("incomplete", None, 1, 2)
     assert plain(strip(slot.marks, 9)) == "▇·r▁"
     assert plain(strip(slot.marks, 2)) == "·r"
     assert slot.troubled
-    assert plain(strip(digest(facts_from(packets), None, slow=MS).marks, 9)) == "s·rs"
+    assert plain(strip(slot_from(packets, slow=MS).marks, 9)) == "s·rs"
 
 
 def test_halves_of_two_blocks_do_not_make_a_whole_one():
     ours, theirs = make_sets(SHAPE, SHAPE), list(make_leader(seed=9).slot(SLOT, [SHAPE] * 2))
     packets = [*data_of(ours[0], theirs[1]), *theirs[0].shreds.coding[:3]]
-    assert facts_from(packets).state == "incomplete"
-    facts = facts_from([*packets, theirs[0].shreds.coding[3]])
-    assert facts.complete
-    assert [each.root for each in facts.block] == [sent.shreds.root for sent in theirs]
+    assert slot_from(packets).state == "incomplete"
+    fold = fold_of([*packets, theirs[0].shreds.coding[3]])
+    assert fold.summary().complete
+    assert [each.root for each in Block(fold.sets).sets] == [sent.shreds.root for sent in theirs]
 
 
 def with_payloads(*payloads_and_flags):
@@ -90,9 +94,9 @@ BLOCK = (
 
 
 def test_batches_join_across_sets_and_a_bad_one_spoils_only_itself():
-    facts = facts_from([shred for sent in with_payloads(*BLOCK) for shred in sent.shreds.coding])
-    inside = slot_contents(facts)
-    assert facts.complete
+    slot = slot_from([shred for sent in with_payloads(*BLOCK) for shred in sent.shreds.coding])
+    inside = slot.contents
+    assert slot.complete
     assert (inside.batches, inside.entries, inside.ticks, inside.transactions) == (4, 3, 2, 9)
     assert inside.markers == ["header"]
     assert inside.undecoded == [Undecoded(6, 7, "it claims more entries than it has room for")]
@@ -102,13 +106,13 @@ def test_batches_join_across_sets_and_a_bad_one_spoils_only_itself():
 def test_a_batch_counts_only_if_it_is_whole_and_its_start_certain(lost, batches):
     packets = data_of(*with_payloads(*BLOCK))
     del packets[lost]
-    assert slot_contents(facts_from(packets)).batches == batches
+    assert slot_from(packets).contents.batches == batches
 
 
 def test_headers_alone_leave_the_contents_unknown():
     packets = [(t, way, p[:100], n) for t, way, p, n in timed(data_of(*make_sets(SHAPE)))]
-    facts = slot_facts(track(packets, keep_data=True)[0])
-    assert (facts.complete, slot_contents(facts)) == (True, None)
+    slot = SlotFold(track(packets, keep_data=True)[0]).summary(with_contents=True)
+    assert (slot.complete, slot.contents) == (True, None)
 
 
 @cache
@@ -127,13 +131,13 @@ def test_the_ledger_gives_each_slot_once_and_waits_longer_for_an_incomplete_one(
         given += ledger.add(moved(first, slot)) + ledger.add(moved(last, slot))
     assert len(ledger.pending()) == slot_ledger.QUIET_COMPLETE + 1
     given += ledger.add(moved(first, 1)) + ledger.add(moved(first, 2)) + ledger.pending()
-    assert sorted(facts.slot for facts in given if facts.complete) == list(range(1, 100))
+    assert sorted(slot.slot for slot in summaries(given) if slot.complete) == list(range(1, 100))
     assert ledger.too_late == 1
 
 
 def test_the_ledger_keeps_to_its_budget():
     ledger = SlotLedger(max_bytes=20_000)
-    given = [facts for slot in range(1, 200) for facts in ledger.add(moved(one_slot()[0], slot))]
+    given = [fold for slot in range(1, 200) for fold in ledger.add(moved(one_slot()[0], slot))]
     assert len(ledger.pending()) <= 20
     assert len(given) + len(ledger.pending()) == 199
 
@@ -144,7 +148,7 @@ def test_an_endless_input_gives_slots_as_the_root_passes_them():
         table.note_root(slot - 10 if slot > 10 else None)
         early += [placed for fec_set in one_slot() for placed in table.add(moved(fec_set, slot))]
     assert len(early) > 60
-    placed = [(each.digest.slot, each.fork) for each in early + table.finish()]
+    placed = [(each.slot, each.fork) for each in early + table.finish()]
     assert placed == [(slot, "rooted" if slot <= 109 else "live") for slot in range(1, 120)]
 
 
@@ -159,7 +163,7 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     text = "\n".join(map(plain, table_lines(slots, 80)))
     assert ("8-11  own leader slots" in text) == bool(identity)
     assert ("11  never seen" in text) == (not identity)
-    assert len(compare_windows(each.digest for each in slots).troubled) == (not identity)
+    assert len(compare_windows(slots).troubled) == (not identity)
 
 
 @pytest.mark.parametrize(
@@ -176,9 +180,9 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     ],
 )
 def test_is_it_me_or_the_leader(troubled, leaders, blame):
-    base = digest(slot_facts(one_slot()), None, SLOW)
+    base = SlotFold(one_slot()).summary()
     slots = [
-        replace(base, slot=n, parents=(n - 1,), leader=leaders[n // 4].encode(), troubled=bad)
+        base._replace(slot=n, parents=(n - 1,), leader=leaders[n // 4].encode(), troubled=bad)
         for n in range(4 * len(troubled))
         for bad in [troubled[n // 4] == "x" and n % 4 == 1]
     ]
