@@ -10,7 +10,7 @@ from fecscope.core.track.settings import Settings
 
 
 def test_the_screen_has_the_figures_of_the_slots_command_though_it_saw_the_sets_open():
-    source = Source("healthy", partial(samples.read_sample, "healthy"), Settings(keep_data=True))
+    source = Source("fork", partial(samples.read_sample, "fork"), Settings(keep_data=True))
     table = SlotTable(source.settings.slow)
     for fec_set in source.engine().run(source.open()):
         table.add(fec_set)
