@@ -1,5 +1,7 @@
 """A file or a pipe as chunks of bytes, decompressed. An empty chunk means: nothing yet."""
 
+import gzip
+import io
 import os
 import select
 import stat
@@ -7,24 +9,32 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from concurrent import futures
+from typing import IO, cast
 
 from fecscope.core.errors import InputError, os_cause
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 STANDARD_INPUT = "-"
-CHUNK_BYTES = 2**18
+# About 4,000 packets: a batch costs much the same whatever its size.
+CHUNK_BYTES = 5 * 2**20
 IDLE_SECONDS = 0.1
 # Enough for what waits in a pipe.
 _READS_AFTER_STOP = 8
 
 # Real captures shrink a few times, and ones of empty shreds some tens of times.
 MAX_EXPANSION = 500
-EXPANSION_ALLOWED_BYTES = 32 * 2**20
+MAX_INFLATED_STRETCH = 32 * 2**20
 MAX_COMPRESSION_LAYERS = 2
 
 _GZIP, _ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
-# zstd's decoder has no limit on its output, and four bytes can yield 128 kB, so it gets sips.
-_ZSTD_SIP_BYTES = 1024
+# A decompressor is fed this much at a time, so that we know how much its output came from.
+_SIP_BYTES = 8192
 
 Chunks = Iterator[bytes]
 
@@ -52,7 +62,8 @@ class ByteSource:
         self.label = "standard input" if name == STANDARD_INPUT else name
         self.follows = follow
         self._is_ended = is_ended or (lambda: False)
-        self.was_replaced = False
+        self._is_closed = self.was_replaced = False
+        self._worker: futures.Executor | None = None
         self.position = 0
         try:
             if name != STANDARD_INPUT:
@@ -67,6 +78,9 @@ class ByteSource:
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
 
     def close(self) -> None:
+        self._is_closed = True
+        if self._worker:
+            self._worker.shutdown()
         os.close(self._descriptor)
 
     def chunks(self) -> Chunks:
@@ -77,14 +91,14 @@ class ByteSource:
             kind = compression_of(head)
             if kind is None:
                 break
-            chunks = self._bounded((self._gunzip if kind == "gzip" else self._unzstd)(chunks))
+            chunks = self._unpacked(kind, _ChunkFile(chunks))
         yield from chunks
 
     def _raw(self) -> Chunks:
         spare_reads = _READS_AFTER_STOP
         while True:
             spare_reads -= self._is_ended()
-            if spare_reads < 0:
+            if spare_reads < 0 or self._is_closed:
                 raise StoppedError
             if self.size is None and not select.select([self._descriptor], [], [], IDLE_SECONDS)[0]:
                 if self._is_ended():
@@ -108,70 +122,87 @@ class ByteSource:
                 time.sleep(IDLE_SECONDS)
             yield chunk
 
-    def _bounded(self, chunks: Chunks) -> Chunks:
-        produced = 0
-        for chunk in chunks:
-            produced += len(chunk)
-            if produced > EXPANSION_ALLOWED_BYTES + MAX_EXPANSION * self.position:
-                raise InputError(
-                    f"{self.label}: expands more than {MAX_EXPANSION} times, as no capture does; "
-                    "decompress it yourself to read it all the same"
-                )
-            yield chunk
+    def _unpacked(self, kind: str, packed: "_ChunkFile") -> Chunks:
+        """What expands too far is held back, so that a bomb is refused before any is parsed."""
+        file = cast(IO[bytes], packed)
+        reader = gzip.GzipFile(fileobj=file) if kind == "gzip" else zstd.ZstdFile(file)
+        held: list[bytes] = []
+        size = start = total = 0
+        try:
+            for chunk in self._read_from(reader):
+                held.append(chunk)
+                size, total = size + len(chunk), total + len(chunk)
+                is_modest = size <= MAX_EXPANSION * (packed.position - start)
+                # Two layers may each be modest, and together a bomb.
+                if not chunk or (is_modest and total <= MAX_EXPANSION * self.position):
+                    yield from held
+                    held, size, start = [], 0, packed.position
+                elif size > MAX_INFLATED_STRETCH:
+                    held.clear()
+                    raise InputError(
+                        f"{self.label}: expands more than {MAX_EXPANSION} times, as no capture "
+                        "does; decompress it yourself to read it all the same"
+                    )
+        except (OSError, zlib.error, zstd.ZstdError) as error:
+            yield from held
+            cause = str(error).rpartition(": ")[2].lower()
+            place = f"{self.label}: before byte {packed.position:,}"
+            raise InputError(f"{place}: damaged {kind} ({cause})") from error
+        except (EOFError, CutShortError, InputError) as error:
+            yield from held
+            if isinstance(error, EOFError):
+                raise CutShortError from None
+            raise
+        yield from held
 
-    def _gunzip(self, chunks: Chunks) -> Chunks:
-        member = zlib.decompressobj(wbits=31)
-        for chunk in chunks:
-            if not chunk:
-                yield chunk
-            rest = chunk
-            while rest:
-                if member.eof:
-                    rest = rest.lstrip(b"\0")  # tape-style padding
-                    if not rest:
-                        break
-                    member = zlib.decompressobj(wbits=31)
-                try:
-                    output = member.decompress(rest, CHUNK_BYTES)
-                except zlib.error as error:
-                    raise self._damaged("gzip", error) from error
-                rest = member.unused_data if member.eof else member.unconsumed_tail
-                if output:
-                    yield output
-        if output := member.flush():
-            yield output
-        if not member.eof:
-            raise CutShortError
+    def _read_from(self, reader: io.BufferedIOBase) -> Chunks:
+        """A decompressor cannot pause, so where its input may, it waits in another thread."""
+        if self.size is not None and not self.follows:
+            yield from _gathered(iter(lambda: reader.read1(CHUNK_BYTES // 8), b""))
+            return
+        self._worker = self._worker or futures.ThreadPoolExecutor(MAX_COMPRESSION_LAYERS)
+        while True:
+            reading = self._worker.submit(reader.read1, CHUNK_BYTES)
+            while not futures.wait([reading], IDLE_SECONDS).done:
+                yield b""
+            if not reading.result():
+                return
+            yield reading.result()
 
-    def _unzstd(self, chunks: Chunks) -> Chunks:
-        import zstandard
 
-        decompressor = zstandard.ZstdDecompressor(max_window_size=2**27)
-        frame = decompressor.decompressobj()
-        for chunk in chunks:
-            output = bytearray()
-            for start in range(0, len(chunk), _ZSTD_SIP_BYTES):
-                rest = chunk[start : start + _ZSTD_SIP_BYTES]
-                while rest:
-                    if frame.eof:
-                        frame = decompressor.decompressobj()
-                    try:
-                        output += frame.decompress(rest)
-                    except zstandard.ZstdError as error:
-                        yield bytes(output)
-                        raise self._damaged("zstd", error) from error
-                    rest = frame.unused_data if frame.eof else b""
-                while len(output) >= CHUNK_BYTES:
-                    yield bytes(output[:CHUNK_BYTES])
-                    del output[:CHUNK_BYTES]
-            if output or not chunk:
-                yield bytes(output)
-        if not frame.eof:
-            raise CutShortError
+class _ChunkFile:
+    """Chunks as the file that a decompressor reads. It waits through the empty ones."""
 
-    def _damaged(self, kind: str, error: Exception) -> InputError:
-        cause = str(error).rpartition(": ")[2].lower()
-        return InputError(f"{self.label}: before byte {self.position:,}: damaged {kind} ({cause})")
+    mode = "rb"
+
+    def __init__(self, chunks: Chunks) -> None:
+        self._chunks = filter(None, chunks)
+        self._current = io.BytesIO()
+        self.position = 0
+
+    def read(self, size: int) -> bytes:
+        data = self._current.read(min(size, _SIP_BYTES))
+        # gzip takes a short read of its two magic bytes for damage.
+        while len(data) < min(size, 2) and (chunk := next(self._chunks, None)):
+            self._current = io.BytesIO(chunk)
+            data += self._current.read(min(size, _SIP_BYTES) - len(data))
+        self.position += len(data)
+        return data
+
+
+def _gathered(pieces: Chunks) -> Chunks:
+    """Small pieces joined into chunks. What came before a fault is given before it is raised."""
+    chunk = bytearray()
+    try:
+        for piece in pieces:
+            chunk += piece
+            if len(chunk) >= CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+    except Exception:
+        yield from filter(None, [bytes(chunk)])
+        raise
+    yield from filter(None, [bytes(chunk)])
 
 
 def peek(chunks: Chunks, size: int) -> Generator[bytes, None, tuple[bytes, Chunks]]:

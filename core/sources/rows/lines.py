@@ -28,7 +28,8 @@ def bad_row(line: int, cause: str) -> Row:
 def text_pieces(chunks: Chunks, encoding: str) -> Iterator[str]:
     decoder = TextDecoder(encoding)
     for chunk in chunks:
-        yield decoder.decode(chunk)
+        for at in range(0, len(chunk) or 1, 2**18):
+            yield decoder.decode(chunk[at : at + 2**18])
     yield decoder.decode(b"", final=True).rstrip("\x1a")  # the end mark of DOS
 
 

@@ -160,7 +160,7 @@ def test_a_closing_total_of_drops_is_known_before_the_first_packet(pack, tmp_pat
 
 
 def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(chunks, "EXPANSION_ALLOWED_BYTES", 2**20)
+    monkeypatch.setattr(chunks, "MAX_INFLATED_STRETCH", 2**20)
     huge = pcap_header() + struct.pack("<IIII", 0, 0, 2**23, 2**23) + bytes(2**23)
     with pytest.raises(InputError, match="expands more than 500 times"):
         read_bytes(tmp_path, zstandard.compress(huge))

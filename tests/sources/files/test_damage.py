@@ -13,6 +13,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.fields import HEADER_FIELDS, SET_FIELDS
 from fecscope.core.export.writing import open_records
+from fecscope.core.sources.files import chunks
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from tests.sources.files.reading import clean, frames, pcapng, read_bytes, shreds
 from tests.sources.files.test_bare_shreds import TIMED, UNTIMED
@@ -103,7 +104,9 @@ def test_a_damaged_input_gives_a_result_or_a_clear_error(name, tmp_path):
         tracemalloc.stop()
 
 
-def test_a_long_capture_is_read_in_level_memory(tmp_path):
+def test_a_long_capture_is_read_in_level_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 2**18)
+
     def peak(seconds):
         with gzip.open(tmp_path / "long", "wb", compresslevel=0) as file:
             for second in range(seconds):
