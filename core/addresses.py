@@ -4,7 +4,6 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 from fecscope.core.errors import InputError
-from fecscope.core.packets import endpoint_text
 
 
 class Endpoint(NamedTuple):
@@ -12,7 +11,11 @@ class Endpoint(NamedTuple):
     port: int
 
     def __str__(self) -> str:
-        return endpoint_text(self.address.packed, self.port) or ""
+        return (
+            f"[{self.address}]:{self.port}"
+            if self.address.version == 6
+            else f"{self.address}:{self.port}"
+        )
 
 
 def parse_address(text: str) -> IPv4Address | IPv6Address:

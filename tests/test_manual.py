@@ -21,7 +21,6 @@ from fecscope.core.cluster.node_files import read_node_files
 from fecscope.core.simulate.scenario import FIRST_SLOT
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.cli import main, printing
-from fecscope.tui.cli.live_inputs import live_flags
 from tests.support import ROOT, fecscope, make_sets
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -127,7 +126,7 @@ def parsed(words):
 
 
 def is_offline(name, given):
-    if live_flags(given) or any(map(given.get, ("rpc", "send", "metrics", "follow"))):
+    if any(map(given.get, ("interfaces", "listen", "rpc", "send", "metrics", "follow"))):
         return False
     reads_packets = "reader" in given and given.get("hop_loss") is None
     return bool(not reads_packets or given.get("inputs") or given.get("sample"))

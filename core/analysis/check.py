@@ -1,18 +1,16 @@
 """The result of `fecscope check`: a state against the user's limits, and the figures behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from math import inf
 from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import Distribution
 from fecscope.core.analysis.health import HANDFUL, Health, with_thinness
 from fecscope.core.engine.span import SHORTEST_WITH_EDGES
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.errors import InputError
 from fecscope.core.sources.live.diagnosis import SILENCE_TOPIC
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
-from fecscope.core.units import counted, format_duration, format_share, parse_duration, parse_share
+from fecscope.core.units import counted, format_duration, format_share
 
 
 class State(IntEnum):
@@ -43,32 +41,6 @@ class Limits(NamedTuple):
     wait: Limit
     repair: Limit
     silence: Limit
-
-
-def _parse(text: str, parse: Callable[[str], float], example: str) -> Limit:
-    parts = [part.strip() for part in text.split(",")]
-    if len(parts) > 2 or (len(parts) == 1 and parts[0].lower() != "off"):
-        raise InputError(f"{text!r} is not WARNING,CRITICAL, as in {example}, or off")
-    levels = [inf if part.lower() == "off" else parse(part) for part in parts]
-    limit = Limit(levels[0], levels[-1])
-    if inf > limit.warning > limit.critical:
-        raise InputError(f"{text!r}: the warning level comes first, and is the lower")
-    return limit
-
-
-def _percentage(text: str) -> float:
-    """Plugins take `1` for 1% and our other options for 100%, so here the sign is required."""
-    if not text.endswith("%") and text != "0":
-        raise InputError(f"{text!r} is not a percentage such as 0.5%")
-    return parse_share(text)
-
-
-def parse_share_limit(text: str) -> Limit:
-    return _parse(text, _percentage, "1%,5%")
-
-
-def parse_time_limit(text: str) -> Limit:
-    return _parse(text, parse_duration, "250ms,1s")
 
 
 class Figure(NamedTuple):

@@ -12,7 +12,8 @@ from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from fecscope.samples.recipes.relays import routed
 from fecscope.tui.app.workspace import Extensions
-from fecscope.tui.cli.node_screen import ScreenNodes
+from fecscope.tui.cli.options.watching import Replay
+from fecscope.tui.cli.screen import ScreenNodes
 from tests.app.support import LARGE, SMALL, running, session_of
 from tests.cluster.server import Raw, serving
 from tests.support import MS
@@ -37,7 +38,7 @@ SOURCE = Source("test", lambda: (batch for batch in packets()), Settings(OneLead
 
 
 def app(given, size=SMALL, source=SOURCE):
-    nodes = ScreenNodes(given)
+    nodes = ScreenNodes(Replay(**given))
     return running(session_of(source), size, Extensions(keys=(nodes.keys,), name_of=nodes.name_of))
 
 

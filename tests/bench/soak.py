@@ -26,8 +26,8 @@ from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
 from fecscope.tui.app.app import FecscopeApp
 from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.cli.node_screen import ScreenNodes
-from fecscope.tui.cli.screen import extensions_for
+from fecscope.tui.cli.options.watching import Live
+from fecscope.tui.cli.screen import ScreenNodes, extensions_for
 from tests.bench.support import cost_of
 from tests.support import FECSCOPE, ROOT, WAY, make_sets
 
@@ -79,7 +79,7 @@ def one_shred():
 def soak(name, open_stream, packets):
     source = Source(name, open_stream, Settings(keep_data=True), endless=True)
     workspace = Workspace(
-        Session(source), Ingest(source), extensions_for(source, {}, ScreenNodes({}))
+        Session(source), Ingest(source), extensions_for(source, Live(), ScreenNodes(Live()))
     )
     frame, ingest = FecscopeApp(workspace).frame, workspace.ingest
     processes, readings, drawn = [psutil.Process(), psutil.Process(ingest.process.pid)], [], 0

@@ -10,9 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from fecscope.core import VERSION
-from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.main import cli
+from fecscope.tui.cli.main import cli, explained
 from tests.support import FECSCOPE, ROOT, SIGNER, fecscope, refusal
 
 KEY = to_base58(SIGNER.key)
@@ -77,10 +76,18 @@ def test_lists_and_flags(parsed):
     assert parsed(f"serve --leader {KEY}")["no_verify"] is False
 
 
-@pytest.mark.parametrize("name", ["PORT", "IDENTITY", "RPC", "READER", "METRICS", "ASCII"])
+@pytest.mark.parametrize("name", ["PORT", "IDENTITY", "READER", "METRICS", "ASCII"])
 def test_a_bad_value_names_its_variable(parsed, name):
-    with pytest.raises(InputError, match=f"FECSCOPE_{name}: "):
+    with pytest.raises(click.BadParameter) as refused:
         parsed("live" if name == "ASCII" else "serve", **{name: "nonsense"})
+    assert explained(refused.value).startswith(f"FECSCOPE_{name}: ")
+
+
+def test_a_bad_server_names_its_variable_and_not_its_secret(monkeypatch):
+    monkeypatch.setenv("FECSCOPE_RPC", "ftp://host/secret")
+    line = refusal("report", "a.pcap")
+    assert "FECSCOPE_RPC" in line
+    assert "secret" not in line
 
 
 def test_the_real_command_under_a_hosts_variables(monkeypatch):

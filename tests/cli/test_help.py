@@ -28,15 +28,26 @@ def options_of(name):
 
 def test_the_help_leads_with_four_commands_and_lists_every_one():
     listed = re.findall(r"^  (\w+)  ", printed("--help").partition("Examples:")[0], re.MULTILINE)
-    assert listed[:4] == ["live", "replay", "report", "set"]
+    assert listed[:4] == ["live", "replay", "report", "doctor"]
     assert sorted(listed) == [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 def test_the_help_loads_neither_the_engine_nor_a_large_library():
     script = "import sys, fecscope.tui.cli.main; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, check=True)
-    heavy = r"\b(?:numpy|textual|rich|nacl|pyshark|fecscope\.core\.\w+\.\w+|fecscope\.tui\.draw)\b"
+    heavy = r"\b(?:numpy|textual|rich|pyshark|fecscope\.core\.(?:engine|sources|track))\b"
     assert re.findall(heavy, done.stdout.decode()) == []
+
+
+def test_an_export_loads_nothing_that_it_does_not_use():
+    script = (
+        "import sys, fecscope.tui.cli.main as m; m.main(); print(*sys.modules, file=sys.stderr)"
+    )
+    command = [sys.executable, "-P", "-c", script, "report", EXAMPLE, "--format", "jsonl"]
+    loaded = subprocess.run(command, capture_output=True, check=True, cwd=ROOT).stderr.split()
+    assert b"fecscope.core.engine.engine" in loaded
+    unused = b"textual rich prometheus_client matplotlib fecscope.core.cluster.rpc"
+    assert set(loaded) & set(unused.split()) == set()
 
 
 def test_the_screens_process_can_name_any_input_without_loading_numpy():

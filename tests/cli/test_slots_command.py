@@ -14,8 +14,8 @@ from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
 from fecscope.samples.leaders import rotating_leader
+from fecscope.tui.cli.commands.slots import SlotRun
 from fecscope.tui.cli.running import Run
-from fecscope.tui.cli.slot_run import SlotRun
 from tests.cluster.node import MINIMAL, Node
 from tests.cluster.server import TOKEN, Raw, serving
 from tests.support import SIGNER, fecscope, json_lines, refusal, report

@@ -4,10 +4,10 @@ from ipaddress import ip_address
 import pytest
 
 from fecscope.core.cluster.node_files import node_table, read_node_files
-from fecscope.core.cluster.rpc import Rpc
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.node_options import nodes_from, sender_names
+from fecscope.tui.cli.cluster import nodes_from, sender_names
+from fecscope.tui.cli.options.questions import Relays
 from tests.cluster.server import TOKEN, Raw, serving
 
 KEY_A, KEY_B, KEY_C = (bytes([n]) * 32 for n in (9, 8, 7))
@@ -167,7 +167,7 @@ def test_two_lists_that_disagree_are_refused(read):
 def test_a_server_is_asked_once_for_each_epoch():
     methods = {"getEpochSchedule": EPOCHS, "getSlot": 150, "getClusterNodes": CLUSTER_NODES}
     with serving(**methods, getVatActiveSetRankMap=RANK_MAP) as server:
-        nodes = nodes_from({"rpc": Rpc(server.url)})
+        nodes = nodes_from(Relays(rpc=server.url))
         for slot in (None, 100, 199, 250, 251):
             assert_is_the_cluster(nodes, slot)
         assert [call[1] for call in server.calls if "RankMap" in call[0]] == [100, 200]
@@ -179,7 +179,7 @@ def test_a_server_is_asked_once_for_each_epoch():
 @pytest.mark.parametrize("exact", [{}, {"getVatActiveSetRankMap": {"value": None}}])
 def test_a_server_without_exact_stakes_gives_rough_ones(exact):
     with serving(getEpochSchedule=EPOCHS, getVoteAccounts=VOTE_ACCOUNTS, **exact) as server:
-        nodes = nodes_from({"rpc": Rpc(server.url)})
+        nodes = nodes_from(Relays(rpc=server.url))
         assert nodes.stakes_at(150).rough
         assert TOKEN not in nodes.stakes_at(150).source
         assert "solana gossip" in nodes.notes[0]
@@ -191,7 +191,7 @@ def test_a_server_that_fails_later_leaves_a_note():
 
     methods = {"getEpochSchedule": EPOCHS, "getClusterNodes": CLUSTER_NODES}
     with serving(**methods, getVatActiveSetRankMap=rank_map) as server:
-        nodes = nodes_from({"rpc": Rpc(server.url)})
+        nodes = nodes_from(Relays(rpc=server.url))
         with pytest.raises(InputError, match="HTTP 500"):
             nodes.stakes_at(250)
         assert_is_the_cluster(nodes)
@@ -201,9 +201,9 @@ def test_a_server_that_fails_later_leaves_a_note():
 
 def test_names_need_no_stakes_and_no_working_server(capsys):
     with serving(getClusterNodes=CLUSTER_NODES) as server:
-        assert sender_names({"rpc": Rpc(server.url)})(ADDRESS_A) == A[:8]
+        assert sender_names(Relays(rpc=server.url))(ADDRESS_A) == A[:8]
         assert server.calls == [("getClusterNodes",)]
     with serving(getClusterNodes=Raw(500)) as server:
-        assert sender_names({"rpc": Rpc(server.url)})(ADDRESS_A) is None
+        assert sender_names(Relays(rpc=server.url))(ADDRESS_A) is None
     assert "senders have no names" in capsys.readouterr().err
-    assert sender_names({"sample": "relays"})(bytes((198, 18, 0, 3))) == "node-3"
+    assert sender_names(Relays(sample="relays"))(bytes((198, 18, 0, 3))) == "node-3"

@@ -11,8 +11,6 @@ from fecscope.core.analysis.check import (
     Limit,
     Limits,
     State,
-    parse_share_limit,
-    parse_time_limit,
 )
 from fecscope.core.analysis.health import HANDFUL
 from fecscope.core.engine.engine import Engine
@@ -24,14 +22,17 @@ from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Scenario
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.units import SECOND
+from fecscope.tui.cli.options import watching
 from tests.monitor.support import code_blocks, free_endpoint
 from tests.support import FECSCOPE, MS, WAY, fecscope, make_leader, make_sets, stream_of, timed
 
+USUAL = watching.Check()
+parse_share_limit = watching.Check.max_failed.attributes["type"].parse
 LIMITS = Limits(
-    parse_share_limit("1%,5%"),
-    parse_time_limit("250ms,1s"),
-    parse_share_limit("5%,20%"),
-    parse_time_limit("4s,8s"),
+    Limit(*USUAL.max_failed),
+    Limit(*USUAL.max_wait),
+    Limit(*USUAL.max_repair),
+    Limit(*USUAL.max_silence),
 )
 
 

@@ -22,7 +22,7 @@ from fecscope.core.simulate.network import Delivery
 from fecscope.core.simulate.output import send
 from fecscope.core.simulate.scenario import START
 from fecscope.core.units import SECOND
-from fecscope.tui.cli.serving import Log
+from fecscope.tui.cli.commands.serve import Log
 from tests.monitor.support import SHIPPED, needs, series, served
 from tests.sources.live.support import made_host, udp_frame, wait_for
 from tests.support import (

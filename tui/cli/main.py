@@ -1,32 +1,26 @@
 """The `fecscope` command: lists the subcommands, and turns every expected fault into one line."""
 
 import os
+import shlex
 import signal
 import sys
-from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
 import click
+from click.core import ParameterSource
 
 from fecscope import samples
 from fecscope.core import VERSION
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.units import printable
-from fecscope.tui.cli import options
-from fecscope.tui.cli.environment import blamed, with_defaults
-from fecscope.tui.cli.help import write_examples
-from fecscope.tui.cli.usage import explained, meant_command
+from fecscope.tui.cli.commands import HEADINGS, run
+from fecscope.tui.cli.options.fields import Option
+from fecscope.tui.cli.options.shared import Drawn, Sampled
+from fecscope.tui.cli.subcommand import Subcommand, write_examples
 
 BAD_INPUT = 2
 
-# Each name is a module of `commands`.
-_HEADINGS = {
-    "Start here": ("live", "replay", "report", "set"),
-    "Ask a question": ("doctor", "slots", "deadline", "feeds", "loss", "relays", "tree"),
-    "Monitor and export": ("serve", "check", "decode", "schema"),
-    "Try it out": ("samples", "simulate", "completion"),
-}
 EXAMPLES = (
     "fecscope                       # a tour of synthetic traffic; ? lists the keys",
     "fecscope live                  # watch this host's shreds",
@@ -45,15 +39,14 @@ class _Commands(click.Group):
                 ctx.exit()
             elif args[0] == "help":
                 args = [args[1], "--help"]
-            elif meant := meant_command(args[0]):
+            elif meant := _meant_command(args[0]):
                 raise InputError(f"{args[0]!r} is not a command: to open it, run {meant}")
-        name, command, arguments = super().resolve_command(ctx, args)
-        return name, command, with_defaults(command, arguments, ctx) if command else arguments
+        return super().resolve_command(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
-        for heading, names in _HEADINGS.items():
-            rows = [(name.ljust(width), self.commands[name].short_help or "") for name in names]
+        for heading, listed in HEADINGS.items():
+            rows = [(each.__name__.lower().ljust(width), each.summary) for each in listed]
             with formatter.section(heading):
                 formatter.write_dl(rows)
         write_examples(formatter, EXAMPLES)
@@ -62,11 +55,14 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    commands=[Subcommand(each, run) for listed in HEADINGS.values() for each in listed],
+    params=[
+        Sampled.sample.parameter("sample", None, None),
+        Drawn.ascii_only.parameter("ascii_only", None, None),
+    ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@options.sample
-@options.ascii_only
 @click.version_option(VERSION, prog_name="fecscope", message="%(prog)s %(version)s")
 @click.pass_context
 def cli(context: click.Context, sample: str | None, ascii_only: bool) -> None:
@@ -77,15 +73,39 @@ def cli(context: click.Context, sample: str | None, ascii_only: bool) -> None:
     if context.invoked_subcommand is None:
         replay = cli.commands["replay"]
         arguments = ["--sample", sample or samples.DEFAULT, *["--ascii"] * ascii_only]
-        arguments = with_defaults(replay, arguments, context)
         replay.invoke(replay.make_context("replay", arguments, parent=context))
     elif sample or ascii_only:
         raise InputError(f"put the options after '{context.invoked_subcommand}'")
 
 
-for _names in _HEADINGS.values():
-    for _name in _names:
-        cli.add_command(import_module(f"{__package__}.commands.{_name}").command)
+def explained(error: click.ClickException) -> str:
+    """Click's complaint about a command line, in the voice of our own, and with a way on."""
+    text = " ".join(error.format_message().split())
+    text = text[:1].lower() + text[1:]
+    if not isinstance(error, click.UsageError) or error.ctx is None:
+        return text
+    if isinstance(error, click.NoSuchOption):
+        owners = [
+            name
+            for name, command in cli.commands.items()
+            if any(error.option_name in parameter.opts for parameter in command.params)
+        ]
+        if owners:
+            return f"{text} It is an option of: {', '.join(owners)}"
+    elif type(error) is click.BadParameter and isinstance(error.param, Option):
+        source = error.ctx.get_parameter_source(error.param.name or "")
+        name = error.param.envvar if source is ParameterSource.ENVIRONMENT else error.param.flag
+        return f"{name}: {error.message.removesuffix('.')}"
+    if "?" in text:  # it has a suggestion already
+        return text
+    return f"{text.removesuffix('.')}; see '{error.ctx.command_path} --help'"
+
+
+def _meant_command(word: str) -> str | None:
+    """The command line for a file or a sample that was typed in the place of a command."""
+    if word == "-" or os.path.exists(word):
+        return f"fecscope replay {shlex.quote(word)}"
+    return f"fecscope --sample {word}" if word in samples.names() else None
 
 
 def _is_check() -> bool:
@@ -95,7 +115,7 @@ def _is_check() -> bool:
 
 def _fail(message: str) -> NoReturn:
     if _is_check():
-        from fecscope.tui.cli.plugin import unknown
+        from fecscope.tui.cli.commands.check import unknown
 
         unknown(message)
     click.echo(f"fecscope: {printable(' '.join(message.splitlines()))}", err=True)
@@ -118,11 +138,7 @@ def _run() -> None:
     # Not `cli.main`, which reports a closed pipe as a failure.
     cli._main_shell_completion({}, "fecscope")
     with cli.make_context("fecscope", sys.argv[1:]) as context:
-        try:
-            cli.invoke(context)
-        except InputError as error:
-            error.args = (blamed(str(error), context),)
-            raise
+        cli.invoke(context)
     sys.stdout.flush()
 
 
@@ -143,7 +159,7 @@ def main() -> None:
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
-        _fail(explained(error, cli.commands))
+        _fail(explained(error))
     except InputError as error:
         _fail(str(error))
     except BrokenPipeError:

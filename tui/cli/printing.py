@@ -1,17 +1,16 @@
-"""Results to standard output or a file, and warnings to standard error."""
+"""Text and records to standard output or a file."""
 
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from fecscope.core.export.output import open_output
 from fecscope.core.export.record import Record
 from fecscope.core.export.writing import json_lines
-from fecscope.core.units import printable
+from fecscope.tui.cli.output import Output, warn
 from fecscope.tui.render.line import STYLES, Line, plain, to_ascii, wants_ascii, wrapped
 
 _PIPED_WIDTH, _NARROWEST, _WIDEST = 100, 40, 120
@@ -43,32 +42,11 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
 
-def warn(text: str) -> None:
-    print(f"fecscope: warning: {printable(text)}", file=sys.stderr)
-
-
-@dataclass(frozen=True, slots=True)
-class Output:
-    """Where a command's results go, and in what format. A `path` of None is standard output."""
-
-    path: str | None = None
-    format: str = "text"
-    ascii_only: bool = False
-
-    @property
-    def is_text(self) -> bool:
-        return self.format == "text"
-
-    @property
-    def shows_notes(self) -> bool:
-        """Whether the user reads the warnings in the results, and need not be told twice."""
-        return self.is_text and self.path is None
-
-    @contextmanager
-    def open(self) -> Iterator["Printer"]:
-        """Open it before a long input is read, so that a wrong name is refused at once."""
-        with open_output(self.path) as file:
-            yield Printer(self, file)
+@contextmanager
+def printing(output: Output) -> Iterator["Printer"]:
+    """Open it before a long input is read, so that a wrong name is refused at once."""
+    with open_output(output.path) as file:
+        yield Printer(output, file)
 
 
 class Printer:

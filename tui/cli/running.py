@@ -15,7 +15,8 @@ from fecscope.core.errors import InputError
 from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.tuning import tune_process
-from fecscope.tui.cli.printing import warn
+from fecscope.tui.cli.options.shared import Chosen
+from fecscope.tui.cli.output import warn
 
 _PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -28,11 +29,11 @@ class Run:
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
-    def __init__(self, source: Source, slots: range | None = None, *, warns: bool = True) -> None:
-        """Only the sets of `slots` are given. Without `warns`, the caller tells of warnings."""
+    def __init__(self, source: Source, chosen: Chosen | None = None, *, warns: bool = True) -> None:
+        """Only the `chosen` sets are given. Without `warns`, the caller tells of warnings."""
         tune_process()
         self.source = source
-        self.choice = SlotChoice(slots) if slots else None
+        self.choice = SlotChoice(chosen.slots) if chosen and chosen.slots else None
         self.label = f"{source.label}, {self.choice.name}" if self.choice else source.label
         self.summary = Totals(source.settings.slow)
         self._warns = warns

@@ -1,6 +1,8 @@
 """Gathers and draws the text report, for `report` and for a UI with no terminal."""
 
 from fecscope.core.track.fec_set import FecSet
+from fecscope.tui.cli.output import Output
+from fecscope.tui.cli.printing import printing
 from fecscope.tui.cli.running import Run
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
@@ -12,8 +14,13 @@ def described_lines(fec_set: FecSet, slow: int, width: int) -> list[Line]:
     return [*Detail(fec_set, slow).lines(width), [(" ", "plain"), *legend()]]
 
 
-def text_report(run: Run, width: int, limit: int, *, every: bool = False) -> list[Line]:
+def print_report(run: Run, output: Output, limit: int, *, every: bool = False) -> None:
     """Draws up to `limit` sets: the problems, or with `every` all of them."""
+    with printing(output) as printer:
+        printer.lines(_report(run, printer.width, limit, every))
+
+
+def _report(run: Run, width: int, limit: int, every: bool) -> list[Line]:
     slow = run.source.settings.slow
     drawn: list[FecSet] = []
     wanted = 0

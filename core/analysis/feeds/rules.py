@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import TYPE_CHECKING
 
-from fecscope.core.addresses import parse_address
+from fecscope.core.addresses import Endpoint, parse_address
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Path, endpoint_text
-from fecscope.core.text import label_of
+
+if TYPE_CHECKING:  # the command line parses rules before it loads the engine
+    from fecscope.core.packets import Path
 
 OTHER = "other"
 MAX_FOUND_FEEDS = 16
@@ -34,7 +36,7 @@ class FeedRule:
     interfaces: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
 
-    def fits(self, path: Path) -> bool:
+    def fits(self, path: "Path") -> bool:
         return (
             (not self.ports or path.port in self.ports)
             and (not self.interfaces or path.interface in self.interfaces)
@@ -50,7 +52,7 @@ def _within(packed: bytes, networks: tuple[Network, ...]) -> bool:
 
 def _names_file(term: str, file: str) -> bool:
     """The same path however it is spelled, or a bare name that is the file's."""
-    term = os.path.expanduser(label_of(term))
+    term = os.path.expanduser("standard input" if term == "-" else term)
     return os.path.abspath(term) == os.path.abspath(file) or term == os.path.basename(file)
 
 
@@ -118,7 +120,7 @@ class FeedFinder:
         self._found: set[str] = set()
         self._names: dict[Path, str] = {}
 
-    def name_of(self, path: Path, valid: bool = True) -> str:
+    def name_of(self, path: "Path", valid: bool = True) -> str:
         """A packet that is not `valid` founds no feed."""
         name = self._names.get(path)
         if name is not None:
@@ -138,6 +140,8 @@ class FeedFinder:
         return name
 
 
-def _place(path: Path) -> str:
-    port = None if path.port is None else f":{path.port}"
-    return endpoint_text(path.destination, path.port) or port or path.file or OTHER
+def _place(path: "Path") -> str:
+    address = ip_address(path.destination) if path.destination else None
+    if path.port is None:
+        return str(address or path.file or OTHER)
+    return str(Endpoint(address, path.port)) if address else f":{path.port}"

@@ -1,52 +1,27 @@
-from collections.abc import Callable
-from typing import Any, NoReturn
+"""`fecscope check`: one line, and a status that only the verdict decides."""
 
-import click
+import os
+import sys
+from contextlib import suppress
+from typing import NoReturn
 
-from fecscope.tui.cli.file_inputs import names_files
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, source_from
-from fecscope.tui.cli.options import Function, Parsed
+from fecscope.core.analysis.check import Check, Limit, Limits, State, Verdict
+from fecscope.core.export.plugin_line import plugin_line
+from fecscope.core.units import SECOND
+from fecscope.tui.cli.options import watching
+from fecscope.tui.cli.output import warn
+from fecscope.tui.cli.printing import rendered
+from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.sources import source_from
 
-_LOOK = 10 * 10**9
-_SHARES = Parsed("warn,crit", "analysis.check", "parse_share_limit")
-_TIMES = Parsed("warn,crit", "analysis.check", "parse_time_limit")
-
-
-def _limit(name: str, kind: Parsed, default: str, meaning: str) -> Callable[[Function], Function]:
-    return click.option(
-        f"--max-{name}", type=kind, default=default, show_default=True, help=meaning
-    )
+_LOOK = 10 * SECOND
 
 
-@subcommand(
-    "check",
-    "Give one line and an exit status, for Nagios or a script.",
-    "fecscope check -i bond0",
-    "fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off",
-    "fecscope check shreds.pcap",
-)
-@_limit("failed", _SHARES, "1%,5%", "The share of sets that were never recovered.")
-@_limit("wait", _TIMES, "250ms,1s", "The p99 wait, from a set's first symbol to its k-th.")
-@_limit("repair", _SHARES, "5%,20%", "The share of symbols that only repair brought.")
-@_limit("silence", _TIMES, "4s,8s", "The longest time without a shred.")
-@input_options
-def command(**given: Any) -> NoReturn:
-    """Look at this host for 10 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
-
-    Exit 3 (unknown) for bad usage, unreadable input, nothing to count, a look under 2 s, or a
-    capture that dropped. A limit, or either of its levels, may be 'off'.
-    """
-    from fecscope.core.analysis.check import Check, Limits
-    from fecscope.tui.cli.plugin import conclude
-    from fecscope.tui.cli.printing import warn
-    from fecscope.tui.cli.running import Run
-
-    live = not names_files(given)
-    if (live or given["follow"]) and given["duration"] is None:
-        given["duration"] = _LOOK
-    check = Check(Limits(*(given[f"max_{name}"] for name in Limits._fields)))
-    with Run(source_from(given, live=True, prefer_native=True), warns=False) as run:
+def run_check(options: watching.Check) -> None:
+    live = not options.names_files
+    levels = options.max_failed, options.max_wait, options.max_repair, options.max_silence
+    check = Check(Limits(*(Limit(*each) for each in levels)))
+    with Run(source_from(options, live=True, prefer_native=True, look=_LOOK), warns=False) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
     verdict = check.verdict(run.traffic(), live=live)
@@ -54,3 +29,13 @@ def command(**given: Any) -> NoReturn:
         if text not in verdict.reason:
             warn(text)
     conclude(verdict)
+
+
+def conclude(verdict: Verdict) -> NoReturn:
+    with suppress(OSError):  # unbuffered, so that a closed pipe cannot change the status at exit
+        os.write(1, rendered([[(plugin_line(verdict), "plain")]]))
+    sys.exit(verdict.state.value)
+
+
+def unknown(reason: str) -> NoReturn:
+    conclude(Verdict(State.UNKNOWN, reason))

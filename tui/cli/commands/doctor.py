@@ -1,32 +1,20 @@
-from typing import Any
+"""`fecscope doctor`: are shreds arriving, and if not, why?"""
 
-from fecscope.tui.cli import options
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import reader_options
-from fecscope.tui.cli.live_inputs import source_options
+from fecscope.core.checkup import checkup
+from fecscope.core.errors import InputError
+from fecscope.core.units import SECOND
+from fecscope.tui.cli.options.watching import Doctor
+from fecscope.tui.cli.output import Output
+from fecscope.tui.cli.printing import printing
+from fecscope.tui.cli.sources import live_options
+from fecscope.tui.render.checkup import checkup_lines
 
-_LOOK = 3 * 10**9
+_LOOK = 3 * SECOND
 
 
-@subcommand(
-    "doctor",
-    "Are shreds arriving, and if not, why?",
-    "fecscope doctor",
-    "fecscope doctor -i eth0 --port 8002",
-)
-@source_options
-@reader_options
-@options.ascii_only
-def command(ascii_only: bool, **given: Any) -> None:
-    """Check the permissions and interfaces, capture for 3 s, and say what came."""
-    from fecscope.core.checkup import checkup
-    from fecscope.core.errors import InputError
-    from fecscope.tui.cli.live_inputs import live_options_from
-    from fecscope.tui.cli.printing import Output
-    from fecscope.tui.render.checkup import checkup_lines
-
-    result = checkup(live_options_from({**given, "duration": given["duration"] or _LOOK}))
-    with Output(ascii_only=ascii_only).open() as printer:
+def run_doctor(options: Doctor) -> None:
+    result = checkup(live_options(options, _LOOK))
+    with printing(Output(ascii_only=options.ascii_only)) as printer:
         printer.lines(checkup_lines(result, printer.width))
     if result.failure:
         raise InputError(result.failure)

@@ -1,63 +1,32 @@
+"""`fecscope relays`: which Turbine parents fail this host."""
+
 import sys
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from fecscope.tui.cli import options
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, source_from
-from fecscope.tui.cli.node_options import tree_leaders, tree_options, turbine_from
-from fecscope.tui.cli.output_options import (
-    ANALYSIS_FORMATS,
-    list_limit,
-    listing_options,
-    output_options,
-)
-
-if TYPE_CHECKING:
-    from fecscope.tui.cli.printing import Output
+from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
+from fecscope.core.analysis.turbine.tree import stake_caveats
+from fecscope.core.export.turbine import relays_record
+from fecscope.tui.cli.cluster import tree_leaders, turbine_from
+from fecscope.tui.cli.options.questions import Relays
+from fecscope.tui.cli.output import output_of, text_limit
+from fecscope.tui.cli.printing import printing
+from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.sources import source_from
+from fecscope.tui.render.relays import relays_lines
+from fecscope.tui.render.report import caveats
 
 
-@subcommand(
-    "relays",
-    "Which Turbine parents fail me?",
-    "fecscope relays --sample relays",
-    "fecscope relays shreds.pcap --identity KEY --rpc http://127.0.0.1:8899",
-    "fecscope relays shreds.pcap --identity KEY --nodes nodes.csv --leader KEY",
-)
-@tree_options
-@click.option(
-    "--trees",
-    type=options.Whole(100, 1_000_000),
-    default=10_000,
-    show_default=True,
-    metavar="N",
-    help="The most shreds to trace. A longer input is sampled evenly.",
-)
-@listing_options("parents", 15, "List every parent.")
-@output_options(*ANALYSIS_FORMATS)
-@options.slots
-@input_options
-def command(trees: int, output: "Output", **given: Any) -> None:
-    """Rank the parents that owed us the shreds of INPUT, and give loss and delay by layer.
-
-    The stakes are first tested against the senders. If they do not fit, nobody is named.
-    """
-    from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
-    from fecscope.core.analysis.turbine.tree import stake_caveats
-    from fecscope.core.export.turbine import relays_record
-    from fecscope.tui.cli.running import Run
-    from fecscope.tui.render.relays import relays_lines
-    from fecscope.tui.render.report import caveats
-
-    source, limit = source_from(given), list_limit(given, output)
-    turbine, identity = turbine_from(given)
-    sample = ShredSample(trees, tree_leaders(given, source.settings), identity)
-    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
+def run_relays(options: Relays) -> None:
+    output = output_of(options)
+    source, limit = source_from(options), text_limit(options, output)
+    turbine, identity = turbine_from(options)
+    sample = ShredSample(options.trees, tree_leaders(options, source.settings), identity)
+    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
         for fec_set in run.fec_sets():
             sample.add(fec_set)
         with click.progressbar(
-            length=min(trees, sample.shreds),
+            length=min(options.trees, sample.shreds),
             label="tracing shreds",
             file=sys.stderr,
             hidden=not sys.stderr.isatty(),

@@ -1,18 +1,12 @@
+"""`fecscope samples`: the list of synthetic samples."""
+
 import click
 
-from fecscope.tui.cli.help import subcommand
+from fecscope import samples
+from fecscope.tui.cli.options.synthetic import Samples
 
 
-@subcommand(
-    "samples",
-    "List the synthetic samples.",
-    "fecscope --sample incident",
-    "fecscope simulate --sample incident -o incident.pcapng",
-)
-def command() -> None:
-    """List the synthetic samples that --sample NAME opens."""
-    from fecscope import samples
-
+def run_samples(options: Samples) -> None:
     formatter = click.HelpFormatter()
     formatter.write_dl([(name, samples.describe(name)) for name in samples.names()])
     formatter.write_paragraph()

@@ -1,55 +1,111 @@
-from typing import Any
+"""`fecscope serve`: sets go to the metrics and the records, and news to the log."""
 
-import click
+import signal
+import socket
+import sys
+import time
+from contextlib import ExitStack, suppress
 
+from fecscope.core.addresses import Endpoint
+from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, source_from
-from fecscope.tui.cli.options import ENDPOINT, OrOff, feed
-from fecscope.tui.cli.output_options import is_read
+from fecscope.core.export.metrics import Metrics
+from fecscope.core.export.metrics_server import serving
+from fecscope.core.export.record_stream import RecordStream
+from fecscope.core.packets import Notice
+from fecscope.core.source import Source
+from fecscope.core.units import counted, printable
+from fecscope.tui.cli.options.watching import Serve
+from fecscope.tui.cli.output import is_read
+from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.sources import source_from
+
+_PUBLISH_EVERY = 0.25
+_REPEAT_AFTER = 60
 
 
-@subcommand(
-    "serve",
-    "Run unattended, with Prometheus metrics and set records.",
-    "fecscope serve -i bond0 --rpc http://127.0.0.1:8899",
-    "fecscope serve --metrics 10.0.0.5:9732 --feed paid=port:20000",
-    "fecscope serve --listen 127.0.0.1:20000 --records sets.jsonl --host fra-1",
-)
-@click.option(
-    "--metrics",
-    type=OrOff(ENDPOINT),
-    default="127.0.0.1:9732",
-    show_default=True,
-    help="Where Prometheus scrapes, or off. It asks no password.",
-)
-@click.option(
-    "--records",
-    type=click.Path(readable=False),
-    metavar="FILE",
-    help="Append each set's record as JSON Lines, tagged with the host; - is standard output.",
-)
-@click.option("--host", metavar="NAME", help="The tag of the records. [default: the host's name]")
-@feed
-@input_options
-def command(metrics: Any, records: str | None, host: str | None, **given: Any) -> None:
-    """Watch this host's shreds with no UI, until SIGTERM or the end of INPUT.
-
-    Only feeds that --feed names have metrics, so that no packet can add a series.
-    """
-    import signal
-    import socket
-    import sys
-
+def run_serve(options: Serve) -> None:
     # For the moments before and after the capture, which ends itself cleanly on a signal.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    from fecscope.tui.cli.serving import serve
 
+    metrics, records, host = options.metrics, options.records, options.host
     if metrics is None and records is None:
         raise InputError("with --metrics off there is nothing to serve: give --records FILE")
     if host is not None and not (host.strip() and host.isprintable()):
         raise InputError(f"--host {host!r} is not a printable name")
-    if records and is_read(records, given):
+    if records and is_read(records, options):
         raise InputError(f"--records {records} would append to the input")
-    source = source_from(given, live=True, prefer_native=True)
-    serve(source, metrics, given["feed_rules"], records, host or socket.gethostname())
+    source = source_from(options, live=True, prefer_native=True)
+    _serve(source, metrics, options.feed_rules, records, host or socket.gethostname())
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # a log that is gone is no reason to stop watching
+        print(f"fecscope: {printable(text)}", file=sys.stderr, flush=True)
+
+
+class Log:
+    """Tells when a notice begins and when a warning ends, each topic at most once a minute."""
+
+    def __init__(self) -> None:
+        self._standing: dict[str, Notice] = {}
+        self._told_at: dict[str, float] = {}
+
+    def update(self, notices: list[Notice], now: float) -> None:
+        current = {notice.topic: notice for notice in notices}
+        for topic, told in list(self._standing.items()):
+            if topic not in current or current[topic].warning != told.warning:
+                del self._standing[topic]
+                if told.warning:
+                    _say(f"no longer so: {told.text}")
+        for topic, notice in current.items():
+            rested = now - self._told_at.get(topic, now - _REPEAT_AFTER) >= _REPEAT_AFTER
+            if topic not in self._standing and rested:
+                self._standing[topic], self._told_at[topic] = notice, now
+                _say(f"warning: {notice.text}" if notice.warning else notice.text)
+
+
+def _serve(
+    source: Source,
+    endpoint: Endpoint | None,
+    rules: tuple[FeedRule, ...],
+    path: str | None,
+    host: str,
+) -> None:
+    """Runs until the input ends or a signal ends it. `path` is where the records go."""
+    records = None
+    with ExitStack() as stack:
+        if path is not None:
+            records = RecordStream(path, host, source.settings.identity, may_drop=source.endless)
+        run = stack.enter_context(Run(source, warns=not source.endless))
+        if records:
+            stack.callback(records.close)
+        metrics = Metrics(rules, records)
+        if endpoint:
+            stack.enter_context(serving(metrics, endpoint))
+        where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
+        _pump(run, metrics, records, Notice("serve", source.label + where, warning=False))
+    if records and records.dropped and not records.reader_left:
+        lost = f"{counted(records.dropped, 'record')} not written"
+        lost += f": {records.trouble}" if records.trouble else ""
+        if not source.endless:
+            raise InputError(lost)
+        _say(f"warning: {lost}")
+
+
+def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: Notice) -> None:
+    log, due = Log(), 0.0
+    for fec_sets in run.batches():
+        if fec_sets:
+            metrics.add(fec_sets)
+            if records:
+                records.add(fec_sets)
+        if records and records.reader_left:
+            return
+        if (now := time.monotonic()) >= due:
+            due = now + _PUBLISH_EVERY
+            metrics.traffic = traffic = run.traffic()
+            if run.source.endless:
+                dropping = records.trouble if records else ""
+                trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)
+                log.update([greeting, *traffic.notices, *trouble], now)

@@ -1,61 +1,51 @@
-from typing import TYPE_CHECKING, Any
+"""`fecscope slots`: each block, its leader and its conflicts."""
 
-import click
+import sys
+from collections import Counter, deque
+from collections.abc import Iterator
 
+from fecscope.core.analysis.feeds.senders import NameOf
+from fecscope.core.analysis.slots.leader_windows import compare_windows
+from fecscope.core.analysis.slots.summary import SlotSummary
+from fecscope.core.analysis.slots.table import (
+    HELD_FOR_ENDLESS,
+    HELD_FOR_FILES,
+   
+    SlotTable,
+)
 from fecscope.core.errors import InputError
-from fecscope.tui.cli import options
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.inputs import input_options, source_from
-from fecscope.tui.cli.node_options import nodes_option, sender_names
-from fecscope.tui.cli.output_options import (
-    ANALYSIS_FORMATS,
-    output_options,
-)
-from fecscope.tui.cli.tracking_options import root_option
+from fecscope.core.export.evidence import save_evidence
+from fecscope.core.export.slots import slot_record
+from fecscope.core.track.fec_set import Conflict, FecSet
+from fecscope.core.track.tables import Table
+from fecscope.core.track.witness import pair_key
+from fecscope.core.units import counted, printable
+from fecscope.tui.cli.cluster import sender_names
+from fecscope.tui.cli.options.questions import Slots
+from fecscope.tui.cli.output import output_of, warn
+from fecscope.tui.cli.printing import printing
+from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.sources import source_from
+from fecscope.tui.render import slot_report
+from fecscope.tui.render.conflict import conflict_lines
+from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
+from fecscope.tui.render.report import caveats
 
-if TYPE_CHECKING:
-    from fecscope.tui.cli.printing import Output
+MAX_DRAWN_CONFLICTS = 10
+# Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
+MAX_SAVED_OF_EACH_PROOF = 500
+_MAX_KNOWN_CONFLICTS = 4096
 
 
-@subcommand(
-    "slots",
-    "Is each block whole, and is it me or the leader?",
-    "fecscope slots shreds.pcap --rpc http://127.0.0.1:8899",
-    "fecscope slots -i eth0 --duration 30s",
-    "fecscope slots --sample incident --slot 400000024-400000035",
-    "fecscope slots --sample fork --graph --root 400000026",
-    "fecscope slots --sample equivocation --evidence .",
-)
-@options.slots
-@root_option
-@click.option("--graph", is_flag=True, help="Draw the fork graph in place of the table.")
-@click.option("--entries", is_flag=True, help="Show each slot's entries, ticks and votes too.")
-@click.option(
-    "--evidence",
-    type=click.Path(exists=True, file_okay=False, writable=True),
-    metavar="FOLDER",
-    help="Save the two shreds of each conflict there, as a capture.",
-)
-@output_options(*ANALYSIS_FORMATS)
-@nodes_option
-@input_options
-def command(
-    output: "Output", graph: bool, entries: bool, evidence: str | None, **given: Any
-) -> None:
-    """Print a line for each slot of INPUT, grouped by leader, and both sides of each conflict.
-
-    The verdict says whether trouble follows certain leaders, or this host whoever leads.
-    """
-    from fecscope.core.export.slots import slot_record
-    from fecscope.tui.cli.running import Run
-    from fecscope.tui.cli.slot_run import SlotRun
-
+def run_slots(options: Slots) -> None:
+    output = output_of(options)
+    graph, entries = options.graph, options.entries
     if graph and (entries or not output.is_text):
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
-    name_of = sender_names(given) if given["nodes"] else None
-    source = source_from(given, keep_data=True)
-    with Run(source, given["slots"], warns=not output.shows_notes) as run, output.open() as printer:
-        slots = SlotRun(run, evidence)
+    name_of = sender_names(options) if options.nodes else None
+    source = source_from(options, keep_data=True)
+    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+        slots = SlotRun(run, options.evidence)
         if output.is_text:
             for lines in slots.text(printer.width, graph=graph, contents=entries, name_of=name_of):
                 printer.lines(lines)
@@ -63,3 +53,117 @@ def command(
             placed = (each for batch in slots.batches() for each in batch)
             printer.records("slots", map(slot_record, placed))
             printer.notes(slots.warnings())
+
+
+class SlotRun:
+    def __init__(self, run: Run, evidence: str | None) -> None:
+        self._run, self._evidence = run, evidence
+        held = HELD_FOR_ENDLESS if run.source.endless else HELD_FOR_FILES
+        self._table = SlotTable(run.source.settings.slow, held)
+        self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
+        self._conflicts: Counter[str | None] = Counter()
+        self._strays: Counter[str] = Counter()
+        self._is_description = False
+        self._drawn: list[tuple[FecSet, Conflict]] = []
+
+    def batches(self) -> Iterator[list[SlotSummary]]:
+        """Slots in order: a file's all at once, and an endless input's as they settle."""
+        choice = self._run.choice
+        for batch in self._placed():
+            if chosen := [each for each in batch if not choice or each.slot in choice.slots]:
+                yield chosen
+
+    def _placed(self) -> Iterator[list[SlotSummary]]:
+        """Every slot, chosen or not, since any may settle another's fork."""
+        run, table = self._run, self._table
+        for fec_sets in filter(None, run.batches_of_every_slot()):
+            table.note_root(run.traffic().rooted_slot)
+            for fec_set in fec_sets:
+                if fec_set.described:
+                    self._is_description = True
+                    continue
+                if not run.choice or run.choice.keeps(fec_set):
+                    self._note(fec_set)
+                if placed := table.add(fec_set):
+                    yield placed
+        table.note_root(run.traffic().rooted_slot)
+        if placed := table.finish():
+            yield placed
+
+    def text(
+        self, width: int, *, graph: bool, contents: bool, name_of: NameOf | None
+    ) -> Iterator[list[Line]]:
+        heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
+        states: Counter[str] = Counter()
+        forks: Counter[str] = Counter()
+        recent: deque[SlotSummary] = deque(maxlen=HELD_FOR_FILES)
+        for batch in self.batches():
+            states.update(slot.state for slot in batch)
+            forks.update(slot.fork for slot in batch)
+            recent += batch
+            versions = slot_report.by_version(batch)
+            for slots in versions:
+                if len(versions) > 1:
+                    heading.append([(f"shred version {slots[0].version}", "title")])
+                if graph:
+                    yield [*heading, *slot_report.graph_lines(slots, self._table.root, width), []]
+                else:
+                    yield [*heading, *slot_report.table_lines(slots, width, contents=contents), []]
+                heading = []
+        for fec_set, kind in self._drawn:
+            yield [*conflict_lines(fec_set, kind, width, name_of), []]
+
+        lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
+        text, role = slot_report.blame_text(compare_windows(recent))
+        lines += labelled("verdict", wrapped(text, width - LABEL_WIDTH, role), LABEL_WIDTH)
+        for note in self._notes() + self.warnings():
+            lines += labelled("note", wrapped(note, width - LABEL_WIDTH, "warning"), LABEL_WIDTH)
+        yield lines
+
+    def _note(self, fec_set: FecSet) -> None:
+        self._run.summary.add(fec_set)
+        if fec_set.stray_cause and fec_set.gap_shreds is None:
+            self._strays[fec_set.stray_cause] += 1
+        for kind, sides in fec_set.evidence.items():
+            key = pair_key(kind, sides)
+            if key in self._known.items:
+                continue
+            self._known.remember(key, None)
+            self._conflicts[fec_set.conflict_proof] += 1
+            self._drawn.append((fec_set, kind))
+            self._drawn.sort(key=lambda drawn: drawn[0].conflict_proof != "proven")
+            del self._drawn[MAX_DRAWN_CONFLICTS:]
+            if (
+                self._evidence
+                and self._conflicts[fec_set.conflict_proof] <= MAX_SAVED_OF_EACH_PROOF
+            ):
+                try:
+                    path = save_evidence(fec_set, kind, self._evidence)
+                    print(f"fecscope: saved {printable(path)}", file=sys.stderr)
+                except InputError as error:
+                    warn(str(error))
+
+    def _notes(self) -> list[str]:
+        strays, notes = self._strays, caveats(self._run.summary, self._run.traffic())
+        unchecked = self._run.summary.signatures["unchecked"]
+        if forged := strays["signature"]:
+            notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
+        if other := strays.total() - forged:
+            notes.append(f"left out as stray, lone or of another version: {counted(other, 'set')}")
+        if unchecked and not self._run.source.settings.leader_of:
+            notes.append("signatures were not checked: give --rpc, --schedule or --leader")
+        elif unchecked:
+            notes.append(f"the signer of {counted(unchecked, 'set')} could not be checked")
+        if more := self._conflicts.total() - len(self._drawn):
+            notes.append(f"{counted(more, 'more conflict')} not drawn")
+        return notes
+
+    def warnings(self) -> list[str]:
+        found = ["a description of one set has no slot"] if self._is_description else []
+        if late := self._table.ledger.too_late:
+            found.append(
+                f"{counted(late, 'set')} came too long after the rest of a slot to join it"
+            )
+        if self._evidence and max(self._conflicts.values(), default=0) > MAX_SAVED_OF_EACH_PROOF:
+            found.append(f"evidence is saved for {MAX_SAVED_OF_EACH_PROOF} conflicts at most")
+        return found

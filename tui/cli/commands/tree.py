@@ -1,22 +1,15 @@
-from typing import TYPE_CHECKING, Any
+"""`fecscope tree`: this host's place in one shred's Turbine tree."""
 
-import click
-
+from fecscope.core.analysis.turbine.stake_odds import depths_of
+from fecscope.core.analysis.turbine.tree import EXACT_SOURCES, ShredId, place, stake_caveats
 from fecscope.core.errors import InputError
-from fecscope.tui.cli import options
-from fecscope.tui.cli.help import subcommand
-from fecscope.tui.cli.node_options import sample_cluster, tree_options, turbine_from
-from fecscope.tui.cli.output_options import (
-    ANALYSIS_FORMATS,
-    list_limit,
-    listing_options,
-    output_options,
-)
-from fecscope.tui.cli.tracking_options import identity_option, leader_options, leaders_from
-
-if TYPE_CHECKING:
-    from fecscope.core.analysis.turbine.tree import ShredId
-    from fecscope.tui.cli.printing import Output
+from fecscope.core.export.turbine import odds_record, placement_record
+from fecscope.tui.cli.cluster import leaders_from, sample_cluster, turbine_from
+from fecscope.tui.cli.options.questions import Tree
+from fecscope.tui.cli.output import output_of, text_limit
+from fecscope.tui.cli.printing import printing
+from fecscope.tui.render.line import wrapped
+from fecscope.tui.render.tree import odds_lines, placement_lines
 
 _UNTESTED = (
     "This holds only if the stakes are the epoch's to the lamport. "
@@ -24,62 +17,13 @@ _UNTESTED = (
 )
 
 
-@subcommand(
-    "tree",
-    "Who should send me one shred, and whom do I send it to?",
-    "fecscope tree --sample relays --slot 400000003 --index 17 --type data",
-    "fecscope tree --nodes nodes.csv --leader KEY --identity KEY \\\n"
-    "    --slot 1 --index 0 --type coding",
-    "fecscope tree --rpc http://127.0.0.1:8899 --identity KEY --hop-loss 15%",
-)
-@click.option("--slot", type=options.SLOT, help="The shred's slot.")
-@click.option("--index", type=options.Whole(0, 2**32 - 1), metavar="N", help="Its index there.")
-@click.option(
-    "--type", "kind", type=click.Choice(["data", "coding"], case_sensitive=False), help="Its row."
-)
-@identity_option
-@tree_options
-@leader_options
-@options.sample
-@click.option(
-    "--hop-loss",
-    "losses",
-    type=options.SHARE,
-    multiple=True,
-    default=["5%", "10%", "15%"],
-    show_default=True,
-    help="For the odds: the loss on each hop. May repeat.",
-)
-@click.option(
-    "--shape",
-    "shapes",
-    type=options.SHAPE,
-    multiple=True,
-    default=["32:32"],
-    show_default=True,
-    help="For the odds: a k:m to try. May repeat.",
-)
-@listing_options("children", 10, "List every child.")
-@output_options(*ANALYSIS_FORMATS)
-def command(
-    losses: tuple[float, ...], shapes: tuple[tuple[int, int], ...], output: "Output", **given: Any
-) -> None:
-    """Show our place in one shred's Turbine tree: the root, our parent and our children.
-
-    With no shred named, or with stakes known to be rough, give the odds instead: how often we are
-    in each layer, and how often a set would fail at those depths.
-    """
-    from fecscope.core.analysis.turbine.stake_odds import depths_of
-    from fecscope.core.analysis.turbine.tree import EXACT_SOURCES, place, stake_caveats
-    from fecscope.core.export.turbine import odds_record, placement_record
-    from fecscope.tui.render.line import wrapped
-    from fecscope.tui.render.tree import odds_lines, placement_lines
-
-    shred, limit = _shred(given), list_limit(given, output)
-    turbine, identity = turbine_from(given)
-    stakes = turbine.nodes.stakes_at(given["slot"])
+def run_tree(options: Tree) -> None:
+    output = output_of(options)
+    shred, limit = _shred(options), text_limit(options, output)
+    turbine, identity = turbine_from(options, slot=options.slot)
+    stakes = turbine.nodes.stakes_at(options.slot)
     rough = bool(stakes and stakes.rough)
-    caveats = stake_caveats(turbine, identity, given["slot"])
+    caveats = stake_caveats(turbine, identity, options.slot)
     if shred and stakes and rough:
         caveats.append(
             f"the stakes of {stakes.source} would give a wrong tree, not a rough one, so only the "
@@ -87,16 +31,18 @@ def command(
         )
     placement = None
     if shred and not rough:
-        placement = place(turbine, shred, _leader(given, shred.slot), identity)
+        placement = place(turbine, shred, _leader(options, shred.slot), identity)
 
-    with output.open() as printer:
+    with printing(output) as printer:
         width = printer.width
         if placement and output.is_text:
             lines = placement_lines(placement, turbine, identity, width, limit)
             printer.lines([*lines, [], *wrapped(_UNTESTED, width, "dim")])
         else:
-            depths = depths_of(turbine, identity, slot=given["slot"])
-            outlooks = [depths.outlook(k, m, loss) for k, m in shapes for loss in losses]
+            depths = depths_of(turbine, identity, slot=options.slot)
+            outlooks = [
+                depths.outlook(k, m, loss) for k, m in options.shapes for loss in options.losses
+            ]
             if output.is_text:
                 printer.lines(odds_lines(depths, outlooks, width))
             else:
@@ -106,21 +52,20 @@ def command(
         printer.notes(caveats)
 
 
-def _shred(given: dict[str, Any]) -> "ShredId | None":
-    from fecscope.core.analysis.turbine.tree import ShredId
+def _shred(options: Tree) -> ShredId | None:
 
-    parts = {"--slot": given["slot"], "--index": given["index"], "--type": given["kind"]}
+    parts = {"--slot": options.slot, "--index": options.index, "--type": options.kind}
     lacking = [name for name, value in parts.items() if value is None]
     if len(lacking) == len(parts):
         return None
-    if lacking:
+    if options.slot is None or options.index is None or options.kind is None:
         raise InputError(f"every shred has its own tree: give {' and '.join(lacking)} too")
-    return ShredId(given["slot"], given["index"], given["kind"] == "data")
+    return ShredId(options.slot, options.index, options.kind == "data")
 
 
-def _leader(given: dict[str, Any], slot: int) -> bytes:
-    leader_of = leaders_from(given)
-    if not leader_of and (sample := sample_cluster(given)):
+def _leader(options: Tree, slot: int) -> bytes:
+    leader_of = leaders_from(options)
+    if not leader_of and (sample := sample_cluster(options)):
         return sample.leader
     if leader := leader_of(slot) if leader_of else None:
         return leader

@@ -1,0 +1,314 @@
+"""The settings that several commands share: what to read, how to judge it, and where to write."""
+
+from typing import Literal
+
+from fecscope.core.analysis.feeds.rules import parse_feed
+from fecscope.tui.cli.options import kinds
+from fecscope.tui.cli.options.fields import Field, Options, Variable, flag, many, one, optional
+from fecscope.tui.cli.options.kinds import FILE, TEXT, Parsed, Whole, choice
+
+SETS_LISTED = 20
+FILES_KEPT = 10
+_MOST_LISTED = 100_000
+
+# With either of these the packets are not this host's own, now.
+RECORDED = ("inputs", "--sample")
+_OF_THE_CAPTURE = Variable((*RECORDED, "--listen"))
+_OF_THE_CLUSTER = Variable(("--sample",), ":")
+_READERS: tuple[Literal["auto", "pyshark", "native"], ...] = ("auto", "pyshark", "native")
+
+
+class Sampled(Options):
+    sample = optional(
+        kinds.SAMPLE, "--sample", help="A synthetic sample; 'fecscope samples' lists them."
+    )
+
+
+class Files(Sampled):
+    topic = "Files"
+    inputs = many(FILE, metavar="[INPUT]...")
+    follow = flag("--follow", help="Go on reading a file as it grows, until Ctrl-C.")
+    display_filter = optional(
+        TEXT,
+        "-Y",
+        "--display-filter",
+        metavar="FILTER",
+        help="Read only the packets that this Wireshark display filter keeps.",
+    )
+    columns = many(
+        TEXT,
+        "--column",
+        metavar="FIELD=NAME",
+        help="The column of header rows that holds a field, as in slot=block.",
+    )
+    time_unit = optional(
+        choice("s", "ms", "us", "ns"),
+        "--time-unit",
+        metavar="UNIT",
+        help="s, ms, us or ns, for header rows whose times are not since the epoch.",
+    )
+
+    @property
+    def names_files(self) -> bool:
+        return bool(self.inputs or self.sample)
+
+    def files_read(self) -> list[str]:
+        return [*self.inputs, *super().files_read()]
+
+
+class Reading(Options):
+    topic = "Counting"
+    reader = one(
+        choice(*_READERS),
+        "--reader",
+        default="auto",
+        metavar="READER",
+        variable=_OF_THE_CAPTURE,
+        help="Who reads the packets: pyshark (Wireshark), native, or auto. No result changes.",
+    )
+    local_ips = many(
+        kinds.ADDRESS,
+        "--local-ip",
+        variable=Variable(RECORDED),
+        help="An address of the watched host: what it sends is not counted.",
+    )
+
+
+class Capture(Reading):
+    topic = "Live capture"
+    interfaces = many(
+        kinds.INTERFACE,
+        "-i",
+        "--interface",
+        variable=_OF_THE_CAPTURE,
+        help="Capture on this interface, or on 'any'.",
+    )
+    ports = many(
+        Whole(1, 65_535),
+        "--port",
+        metavar="N",
+        variable=_OF_THE_CAPTURE,
+        help="Capture only shreds that come to this port.",
+    )
+    capture_filter = optional(
+        TEXT,
+        "-f",
+        "--capture-filter",
+        metavar="FILTER",
+        variable=_OF_THE_CAPTURE,
+        help="Capture only what this tcpdump filter keeps.",
+    )
+    listen = optional(
+        kinds.ENDPOINT,
+        "--listen",
+        variable=Variable((*RECORDED, "--interface", "--port", "--capture-filter", "--reader")),
+        help="Receive forwarded shreds here; multicast too.",
+    )
+    duration = optional(kinds.SOME_TIME, "--duration", help="Stop after this long, as in 30s.")
+
+
+class Live(Capture):
+    topic = "Recording"
+    write = optional(FILE, "--write", metavar="FILE", help="Record the captured packets as pcapng.")
+    rotate_size = optional(
+        kinds.SIZE, "--rotate-size", help="Record to numbered files of this size."
+    )
+    rotate_files = optional(
+        Whole(1, 99_999),
+        "--rotate-files",
+        metavar="N",
+        help=f"Keep only the last N of them. [default: {FILES_KEPT}]",
+    )
+    overwrite = flag("--overwrite", help="Let --write replace an earlier recording.")
+
+    @property
+    def live_flags(self) -> list[str]:
+        """The options in use that only a live capture can obey."""
+        values = {
+            "-i": self.interfaces, "--listen": self.listen, "--port": self.ports,
+            "-f": self.capture_filter, "--write": self.write, "--rotate-size": self.rotate_size,
+            "--rotate-files": self.rotate_files, "--overwrite": self.overwrite,
+        }  # fmt: skip
+        return [name for name, value in values.items() if value]
+
+
+class Leaders(Options):
+    topic = "Cluster"
+    rpc = optional(
+        TEXT,
+        "--rpc",
+        metavar="URL",
+        variable=_OF_THE_CLUSTER,
+        help="An RPC server to ask for leaders and stakes, usually the host's own node.",
+    )
+    leader = optional(kinds.KEY, "--leader", help="The leader of every slot.")
+    schedule = many(
+        FILE,
+        "--schedule",
+        metavar="FILE",
+        variable=Variable(("--sample", "--leader"), ":"),
+        help="Leaders from 'solana leader-schedule', an RPC reply or a map of slots.",
+    )
+    schedule_start = optional(
+        kinds.SLOT,
+        "--schedule-start",
+        variable=Variable(("--sample", "--leader", "--schedule")),
+        help="The slot that a saved RPC reply counts from.",
+    )
+
+    def files_read(self) -> list[str]:
+        return [*self.schedule, *super().files_read()]
+
+
+class Identity(Options):
+    topic = "Cluster"
+    identity = optional(
+        kinds.KEY,
+        "--identity",
+        variable=_OF_THE_CLUSTER,
+        help="The identity key of the watched validator.",
+    )
+
+
+class Rooted(Options):
+    topic = "Cluster"
+    root = optional(
+        kinds.SLOT, "--root", help="A slot that the cluster rooted: forks that conflict are pruned."
+    )
+
+
+class Nodes(Options):
+    topic = "Cluster"
+    nodes = many(
+        FILE,
+        "--nodes",
+        metavar="FILE",
+        variable=_OF_THE_CLUSTER,
+        help="Nodes, stakes and names: CSV with pubkey,stake,ip, or a saved reply.",
+    )
+
+    def files_read(self) -> list[str]:
+        return [*self.nodes, *super().files_read()]
+
+
+class Trees(Nodes, Identity):
+    topic = "Cluster"
+    fanout = optional(
+        Whole(2, 100_000),
+        "--fanout",
+        metavar="N",
+        help="The children of a node in the Turbine tree. [default: 200]",
+    )
+    chacha = optional(
+        choice(8, 20),
+        "--chacha",
+        help="The rounds of the tree's shuffle: older captures need 20. [default: 8]",
+    )
+
+
+class DecodeTime(Options):
+    topic = "Counting"
+    decode_time = optional(
+        kinds.DURATION,
+        "--decode-time",
+        variable=Variable(),
+        help="What your own decoder takes for a set, as in 40us.",
+    )
+
+
+class Tracking(Leaders, Identity, DecodeTime, Reading):
+    """All that `source_from` needs, beside `Files`, `Live` or both."""
+
+    topic = "Counting"
+    no_decode = flag(
+        "--no-decode",
+        variable=Variable((*RECORDED, "--payloads")),
+        help="Do not rebuild missing shreds.",
+    )
+    no_verify = flag(
+        "--no-verify",
+        variable=Variable((*RECORDED, "--payloads", "--leader")),
+        help="Neither hash nor rebuild: only count.",
+    )
+    slow = one(
+        kinds.DURATION,
+        "--slow",
+        default="250ms",
+        variable=Variable(),
+        help="A set that takes longer to become recoverable is a problem.",
+    )
+    linger = one(
+        kinds.SOME_TIME,
+        "--linger",
+        default="10s",
+        variable=Variable(),
+        help="A set closes this long after its last new symbol.",
+    )
+
+
+class Inputs(Files, Live, Tracking):
+    """Files, a sample or a live capture."""
+
+
+class Chosen(Options):
+    """Which of an input's sets a `Run` gives."""
+
+    slots = optional(kinds.SLOTS, "--slot", help="Only this slot, or this range of slots.")
+
+
+class NamedFeeds(Options):
+    topic = "Counting"
+    feed_rules = many(
+        Parsed("name=match", parse_feed),
+        "--feed",
+        variable=Variable(("--sample",), r"\s*;\s*|\s+(?=[^\s,=]+=)"),
+        help="Name a feed by src:ADDRESS[/BITS], dst:ADDRESS[/BITS], port:N, iface:NAME or "
+        "file:PATH, joined by commas.",
+    )
+
+
+class Drawn(Options):
+    topic = "Display"
+    ascii_only = flag(
+        "--ascii", variable=Variable(), help="Draw in ASCII, as under a locale without UTF-8."
+    )
+
+
+def either(names: tuple[str, ...]) -> str:
+    return " or ".join(", ".join(names).rsplit(", ", 1))
+
+
+def formats(*names: str) -> Field[str | None]:
+    """The first is the default."""
+    text = f"{either(names)}. [default: by -o's ending, else {names[0]}]"
+    return optional(choice(*names), "--format", metavar="FORMAT", help=text)
+
+
+class Written(Options):
+    """For `output_of`. A command with other formats declares its own `format`."""
+
+    format = formats("text", "json", "jsonl")
+    output = optional(
+        FILE, "-o", "--output", metavar="FILE", help="Write there, not to standard output."
+    )
+
+
+class Printed(Written, Drawn):
+    """Results that may be text."""
+
+
+def listing(things: str, default: int) -> Field[int]:
+    text = f"The most {things} to list."
+    return one(Whole(0, _MOST_LISTED), "--limit", default=str(default), metavar="N", help=text)
+
+
+class Listed(Options):
+    """A command that lists other things declares both anew."""
+
+    limit = listing("sets", SETS_LISTED)
+    every = flag("--all", help="List every set, not only the problems.")
+
+    @property
+    def most_listed(self) -> int:
+        """`--all` lifts the default limit, and not a typed one."""
+        return _MOST_LISTED if self.every and "--limit" not in self.typed else self.limit

@@ -1,0 +1,174 @@
+"""From a command's settings to its source. Every command that reads packets takes the same ones.
+
+Live capture and the cluster's client are imported only for a source that uses them: together they
+would add a tenth of a second to every run on a file.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from fecscope import samples
+from fecscope.core.errors import InputError
+from fecscope.core.batch import Stream
+from fecscope.core.source import Source
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import Limited, is_pipe, read_files
+from fecscope.core.sources.live.options import LiveOptions, Recording
+from fecscope.core.sources.rows.columns import parse_columns
+from fecscope.core.text import label_of
+from fecscope.core.track.settings import Settings
+from fecscope.core.units import printable
+from fecscope.tui.cli.options.shared import (
+    FILES_KEPT,
+    Capture,
+    Files,
+    Live,
+    Reading,
+    Rooted,
+    Tracking,
+)
+
+_SMALLEST_FILE = 100_000
+
+
+def source_from(
+    options: Tracking,
+    *,
+    keep_data: bool = False,
+    decode: bool = True,
+    on_screen: bool = False,
+    live: bool = False,
+    prefer_native: bool = False,
+    look: int | None = None,
+) -> Source:
+    """With `live`, no input means this host. `look` stands in for a missing `--duration`."""
+    files = options if isinstance(options, Files) and options.names_files else None
+    capture = options if isinstance(options, Live) else None
+    flags, duration = (capture.live_flags, capture.duration) if capture else ([], None)
+    if files and flags:
+        raise InputError(
+            f"{flags[0]} is for a live capture, so it does not go with a file or sample"
+        )
+    if not (files or live or flags or duration):
+        host = "-i INTERFACE" if capture else "run 'fecscope live'"
+        raise InputError(f"name a capture, - for standard input, --sample NAME, or {host}")
+    settings = _settings(options, files, keep_data=keep_data or on_screen, decode=decode)
+    local_ips = tuple(address.packed for address in options.local_ips)
+
+    if not files:
+        from fecscope.core.sources.live.capture import LiveCapture
+
+        assert capture
+        host_options = live_options(capture, look, prefer_native, keep_recent=on_screen)
+        opened = LiveCapture(host_options)
+        return Source(
+            host_options.label,
+            opened.open,
+            settings,
+            local_ips,
+            True,
+            opened.save_recent,
+            opened.stop,
+        )
+    label, open_stream, endless = _file_input(files, file_options(options, tail=on_screen))
+    if not endless:
+        if duration:
+            raise InputError(
+                "--duration is for a live capture, a pipe or --follow, not a whole file"
+            )
+        return Source(label, open_stream, settings, local_ips)
+    limited = Limited(open_stream, duration or (look if files.follow else None))
+    return Source(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)
+
+
+def _settings(options: Tracking, files: Files | None, *, keep_data: bool, decode: bool) -> Settings:
+    if options.leader and options.no_verify:
+        raise InputError("--leader needs the hashes that --no-verify skips: drop one of them")
+    leader_of = None
+    named = options.rpc or options.leader or options.schedule or options.schedule_start is not None
+    if named or (files and files.sample):
+        from fecscope.tui.cli.cluster import leaders_from
+
+        leader_of = leaders_from(options, live=not files or any(map(is_pipe, files.inputs)))
+    return Settings(
+        leader_of=leader_of,
+        verify=not options.no_verify,
+        decode=decode and not options.no_decode,
+        keep_data=keep_data,
+        linger=options.linger,
+        slow=options.slow,
+        decode_time=options.decode_time,
+        identity=options.identity,
+        root=options.root if isinstance(options, Rooted) else None,
+    )
+
+
+def _file_input(files: Files, options: FileOptions) -> tuple[str, Callable[[], Stream], bool]:
+    """The input's label, what opens it, and whether it is still being written."""
+    names = files.inputs
+    if files.sample:
+        if names:
+            raise InputError("give files or --sample, not both")
+        if files.follow or files.display_filter:
+            raise InputError("--follow and -Y are for files, not for --sample")
+        name = samples.checked(files.sample)
+        return f"synthetic sample {name}", partial(samples.read_sample, name), False
+    if names[0] in samples.names() and not os.path.lexists(names[0]):
+        raise InputError(f"{names[0]}: no such file; for the sample, give --sample {names[0]}")
+    label = printable(label_of(names[0]))
+    label += f" and {len(names) - 1} more" if len(names) > 1 else ""
+    return label, partial(read_files, names, options), files.follow or any(map(is_pipe, names))
+
+
+def file_options(options: Reading, *, tail: bool = False) -> FileOptions:
+    files = options if isinstance(options, Files) else Files()
+    return FileOptions(
+        reader=options.reader,
+        tail=tail,
+        follow=files.follow,
+        display_filter=files.display_filter,
+        columns=parse_columns(files.columns),
+        time_unit=files.time_unit,
+    )
+
+
+def live_options(
+    options: Capture,
+    look: int | None = None,
+    prefer_native: bool = False,
+    *,
+    keep_recent: bool = False,
+) -> LiveOptions:
+    if listen := options.listen:
+        if options.ports or options.capture_filter or options.reader == "pyshark":
+            raise InputError("--listen is a plain socket: --port, -f and pyshark do not apply")
+        if len(options.interfaces) > listen.address.is_multicast or "any" in options.interfaces:
+            raise InputError(
+                "with --listen, -i may only name the one interface of a multicast group"
+            )
+    return LiveOptions(
+        interfaces=options.interfaces,
+        ports=frozenset(options.ports),
+        capture_filter=options.capture_filter,
+        local_ips=tuple(address.packed for address in options.local_ips),
+        listen=listen,
+        reader=options.reader,
+        prefer_native=prefer_native,
+        duration=options.duration or look,
+        recording=_recording(options) if isinstance(options, Live) else None,
+        keep_recent=keep_recent,
+    )
+
+
+def _recording(options: Live) -> Recording | None:
+    path, size, files = options.write, options.rotate_size, options.rotate_files
+    if files and size is None:
+        raise InputError("--rotate-files needs --rotate-size")
+    if size is not None and (not path or size < _SMALLEST_FILE):
+        raise InputError("--rotate-size needs --write FILE, and at least 100kB")
+    if options.overwrite and not path:
+        raise InputError("--overwrite needs --write FILE")
+    if path == "-":
+        raise InputError("--write needs a file: standard output is taken")
+    return Recording(path, size, files or FILES_KEPT, options.overwrite) if path else None
