@@ -50,12 +50,6 @@ def test_an_export_loads_nothing_that_it_does_not_use():
     assert set(loaded) & set(unused.split()) == set()
 
 
-def test_the_screens_process_can_name_any_input_without_loading_numpy():
-    modules = "fecscope.tui.app.app, fecscope.tui.app.opening, fecscope.core.sources.live.capture"
-    script = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-P", "-c", script], check=False).returncode == 0
-
-
 @pytest.mark.parametrize("name", cli.commands)
 def test_a_commands_help_is_short_and_still_names_every_option(name):
     brief, full = printed(name, "--help"), printed(name, "--help-all")

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 
 from fecscope import samples
-from fecscope.core.errors import InputError
 from fecscope.core.batch import Stream
+from fecscope.core.errors import InputError
 from fecscope.core.source import Source
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import Limited, is_pipe, read_files

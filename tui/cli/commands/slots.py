@@ -10,7 +10,6 @@ from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.analysis.slots.table import (
     HELD_FOR_ENDLESS,
     HELD_FOR_FILES,
-   
     SlotTable,
 )
 from fecscope.core.errors import InputError
