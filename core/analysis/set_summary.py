@@ -12,6 +12,7 @@ from fecscope.core.track.fec_set import (
     needed_repair,
 )
 from fecscope.core.track.settings import ARRIVING, SOLID_SYMBOLS, Settings
+from fecscope.core.wire.entries import ABORT
 from fecscope.core.wire.layout import MAX_SHARDS, Family
 from fecscope.core.wire.shred import CODING, Check
 
@@ -22,6 +23,7 @@ ShredType = Literal["data", "coding"]
 RECEIVED, LATE, REBUILT, MISSING, REJECTED = "r", "l", "b", "m", "x"
 
 DEFAULT_SLOW = Settings().slow
+_OPENING_BYTES = 64
 
 
 class SetSummary(NamedTuple):
@@ -64,6 +66,9 @@ class SetSummary(NamedTuple):
     chained_root: bytes | None
     parent_slot: int | None
     last_index: int | None
+    # Its first entry bytes, if they are no batch of entries, and the last index that ends a batch.
+    opening: bytes | None
+    batch_end: int | None
     leader: bytes | None
     own: bool
     own_slots: tuple[int, ...]
@@ -141,6 +146,7 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         decoded = fec_set.recovery_start + (fec_set.given_decode_time or 0)
         ready = decoded if ready is None else min(decoded, ready)
     repaired = sum(symbol < CODING for symbol in tally.repair_only)
+    opening = fec_set.data.get(0, b"")
     return SetSummary(
         id=fec_set.id,
         version=fec_set.version,
@@ -172,6 +178,8 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         chained_root=fec_set.chained_root,
         parent_slot=fec_set.parent_slot,
         last_index=fec_set.last_index,
+        opening=opening[:_OPENING_BYTES] if opening.startswith(ABORT) else None,
+        batch_end=fec_set.fec_set_index + max(fec_set.batch_ends) if fec_set.batch_ends else None,
         leader=fec_set.leader,
         own=fec_set.own,
         own_slots=fec_set.own_slots,

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fecscope.core.wire.entries import MARKER_KINDS, VOTE_PROGRAM, Batch, read_batch
+from fecscope.core.wire.entries import MARKER_KINDS, VOTE_PROGRAM, BatchContents, read_batch
 
 OTHER = b"\7" * 32
 
@@ -50,7 +50,7 @@ MIXED = batch(
 
 @pytest.mark.parametrize("padding", [b"", bytes(100), b"left over"])
 def test_each_kind_is_counted(padding):
-    assert read_batch(MIXED + padding) == Batch(entries=3, ticks=1, legacy=2, v0=1, v1=1, votes=1)
+    assert read_batch(MIXED + padding) == BatchContents(entries=3, ticks=1, legacy=2, v0=1, v1=1, votes=1)
 
 
 @pytest.mark.parametrize(
@@ -64,11 +64,12 @@ def test_what_is_a_vote(options, votes):
 
 @pytest.mark.parametrize("size", [0, 8, 500])
 def test_zeros_are_an_empty_batch(size):
-    assert read_batch(bytes(size)) == Batch()
+    assert read_batch(bytes(size)) == BatchContents()
 
 
 def test_markers_are_named_and_hold_no_entries():
-    assert [read_batch(marker(n)) for n in range(4)] == [Batch(marker=k) for k in MARKER_KINDS]
+    found = [read_batch(marker(n)) for n in range(4)]
+    assert [(each.marker.kind, each.entries) for each in found] == [(k, 0) for k in MARKER_KINDS]
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ _FATES: dict[SlotState, Fate] = {
 
 
 class DeadlinesWithSlots(Deadlines):
-    """Slots that are cut, and the host's own, are left out. Call `finish` once, at the end."""
+    """Cut and aborted slots and the host's own are left out. Call `finish` once, at the end."""
 
     def __init__(self, max_exact: int = ALWAYS_EXACT) -> None:
         super().__init__(max_exact)
@@ -112,6 +112,6 @@ class DeadlinesWithSlots(Deadlines):
 
     def count_slots(self, measure: Measure, slots: list[SlotSummary]) -> None:
         for slot in slots:
-            if not (slot.cut or slot.own):
+            if not (slot.cut or slot.own or slot.state == "aborted"):
                 timing = Timing(slot.leader, slot.first_arrival, _FATES[slot.state], slot.wait)
                 self.curves[measure].add(timing)

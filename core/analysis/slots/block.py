@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.track.fec_set import FecSet, SetId
-from fecscope.core.wire.entries import Counts, read_batch
+from fecscope.core.wire.entries import ABORT, Counts, Marker, parent_marker, read_batch
 
 # How many versions of one set are weighed against each other.
 MAX_VERSIONS = 8
 # Batches past this many are still counted, but not listed.
 MAX_LISTED = 64
+# A leader holds this many slots in a row, from a multiple of it.
+WINDOW_SLOTS = 4
 
 
 class Piece(NamedTuple):
@@ -50,14 +52,17 @@ class Contents(Counts):
     undecoded_batches: int = 0
     markers: list[str] = field(default_factory=list)
     undecoded: list[Undecoded] = field(default_factory=list)
-
-    @property
-    def transactions(self) -> int:
-        return self.legacy + self.v0 + self.v1
+    # The entries and transactions before an update-parent, which are in none of the other counts.
+    voided: Counts = field(default_factory=Counts)
+    footer: Marker | None = None
 
 
 class Block:
-    """`sets` are in order, with no gaps. Methods take the whole sets that have entry bytes."""
+    """`sets` are in order, with no gaps. Methods take the whole sets that have entry bytes.
+
+    Under Alpenglow, `new_parent` is what an update-parent names, and the entries below
+    `valid_from` are void. `faults` are the rules that its markers break; those change nothing.
+    """
 
     def __init__(self, sets: Iterable[SetSummary]) -> None:
         seen = [each for each in sets if each.status != "absent"]
@@ -65,6 +70,12 @@ class Block:
         self.sets = _one_version(seen)
         ends = [(each.solid, each.last_index) for each in self.sets if each.last_index is not None]
         self.last_index = max(ends)[1] if ends else None
+        self.alpenglow = self.aborted = False
+        self.new_parent: int | None = None
+        self.valid_from = 0
+        self.faults: list[str] = []
+        if any(each.opening for each in self.sets):
+            self._read_markers()
 
     def batches(self, whole: Mapping[SetId, FecSet]) -> Iterator[EntryBatch]:
         """The whole batches whose start is certain."""
@@ -94,14 +105,51 @@ class Block:
         for batch in self.batches(whole):
             found = read_batch(batch.data)
             contents.batches += 1
-            contents.add(found)
+            (contents.voided if batch.first_index < self.valid_from else contents).add(found)
+            if found.marker and found.marker.kind == "footer":
+                contents.footer = found.marker
             contents.undecoded_batches += found.fault is not None
             if found.marker and len(contents.markers) < MAX_LISTED:
-                contents.markers.append(found.marker)
+                contents.markers.append(found.marker.kind)
             if found.fault and len(contents.undecoded) < MAX_LISTED:
                 fault = Undecoded(batch.first_index, batch.last_index, found.fault)
                 contents.undecoded.append(fault)
         return contents
+
+    def _read_markers(self) -> None:
+        """Only where a batch certainly starts: elsewhere a transaction could pose as a marker."""
+        starting = [each for each in self.sets[:1] if each.fec_set_index == 0] + [
+            each
+            for before, each in pairwise(self.sets)
+            if before.batch_end == each.fec_set_index - 1
+        ]
+        header = None
+        for each in starting:
+            marker = parent_marker(each.opening or b"")
+            self.alpenglow |= marker is not None
+            if marker and marker.kind == "header":
+                header = marker
+                if each.parent_slot not in (None, marker.parent_slot):
+                    self.faults.append("its header names another parent than its shreds")
+            elif marker and (fault := self._update_fault(each, marker, header)):
+                self.faults.append(f"an update-parent {fault}")
+            elif marker:
+                self.new_parent, self.valid_from = marker.parent_slot, each.fec_set_index
+            elif each.opening == ABORT and self.last_index is not None:
+                self.aborted |= self.alpenglow and each.last_index == self.last_index
+
+    def _update_fault(self, at: SetSummary, update: Marker, header: Marker | None) -> str | None:
+        if at.fec_set_index == 0:
+            return "stands in the header's place"
+        if self.new_parent is not None:
+            return "comes a second time"
+        if at.slot % WINDOW_SLOTS:
+            return "is not in the leader's first slot"
+        if (update.parent_slot or 0) > (at.slot - 1 if at.parent_slot is None else at.parent_slot):
+            return "names a later slot than the header"
+        if header and header._replace(kind=update.kind) == update:
+            return "names the header's own parent"
+        return None
 
 
 class _Chain(NamedTuple):

@@ -11,7 +11,8 @@ from fecscope.core.analysis.slots.forks import ForkState
 from fecscope.core.track.fec_set import CONFLICTS, Conflict, FecSet, SetId
 
 # `recoverable` is a slot whose sets all have k symbols, though some were not decoded.
-SlotState = Literal["complete", "recoverable", "incomplete", "end unknown"]
+# `aborted` is an Alpenglow block that its leader gave up, however many of its shreds came.
+SlotState = Literal["complete", "recoverable", "incomplete", "end unknown", "aborted"]
 
 # One letter for each set of a slot. A set with nothing wrong is a digit: its margin without
 # repair in sevenths of m, from 0 to 6.
@@ -75,6 +76,10 @@ class SlotSummary(NamedTuple):
     violations: tuple[str, ...]
     signed: bool
     weak: bool
+    # Whether its markers show Alpenglow; whether one replaced its parent; the rules they break.
+    alpenglow: bool
+    parent_updated: bool
+    marker_faults: tuple[str, ...]
 
     contents: Contents | None = None
     # Only other slots can settle this: see `SlotTable` and `ForkGraph`.
@@ -142,7 +147,7 @@ def summarize_slot(
         leader=next((each.leader for each in seen if each.leader), None),
         own=own,
         own_slots=max((each.own_slots for each in seen), key=len),
-        parents=parents_of(sets),
+        parents=_parents(sets, block),
         last_index=block.last_index,
         state=state,
         cut=cut,
@@ -176,6 +181,9 @@ def summarize_slot(
         violations=tuple(dict.fromkeys(name for each in sets for name in each.violations)),
         signed=all(each.signed for each in seen),
         weak=all(each.weak for each in seen),
+        alpenglow=block.alpenglow,
+        parent_updated=block.new_parent is not None,
+        marker_faults=tuple(dict.fromkeys(block.faults)),
         contents=contents,
     )
 
@@ -209,11 +217,21 @@ class SlotFold:
     def contents(self) -> Contents | None:
         return Block(self.sets).contents(self._whole)
 
-    def batches(self) -> Iterator[EntryBatch]:
-        return Block(self.sets).batches(self._whole)
+    def batches(self, *, with_void: bool = False) -> Iterator[EntryBatch]:
+        """The whole batches whose start is certain. An update-parent voids those before it."""
+        block = Block(self.sets)
+        first = 0 if with_void else block.valid_from
+        return (batch for batch in block.batches(self._whole) if batch.first_index >= first)
 
 
 def parents_of(sets: Sequence[SetSummary]) -> tuple[int, ...]:
+    """`SlotSummary.parents` alone, for a fork graph."""
+    return _parents(sets, Block(sets))
+
+
+def _parents(sets: Sequence[SetSummary], block: Block) -> tuple[int, ...]:
+    if block.new_parent is not None:
+        return (block.new_parent,)
     symbols: dict[int, int] = {}
     naming = [each for each in sets if each.parent_slot is not None]
     for each in [each for each in naming if each.solid] or naming:
@@ -229,6 +247,8 @@ def _by_index(summary: SetSummary) -> int:
 def _state(block: Block) -> SlotState:
     if block.last_index is None:
         return "end unknown"
+    if block.aborted:
+        return "aborted"
     in_hand = within_reach = 0
     for each in block.sets:
         in_hand |= each.in_hand << each.fec_set_index

@@ -50,7 +50,7 @@ class SlotLedger:
         finished = []
         while len(self._recent) > QUIET_COMPLETE:
             key, fold = self._recent.popitem(last=False)
-            if (slot := fold.summary()) and slot.state in ("complete", "recoverable"):
+            if (slot := fold.summary()) and slot.state in ("complete", "recoverable", "aborted"):
                 self._forget(key)
                 finished.append(fold)
             else:

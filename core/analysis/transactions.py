@@ -1,0 +1,158 @@
+"""A slot's transactions, and when each could first have been seen."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from fecscope.core.analysis.slots.block import EntryBatch
+from fecscope.core.analysis.slots.summary import SlotFold
+from fecscope.core.packets import Path
+from fecscope.core.track.fec_set import FecSet
+from fecscope.core.track.tally import Arrival
+from fecscope.core.wire.entries import Located, Version, parts_of, read_batch, signature_of
+from fecscope.core.wire.shred import CODING
+
+# Which arrivals count, as those of some feeds.
+Keeps = Callable[[Arrival], bool]
+
+
+class InHand(NamedTuple):
+    """When a data shred was in hand, and the packet that put it there.
+
+    That is its own first copy, or the k-th symbol of its set if it was `rebuilt` sooner.
+    """
+
+    time: int | None
+    path: Path
+    repair: bool
+    rebuilt: bool
+    fec_set_index: int
+    symbol: int
+
+
+class Transaction(NamedTuple):
+    """Indexes are those of data shreds. Times are None in an input that has none."""
+
+    shred_version: int | None
+    slot: int
+    data: bytes
+    version: Version
+    vote: bool
+    first_index: int
+    last_index: int
+    batch: range
+    # When its whole batch was in hand.
+    ready: int | None
+    # The last to come of the shreds from its batch's start through `last_index`.
+    decided: InHand | None
+
+    @property
+    def signature(self) -> bytes:
+        return signature_of(self.data)
+
+    @property
+    def earliest(self) -> int | None:
+        return self.decided.time if self.decided else None
+
+
+class TransactionChoice(NamedTuple):
+    """Of each kind that is given, any must fit. Keys behind lookup tables cannot be matched."""
+
+    signatures: frozenset[bytes] = frozenset()
+    accounts: frozenset[bytes] = frozenset()
+    votes: bool = True
+
+    def may_be_in(self, data: bytes) -> bool:
+        """Searching a batch's bytes is far cheaper than walking it."""
+        kinds = (self.signatures, self.accounts)
+        return all(any(each in data for each in kind) for kind in kinds if 0 < len(kind) <= _FEW)
+
+    def fits(self, data: bytes) -> bool:
+        return (not self.signatures or signature_of(data) in self.signatures) and (
+            not self.accounts or not self.accounts.isdisjoint(parts_of(data).keys)
+        )
+
+
+EVERY_TRANSACTION = TransactionChoice()
+_FEW = 16
+
+
+def transactions_of(
+    slot: SlotFold, choice: TransactionChoice = EVERY_TRANSACTION
+) -> Iterator[Transaction]:
+    """In the block's order. The sets must have been tracked with `Settings.keep_data`."""
+    for batch in slot.batches():
+        data, fec_set = batch.data, batch.pieces[0].fec_set
+        if not choice.may_be_in(data):
+            continue
+        ends, so_far = _piece_ends(batch), in_hand_so_far(batch)
+        ready = so_far[-1].time if so_far[-1] else None
+        indexes = range(batch.first_index, batch.last_index + 1)
+        for start, end, version, vote in _located(data):
+            if (choice.votes or not vote) and choice.fits(raw := data[start:end]):
+                first, last = bisect_right(ends, start), bisect_left(ends, end)
+                yield Transaction(
+                    fec_set.version, fec_set.slot, raw, version, vote,
+                    indexes[first], indexes[last], indexes, ready, so_far[last],
+                )  # fmt: skip
+
+
+def earliest_with(slot: SlotFold, views: Sequence[Keeps]) -> Iterator[tuple[int, list[int | None]]]:
+    """For transactions that are no votes: how many end in one shred, and their `earliest`.
+
+    There is an instant for each view of the arrivals, which is None if that view never had them.
+    """
+    for batch in slot.batches():
+        ends = _piece_ends(batch)
+        lasts = Counter(bisect_left(ends, one.end) for one in _located(batch.data) if not one.vote)
+        timelines = [in_hand_so_far(batch, keeps) for keeps in views] if lasts else []
+        for last, count in lasts.items():
+            yield count, [step.time if (step := each[last]) else None for each in timelines]
+
+
+def in_hand_so_far(batch: EntryBatch, keeps: Keeps | None = None) -> list[InHand | None]:
+    """For each shred of a batch, the last to be in hand of it and those before it."""
+    steps: list[InHand | None] = []
+    fec_set, latest, positions = None, None, {}
+    for piece in batch.pieces:
+        if piece.fec_set is not fec_set:
+            fec_set, positions = piece.fec_set, in_hand(piece.fec_set, keeps)
+        step = positions.get(piece.position)
+        if step is None or step.time is None:
+            break
+        if latest is None or step.time > (latest.time or 0):
+            latest = step
+        steps.append(latest)
+    return steps + [None] * (len(batch.pieces) - len(steps))
+
+
+def in_hand(fec_set: FecSet, keeps: Keeps | None = None) -> dict[int, InHand]:
+    """By data position. Decoding takes the user's decode time, and a failed set gives nothing."""
+    found: dict[int, InHand] = {}
+    seen: set[int] = set()
+    decoded, start = None, fec_set.fec_set_index
+    for arrival in fec_set.arrivals if keeps is None else filter(keeps, fec_set.arrivals):
+        time, symbol, path, repair, valid = arrival
+        if not valid or symbol in seen:
+            continue
+        if decoded and (time is None or decoded.time is None or time >= decoded.time):
+            break
+        seen.add(symbol)
+        if symbol < CODING:
+            found[symbol] = InHand(time, path, repair, False, start, symbol)
+        if len(seen) == fec_set.k and fec_set.status != "failed":
+            done = None if time is None else time + (fec_set.given_decode_time or 0)
+            decoded = InHand(done, path, repair, True, start, symbol)
+    return dict.fromkeys(range(fec_set.k or 0), decoded) | found if decoded else found
+
+
+def _located(data: bytes) -> list[Located]:
+    located: list[Located] = []
+    read_batch(data, located)
+    return located
+
+
+def _piece_ends(batch: EntryBatch) -> list[int]:
+    return list(accumulate(len(piece.data) for piece in batch.pieces))
