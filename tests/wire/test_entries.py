@@ -50,7 +50,9 @@ MIXED = batch(
 
 @pytest.mark.parametrize("padding", [b"", bytes(100), b"left over"])
 def test_each_kind_is_counted(padding):
-    assert read_batch(MIXED + padding) == BatchContents(entries=3, ticks=1, legacy=2, v0=1, v1=1, votes=1)
+    assert read_batch(MIXED + padding) == BatchContents(
+        entries=3, ticks=1, legacy=2, v0=1, v1=1, votes=1
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,45 +1,43 @@
 """Text and records to standard output or a file."""
 
-import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
+from rich.console import Console
+from rich.theme import Theme
+
 from fecscope.core.export.output import open_output
 from fecscope.core.export.record import Record
 from fecscope.core.export.writing import json_lines
 from fecscope.tui.cli.output import Output, warn
-from fecscope.tui.render.line import STYLES, Line, plain, to_ascii, wants_ascii, wrapped
+from fecscope.tui.render.line import STYLES, Line, plain, to_ascii, to_text, wants_ascii, wrapped
 
 _PIPED_WIDTH, _NARROWEST, _WIDEST = 100, 40, 120
 
 
+def _terminal() -> Console:
+    return Console(file=sys.stdout, theme=Theme({str(role): s for role, s in STYLES.items()}))
+
+
 def text_width() -> int:
-    if not sys.stdout.isatty():
-        return _PIPED_WIDTH
-    return max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size().columns))
+    terminal = _terminal()
+    return max(_NARROWEST, min(_WIDEST, terminal.width)) if terminal.is_terminal else _PIPED_WIDTH
 
 
-def rendered(lines: Iterable[Line], *, ascii_only: bool = False, colour: bool = False) -> bytes:
-    if colour:
-        from rich.color import ColorSystem
-        from rich.style import Style
-
-        styles = {role: Style.parse(style) for role, style in STYLES.items()}
-        texts = [
-            "".join(styles[r].render(t, color_system=ColorSystem.STANDARD) for t, r in line)
-            for line in lines
-        ]
+def rendered(
+    lines: Iterable[Line], *, ascii_only: bool = False, terminal: Console | None = None
+) -> bytes:
+    """In colour, if a `terminal` is given that wants it."""
+    if terminal and terminal.color_system and not terminal.no_color:
+        with terminal.capture() as captured:
+            for line in lines:
+                terminal.print(to_text(line), soft_wrap=True)
+        text = captured.get()
     else:
-        texts = [plain(line).rstrip() for line in lines]
-    text = "".join(f"{each}\n" for each in texts)
+        text = "".join(f"{plain(line).rstrip()}\n" for line in lines)
     return (to_ascii(text) if ascii_only or wants_ascii() else text).encode(errors="replace")
-
-
-def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
 
 @contextmanager
@@ -54,11 +52,11 @@ class Printer:
 
     def __init__(self, output: Output, file: BinaryIO) -> None:
         self._output, self._file = output, file
+        self._terminal = _terminal() if output.path is None else None
         self.width = text_width() if output.path is None else _PIPED_WIDTH
 
     def lines(self, lines: Iterable[Line]) -> None:
-        colour = self._output.path is None and wants_colour()
-        self._write(rendered(lines, ascii_only=self._output.ascii_only, colour=colour))
+        self._write(rendered(lines, ascii_only=self._output.ascii_only, terminal=self._terminal))
 
     def record(self, record: Record) -> None:
         """One object on one line, which is JSON and JSON Lines alike."""

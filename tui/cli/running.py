@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fecscope.core.analysis.slots.choice import SlotChoice
 from fecscope.core.analysis.totals import Totals
@@ -18,12 +18,15 @@ from fecscope.core.tuning import tune_process
 from fecscope.tui.cli.options.shared import Chosen
 from fecscope.tui.cli.output import warn
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 _PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Run:
-    """Use as `with Run(source) as run`: take `run.sets()`, and print the results inside the block.
+    """Use as `with Run(source) as run`: take `run.fec_sets()`, and print inside the block.
 
     If the input fails part of the way, `fec_sets` simply ends, so nothing already read is lost, and
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
@@ -37,10 +40,11 @@ class Run:
         self.label = f"{source.label}, {self.choice.name}" if self.choice else source.label
         self.summary = Totals(source.settings.slow)
         self._warns = warns
+        self._prints_meanwhile = True  # so that the bar must make way
         self.engine = source.engine()
         self.fault: InputError | None = None
         self._progress_at = time.monotonic() + _PROGRESS_AFTER
-        self._progress_shown = False
+        self._bar: Progress | None = None
         self._handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> "Run":
@@ -74,7 +78,8 @@ class Run:
         return [notice.text for notice in self.traffic().notices if notice.warning]
 
     def fec_sets(self) -> Iterator[FecSet]:
-        """Each is in `summary` by the time that it is given."""
+        """Each is in `summary` by the time that it is given. Print only once they have ended."""
+        self._prints_meanwhile = False
         for batch in self.batches():
             for fec_set in batch:
                 self.summary.add(fec_set)
@@ -89,7 +94,7 @@ class Run:
         shows_progress = sys.stderr.isatty()
         try:
             for batch in self.engine.batches(self.source.open()):
-                if batch and sys.stdout.isatty():
+                if batch and self._prints_meanwhile and sys.stdout.isatty():
                     self._clear_progress()
                 yield [fec_set for _, fec_sets in batch for fec_set in fec_sets]
                 if shows_progress and time.monotonic() >= self._progress_at:
@@ -108,16 +113,20 @@ class Run:
         return traffic
 
     def _show_progress(self) -> None:
+        from fecscope.tui.cli.progress import progress_bar  # a short or piped run needs no Rich
+
         traffic = self.traffic()
-        share = "" if traffic.progress is None else f"{traffic.progress:4.0%}  "
+        if self._bar is None:
+            self._bar = progress_bar()
+            self._bar.add_task("", total=None if traffic.progress is None else 1)
+            self._bar.start()
         hint = "; Ctrl-C ends the input" if self.source.stop else ""
-        sys.stderr.write(f"\r{share}{traffic.packets:,} packets read{hint}\x1b[K")
-        sys.stderr.flush()
+        text = f"{traffic.packets:,} packets read{hint}"
+        task = self._bar.task_ids[0]
+        self._bar.update(task, description=text, completed=traffic.progress, refresh=True)
         self._progress_at = time.monotonic() + _PROGRESS_EVERY
-        self._progress_shown = True
 
     def _clear_progress(self) -> None:
-        if self._progress_shown:
-            sys.stderr.write("\r\x1b[K")
-            sys.stderr.flush()
-            self._progress_shown = False
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None

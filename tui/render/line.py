@@ -1,13 +1,15 @@
 """A line is spans of plain text, each with a role. No text is ever read as markup."""
 
 import locale
-import os
 import re
-import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import groupby, zip_longest
-from pathlib import Path
 from typing import Literal
+
+import psutil
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
 
 Role = Literal[
     "plain", "dim", "title", "key", "selected", "marked",
@@ -43,6 +45,7 @@ STYLES: dict[Role, str] = {
 }
 
 LABEL_WIDTH = 11
+_MEASURER = Console()
 _RULE_START: Span = ("─ ", "dim")
 BARS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(
@@ -57,18 +60,14 @@ _SEPARATOR = re.compile(r"^ · $|(?<=\S) · (?=\S)")
 
 def wants_ascii() -> bool:
     """Whether the user's locale is not UTF-8. Python hides a plain C locale, so ask the names."""
-    given = _environment_at_start()
-    named = next(filter(None, map(given.get, (b"LC_ALL", b"LC_CTYPE", b"LANG"))), b"")
-    return named in (b"C", b"POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
+    given = psutil.Process().environ()  # as it was at the start, before Python set LC_CTYPE
+    named = next(filter(None, map(given.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "")
+    return named in ("C", "POSIX") or locale.getencoding().lower().replace("-", "") != "utf8"
 
 
-def _environment_at_start() -> Mapping[bytes, bytes]:
-    """Under LANG=C, Python sets LC_CTYPE itself. Only Linux still has what the user set."""
-    try:
-        entries = Path("/proc/self/environ").read_bytes().split(b"\0")
-    except OSError:
-        return os.environb
-    return dict(entry.partition(b"=")[::2] for entry in entries)
+def to_text(line: Line) -> Text:
+    """Its styles are the roles' names, which a console's theme resolves."""
+    return Text.assemble(*line, no_wrap=True)
 
 
 def to_ascii(text: str) -> str:
@@ -91,10 +90,7 @@ def ascii_line(line: Line) -> Line:
 
 
 def width_of(line: Line) -> int:
-    width = 0
-    for text, _ in line:  # twice as fast as sum(), and every frame calls this for every line
-        width += len(text)
-    return width
+    return cell_len(plain(line))
 
 
 def plain(line: Line) -> str:
@@ -122,13 +118,14 @@ def cropped(line: Line, width: int) -> Line:
     kept: Line = []
     room = max(0, width - 1)
     for text, role in line:
-        kept.append((text[:room], role))
-        room -= len(kept[-1][0])
+        size = min(room, cell_len(text))
+        kept.append((set_cell_size(text, size), role))
+        room -= size
     return [*kept, ("…", "dim")]
 
 
 def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: max(0, width - 1)]}…"
+    return text if cell_len(text) <= width else f"{set_cell_size(text, max(0, width - 1))}…"
 
 
 def padded(line: Line, width: int) -> Line:
@@ -161,8 +158,8 @@ def flowed(parts: Iterable[Line], width: int, separator: str = " · ") -> list[L
 
 
 def wrapped(text: str, width: int, role: Role = "plain") -> list[Line]:
-    pieces = textwrap.wrap(text, max(10, width), break_on_hyphens=False)
-    return [[(piece, role)] for piece in pieces]
+    pieces: Iterable[Text] = Text(text).wrap(_MEASURER, max(10, width)) if text else []
+    return [[(piece.plain.rstrip(), role)] for piece in pieces]
 
 
 def figure(name: str, value: str, role: Role = "title") -> Line:

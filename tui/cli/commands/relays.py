@@ -1,9 +1,5 @@
 """`fecscope relays`: which Turbine parents fail this host."""
 
-import sys
-
-import click
-
 from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
 from fecscope.core.analysis.turbine.tree import stake_caveats
 from fecscope.core.export.turbine import relays_record
@@ -11,6 +7,7 @@ from fecscope.tui.cli.cluster import tree_leaders, turbine_from
 from fecscope.tui.cli.options.questions import Relays
 from fecscope.tui.cli.output import output_of, text_limit
 from fecscope.tui.cli.printing import printing
+from fecscope.tui.cli.progress import progress_bar
 from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.relays import relays_lines
@@ -25,16 +22,11 @@ def run_relays(options: Relays) -> None:
     with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
         for fec_set in run.fec_sets():
             sample.add(fec_set)
-        with click.progressbar(
-            length=min(options.trees, sample.shreds),
-            label="tracing shreds",
-            file=sys.stderr,
-            hidden=not sys.stderr.isatty(),
-            show_pos=True,
-            update_min_steps=50,
-            width=24,
-        ) as bar:
-            report = report_relays(turbine, identity, sample, bar.update)
+        with progress_bar(by_itself=True) as bar:
+            task = bar.add_task("tracing shreds", total=min(options.trees, sample.shreds))
+            report = report_relays(
+                turbine, identity, sample, lambda n: bar.advance(task, n)
+            )
         doubts = stake_caveats(turbine, identity)
         if output.is_text:
             doubts += caveats(run.summary, run.traffic())
