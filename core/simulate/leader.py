@@ -13,6 +13,9 @@ from fecscope.core.wire.rebuild import SetHeader
 from fecscope.core.wire.shred import CODING
 from fecscope.core.wire.shredder import ShreddedSet, shred_set
 
+SHRED_VERSION = 4711
+LAST_TICK = 63
+
 _VOTE_PROGRAM = bytes.fromhex("0761481d357474bb7c4d7624ebd3bdb3d8355e73d11043fc0da3538000000000")
 _SYSTEM_PROGRAM = bytes(32)
 _COUNT_BYTES, _TICK_BYTES = 8, 48
@@ -43,10 +46,6 @@ def entry_batch(random: Random, size: int) -> bytes:
         room -= len(entries[-1])
     entries.append(struct.pack("<Q32sQ", 12_500, random.randbytes(32), 0))
     return struct.pack("<Q", len(entries)) + b"".join(entries)
-
-
-SHRED_VERSION = 4711
-_LAST_TICK = 63
 
 
 def signer_for(seed: int, name: str = "leader") -> Signer:
@@ -105,10 +104,12 @@ class Leader:
         parent_offset: int = 1,
         chained_root: bytes = bytes(32),
         wrong_parity: Sequence[int] = (),
+        early_end: int | None = None,
     ) -> Iterator[SentSet]:
         """One set for each k and m. The next slot chains to the last one's root.
 
         The sets whose number is in `wrong_parity` are signed with parity that decodes to nonsense.
+        The data shred at the position `early_end` of each set also claims to end a batch.
         """
         if max(map(sum, zip(*shapes, strict=True))) > MAX_INDEX:
             raise InputError(f"a slot holds {MAX_INDEX:,} shreds of a type: lower --rate or --loss")
@@ -117,12 +118,13 @@ class Leader:
             is_last = number == len(shapes) - 1
             family = "resigned" if is_last and self.family == "chained" else self.family
             form = form_for(family, k + m)
-            tick = _LAST_TICK * (number + 1) // len(shapes)
+            tick = LAST_TICK * (number + 1) // len(shapes)
             size = int(self.fill * k * layout_of(form, is_data=True).capacity)
+            flags = [tick | ENDS_BATCH * (position == early_end) for position in range(k - 1)]
             plan = SetPlan(
                 SetHeader(slot, self.version, data_index, form, k, m, coding_index),
                 entry_batch(self.random, size),
-                flags=(tick,) * (k - 1) + (tick | (ENDS_SLOT if is_last else ENDS_BATCH),),
+                flags=(*flags, tick | (ENDS_SLOT if is_last else ENDS_BATCH)),
                 signer=self.signer,
                 parent_offset=parent_offset,
                 chained_root=chained_root,

@@ -13,9 +13,15 @@ from fecscope.core.simulate.network import Delivery
 from fecscope.core.simulate.scenario import frame_batches
 from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.wire.layout import CODING_HEADER_BYTES
+
+# Ethernet, IPv4, UDP and a shred's own.
+_HEADERS = 14 + 20 + 8 + CODING_HEADER_BYTES
 
 
-def write_capture(deliveries: Iterable[Delivery], file: BinaryIO, name: str) -> int:
+def write_capture(
+    deliveries: Iterable[Delivery], file: BinaryIO, name: str, *, headers_only: bool = False
+) -> int:
     """Writes pcapng, or pcap if `name` says so, gzipped if it ends in .gz. Returns the count."""
     zipped = name.endswith(".gz")
     classic = name.removesuffix(".gz").endswith(".pcap")
@@ -23,7 +29,7 @@ def write_capture(deliveries: Iterable[Delivery], file: BinaryIO, name: str) -> 
     count = 0
     with gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as output:
         output.write(pcap_header() if classic else encoder.header("synthetic", "fecscope"))
-        for frames in frame_batches(deliveries):
+        for frames in frame_batches(deliveries, snap=_HEADERS if headers_only else None):
             output.write(pcap_frames(frames) if classic else encoder.frames(frames))
             count += len(frames)
     return count

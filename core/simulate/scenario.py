@@ -1,4 +1,4 @@
-"""A stretch of synthetic traffic as one host would capture it."""
+"""One leader's steady traffic, in any shape and family, as one host would capture it."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +16,9 @@ from fecscope.core.wire.layout import Family
 
 START = 1_767_225_600 * SECOND  # the first instant of 2026, UTC
 FIRST_SLOT = 400_000_000
+# Addresses set aside for documentation (RFC 5737).
+FEED_SENDERS = (bytes((203, 0, 113, 10)), bytes((203, 0, 113, 11)))
+FEED_PORT = 20_000
 
 _INTERFACE = Interface(ETHERNET, "synthetic")
 _ETHERNET_HEADER = bytes.fromhex("020000000001 020000000002 0800")
@@ -88,20 +91,17 @@ def in_arrival_order(sendings: Iterable[Sending]) -> Iterator[Delivery]:
     yield from on_the_way
 
 
-def frame_batches(deliveries: Iterable[Delivery], size: int = 256) -> Iterator[list[Frame]]:
+def frame_batches(
+    deliveries: Iterable[Delivery], size: int = 256, snap: int | None = None
+) -> Iterator[list[Frame]]:
     """Ethernet frames, timed to the microsecond so that every container holds them exactly."""
     pending = iter(deliveries)
     while batch := list(islice(pending, size)):
         frames: list[Frame] = []
         for time, payload, source, port in batch:
             data = _ETHERNET_HEADER + ip_packet(source, RELAY_PORT, HOST, port, payload)
-            frames.append((time - time % MICROSECOND, _INTERFACE, data, len(data), None))
+            frames.append((time - time % MICROSECOND, _INTERFACE, data[:snap], len(data), None))
         yield frames
-
-
-# Addresses set aside for documentation (RFC 5737).
-FEED_SENDERS = (bytes((203, 0, 113, 10)), bytes((203, 0, 113, 11)))
-FEED_PORT = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +110,7 @@ class SecondFeed:
 
     lead: int
     share: float
+    port: int = FEED_PORT
 
     def beside(self, scenario: Scenario) -> Iterator[Delivery]:
         """The deliveries of both. Turbine loses shreds independently, and there is no repair."""
@@ -129,5 +130,5 @@ class SecondFeed:
                 if random.random() < self.share:
                     time = by_turbine[0].time - self.lead
                     sender = random.choice(FEED_SENDERS)
-                    deliveries.append(Delivery(time, payload, sender, FEED_PORT))
+                    deliveries.append(Delivery(time, payload, sender, self.port))
             yield leaves - max(0, self.lead), deliveries
