@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.batch import Stream
 from fecscope.core.engine.engine import Engine
 from fecscope.core.track.settings import Settings
@@ -24,6 +25,8 @@ class Source:
     save_recent: Callable[[], None] | None = None
     # Set for an endless input: asks it to end soon, and to give all that it has by then.
     stop: Callable[[], None] | None = None
+    # The feeds that the user has named.
+    feeds: tuple[FeedRule, ...] = ()
 
     def engine(self) -> Engine:
         return Engine(self.settings, self.local_ips)

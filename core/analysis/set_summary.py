@@ -20,7 +20,7 @@ SlotKey = tuple[int | None, int]  # shred version and slot
 ShredType = Literal["data", "coding"]
 
 # One letter for each cell of a set's grid, so that a row is a short string.
-RECEIVED, LATE, REBUILT, MISSING, REJECTED = "r", "l", "b", "m", "x"
+RECEIVED, LATE, REBUILT, MISSING, REJECTED, BY_REPAIR = "r", "l", "b", "m", "x", "p"
 
 DEFAULT_SLOW = Settings().slow
 _OPENING_BYTES = 64
@@ -215,4 +215,7 @@ def row_cells(fec_set: FecSet, row: ShredType) -> str:
         cells[position] = RECEIVED
     for position in counts.late if row == "data" else ():
         cells[position] = LATE
+    for symbol in counts.repair_only:
+        if 0 <= symbol - base < length:
+            cells[symbol - base] = BY_REPAIR
     return "".join(cells)

@@ -38,9 +38,9 @@ class ArrivalsView(View):
             facts = self._facts(column - 2, step)
             return side_by_side(facts, self._list(_LIST_WIDTH, height), column)
         # As high as the finished set's grid, so that the list stays put while badges appear.
-        finished = len(Detail(self._set, self._slow).head(width))
+        finished = len(Detail(self._set, self._slow).grid(width))
         room = max(1, min(finished, height - _LEAST_ARRIVALS))
-        head = filled(Detail(self._set, self._slow, step=step).head(width), room)
+        head = filled(Detail(self._set, self._slow, step=step).grid(width), room)
         return head + self._list(width, height - room)
 
     def keys(self) -> list[Key]:

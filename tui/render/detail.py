@@ -43,20 +43,32 @@ class Detail:
         return self.fec_set if self.step is None else self.fec_set.after(self.step)
 
     def lines(self, width: int) -> list[Line]:
-        return self.head(width) + self.remarks(width) + self.absent(width) + self.timeline(width)
+        """As a report prints it."""
+        note = self.note()
+        for title in self.titles():
+            top = rule(title, width, note)
+            if not note or note[0] in top:
+                break
+        head = [top, *self.grid(width), *self.verdict(width)]
+        return head + self.remarks(width) + self.absent(width) + timeline_lines(self.fec_set, width)
 
-    def head(self, width: int, *, badges: bool = True) -> list[Line]:
-        """The title, the grid, the arithmetic and the verdict."""
-        fec_set, shown = self.fec_set, self.shown
-        passing = self.arriving or self.step is not None
-        lines = [self._title(width)]
-        if fec_set.gap_shreds is None:
-            mark = fec_set.arrivals[self.step - 1][1] if self.step else None
-            alarm = not passing and fec_set.counts
-            lines += grid_lines(shown, width, alarm=alarm, mark=mark, badges=badges)
-            lines += inset(flowed(_arithmetic(shown), width - 1, "   "))
-        text, role = words.verdict(shown, arriving=passing)
-        return lines + paragraph(text, width, role)
+    @property
+    def _is_passing(self) -> bool:
+        return self.arriving or self.step is not None
+
+    def grid(self, width: int, *, badges: bool = True) -> list[Line]:
+        fec_set = self.fec_set
+        if fec_set.gap_shreds is not None:
+            return []
+        mark = fec_set.arrivals[self.step - 1][1] if self.step else None
+        alarm = not self._is_passing and fec_set.counts
+        return grid_lines(self.shown, width, alarm=alarm, mark=mark, badges=badges)
+
+    def verdict(self, width: int) -> list[Line]:
+        """The arithmetic, and what it means."""
+        sums = _arithmetic(self.shown) if self.fec_set.gap_shreds is None else []
+        text, role = words.verdict(self.shown, arriving=self._is_passing)
+        return inset(flowed(sums, width - 1, "   ")) + paragraph(text, width, role)
 
     def remarks(self, width: int, *, one_line: bool = False) -> list[Line]:
         remarks = words.remarks(self.fec_set, self.slow)
@@ -72,10 +84,6 @@ class Detail:
         if most_lines is not None and len(lines) > most_lines:
             lines[most_lines - 1 :] = [[*lines[most_lines - 1], (" …", "dim")]]
         return labelled(" absent", lines, INDENT)
-
-    def timeline(self, width: int) -> list[Line]:
-        cursor = self.fec_set.arrivals[self.step - 1][0] if self.step else None
-        return timeline_lines(self.fec_set, width, cursor)
 
     def identity(self, width: int) -> list[Line]:
         """What tells this set from any other, for looking it up elsewhere."""
@@ -97,27 +105,29 @@ class Detail:
             )
         return lines
 
-    def _title(self, width: int) -> Line:
+    def titles(self) -> list[Line]:
+        """The longest first."""
         fec_set = self.fec_set
         place = f"slot {fec_set.slot} · set {fec_set.fec_set_index}"
-        parts: list[Line] = [[("described set" if fec_set.described else place, "title")]]
+        name: Line = [("described set" if fec_set.described else place, "title")]
         if fec_set.gap_shreds is not None:
-            return rule(joined(parts), width)
-        inferred = " (k inferred)" if fec_set.k_source == "inferred" else ""
-        shape: Line = [(words.shape_text(fec_set.k, fec_set.m) + inferred, "plain")]
-        note: Line = [] if fec_set.described else [words.trust(fec_set)]
-        if self.step:
-            time, symbol, *_ = fec_set.arrivals[self.step - 1]
-            outcome = outcomes(fec_set.arrivals)[self.step - 1]
-            when = "" if time is None else f" at {format_duration(fec_set.since_first(time))}"
-            what = symbol_name(symbol) + ("" if outcome == "symbol" else f" {outcome}")
-            note = [(f"{self.step} of {len(fec_set.arrivals)}: {what}{when}", "selected")]
+            return [name]
+        source = f" (k {fec_set.k_source})" if fec_set.k_source not in (None, "declared") else ""
+        shape: Line = [(words.shape_text(fec_set.k, fec_set.m) + source, "plain")]
         family: Line = [(fec_set.form.family, "plain")] if fec_set.form.family else []
-        for extras in ([shape, family], [shape], []):
-            line = rule(joined(parts + extras), width, note)
-            if not note or note[0] in line:
-                break
-        return line
+        return [joined([name, shape, family]), joined([name, shape]), name]
+
+    def note(self) -> Line:
+        """The step shown, or else how far the set can be trusted."""
+        fec_set = self.fec_set
+        if not self.step:
+            is_captured = not fec_set.described and fec_set.gap_shreds is None
+            return [words.trust(fec_set)] if is_captured else []
+        time, symbol, *_ = fec_set.arrivals[self.step - 1]
+        outcome = outcomes(fec_set.arrivals)[self.step - 1]
+        when = "" if time is None else f" at {format_duration(fec_set.since_first(time))}"
+        what = symbol_name(symbol) + ("" if outcome == "symbol" else f" {outcome}")
+        return [(f"{self.step} of {len(fec_set.arrivals)}: {what}{when}", "selected")]
 
 
 def _arithmetic(fec_set: FecSet) -> list[Line]:

@@ -5,6 +5,7 @@ from fecscope.tui.render.arrivals import arrival_lines
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
 from fecscope.tui.render.line import Line, filled, inset, plain, rule, side_by_side
+from fecscope.tui.render.timeline import timeline_lines
 
 _SIDE_BY_SIDE = 150
 _ARRIVALS_WIDTH = 64
@@ -21,8 +22,8 @@ def pane_height(height: int) -> int:
 def _fitted(detail: Detail, width: int, height: int) -> list[Line]:
     """What gives way, in order: the sparkline, long remarks, long lists of indexes, the badges."""
     room = height - 1
-    head, remarks = detail.head(width), detail.remarks(width)
-    absent, timeline = detail.absent(width), detail.timeline(width)
+    head, remarks = detail.grid(width) + detail.verdict(width), detail.remarks(width)
+    absent, timeline = detail.absent(width), timeline_lines(detail.fec_set, width)
 
     def excess() -> int:
         return len(head) + len(remarks) + len(absent) + len(timeline) - room
@@ -34,7 +35,7 @@ def _fitted(detail: Detail, width: int, height: int) -> list[Line]:
     if excess() > 0:
         absent = detail.absent(width, max(1, len(absent) - excess()))
     if excess() > 0:
-        head = detail.head(width, badges=False)
+        head = detail.grid(width, badges=False) + detail.verdict(width)
     lines = head + remarks + absent + timeline
     last = inset([legend()] if detail.fec_set.gap_shreds is None else [[]])
     if excess() > 0:

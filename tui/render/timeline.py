@@ -4,10 +4,78 @@ from bisect import bisect_right
 
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import format_duration
-from fecscope.tui.render.grid import INDENT
-from fecscope.tui.render.line import Line, Span, bar, flowed, inset, labelled, runs
+from fecscope.core.wire.shred import CODING
+from fecscope.tui.render.grid import CELLS, INDENT, symbol_state
+from fecscope.tui.render.line import BARS, Line, Span, flowed, inset, labelled, runs
 
-_MAX_COLUMNS = 120
+_MAX_COLUMNS = 200
+
+
+class Timeline:
+    """For a set with times. With a `step`, only that many of its arrivals have come yet."""
+
+    def __init__(self, fec_set: FecSet, width: int, step: int | None = None) -> None:
+        self._set, self._width = fec_set, width
+        self._shown = (fec_set if step is None else fec_set.after(step)).tally
+        self._instants = _instants(fec_set)
+        self._first = fec_set.tally.first or 0
+        self._span = max(1, *(time - self._first for _, _, time in self._instants))
+        self._columns = max(10, min(_MAX_COLUMNS, width - INDENT - 1))
+        kth, now = fec_set.tally.recoverable, fec_set.arrivals[step - 1][0] if step else None
+        self._threshold = self._columns if kth is None else self._column(kth)
+        self._cursor = None if now is None else self._column(now)
+
+    def _column(self, time: int) -> int:
+        return max(0, min(self._columns - 1, (time - self._first) * self._columns // self._span))
+
+    def climb(self, height: int) -> list[Line]:
+        """The count of symbols, which fills the height at k."""
+        k, symbols = self._set.k, self._shown.symbols
+        arrived = [self._column(time or 0) for time in symbols.values()]
+        top = k or len(self._set.tally.symbols)
+        end = self._columns if self._cursor is None else self._cursor + 1
+        counts = [min(top, bisect_right(arrived, at)) for at in range(end)]
+        levels = [max(bool(count), count * height * len(BARS) // top) for count in counts]
+        lines = []
+        for row in reversed(range(height)):
+            is_top = row == height - 1
+            empty: Span = ("┄" if is_top and k else " ", "faint")
+            cells = [empty] * self._columns
+            for at, level in enumerate(levels):
+                if (part := min(len(BARS), level - row * len(BARS))) > 0:
+                    cells[at] = BARS[part - 1], "faint" if at < self._threshold else "area"
+            name = (f" k = {k}" if k else f" {top}") if is_top else " symbols" * (row == 0)
+            lines += labelled(name, [runs(cells)], INDENT)
+        return lines
+
+    def symbols(self) -> list[Line]:
+        """Each symbol at its time. Of several in one column, the last shows."""
+        blank: Span = (" ", "calm")
+        data, coding = [blank] * self._columns, [blank] * self._columns
+        for symbol, time in self._shown.symbols.items():
+            row = data if symbol < CODING else coding
+            row[self._column(time or 0)] = CELLS[symbol_state(self._shown, symbol)]
+        return labelled(" data", [runs(data)], INDENT) + labelled(" coding", [runs(coding)], INDENT)
+
+    def axis(self) -> list[Line]:
+        fec_set, cursor = self._set, self._cursor
+        axis: list[Span] = [("─", "dim")] * self._columns
+        for letter, _, time in reversed(self._instants):
+            axis[self._column(time)] = (letter, "key")
+        if fec_set.k is not None:
+            _caption(axis, 0, self._threshold, ("too early to decode", "too early"))
+            if fec_set.status != "failed":
+                _caption(axis, self._threshold, self._columns, ("waiting gains nothing", "no gain"))
+        if cursor is not None:
+            axis[cursor] = (axis[cursor][0], "selected")
+        return labelled(" time", [runs(axis)], INDENT)
+
+    def instants(self) -> list[Line]:
+        notes: list[Line] = [
+            [(letter, "key"), (f" {name} ", "dim"), (format_duration(time - self._first), "plain")]
+            for letter, name, time in sorted(self._instants, key=lambda instant: instant[2])
+        ]
+        return inset(flowed(notes, self._width - 1, "  "))
 
 
 def _instants(fec_set: FecSet) -> list[tuple[str, str, int]]:
@@ -35,44 +103,10 @@ def _caption(axis: list[Span], start: int, end: int, captions: tuple[str, ...]) 
     axis[at : at + len(text)] = [(char, "dim") for char in text]
 
 
-def timeline_lines(fec_set: FecSet, width: int, cursor: int | None = None) -> list[Line]:
-    """A sparkline, the axis and the instants; or one line that says why not. `cursor` is marked."""
-    counts = fec_set.tally
-    times = [time for time in counts.symbols.values() if time is not None]
-    if not times:
+def timeline_lines(fec_set: FecSet, width: int) -> list[Line]:
+    """The count, the axis and the instants; or one line that says why not."""
+    if fec_set.tally.first is None:
         unknown: Line = [("no arrival times in this input", "dim")]
-        return labelled(" time", [unknown], INDENT) if counts.symbols else []
-    instants = _instants(fec_set)
-    first = times[0]
-    span = max(1, *(time - first for _, _, time in instants))
-    columns = max(10, min(_MAX_COLUMNS, width - INDENT - 1))
-
-    def column(time: int) -> int:
-        return max(0, min(columns - 1, (time - first) * columns // span))
-
-    threshold = columns if counts.recoverable is None else column(counts.recoverable)
-    arrived = [column(time) for time in times]
-    most = max(len(times), fec_set.k or 0)
-    bars: list[Span] = [
-        (bar(bisect_right(arrived, at) / most), "dim" if at < threshold else "calm")
-        for at in range(columns)
-    ]
-    axis: list[Span] = [("─", "dim")] * columns
-    for letter, _, time in reversed(instants):
-        axis[column(time)] = (letter, "key")
-    if fec_set.k is not None:
-        _caption(axis, 0, threshold, ("too early to decode", "too early"))
-        if fec_set.status != "failed":
-            _caption(axis, threshold, columns, ("waiting gains nothing", "no gain"))
-    if cursor is not None:
-        axis[column(cursor)] = (axis[column(cursor)][0], "selected")
-
-    notes: list[Line] = [
-        [(letter, "key"), (f" {name} ", "dim"), (format_duration(time - first), "plain")]
-        for letter, name, time in sorted(instants, key=lambda instant: instant[2])
-    ]
-    return [
-        *labelled(" symbols", [runs(bars)], INDENT),
-        *labelled(" time", [runs(axis)], INDENT),
-        *inset(flowed(notes, width - 1, "  ")),
-    ]
+        return labelled(" time", [unknown], INDENT) if fec_set.tally.symbols else []
+    timeline = Timeline(fec_set, width)
+    return timeline.climb(1) + timeline.axis() + timeline.instants()
