@@ -1,16 +1,12 @@
-"""Synthetic samples. Each module in `recipes` makes one, the same every time.
+"""The synthetic samples.
 
-A recipe's docstring starts with one line that describes it, and its `deliveries()` gives its
-packets. It may bring a leader schedule as `leader_of`, and a cluster as `routed()`. If a capture of
-its name lies in this folder that is read; if not, the recipe is run as it plays.
-`python -m fecscope.samples` writes the stored captures anew.
+If a capture of a sample's name lies in this folder, that is read; if not, its recipe is run as it
+plays. `python -m fecscope.samples` writes the stored captures anew. `--help` names the samples, so
+the recipes, which load numpy, are imported only when one is made.
 """
 
-import pkgutil
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fecscope.core.errors import InputError
@@ -20,13 +16,29 @@ if TYPE_CHECKING:
     from fecscope.core.simulate.network import Delivery
     from fecscope.core.simulate.routing import RoutedScenario
 
-FOLDER = Path(__file__).parent
 DEFAULT = "tour"
+_DESCRIPTIONS = {
+    "equivocation": "A leader signs two versions of a set, sends data past a slot's end, and "
+    "breaks its chain.",
+    "forger": "A forger races the leaders with whole sets and a false fork; their "
+    "signatures give it away.",
+    "fork": "Seven leaders, two forks and a skipped window; one leader's shreds come badly.",
+    "healthy": "Four seconds of healthy traffic: 8% loss, 10% duplicates, and every set recovered.",
+    "incident": "Thirty seconds with an incident: bursty loss, then an outage, then a spell "
+    "on repair.",
+    "relays": "A small Turbine cluster in which node-3 is dead and node-6 is slow. It "
+    "brings its node list.",
+    "shapes": "Sets from 1:17 to 67:67, in a slot of each family: legacy, Merkle, chained "
+    "and resigned.",
+    "tour": "A minute of slow traffic that shows every state in its first five seconds.",
+    "two-feeds": "Lossy Turbine on port 8002, and on port 20000 a feed that is 3 ms ahead and"
+    " half complete.",
+    "worked-example": "Four 32:32 sets with 29 data shreds each, and margins of +4, -1, -1 and 0.",
+}
 
 
 def names() -> list[str]:
-    modules = pkgutil.iter_modules([str(FOLDER / "recipes")])
-    return sorted(module.name.replace("_", "-") for module in modules)
+    return list(_DESCRIPTIONS)
 
 
 def checked(name: str) -> str:
@@ -36,38 +48,27 @@ def checked(name: str) -> str:
     return name
 
 
-def recipe(name: str) -> ModuleType:
-    return import_module(f"{__name__}.recipes.{checked(name).replace('-', '_')}")
-
-
 def describe(name: str) -> str:
-    return (recipe(name).__doc__ or "").partition("\n")[0]
-
-
-def deliveries(name: str) -> "Iterator[Delivery]":
-    made: Iterator[Delivery] = recipe(name).deliveries()
-    return made
-
-
-def cluster(name: str) -> "RoutedScenario | None":
-    routed = getattr(recipe(name), "routed", None)
-    return routed() if routed else None
+    return _DESCRIPTIONS[checked(name)]
 
 
 def stored_path(name: str) -> Path:
-    return FOLDER / f"{checked(name)}.pcapng.gz"
+    return Path(__file__).with_name(f"{checked(name)}.pcapng.gz")
+
+
+def deliveries(name: str) -> "Iterator[Delivery]":
+    from fecscope.samples.recipes import RECIPES
+
+    return RECIPES[checked(name)]()
+
+
+def cluster(name: str) -> "RoutedScenario | None":
+    from fecscope.samples.recipes import routed
+
+    return routed() if checked(name) == "relays" else None
 
 
 def read_sample(name: str) -> "Stream":
-    if stored_path(name).exists():
-        from fecscope.core.sources.files.reading import FileOptions, read_files
+    from fecscope.samples.recipes import read
 
-        yield from read_files([str(stored_path(name))], FileOptions())
-        return
-    from fecscope.core.simulate.scenario import frame_batches
-    from fecscope.core.sources.decoder import FrameDecoder
-    from fecscope.core.sources.frames import FrameBatch
-
-    decoder = FrameDecoder(name)
-    for frames in frame_batches(deliveries(name)):
-        yield decoder.decode(FrameBatch.of(frames))
+    return read(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fecscope.core.errors import InputError
-from fecscope.core.units import MILLISECOND, SECOND, parse_duration, parse_share
+from fecscope.core.units import MILLISECOND, SECOND, format_duration, parse_duration, parse_share
 
 _MOST = 100_000
 # Packets wait in memory until they are due.
@@ -80,6 +80,18 @@ class Fault:
     def amount(self) -> float:
         return KINDS[self.kind].size if self.size is None else self.size
 
+    @property
+    def effect(self) -> str:
+        kind = KINDS[self.kind]
+        if kind.parse_size is parse_share:
+            size = f"{self.amount * 100:g}%"
+        elif kind.parse_size is _parse_delay:
+            size = format_duration(int(self.amount))
+        else:
+            size = f"{self.amount:,.0f}"
+        effect = kind.effect.replace("LENGTH", format_duration(self.length))
+        return effect.replace("SIZE", size)
+
 
 def parse_fault(text: str) -> Fault:
     """`KIND@START+LENGTH`, and `:SIZE` after it for a kind that has one."""
@@ -97,5 +109,5 @@ def parse_fault(text: str) -> Fault:
     if found[4] is None:
         return Fault(name, start, length)
     if (parse_size := KINDS[name].parse_size) is None:
-        raise InputError(f"{name} takes no size: {KINDS[name].effect}")
+        raise InputError(f"{name} has only a start and a length, and no size")
     return Fault(name, start, length, parse_size(found[4].strip()))

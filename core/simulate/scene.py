@@ -64,6 +64,7 @@ class Planted(NamedTuple):
     end: int
     leader: str | None
     sender: str | None
+    effect: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,10 @@ class Scene:
         ledger, taken = self.ledger, set[int]()
         for fault in self.faults:
             name = f"{fault.kind} at {format_duration(fault.start)}"
-            if self._span(fault)[0] >= self.duration:
+            start, end = self._span(fault)
+            if end <= start:
+                raise InputError(f"{name} ends before its first late shred is due")
+            if start >= self.duration:
                 raise InputError(f"{name} would come after the end: raise --duration")
             if fault.kind in (*BY_TURN, "late_leader"):
                 turns = ledger.turns_of(fault)[: self.duration // self.slot_time + 1]
@@ -125,7 +129,7 @@ class Scene:
             start, end = (START + min(time, self.duration) for time in self._span(fault))
             leader = to_base58(culprit) if at == "leader" else None
             address = ".".join(map(str, sender)) if sender else None
-            truths.append(Planted(fault.kind, at, start, end, leader, address))
+            truths.append(Planted(fault.kind, at, start, end, leader, address, fault.effect))
         return truths
 
     def own_faults(self) -> list[Fault]:

@@ -10,7 +10,7 @@ from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
-from fecscope.samples.recipes.relays import routed
+from fecscope.samples.recipes import routed
 from fecscope.tui.app.workspace import Extensions
 from fecscope.tui.cli.options.watching import Replay
 from fecscope.tui.cli.screen import ScreenNodes

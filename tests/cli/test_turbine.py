@@ -8,7 +8,7 @@ from fecscope.core.analysis.turbine.tree import ShredId
 from fecscope.core.cluster.node_files import node_table
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
-from fecscope.samples.recipes.relays import routed
+from fecscope.samples.recipes import routed
 from fecscope.tui.cli.main import cli
 from tests.cluster.server import serving
 from tests.support import fecscope

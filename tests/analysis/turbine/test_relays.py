@@ -13,7 +13,7 @@ from fecscope.core.packets import Path
 from fecscope.core.simulate.network import HOST, REPAIR_PORT
 from fecscope.core.simulate.routing import synthetic_cluster
 from fecscope.core.track.settings import OneLeader
-from fecscope.samples.recipes.relays import routed
+from fecscope.samples.recipes import routed
 from tests.support import MS, make_sets, timed, track
 
 ROUTED = routed()

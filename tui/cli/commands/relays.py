@@ -24,9 +24,7 @@ def run_relays(options: Relays) -> None:
             sample.add(fec_set)
         with progress_bar(by_itself=True) as bar:
             task = bar.add_task("tracing shreds", total=min(options.trees, sample.shreds))
-            report = report_relays(
-                turbine, identity, sample, lambda n: bar.advance(task, n)
-            )
+            report = report_relays(turbine, identity, sample, lambda n: bar.advance(task, n))
         doubts = stake_caveats(turbine, identity)
         if output.is_text:
             doubts += caveats(run.summary, run.traffic())

@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 import click
 
+from fecscope.core.simulate.faults import KINDS, parse_fault
 from fecscope.core.wire.layout import Family
 from fecscope.tui.cli.options import kinds, shared
 from fecscope.tui.cli.options.fields import Command, Field, Options, flag, many, one, optional
@@ -80,16 +81,31 @@ class _Routing(shared.Trees):
     )
 
 
-class Simulate(Command, shared.Sampled, _Blocks, _Network, _Routing):
+class _Faults(Options):
+    topic = "Faults"
+    faults = many(
+        kinds.Parsed("kind@start+length[:size]", parse_fault, KINDS.keys),
+        "--fault",
+        help=f"Plant a fault in untidy traffic: {', '.join(KINDS)}.",
+    )
+    untidy = flag("--untidy", help="That traffic with no fault: many leaders, skips and repair.")
+    schedule_output = optional(
+        FILE, "--write-schedule", metavar="FILE", help="Save its leader schedule."
+    )
+    headers_only = flag("--headers-only", help="Write only the headers of its shreds, unsigned.")
+
+
+class Simulate(Command, shared.Sampled, _Faults, _Blocks, _Network, _Routing):
     """Make signed, decodable shreds from a seed, and lose and delay them as you choose.
 
     With --cluster or --nodes each shred takes its own Turbine tree, and --loss and --delay apply
-    to every hop.
+    to every hop. With --fault, it goes on for 10 s after the last one, unless --duration says.
     """
 
     summary = "Make synthetic traffic, as a capture or over UDP."
     examples = (
         "fecscope simulate -o lossy.pcapng --loss 45% --burst 8 --repair",
+        "fecscope simulate -o bad.pcapng --fault loss@10s+5s:35% --rate 1000",
         "fecscope simulate -o old.pcap.gz --shape 4:19 --shape 32:32 --family legacy",
         "fecscope simulate -o tree.pcapng --cluster 50 --dead-relay node-2",
         "fecscope simulate --send 127.0.0.1:20000 --duration 1min",
