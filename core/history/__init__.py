@@ -1,0 +1,1 @@
+"""The flight recorder: closed sets, slots, counters and incidents, kept in SQLite."""

@@ -1,0 +1,257 @@
+"""The account of a time range, made the same way from packets and from a history.
+
+Its sets are exact. Packets that belong to no set, and drops, are known by the second.
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from fecscope.core.analysis.distribution import Distribution
+from fecscope.core.arrays import np
+from fecscope.core.engine.traffic import OUTCOMES, Traffic
+from fecscope.core.host_drops import CardDrops, HostDrops, PortDrops
+from fecscope.core.incidents.incident import Figure
+from fecscope.core.incidents.verdict import Vitals
+from fecscope.core.packets import Notice
+from fecscope.core.times import MINUTE, TimeRange
+from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet, needed_repair
+from fecscope.core.track.settings import MAX_AGE
+from fecscope.core.units import SECOND
+
+# By name and detail: a reason, an interface or a port. A counter that could not be read is absent.
+Counts = dict[tuple[str, str], int]
+# From the first time to the last, both included.
+Stretch = tuple[int, int]
+
+_OF_SETS = ("symbol", "duplicate", "rejected")
+_SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit")
+_EXACT_VALUES = 20_000
+
+
+def set_time(fec_set: FecSet) -> int | None:
+    """What a range chooses a set by: its first arrival or, for a gap, the next set's."""
+    return fec_set.opened if fec_set.tally.first is None else fec_set.tally.first
+
+
+class Figures:
+    """What the sets of a stretch add up to. Cut and stray sets enter `shreds` alone."""
+
+    def __init__(self) -> None:
+        self.shreds = self.sets = self.never_recoverable = self.repaired = 0
+        # The symbols that were sent, and those of them that only repair or nothing brought.
+        self.symbols = self.lost = 0
+        self.waits, self.margins = Distribution(_EXACT_VALUES), Distribution(_EXACT_VALUES)
+
+    def add(self, fec_set: FecSet) -> None:
+        counts = fec_set.tally
+        self.shreds += counts.packets
+        if not fec_set.counts:
+            return
+        margin = fec_set.margin_without_repair
+        self.sets += fec_set.weight
+        self.never_recoverable += fec_set.weight * (fec_set.status in NEVER_RECOVERED)
+        self.repaired += needed_repair(fec_set.margin, margin)
+        sent = fec_set.gap_shreds or (fec_set.k or 0) + (fec_set.m or 0)
+        self.symbols += sent
+        self.lost += max(0, sent - len(counts.symbols) + len(counts.repair_only))
+        if (wait := fec_set.wait) is not None:
+            self.waits.add(wait)
+        if margin is not None:
+            self.margins.add(margin)
+
+    def vitals(self, watched: int, usual: Vitals) -> Vitals:
+        return beside(
+            usual,
+            self.shreds * SECOND / watched if watched else None,
+            self.lost / self.symbols if self.symbols else None,
+            self.waits.percentile(50),
+            self.margins.percentile(50),
+        )
+
+
+def beside(usual: Vitals, *values: float | None) -> Vitals:
+    """The rate, loss, wait and margin, each beside the usual value that `usual` has."""
+    pairs = zip(usual, values, strict=True)
+    return Vitals(*(Figure(each.name, each.unit, value, each.usual) for each, value in pairs))
+
+
+class Sampler:
+    """Turns an engine's running totals into what each second added."""
+
+    def __init__(self, traffic: Callable[[], Traffic]) -> None:
+        self._traffic = traffic
+        self._totals: Counts = {}
+        self._second: int | None = None
+
+    def sample(self, now: int | None, *, last: bool = False) -> Counts:
+        """Empty until `now` is in another second."""
+        second = None if now is None else now // SECOND
+        if second == self._second and not last:
+            return {}
+        before, self._totals, self._second = self._totals, _totals(self._traffic()), second
+        added = {key: max(0, count - before.get(key, 0)) for key, count in self._totals.items()}
+        return {key: count for key, count in added.items() if count or key[0] not in OUTCOMES}
+
+
+def _totals(traffic: Traffic) -> Counts:
+    explained = {outcome for outcome, _ in traffic.reasons}.union(_OF_SETS)
+    totals: dict[tuple[str, str], int | None] = {
+        (name, ""): count for name, count in traffic.outcomes.items() if name not in explained
+    }
+    totals |= traffic.reasons
+    totals["capture_drops", ""] = traffic.drops
+    for card in traffic.host.cards if traffic.host else ():
+        totals["card_received", card.interface] = card.received
+        totals["card_drops", card.interface] = card.missed
+        totals["kernel_drops", card.interface] = card.backlog
+    for port in traffic.host.ports if traffic.host else ():
+        totals["socket_shreds", str(port.port)] = port.shreds
+        totals["socket_drops", str(port.port)] = port.dropped
+    return {key: count for key, count in totals.items() if count is not None}
+
+
+def _host(counts: Mapping[tuple[str, str], int], start: int, end: int) -> HostDrops | None:
+    cards = tuple(
+        CardDrops(card, count, counts.get(("card_drops", card)), counts.get(("kernel_drops", card)))
+        for (name, card), count in counts.items()
+        if name == "card_received"
+    )
+    ports = tuple(
+        PortDrops(int(port), count, counts.get(("socket_drops", port)))
+        for (name, port), count in counts.items()
+        if name == "socket_shreds" and port.isdecimal()
+    )
+    return HostDrops(start, end, cards, ports) if cards or ports else None
+
+
+class Silences:
+    """The longest time without a shred in one run, from sets that come nearly in order of time.
+
+    Only what lies in one of the `watched` stretches is silence. Without them, all was watched.
+    """
+
+    def __init__(self, chosen: TimeRange, watched: Sequence[Stretch] | None = None) -> None:
+        self._start, self._end = chosen.bounds
+        self._watched = [chosen.bounds] if watched is None else watched
+        self._pending = array("q")
+        self._due: int | None = None
+        self._first: int | None = None
+        self._longest = 0
+        self.last: int | None = None
+
+    def add(self, fec_set: FecSet) -> None:
+        opened, last = fec_set.opened, fec_set.last_packet
+        if opened is None or last is None or opened >= self._end or last < self._start:
+            return
+        if not fec_set.stray:
+            self._pending.extend([each[0] for each in fec_set.arrivals if each[0] is not None])
+        if self._due is None or opened >= self._due:
+            self._due = opened + MINUTE
+            self._settle(opened - 2 * MAX_AGE)
+
+    def longest(self, watched: Sequence[Stretch]) -> int | None:
+        """To be asked after the last set. It takes in the edges of what was watched."""
+        self._settle(self._end)
+        if self._first is None or self.last is None:
+            return _longest_within(watched, self._start, self._end) if watched else None
+        edges = (self._start, self._first), (self.last, self._end)
+        return max(self._longest, *(_longest_within(watched, *edge) for edge in edges))
+
+    def _settle(self, until: int) -> None:
+        times = np.sort(np.frombuffer(self._pending, np.int64))
+        since = self._start if self.last is None else self.last
+        low, high = times.searchsorted([since, max(since, min(until, self._end))])
+        self._pending = array("q", times[high:].tobytes())
+        if low == high:
+            return
+        if self.last is None:
+            self._first = self.last = int(times[low])
+        times = np.concatenate(([self.last], times[low:high]))
+        gaps, self.last = np.diff(times), int(times[-1])
+        while gaps[at := int(gaps.argmax())] > self._longest:
+            silence = _longest_within(self._watched, int(times[at]), int(times[at + 1]))
+            self._longest, gaps[at] = max(self._longest, silence), 0
+
+
+def _longest_within(stretches: Sequence[Stretch], start: int, end: int) -> int:
+    return max([0, *(min(end, last) - max(start, first) for first, last in stretches)])
+
+
+def clipped(stretches: Sequence[Stretch], chosen: TimeRange) -> list[Stretch]:
+    start, end = chosen.bounds
+    return [(max(a, start), min(b, end)) for a, b in stretches if a < end and b >= start]
+
+
+def joined(stretches: Sequence[Stretch]) -> list[Stretch]:
+    """In order of time, with those that overlap made one."""
+    result: list[Stretch] = []
+    for first, last in sorted(stretches):
+        if result and first <= result[-1][1]:
+            result[-1] = result[-1][0], max(last, result[-1][1])
+        else:
+            result.append((first, last))
+    return result
+
+
+class Excerpt:
+    """Is shown every set near the range, and the counts of every second in it."""
+
+    def __init__(self, chosen: TimeRange) -> None:
+        self.range = chosen
+        self.figures = Figures()
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self._outcomes: Counter[str] = Counter()
+
+    def keeps(self, fec_set: FecSet) -> bool:
+        if not self.range.holds(set_time(fec_set)):
+            return False
+        counts, outcomes = fec_set.tally, self._outcomes
+        self.figures.add(fec_set)
+        outcomes["symbol"] += len(counts.symbols)
+        outcomes["duplicate"] += counts.duplicates
+        outcomes["rejected"] += counts.rejected
+        return True
+
+    def traffic(self, whole: Traffic, watched: Sequence[Stretch]) -> Traffic:
+        """`whole` gives what no range changes. `watched` is all that the input has, joined."""
+        outcomes, reasons = +self._outcomes, Counter[tuple[str, str]]()
+        for (name, reason), count in self.counts.items():
+            if name in OUTCOMES:
+                outcomes[name] += count
+            if name in OUTCOMES and reason:
+                reasons[name, reason] += count
+        inside = clipped(watched, self.range)
+        start, end = (inside[0][0], inside[-1][1]) if inside else (None, None)
+        notices = list(whole.notices)
+        if watched and not inside:
+            has = TimeRange(watched[0][0], watched[-1][1])
+            first, last = self.range.bounds
+            is_between = watched[0][0] < first and last <= watched[-1][1]
+            cause = "fecscope was not watching then" if is_between else f"it has {has}"
+            notices.append(Notice("range", f"the input has nothing {_during(self.range)}: {cause}"))
+        if away := [(a[1], b[0]) for a, b in pairwise(inside)]:
+            longest = TimeRange(*max(away, key=lambda each: each[1] - each[0]))
+            others = f", and in {len(away) - 1:,} shorter" if away[1:] else ""
+            text = f"not watching from {longest}{others}: that is neither silence nor loss"
+            notices.append(Notice("not watching", text, warning=False))
+        return replace(
+            whole,
+            packets=outcomes.total(),
+            shreds=sum(outcomes[name] for name in (*_OF_SETS, *_SHREDS_OF_NO_SET)),
+            outcomes=outcomes,
+            reasons=reasons,
+            start=start,
+            end=end,
+            last_shred=None,
+            longest_silence=None,
+            drops=self.counts.get(("capture_drops", "")),
+            host=_host(self.counts, start or 0, end or 0),
+            notices=notices,
+        )
+
+
+def _during(chosen: TimeRange) -> str:
+    return f"from {chosen}" if None not in chosen else str(chosen)
