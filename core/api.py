@@ -9,20 +9,25 @@ for record in read_sets("shreds.pcap"):
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
+from operator import index
 from typing import TypedDict, Unpack
 
 from fecscope.core.addresses import parse_address
-from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.header_rows import HeaderRows
 from fecscope.core.export.record import Record, record_of
-from fecscope.core.source import Source
+from fecscope.core.history.folder import named_history
+from fecscope.core.reading.reading import Reading
+from fecscope.core.source import Source, history_source
 from fecscope.core.sources.description import described_set, parse_description
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.sources.rows.times import TIME_UNITS
+from fecscope.core.times import Moment, TimeChoice, parse_time
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
@@ -56,6 +61,9 @@ class Options(TypedDict, total=False):
     columns: Mapping[str, str]
     time_unit: str | None
     display_filter: str | None
+    # `--from` and `--to`: their text, a `datetime` (UTC if naive), or nanoseconds since the epoch.
+    start: str | int | datetime | None
+    end: str | int | datetime | None
 
 
 def read_sets(
@@ -109,26 +117,41 @@ def _source(inputs: Sequence[Input], options: Options, *, keep_data: bool = Fals
         display_filter=options.get("display_filter"), columns=columns, time_unit=unit
     )
     names = [os.fspath(each) for each in inputs]
+    times = TimeChoice(_moment(options.get("start")), _moment(options.get("end")))
+    if folder := named_history(names):
+        return replace(history_source(folder, settings), times=times)
     hosts = [local_ips] if isinstance(local_ips, str) else local_ips
     packed = tuple(parse_address(host).packed for host in hosts)
-    return Source(names[0], partial(read_files, names, reading), settings, packed)
+    return Source(names[0], partial(read_files, names, reading), settings, packed, times=times)
+
+
+def _moment(time: str | int | datetime | None) -> Moment | None:
+    if time is None:
+        return None
+    if isinstance(time, str | datetime):
+        return parse_time(time if isinstance(time, str) else time.isoformat())
+    return Moment(index(time))
 
 
 def _sets(source: Source) -> Iterator[FecSet]:
-    engine = source.engine()
-    yield from engine.run(source.open())
-    _warn(engine)
+    reading = source.read()
+    for batch in reading.batches():
+        for _, fec_sets in batch:
+            yield from fec_sets
+    _warn(reading)
 
 
 def _headers(source: Source) -> Iterator[Record]:
-    engine = source.engine()
-    rows = HeaderRows(engine)
-    for _ in engine.batches(source.open()):
+    if source.times:
+        raise InputError("start and end choose sets, and header rows are packets")
+    reading = source.read()
+    rows = HeaderRows(reading.need_engine("read_headers"))
+    for _ in reading.batches():
         yield from rows.take()
-    _warn(engine)
+    _warn(reading)
 
 
-def _warn(engine: Engine) -> None:
-    for notice in engine.traffic().notices:
+def _warn(reading: Reading) -> None:
+    for notice in reading.traffic().notices:
         if notice.warning:
             warnings.warn(notice.text, InputWarning, stacklevel=3)

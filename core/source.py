@@ -4,9 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fecscope.core.analysis.feeds.rules import FeedRule
-from fecscope.core.batch import Stream
+from fecscope.core.batch import NOTHING, Stream
 from fecscope.core.engine.engine import Engine
+from fecscope.core.history.folder import Keeping
+from fecscope.core.incidents.monitor import Monitor
+from fecscope.core.reading.packets import PacketReading
+from fecscope.core.reading.reading import Reading
+from fecscope.core.sources.files.reading import Limited
+from fecscope.core.times import ALL_TIME, Moment, TimeChoice, TimeRange
 from fecscope.core.track.settings import Settings
+from fecscope.core.units import printable
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,56 @@ class Source:
     stop: Callable[[], None] | None = None
     # The feeds that the user has named.
     feeds: tuple[FeedRule, ...] = ()
+    times: TimeChoice = field(default_factory=TimeChoice)
+    # Set if the input is a history. `open` then gives no packets, and only paces a follower.
+    history: str | None = None
+    # Set if what is read is to be kept in a history.
+    keep: Keeping | None = None
 
     def engine(self) -> Engine:
         return Engine(self.settings, self.local_ips)
+
+    def read(self, *, watch: bool = False, slots: range | None = None) -> Reading:
+        """With `watch` it finds incidents too. With `slots` it may leave out other slots' sets.
+
+        The history's modules are imported only for a source that has one: they take 30 ms.
+        """
+        if self.history is not None:
+            from fecscope.core.history.reading import HistoryReading
+
+            follow = self.open if self.endless else None
+            return HistoryReading(
+                self.label, self.history, self.settings, self.times, slots, follow
+            )
+        engine = self.engine()
+        if not (watch or self.keep):
+            return PacketReading(self.label, self.open, engine, None, self.times)
+        monitor = Monitor(engine, live=self.endless, feeds=self.feeds)
+        if self.keep is None:
+            return PacketReading(self.label, self.open, engine, monitor, self.times)
+        from fecscope.core.history.keeper import KeptReading
+
+        return KeptReading(self.label, self.open, engine, monitor, self.keep, live=self.endless)
+
+
+def history_source(
+    folder: str,
+    settings: Settings,
+    chosen: TimeRange = ALL_TIME,
+    *,
+    follow: bool = False,
+    duration: int | None = None,
+) -> Source:
+    """With `follow` it goes on with what is added, until it is stopped or `duration` is over."""
+    times = TimeChoice(*(None if time is None else Moment(time) for time in chosen))
+    beats = Limited(_idle, duration)
+    stop = beats.stop if follow else None
+    label = printable(folder)
+    return Source(
+        label, beats.open, settings, endless=follow, stop=stop, times=times, history=folder
+    )
+
+
+def _idle() -> Stream:
+    while True:
+        yield NOTHING

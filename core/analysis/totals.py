@@ -16,6 +16,7 @@ _Key = tuple[int | None, int]
 class _Seen:
     ended: bool = False
     cut: bool = False
+    at_seam: bool = False
     parent: int | None = None
 
 
@@ -41,7 +42,8 @@ class BlindSpots:
             )
         seen = self._recent[key]
         seen.ended |= fec_set.last_index is not None
-        seen.cut |= fec_set.cut
+        seen.cut |= fec_set.cut or fec_set.at_seam
+        seen.at_seam |= fec_set.at_seam
         if fec_set.parent_slot is not None and fec_set.parent_slot not in fec_set.own_slots:
             seen.parent = fec_set.parent_slot
         if len(self._recent) > MAX_SLOTS:
@@ -62,7 +64,7 @@ class BlindSpots:
         return self._orphans + len(parents - {None})
 
     def _lost_parent(self, key: _Key, seen: _Seen) -> _Key | None:
-        if seen.parent is None or seen.parent <= self._lowest[key[0]]:
+        if seen.parent is None or seen.at_seam or seen.parent <= self._lowest[key[0]]:
             return None
         parent = (key[0], seen.parent)
         return None if parent in self._recent or parent in self._judged else parent

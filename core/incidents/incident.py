@@ -78,6 +78,8 @@ class Incident:
     summary: str
     advice: str
     evidence: tuple[Figure, ...] = ()
+    # The pcapng of the seconds around it, if a history has kept one.
+    packets_file: str | None = None
 
     @property
     def lasts(self) -> bool:

@@ -83,6 +83,8 @@ class FecSet:
     stray_cause: StrayCause | None = None
     cut: bool = False
     capture_suspect: bool = False
+    # Near an end of a chosen time range, or of what a history holds: its slot may go on beyond.
+    at_seam: bool = False
 
     # Set if it was typed and not captured. It then has no slot, and with `counts` no positions.
     described: Literal["symbols", "counts"] | None = None

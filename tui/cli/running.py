@@ -13,6 +13,7 @@ from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.source import Source
+from fecscope.core.times import ALL_TIME
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.tuning import tune_process
 from fecscope.tui.cli.options.shared import Chosen
@@ -32,20 +33,35 @@ class Run:
     the fault is raised on leaving the block. Warnings about the input go to standard error then.
     """
 
-    def __init__(self, source: Source, chosen: Chosen | None = None, *, warns: bool = True) -> None:
-        """Only the `chosen` sets are given. Without `warns`, the caller tells of warnings."""
+    def __init__(
+        self,
+        source: Source,
+        chosen: Chosen | None = None,
+        *,
+        warns: bool = True,
+        watch: bool = False,
+    ) -> None:
+        """Only the `chosen` sets are given. Without `warns`, the caller tells of warnings.
+
+        With `watch`, `reading` has the incidents and the verdict too.
+        """
         tune_process()
         self.source = source
         self.choice = SlotChoice(chosen.slots) if chosen and chosen.slots else None
-        self.label = f"{source.label}, {self.choice.name}" if self.choice else source.label
         self.summary = Totals(source.settings.slow)
         self._warns = warns
         self._prints_meanwhile = True  # so that the bar must make way
-        self.engine = source.engine()
+        self.reading = source.read(watch=watch, slots=self.choice.slots if self.choice else None)
         self.fault: InputError | None = None
         self._progress_at = time.monotonic() + _PROGRESS_AFTER
         self._bar: Progress | None = None
         self._handlers: dict[signal.Signals, Any] = {}
+
+    @property
+    def label(self) -> str:
+        """A range that counts from the input's end is named only once that is known."""
+        times = [str(self.reading.range)] if self.reading.range != ALL_TIME else []
+        return ", ".join([self.source.label, *times, *([self.choice.name] if self.choice else [])])
 
     def __enter__(self) -> "Run":
         if self.source.stop:
@@ -90,10 +106,11 @@ class Run:
         for batch in self.batches_of_every_slot():
             yield list(filter(self.choice.keeps, batch)) if self.choice else batch
 
-    def batches_of_every_slot(self) -> Iterator[list[FecSet]]:
+    def batches_of_every_slot(self, *, skim: bool = False) -> Iterator[list[FecSet]]:
+        """With `skim` the sets are not wanted, and a history may give none."""
         shows_progress = sys.stderr.isatty()
         try:
-            for batch in self.engine.batches(self.source.open()):
+            for batch in self.reading.skim() if skim else self.reading.batches():
                 if batch and self._prints_meanwhile and sys.stdout.isatty():
                     self._clear_progress()
                 yield [fec_set for _, fec_sets in batch for fec_set in fec_sets]
@@ -106,7 +123,7 @@ class Run:
         self._clear_progress()
 
     def traffic(self) -> Traffic:
-        traffic = self.engine.traffic()
+        traffic = self.reading.traffic()
         if self.choice:  # the input's longest silence may lie far from those slots
             notices = traffic.notices + self.choice.notices()
             return replace(traffic, notices=notices, longest_silence=None)

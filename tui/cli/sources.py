@@ -6,26 +6,32 @@ would add a tenth of a second to every run on a file.
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from fecscope import samples
 from fecscope.core.batch import Stream
 from fecscope.core.errors import InputError
-from fecscope.core.source import Source
+from fecscope.core.history.folder import Keeping, named_history
+from fecscope.core.source import Source, history_source
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import Limited, is_pipe, read_files
 from fecscope.core.sources.live.options import LiveOptions, Recording
 from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.text import label_of
+from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import printable
 from fecscope.tui.cli.options.shared import (
     FILES_KEPT,
     Capture,
     Files,
+    Keeps,
     Live,
+    NamedFeeds,
     Reading,
     Rooted,
+    Timed,
     Tracking,
 )
 
@@ -55,6 +61,28 @@ def source_from(
         raise InputError(f"name a capture, - for standard input, --sample NAME, or {host}")
     settings = _settings(options, files, keep_data=keep_data or on_screen, decode=decode)
     local_ips = tuple(address.packed for address in options.local_ips)
+    times = (
+        TimeChoice(options.since, options.before) if isinstance(options, Timed) else TimeChoice()
+    )
+    feeds = options.feed_rules if isinstance(options, NamedFeeds) else ()
+    source_of = partial(
+        Source,
+        settings=settings,
+        local_ips=local_ips,
+        feeds=feeds,
+        times=times,
+        keep=_keeping(options, times, on_screen=on_screen) if isinstance(options, Keeps) else None,
+    )
+    if files and (folder := named_history(files.inputs)):
+        if files.sample or files.display_filter:
+            raise InputError(f"{printable(folder)}: a history goes with neither --sample nor -Y")
+        if duration and not files.follow:
+            raise InputError("--duration needs --follow; for a history's last minutes, give --from")
+        if isinstance(options, Keeps) and options.history:
+            raise InputError(f"{printable(folder)}: is a history already: copy the folder")
+        settings = replace(settings, keep_data=keep_data)  # the screen asks for none of a history
+        source = history_source(folder, settings, follow=files.follow, duration=duration or look)
+        return replace(source, times=times, feeds=feeds)
 
     if not files:
         from fecscope.core.sources.live.capture import LiveCapture
@@ -62,14 +90,12 @@ def source_from(
         assert capture
         host_options = live_options(capture, look, prefer_native, keep_recent=on_screen)
         opened = LiveCapture(host_options)
-        return Source(
+        return source_of(
             host_options.label,
             opened.open,
-            settings,
-            local_ips,
-            True,
-            opened.save_recent,
-            opened.stop,
+            endless=True,
+            save_recent=opened.save_recent,
+            stop=opened.stop,
         )
     label, open_stream, endless = _file_input(files, file_options(options, tail=on_screen))
     if not endless:
@@ -77,9 +103,22 @@ def source_from(
             raise InputError(
                 "--duration is for a live capture, a pipe or --follow, not a whole file"
             )
-        return Source(label, open_stream, settings, local_ips)
+        return source_of(label, open_stream)
     limited = Limited(open_stream, duration or (look if files.follow else None))
-    return Source(label, limited.open, settings, local_ips, endless=True, stop=limited.stop)
+    return source_of(label, limited.open, endless=True, stop=limited.stop)
+
+
+def _keeping(options: Keeps, times: TimeChoice, *, on_screen: bool) -> Keeping | None:
+    """The screen opens on a history that a service keeps, and leaves the writing to it."""
+    if options.history is None:
+        if "--history-size" in options.typed:
+            raise InputError("--history-size needs --history FOLDER")
+        return None
+    if not options.history:
+        raise InputError("--history needs the name of a folder")
+    if times:
+        raise InputError("--history keeps the whole input: give --from and --to when you read it")
+    return Keeping(options.history, options.history_size, may_only_read=on_screen)
 
 
 def _settings(options: Tracking, files: Files | None, *, keep_data: bool, decode: bool) -> Settings:

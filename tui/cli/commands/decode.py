@@ -12,7 +12,7 @@ from fecscope.tui.cli.sources import source_from
 def run_decode(options: Decode) -> None:
     output = output_of(options)
     with Run(source_from(options, decode=False)) as run:
-        rows, prompt = HeaderRows(run.engine), run.source.endless
+        rows, prompt = HeaderRows(run.reading.need_engine("decode")), run.source.endless
         with open_records(output.path, output.format, HEADER_FIELDS, prompt=prompt) as write:
             for _ in run.batches():
                 write(rows.take())

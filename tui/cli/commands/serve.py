@@ -29,8 +29,10 @@ def run_serve(options: Serve) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
     metrics, records, host = options.metrics, options.records, options.host
-    if metrics is None and records is None:
-        raise InputError("with --metrics off there is nothing to serve: give --records FILE")
+    if metrics is None and records is None and options.history is None:
+        raise InputError(
+            "with --metrics off there is nothing to serve: give --records or --history"
+        )
     if host is not None and not (host.strip() and host.isprintable()):
         raise InputError(f"--host {host!r} is not a printable name")
     if records and is_read(records, options):

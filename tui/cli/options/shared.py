@@ -3,6 +3,8 @@
 from typing import Literal
 
 from fecscope.core.analysis.feeds.rules import parse_feed
+from fecscope.core.history.folder import parse_history_size
+from fecscope.core.times import parse_time
 from fecscope.tui.cli.options import kinds
 from fecscope.tui.cli.options.fields import Field, Options, Variable, flag, many, one, optional
 from fecscope.tui.cli.options.kinds import FILE, TEXT, Parsed, Whole, choice
@@ -15,6 +17,7 @@ _MOST_LISTED = 100_000
 RECORDED = ("inputs", "--sample")
 _OF_THE_CAPTURE = Variable((*RECORDED, "--listen"))
 _OF_THE_CLUSTER = Variable(("--sample",), ":")
+_TIME = Parsed("time", parse_time)
 _READERS: tuple[Literal["auto", "pyshark", "native"], ...] = ("auto", "pyshark", "native")
 
 
@@ -250,7 +253,33 @@ class Inputs(Files, Live, Tracking):
     """Files, a sample or a live capture."""
 
 
-class Chosen(Options):
+class Timed(Options):
+    since = optional(
+        _TIME,
+        "--from",
+        help="Only from this time on: 2026-12-25T03:12:00Z, 03:12 (UTC), or 10min before the end.",
+    )
+    before = optional(_TIME, "--to", help="Only up to this time.")
+
+
+class Keeps(Options):
+    topic = "History"
+    history = optional(
+        FILE,
+        "--history",
+        metavar="FOLDER",
+        variable=Variable(RECORDED),
+        help="Keep every set, slot and incident there. The folder is then an INPUT.",
+    )
+    history_size = optional(
+        Parsed("size", parse_history_size),
+        "--history-size",
+        variable=Variable(),
+        help="The most that it may take; the oldest detail goes first. [default: 5GB]",
+    )
+
+
+class Chosen(Timed):
     """Which of an input's sets a `Run` gives."""
 
     slots = optional(kinds.SLOTS, "--slot", help="Only this slot, or this range of slots.")

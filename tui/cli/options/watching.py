@@ -14,7 +14,7 @@ class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.Trees, share
     """What the terminal UI takes, whatever its input."""
 
 
-class Live(Command, shared.Live, Screen):
+class Live(Command, shared.Keeps, shared.Live, Screen):
     """Watch this host's shreds in the terminal UI, where ? lists the keys. It finds the
     interfaces and ports that carry them; if nothing shows, run 'fecscope doctor'.
 
@@ -27,6 +27,7 @@ class Live(Command, shared.Live, Screen):
         "fecscope live",
         "fecscope live -i bond0 --port 8002 --rpc http://127.0.0.1:8899",
         "fecscope live --write shreds.pcapng --rotate-size 500MB",
+        "fecscope live --history /var/lib/fecscope",
         "fecscope live --listen 127.0.0.1:20000",
     )
 
@@ -43,7 +44,7 @@ def _speed(text: str) -> float | None:
     return speed
 
 
-class Replay(Command, shared.Files, Screen):
+class Replay(Command, shared.Timed, shared.Files, Screen):
     """Play INPUT in the terminal UI, where ? lists the keys.
 
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
@@ -72,7 +73,7 @@ class Doctor(Command, shared.Capture, shared.Drawn):
     examples = ("fecscope doctor", "fecscope doctor -i eth0 --port 8002")
 
 
-class Serve(Command, shared.NamedFeeds, shared.Inputs):
+class Serve(Command, shared.Timed, shared.Keeps, shared.NamedFeeds, shared.Inputs):
     """Watch this host's shreds with no UI, until SIGTERM or the end of INPUT.
 
     Only feeds that --feed names have metrics, so that no packet can add a series.
@@ -81,6 +82,7 @@ class Serve(Command, shared.NamedFeeds, shared.Inputs):
     summary = "Run unattended, with Prometheus metrics and set records."
     examples = (
         "fecscope serve -i bond0 --rpc http://127.0.0.1:8899",
+        "fecscope serve --history /var/lib/fecscope",
         "fecscope serve --metrics 10.0.0.5:9732 --feed paid=port:20000",
         "fecscope serve --listen 127.0.0.1:20000 --records sets.jsonl --host fra-1",
     )
@@ -132,7 +134,7 @@ def _limit(
     return one(kind, f"--max-{name}", default=default, variable=Variable(), help=meaning)
 
 
-class Check(Command, shared.Inputs):
+class Check(Command, shared.Timed, shared.Inputs):
     """Look at this host for 10 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
 
     Exit 3 (unknown) for bad usage, unreadable input, nothing to count, a look under 2 s, or a

@@ -4,12 +4,14 @@ Its sets are exact. Packets that belong to no set, and drops, are known by the s
 """
 
 from array import array
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from fecscope.core.analysis.distribution import Distribution
+from fecscope.core.analysis.set_summary import SetSummary, summarize_set
 from fecscope.core.arrays import np
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.host_drops import CardDrops, HostDrops, PortDrops
@@ -17,7 +19,7 @@ from fecscope.core.incidents.incident import Figure
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Notice
 from fecscope.core.times import MINUTE, TimeRange
-from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet, needed_repair
+from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.units import SECOND
 
@@ -29,6 +31,8 @@ Stretch = tuple[int, int]
 _OF_SETS = ("symbol", "duplicate", "rejected")
 _SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit")
 _EXACT_VALUES = 20_000
+# A slot that lies across a seam has a set at least this near to it.
+SEAM_WIDTH = SECOND // 2
 
 
 def set_time(fec_set: FecSet) -> int | None:
@@ -45,31 +49,19 @@ class Figures:
         self.symbols = self.lost = 0
         self.waits, self.margins = Distribution(_EXACT_VALUES), Distribution(_EXACT_VALUES)
 
-    def add(self, fec_set: FecSet) -> None:
-        counts = fec_set.tally
-        self.shreds += counts.packets
-        if not fec_set.counts:
+    def add(self, summary: SetSummary, packets: int = 0) -> None:
+        self.shreds += packets
+        if not summary.counts:
             return
-        margin = fec_set.margin_without_repair
-        self.sets += fec_set.weight
-        self.never_recoverable += fec_set.weight * (fec_set.status in NEVER_RECOVERED)
-        self.repaired += needed_repair(fec_set.margin, margin)
-        sent = fec_set.gap_shreds or (fec_set.k or 0) + (fec_set.m or 0)
-        self.symbols += sent
-        self.lost += max(0, sent - len(counts.symbols) + len(counts.repair_only))
-        if (wait := fec_set.wait) is not None:
-            self.waits.add(wait)
-        if margin is not None:
-            self.margins.add(margin)
-
-    def vitals(self, watched: int, usual: Vitals) -> Vitals:
-        return beside(
-            usual,
-            self.shreds * SECOND / watched if watched else None,
-            self.lost / self.symbols if self.symbols else None,
-            self.waits.percentile(50),
-            self.margins.percentile(50),
-        )
+        self.sets += summary.weight
+        self.never_recoverable += summary.weight * summary.never_recovered
+        self.repaired += summary.needed_repair
+        self.symbols += summary.symbols_sent
+        self.lost += max(0, summary.symbols_lost)
+        if summary.wait is not None:
+            self.waits.add(summary.wait)
+        if summary.margin_without_repair is not None:
+            self.margins.add(summary.margin_without_repair)
 
 
 def beside(usual: Vitals, *values: float | None) -> Vitals:
@@ -204,16 +196,38 @@ class Excerpt:
         self.figures = Figures()
         self.counts: Counter[tuple[str, str]] = Counter()
         self._outcomes: Counter[str] = Counter()
+        self.seams_at(())
+
+    def seams_at(self, times: Iterable[int]) -> None:
+        """Where watching began or ended, beside the ends of the range."""
+        self._seams = sorted(time for time in (*times, *self.range) if time is not None)
 
     def keeps(self, fec_set: FecSet) -> bool:
-        if not self.range.holds(set_time(fec_set)):
+        time = set_time(fec_set)
+        if not self.range.holds(time):
             return False
+        if time is not None and self._seams:
+            after = bisect_right(self._seams, time + SEAM_WIDTH)
+            fec_set.at_seam = after > 0 and self._seams[after - 1] >= time - SEAM_WIDTH
         counts, outcomes = fec_set.tally, self._outcomes
-        self.figures.add(fec_set)
+        self.figures.add(summarize_set(fec_set), counts.packets)
         outcomes["symbol"] += len(counts.symbols)
         outcomes["duplicate"] += counts.duplicates
         outcomes["rejected"] += counts.rejected
         return True
+
+    def inside(self, watched: Sequence[Stretch]) -> list[Stretch]:
+        return clipped(watched, self.range)
+
+    def vitals(self, watched: Sequence[Stretch], usual: Vitals) -> Vitals:
+        figures, length = self.figures, sum(last - first for first, last in self.inside(watched))
+        return beside(
+            usual,
+            figures.shreds * SECOND / length if length else None,
+            figures.lost / figures.symbols if figures.symbols else None,
+            figures.waits.percentile(50),
+            figures.margins.percentile(50),
+        )
 
     def traffic(self, whole: Traffic, watched: Sequence[Stretch]) -> Traffic:
         """`whole` gives what no range changes. `watched` is all that the input has, joined."""
@@ -223,7 +237,7 @@ class Excerpt:
                 outcomes[name] += count
             if name in OUTCOMES and reason:
                 reasons[name, reason] += count
-        inside = clipped(watched, self.range)
+        inside = self.inside(watched)
         start, end = (inside[0][0], inside[-1][1]) if inside else (None, None)
         notices = list(whole.notices)
         if watched and not inside:
