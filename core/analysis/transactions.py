@@ -2,15 +2,19 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from fecscope.core.analysis.distribution import Distribution
+from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.analysis.slots.block import EntryBatch
 from fecscope.core.analysis.slots.summary import SlotFold
+from fecscope.core.analysis.slots.table import SlotLedger
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import Arrival
+from fecscope.core.units import counted
 from fecscope.core.wire.entries import Located, Version, parts_of, read_batch, signature_of
 from fecscope.core.wire.shred import CODING
 
@@ -56,6 +60,12 @@ class Transaction(NamedTuple):
     def earliest(self) -> int | None:
         return self.decided.time if self.decided else None
 
+    @property
+    def gain(self) -> int | None:
+        """What a decoder that streams gains on one that waits for the whole batch."""
+        earliest = self.earliest
+        return None if self.ready is None or earliest is None else self.ready - earliest
+
 
 class TransactionChoice(NamedTuple):
     """Of each kind that is given, any must fit. Keys behind lookup tables cannot be matched."""
@@ -77,6 +87,67 @@ class TransactionChoice(NamedTuple):
 
 EVERY_TRANSACTION = TransactionChoice()
 _FEW = 16
+# A complete slot is read once this many others have had a set since: its bytes are held till then.
+_QUIET_SLOTS = 4
+
+
+class BlockReader:
+    """Turns closed sets into slots that can be read, and notes what they will not yield."""
+
+    def __init__(self) -> None:
+        self.slots = 0
+        self._ledger = SlotLedger(quiet=_QUIET_SLOTS)
+        self._without_bytes = self._partial = 0
+
+    def read(self, fec_sets: Iterable[FecSet]) -> Iterator[SlotFold]:
+        """Whole slots come first: repair may yet complete the others."""
+        for fec_set in fec_sets:
+            if not fec_set.described:
+                yield from filter(self._note, self._ledger.add(fec_set))
+        rest = sorted(self._ledger.pending(), key=lambda fold: fold.sets[0].slot)
+        yield from filter(self._note, rest)
+
+    def caveats(self) -> list[str]:
+        found = []
+        if self._without_bytes:
+            slots = counted(self._without_bytes, "slot")
+            found.append(f"the input has headers but no payloads for {slots}")
+        if self._partial:
+            slots = f"{self._partial:,} of {counted(self.slots, 'slot')}"
+            found.append(f"data is lacking in {slots}: only their whole batches are read")
+        if late := self._ledger.too_late:
+            found.append(f"{counted(late, 'set')} came too long after the rest of a slot")
+        return found
+
+    def _note(self, fold: SlotFold) -> bool:
+        if slot := fold.summary():
+            self.slots += 1
+            if not fold.has_bytes():
+                self._without_bytes += 1
+            elif slot.state not in ("complete", "aborted"):
+                self._partial += 1
+        return slot is not None
+
+
+class TransactionTotals:
+    """`gains` is how much sooner than its whole batch each transaction could have been read."""
+
+    def __init__(self, feeds: FeedFinder) -> None:
+        self.versions: Counter[Version] = Counter()
+        self.votes = self.by_repair = self.by_rebuilding = 0
+        self.gains = Distribution()
+        self.deciding_feeds: Counter[str] = Counter()
+        self._feeds = feeds
+
+    def add(self, transaction: Transaction) -> None:
+        self.versions[transaction.version] += 1
+        self.votes += transaction.vote
+        if transaction.gain is not None:
+            self.gains.add(transaction.gain)
+        if decided := transaction.decided:
+            self.deciding_feeds[self._feeds.name_of(decided.path)] += 1
+            self.by_repair += decided.repair
+            self.by_rebuilding += decided.rebuilt
 
 
 def transactions_of(

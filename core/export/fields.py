@@ -1,13 +1,20 @@
-"""The name, type and meaning of every exported field: what CSV, Parquet and the schema share."""
+"""What describes an exported field, and the fields of sets and their packets.
+
+CSV, Parquet and the JSON Schema all follow from these. New fields go last.
+"""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from fecscope.core.track.fec_set import CONFLICTS, STATUSES
 from fecscope.core.wire.layout import FAMILIES
 
-# `slot` is a whole unsigned 64-bit number; every other integer fits a signed one.
-Type = Literal["integer", "slot", "boolean", "text", "integers", "texts", "counts"]
+# `slot` is a whole unsigned 64-bit number; every other integer fits a signed one. `records`
+# is a list of objects, and `named` an object of them, each with the field's `parts`.
+Type = Literal[
+    "integer", "slot", "number", "boolean", "text",
+    "integers", "texts", "counts", "records", "named",
+]  # fmt: skip
 
 _CHECKS = ("ok", "failed", "unchecked")
 _TYPES = ("data", "coding")
@@ -21,9 +28,12 @@ class Field(NamedTuple):
     meaning: str
     certain: bool = False
     choices: Sequence[str] = ()
+    parts: Sequence["Field"] = ()
 
 
-_VERSION = "The cluster's shred version."
+VERSION_FIELD = Field("shred_version", "integer", "The cluster's shred version.")
+SCHEMA_FIELD = Field("schema", "integer", "The version of these fields: 1.", True)
+LEADER_FIELD = Field("leader", "text", "The slot's leader, in base58.")
 _SLOT = Field("slot", "slot", "The slot. Null for a typed description.")
 _SET_INDEX = Field("fec_set_index", "integer", "The index of the set's first data shred.")
 _ROOT = Field("merkle_root", "text", "The Merkle root, in hex. Legacy sets have none.")
@@ -43,8 +53,11 @@ _PATH = (
     Field("file", "text", "The input that it was read from."),
 )
 
-SET_FIELDS = (
-    Field("shred_version", "integer", _VERSION),
+PAYLOAD_FIELD = Field(
+    "data_sha256", "text", "With `--payloads`: the SHA-256 of its k data payloads, joined."
+)
+SET_FIELDS_WITH_PAYLOAD = (
+    VERSION_FIELD,
     _SLOT,
     _SET_INDEX,
     Field("family", "text", "The variant's family.", False, FAMILIES),
@@ -93,15 +106,16 @@ SET_FIELDS = (
     Field("decode_ns", "integer", "The time to decode it."),
     Field("decode_source", "text", "Whose figure that is.", False, ("given", "measured")),
     Field("parser_version", "text", "The version of fecscope.", True),
-    Field("schema", "integer", "The version of these fields: 1.", True),
+    SCHEMA_FIELD,
+    PAYLOAD_FIELD,
+    LEADER_FIELD,
+    Field("deciding_feed", "text", "With `--feed`: the feed of its k-th symbol."),
 )
-PAYLOAD_FIELD = Field(
-    "data_sha256", "text", "With `--payloads`: the SHA-256 of its k data payloads, joined."
-)
+SET_FIELDS = tuple(field for field in SET_FIELDS_WITH_PAYLOAD if field is not PAYLOAD_FIELD)
 
 ARRIVAL_FIELDS = (
     _TIME,
-    Field("shred_version", "integer", _VERSION),
+    VERSION_FIELD,
     _SLOT,
     _SET_INDEX,
     _ROOT,
@@ -126,7 +140,7 @@ HEADER_FIELDS = (
     _SET_INDEX._replace(certain=True),
     _TYPE,
     Field("variant", "text", "The variant byte, as `0x96`."),
-    Field("version", "integer", _VERSION),
+    VERSION_FIELD._replace(name="version"),
     Field("num_data_shreds", "integer", "In a coding shred: k."),
     Field("num_coding_shreds", "integer", "In a coding shred: m."),
     Field("position", "integer", "In a coding shred: its place in the coding row."),
@@ -140,53 +154,3 @@ HEADER_FIELDS = (
     Field("integrity", "text", "`failed` for a legacy shred's second payload.", True, _CHECKS),
     *_PATH,
 )
-
-TABLES = {
-    "sets": (*SET_FIELDS, PAYLOAD_FIELD),
-    "arrivals": ARRIVAL_FIELDS,
-    "headers": HEADER_FIELDS,
-}
-
-
-_TITLES = {
-    "sets": "One FEC set, as 'fecscope report' exports it",
-    "arrivals": "One packet of a FEC set, as 'fecscope report --arrivals' exports it",
-    "headers": "One shred's header, as 'fecscope decode' writes it",
-}
-_COUNT = {"type": "integer", "minimum": 0}
-_SCHEMAS: dict[Type, dict[str, Any]] = {
-    "integer": {"type": "integer"},
-    "slot": {**_COUNT, "maximum": 2**64 - 1},
-    "boolean": {"type": "boolean"},
-    "text": {"type": "string"},
-    "integers": {"type": "array", "items": {"type": "integer"}},
-    "texts": {"type": "array"},
-    "counts": {
-        "type": "object",
-        "propertyNames": {"pattern": "^[dc][0-9]+$"},
-        "additionalProperties": _COUNT,
-    },
-}
-
-
-def _property(field: Field) -> dict[str, Any]:
-    schema = {"description": field.meaning, **_SCHEMAS[field.type]}
-    if field.type == "texts":
-        schema["items"] = {"enum": list(field.choices)}
-    elif field.choices:
-        schema["enum"] = [*field.choices, *([] if field.certain else [None])]
-    if not field.certain:
-        schema["type"] = [schema["type"], "null"]
-    return schema
-
-
-def json_schema(table: str) -> dict[str, Any]:
-    """Further properties are allowed, because later versions may add fields."""
-    fields = TABLES[table]
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": _TITLES[table],
-        "type": "object",
-        "properties": {field.name: _property(field) for field in fields},
-        "required": [field.name for field in fields if field is not PAYLOAD_FIELD],
-    }

@@ -2,8 +2,27 @@
 
 from typing import Any, get_args
 
+from fecscope.core.export.fields import SCHEMA_FIELD, Field
 from fecscope.core.export.record import SCHEMA, Record
-from fecscope.core.incidents.incident import Figure, Incident, Unit
+from fecscope.core.incidents.incident import KINDS, PLACES, SEVERITIES, Figure, Incident, Unit
+
+_FIGURE = (Field("value", "number", "What was measured."), Field("usual", "number", "And usually."))
+INCIDENT_FIELDS = (
+    Field("kind", "text", "What was wrong.", True, KINDS),
+    Field("at", "text", "Where the cause lies.", True, PLACES),
+    Field("severity", "text", "How bad it was.", True, SEVERITIES),
+    Field("start_ns", "integer", "When it began, since the epoch.", True),
+    Field("end_ns", "integer", "When it ended. Null while it lasts."),
+    Field("first_slot", "slot", "The first slot that it touched."),
+    Field("last_slot", "slot", "The last."),
+    Field("leader", "text", "The leader that it concerns, in base58."),
+    Field("sender", "text", "The address that it concerns."),
+    Field("feed", "text", "The feed that it concerns."),
+    Field("summary", "text", "One sentence, with the figures.", True),
+    Field("advice", "text", "What to check next.", True),
+    Field("evidence", "named", "Its figures, each named with its unit.", True, parts=_FIGURE),
+    SCHEMA_FIELD,
+)
 
 
 def incident_record(incident: Incident) -> Record:

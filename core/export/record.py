@@ -1,9 +1,11 @@
 """A set as the record that every export carries. The field names are a contract."""
 
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
 from fecscope.core import VERSION
+from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.shred import symbol_name
@@ -15,7 +17,9 @@ Record = dict[str, Any]
 _POSITIONS = ("data_received", "coding_received", "data_missing", "duplicate_counts")
 
 
-def record_of(fec_set: FecSet, *, payloads: bool = False) -> Record:
+def record_of(
+    fec_set: FecSet, *, payloads: bool = False, feeds: FeedFinder | None = None
+) -> Record:
     """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
     counts, after, status = fec_set.tally, fec_set.since_first, fec_set.status
     decode_time = fec_set.decode_time
@@ -78,7 +82,19 @@ def record_of(fec_set: FecSet, *, payloads: bool = False) -> Record:
         record.update(dict.fromkeys(_POSITIONS))
     if payloads:
         record["data_sha256"] = _data_sha256(fec_set)
+    record["leader"] = key_text(fec_set.leader)
+    record["deciding_feed"] = _deciding_feed(fec_set, feeds) if feeds and feeds.rules else None
     return record
+
+
+@lru_cache(maxsize=256)
+def key_text(key: bytes | None) -> str | None:
+    return to_base58(key) if key else None
+
+
+def _deciding_feed(fec_set: FecSet, feeds: FeedFinder) -> str | None:
+    place = fec_set.deciding_arrival
+    return None if place is None else feeds.name_of(fec_set.arrivals[place][2])
 
 
 def _data_sha256(fec_set: FecSet) -> str | None:

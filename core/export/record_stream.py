@@ -9,10 +9,9 @@ from threading import Condition, Thread
 from time import time_ns
 
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.export.record import record_of
+from fecscope.core.export.record import Record, key_text, record_of
 from fecscope.core.export.writing import json_lines
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.wire.keys import to_base58
 
 # About two minutes of mainnet.
 MAX_QUEUED_BYTES = 16_000_000
@@ -81,7 +80,11 @@ class RecordStream:
         self.reader_left = False
         self._place = "standard output" if path == STANDARD_OUTPUT else path
         self._may_drop = may_drop
-        self._tags = {"host": host, "identity": _text(identity), "serve_started_ns": time_ns()}
+        # A line starts with these, so each record's `leader` goes there too.
+        self._tags: Record = {
+            "host": host, "identity": key_text(identity), "serve_started_ns": time_ns(),
+            "leader": None,
+        }  # fmt: skip
         self._queue: deque[tuple[bytes, int]] = deque()
         self._queued_bytes = 0
         self._closing = False
@@ -94,10 +97,7 @@ class RecordStream:
         self._writer.start()
 
     def add(self, fec_sets: Sequence[FecSet]) -> None:
-        lines = json_lines(
-            {**self._tags, "leader": _text(fec_set.leader), **record_of(fec_set)}
-            for fec_set in fec_sets
-        )
+        lines = json_lines(self._tags | record_of(fec_set) for fec_set in fec_sets)
         with self._changed:
             while self._queue and self._queued_bytes + len(lines) > MAX_QUEUED_BYTES:
                 if self._may_drop:
@@ -152,7 +152,3 @@ class RecordStream:
             )
             return f"cannot write {self._place}: {os_cause(error)}"
         return ""
-
-
-def _text(key: bytes | None) -> str | None:
-    return to_base58(key) if key else None

@@ -40,6 +40,13 @@ def parse_key(text: str) -> bytes:
     return key
 
 
+def parse_signature(text: str) -> bytes:
+    signature = from_base58(text.strip(), 2 * KEY_BYTES)
+    if signature is None:
+        raise InputError(f"{text[:100]!r} is not a signature: 64 bytes in base58")
+    return signature
+
+
 def verifies(key: bytes, signature: bytes, message: bytes) -> bool:
     try:
         crypto_sign_open(signature + message, key)

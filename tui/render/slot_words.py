@@ -1,5 +1,6 @@
 """One wording for each fact of a slot, wherever it is shown."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -7,8 +8,10 @@ from fecscope.core.analysis.slots import summary
 from fecscope.core.analysis.slots.block import Contents
 from fecscope.core.analysis.slots.forks import ForkState
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.units import counted, format_duration
+from fecscope.core.units import counted, format_duration, printable
+from fecscope.core.wire.entries import Marker
 from fecscope.tui.render.line import BARS, Line, Role, Span, flowed, runs
+from fecscope.tui.render.words import clock_time
 
 # Worst first.
 _MARKS: dict[str, tuple[str, Span]] = {
@@ -27,6 +30,7 @@ _CELLS: dict[str, Span] = {
     summary.WHOLE: (BARS[0], "calm"),
 }
 _RANKS = {glyph: rank for rank, glyph in enumerate([*(s[0] for _, s in _MARKS.values()), *BARS])}
+_LONGEST_AGENT = 48
 _STRIPS_KEPT = 256  # more than a screen shows
 
 
@@ -69,6 +73,8 @@ def state_text(slot: SlotSummary, *, bare_time: bool = False) -> Span:
         return f"{'' if bare_time else 'complete in '}{format_duration(slot.wait)}", "plain"
     if slot.state in ("complete", "recoverable"):
         return slot.state, "plain"
+    if slot.state == "aborted":
+        return slot.state, "warning"
     if slot.arriving:
         return "arriving", "dim"
     return slot.state, "problem" if slot.troubled else "dim"
@@ -79,7 +85,7 @@ def transactions_text(slot: SlotSummary) -> str:
     inside = slot.contents
     if inside is None:
         return "?"
-    partial = slot.state != "complete" or inside.undecoded_batches
+    partial = slot.state not in ("complete", "aborted") or inside.undecoded_batches
     return f"{inside.transactions:,}{'+' if partial else ''}"
 
 
@@ -89,6 +95,15 @@ def alerts(slot: SlotSummary) -> list[Line]:
     if slot.conflicts:
         kinds = ", ".join(slot.conflicts).replace("_", " ")
         found.append([(f"{slot.conflict_proof} conflict: {kinds}", "problem")])
+    if slot.alpenglow and "chain" in slot.conflicts:
+        found.append([("under Alpenglow, validators do not check the chain", "dim")])
+    if slot.state == "aborted":
+        found.append([("aborted: its leader gave the block up", "warning")])
+    if slot.parent_updated:
+        voided = slot.contents.voided.transactions if slot.contents else 0
+        voids = f", which voids {counted(voided, 'transaction')}" if voided else ""
+        found.append([(f"an update-parent moved it onto {slot.parent_slot}{voids}", "plain")])
+    found += [[(fault, "warning")] for fault in slot.marker_faults]
     if slot.own:
         found.append([("own leader slot", "calm")])
     elif slot.absent_sets:
@@ -104,6 +119,9 @@ def contents_parts(slot: SlotSummary) -> list[Line]:
         why = "the slot is still arriving" if slot.arriving else "its payloads are not at hand"
         return [[(f"not counted: {why}", "dim")]]
     kinds = f"{inside.legacy:,} legacy, {inside.v0:,} v0, {inside.v1:,} v1"
+    votes = counted(inside.votes, "vote")
+    if (slot.alpenglow or inside.markers) and not inside.votes:
+        votes = "no votes, as in any Alpenglow block"
     markers = ", ".join(dict.fromkeys(inside.markers)).replace("_", " ")
     return [
         [
@@ -113,9 +131,17 @@ def contents_parts(slot: SlotSummary) -> list[Line]:
             )
         ],
         [(f"{counted(inside.transactions, 'transaction')} ({kinds})", "plain")],
-        [(counted(inside.votes, "vote"), "plain")],
+        [(votes, "plain")],
         [(f"markers: {markers}", "plain")] if markers else [],
+        *_footer_parts(inside.footer),
     ]
+
+
+def _footer_parts(footer: Marker | None) -> Iterator[Line]:
+    if footer and footer.producer_time is not None:
+        yield [(f"footer time {clock_time(footer.producer_time)} (clamped: no send time)", "dim")]
+    if footer and footer.user_agent:
+        yield [(f"made by {printable(footer.user_agent)[:_LONGEST_AGENT]}", "dim")]
 
 
 def undecoded_texts(inside: Contents | None) -> list[str]:

@@ -96,11 +96,16 @@ class Block:
                         yield EntryBatch(first, pieces)
                     first, pieces = index + 1, []
 
+    def has_bytes(self, whole: Mapping[SetId, FecSet]) -> bool:
+        """False if those of some shred in hand are unknown: headers only, or no longer kept."""
+        return all(
+            each.in_hand.bit_count() <= (len(whole[each.id].data) if each.id in whole else 0)
+            for each in self.sets
+        )
+
     def contents(self, whole: Mapping[SetId, FecSet]) -> Contents | None:
-        """None if the bytes of some shred in hand are unknown: headers only, or no longer kept."""
-        for each in self.sets:
-            if each.in_hand.bit_count() > (len(whole[each.id].data) if each.id in whole else 0):
-                return None
+        if not self.has_bytes(whole):
+            return None
         contents = Contents()
         for batch in self.batches(whole):
             found = read_batch(batch.data)

@@ -214,6 +214,9 @@ class SlotFold:
         self._summary = self._summary or summarize_slot(self.sets)
         return self._summary
 
+    def has_bytes(self) -> bool:
+        return Block(self.sets).has_bytes(self._whole)
+
     def contents(self) -> Contents | None:
         return Block(self.sets).contents(self._whole)
 

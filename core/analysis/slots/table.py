@@ -21,9 +21,11 @@ _SET_BYTES, _PACKET_BYTES = 1000, 100
 class SlotLedger:
     """Gives each slot once. `too_late` counts the sets that came for a slot given already."""
 
-    def __init__(self, slow: int = DEFAULT_SLOW, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(
+        self, slow: int = DEFAULT_SLOW, max_bytes: int = MAX_BYTES, quiet: int = QUIET_COMPLETE
+    ) -> None:
         self.too_late = 0
-        self._slow, self._max_bytes = slow, max_bytes
+        self._slow, self._max_bytes, self._quiet = slow, max_bytes, quiet
         self._bytes = 0
         self._bytes_of: dict[SlotKey, int] = {}
         self._recent: OrderedDict[SlotKey, SlotFold] = OrderedDict()
@@ -48,7 +50,7 @@ class SlotLedger:
         self._bytes += size
 
         finished = []
-        while len(self._recent) > QUIET_COMPLETE:
+        while len(self._recent) > self._quiet:
             key, fold = self._recent.popitem(last=False)
             if (slot := fold.summary()) and slot.state in ("complete", "recoverable", "aborted"):
                 self._forget(key)

@@ -14,6 +14,7 @@ HEADINGS: dict[str, tuple[type[Command], ...]] = {
         questions.Slots,
         questions.Deadline,
         judging.Feeds,
+        questions.Transactions,
         questions.Loss,
         questions.Relays,
         questions.Tree,
@@ -103,6 +104,10 @@ def run(options: Command) -> None:
             from fecscope.tui.cli.commands.slots import run_slots
 
             run_slots(options)
+        case questions.Transactions():
+            from fecscope.tui.cli.commands.transactions import run_transactions
+
+            run_transactions(options)
         case questions.Tree():
             from fecscope.tui.cli.commands.tree import run_tree
 

@@ -1,5 +1,6 @@
 """`fecscope report`: a summary and the problem sets, or a record for every set."""
 
+from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import write_sets
 from fecscope.tui.cli.options.exports import Report
@@ -30,5 +31,6 @@ def run_report(options: Report) -> None:
                 output.format,
                 arrivals=arrivals,
                 payloads=payloads,
+                feeds=FeedFinder(options.feed_rules),
                 prompt=source.endless,
             )

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from fecscope.core.export.fields import json_schema
+from fecscope.core.export.schema import json_schema
 from fecscope.tui.cli.options.exports import Schema
 
 

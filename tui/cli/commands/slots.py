@@ -3,6 +3,7 @@
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator
+from itertools import chain
 
 from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.analysis.slots.leader_windows import compare_windows
@@ -14,7 +15,8 @@ from fecscope.core.analysis.slots.table import (
 )
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
-from fecscope.core.export.slots import slot_record
+from fecscope.core.export.slots import SLOT_FIELDS, slot_record
+from fecscope.core.export.writing import open_records
 from fecscope.core.track.fec_set import Conflict, FecSet
 from fecscope.core.track.tables import Table
 from fecscope.core.track.witness import pair_key
@@ -43,15 +45,23 @@ def run_slots(options: Slots) -> None:
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
     name_of = sender_names(options) if options.nodes else None
     source = source_from(options, keep_data=True)
-    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+    with Run(source, options, warns=not output.shows_notes) as run:
         slots = SlotRun(run, options.evidence)
         if output.is_text:
-            for lines in slots.text(printer.width, graph=graph, contents=entries, name_of=name_of):
-                printer.lines(lines)
+            with printing(output) as printer:
+                width = printer.width
+                for lines in slots.text(width, graph=graph, contents=entries, name_of=name_of):
+                    printer.lines(lines)
+            return
+        if output.format == "json":
+            with printing(output) as printer:
+                printer.records("slots", map(slot_record, chain.from_iterable(slots.batches())))
         else:
-            placed = (each for batch in slots.batches() for each in batch)
-            printer.records("slots", map(slot_record, placed))
-            printer.notes(slots.warnings())
+            with open_records(output.path, output.format, SLOT_FIELDS, prompt=True) as write:
+                for batch in slots.batches():
+                    write(list(map(slot_record, batch)))
+        for text in slots.warnings():
+            warn(text)
 
 
 class SlotRun:

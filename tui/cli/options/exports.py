@@ -4,8 +4,12 @@ from fecscope.tui.cli.options import shared
 from fecscope.tui.cli.options.fields import Command, Field, flag, many, one
 from fecscope.tui.cli.options.kinds import TEXT, choice
 
+_TABLES = ("sets", "arrivals", "headers", "slots", "incidents", "transactions", "batches")
 
-class Report(Command, shared.Listed, shared.Chosen, shared.Printed, shared.Inputs):
+
+class Report(
+    Command, shared.NamedFeeds, shared.Listed, shared.Chosen, shared.Printed, shared.Inputs
+):
     """Print a summary of INPUT and its problem sets, or export a record for every set.
 
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
@@ -62,12 +66,13 @@ class Decode(Command, shared.Written, shared.Inputs):
 class Schema(Command):
     """Print the JSON Schema of one exported line.
 
-    'report' writes sets, 'report --arrivals' arrivals, and 'decode' headers.
+    'report' writes sets, 'report --arrivals' arrivals, 'decode' headers and 'extract --batches'
+    batches. The other tables have the names of their commands.
     """
 
     summary = "Print the JSON Schema of an export."
     examples = ("fecscope schema > sets.schema.json", "fecscope schema arrivals")
-    table = one(choice("sets", "arrivals", "headers"), default="sets")
+    table = one(choice(*_TABLES), default="sets")
 
 
 class Completion(Command):

@@ -12,7 +12,7 @@ from fecscope.core import units
 from fecscope.core.addresses import parse_address, parse_endpoint
 from fecscope.core.cluster.schedule import parse_slot, parse_slots
 from fecscope.core.errors import InputError
-from fecscope.core.wire.keys import parse_key
+from fecscope.core.wire.keys import parse_key, parse_signature
 
 T = TypeVar("T")
 
@@ -70,6 +70,7 @@ SHAPE = Parsed("k:m", units.parse_shape)
 SLOT = Parsed("slot", parse_slot)
 SLOTS = Parsed("slot[-slot]", parse_slots)
 KEY = Parsed("key", parse_key)
+SIGNATURE = Parsed("signature", parse_signature)
 ADDRESS = Parsed("address", parse_address)
 ENDPOINT = Parsed("address:port", parse_endpoint)
 SAMPLE = Parsed("name", str, samples.names)

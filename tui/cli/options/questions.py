@@ -4,7 +4,17 @@ from typing import Any, Literal
 
 from fecscope.tui.cli.options import shared
 from fecscope.tui.cli.options.fields import Command, Field, Variable, flag, many, one, optional
-from fecscope.tui.cli.options.kinds import DURATION, FOLDER, SHAPE, SHARE, SLOT, Whole, choice
+from fecscope.tui.cli.options.kinds import (
+    DURATION,
+    FOLDER,
+    KEY,
+    SHAPE,
+    SHARE,
+    SIGNATURE,
+    SLOT,
+    Whole,
+    choice,
+)
 
 BLOCK_SHREDS = 800
 _UNTIL: tuple[Literal["recoverable", "entry-ready", "slot"], ...]
@@ -29,6 +39,7 @@ class Slots(Question, shared.Rooted, shared.Nodes):
         "fecscope slots --sample fork --graph --root 400000026",
         "fecscope slots --sample equivocation --evidence .",
     )
+    format = shared.formats("text", "json", "jsonl", "csv", "parquet")
     graph = flag("--graph", help="Draw the fork graph in place of the table.")
     entries = flag("--entries", help="Show each slot's entries, ticks and votes too.")
     evidence = optional(
@@ -37,6 +48,27 @@ class Slots(Question, shared.Rooted, shared.Nodes):
         metavar="FOLDER",
         help="Save the two shreds of each conflict there, as a capture.",
     )
+
+
+class Transactions(Question, shared.NamedFeeds, shared.Listed):
+    """Show when each transaction of INPUT could first have been seen, and which packet decided it.
+
+    Only whole entry batches are read. --account cannot match a key behind an address lookup table.
+    """
+
+    summary = "When could I first have seen this transaction?"
+    examples = (
+        "fecscope transactions --sample fork --limit 3",
+        "fecscope transactions shreds.pcap --signature SIGNATURE",
+        "fecscope transactions shreds.pcap --account KEY --feed paid=port:20000",
+        "fecscope transactions shreds.pcap --no-votes -o transactions.parquet",
+    )
+    format = shared.formats("text", "jsonl", "csv", "parquet")
+    signatures = many(SIGNATURE, "--signature", help="Only the one with this first signature.")
+    accounts = many(KEY, "--account", help="Only those that name this account or program.")
+    no_votes = flag("--no-votes", help="Leave votes out.")
+    limit = shared.listing("transactions", 10)
+    every = flag("--all", help="List every transaction.")
 
 
 class Deadline(Question):
