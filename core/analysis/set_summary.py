@@ -79,6 +79,7 @@ class SetSummary(NamedTuple):
     signature_status: Check
     stray: bool
     cut: bool
+    at_seam: bool
     capture_suspect: bool
     described: bool
     counts: bool
@@ -189,6 +190,7 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         signature_status=fec_set.signature_status,
         stray=fec_set.stray,
         cut=fec_set.cut,
+        at_seam=fec_set.at_seam,
         capture_suspect=fec_set.capture_suspect,
         described=fec_set.described is not None,
         counts=fec_set.counts,

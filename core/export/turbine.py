@@ -79,6 +79,7 @@ def relays_record(report: RelayReport, caveats: list[str]) -> Record:
         "layers": [{"layer": layer, **_account(each)} for layer, each in report.layers.items()],
         "odds": odds_record(report.depths, report.outlooks),
         "caveats": caveats,
+        "from_leader_alone": fit.origins["leader"],
     }
 
 

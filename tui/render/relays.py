@@ -66,6 +66,9 @@ def relays_lines(
         stakes += wrapped(
             f"{unlisted:,} came from senders that the list does not name", room, "dim"
         )
+    if direct := fit.origins["leader"]:
+        text = f"{direct:,} came only straight from their leader, which also serves the next leader"
+        stakes += wrapped(text, room, "dim")
     read: list[Line] = [
         [(f"{counted(sample.shreds, 'shred')} in {counted(sample.sets, 'set')}", "title")],
         [

@@ -25,6 +25,7 @@ from fecscope.tui.render.tree import node_columns, odds_lines, short_name
 
 _SENDER_FORMS: dict[Origin | None, Span] = {
     "parent": ("■ {}", "calm"),
+    "leader": ("▲ {}, the leader itself", "plain"),
     "other_node": ("✗ {}, not the parent", "warning"),
     "unlisted": ("? {}", "plain"),
 }

@@ -121,8 +121,8 @@ def summarize_slot(
     placed = sorted(seen + gaps, key=_by_index)
     counted = [each for each in placed if each.counts]
     state = _state(block)
-    cut, own = any(each.cut for each in sets), any(each.own for each in seen)
-    lacking = state in ("incomplete", "end unknown") and not (cut or arriving)
+    lacking, own = state in ("incomplete", "end unknown"), any(each.own for each in seen)
+    cut = any(each.cut or (lacking and each.at_seam) for each in sets)
     repaired_sets = sum(each.needed_repair for each in counted)
 
     arrivals = [each.first_arrival for each in sets if each.first_arrival is not None]
@@ -153,7 +153,7 @@ def summarize_slot(
         cut=cut,
         arriving=arriving,
         capture_suspect=any(each.capture_suspect for each in sets),
-        troubled=not own and (lacking or repaired_sets > 0),
+        troubled=not own and ((lacking and not (cut or arriving)) or repaired_sets > 0),
         marks=marks[:MAX_MARKS],
         first_arrival=min(arrivals, default=None),
         last_set_arrival=max(arrivals, default=None),

@@ -1,7 +1,7 @@
 """Every slot of an input with its place among the forks, in bounded memory."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW, SlotKey
 from fecscope.core.analysis.slots.forks import certain_parent, fork_states
@@ -100,6 +100,19 @@ class SlotTable:
         if slot is not None and slot != self.root:
             self._roots.append(slot)
             del self._roots[: -4 * self._held]
+
+    def placed(
+        self, batches: Iterable[list[FecSet]], root: Callable[[], int | None]
+    ) -> Iterator[list[SlotSummary]]:
+        """A whole input's slots: a file's all at once, and an endless input's as they settle."""
+        for fec_sets in filter(None, batches):
+            self.note_root(root())
+            for fec_set in fec_sets:
+                if not fec_set.described and (slots := self.add(fec_set)):
+                    yield slots
+        self.note_root(root())
+        if slots := self.finish():
+            yield slots
 
     def add(self, fec_set: FecSet) -> list[SlotSummary]:
         """Takes a closed set, and returns the slots that can be held back no longer."""

@@ -1,12 +1,15 @@
 """Where a set's shreds should have come from, where they did, and whether the two agree."""
 
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.analysis.turbine.tree import Route, ShredId
 from fecscope.core.cluster.nodes import NodeList, Stakes
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.track.tally import tally
 from fecscope.core.wire.shred import CODING
 
 # With stakes that are slightly off, about half of all roots still come out right, and next to no
@@ -14,16 +17,21 @@ from fecscope.core.wire.shred import CODING
 FITTING_SHARE, _FITTING_SHARE_OF_PART = 0.9, 0.75
 FEWEST_TESTED = 20
 
-Verdict = Literal["fit", "do_not_fit", "untested"]
-Origin = Literal["parent", "other_node", "unlisted", "no_sender", "repair", "nothing"]
+FitResult = Literal["fit", "do_not_fit", "untested"]
+Origin = Literal["parent", "leader", "other_node", "unlisted", "no_sender", "repair", "nothing"]
 
 
 class Copy(NamedTuple):
-    """`delay` counts from the set's first symbol. `late` is after its k-th."""
+    """`delay` counts from the set's first symbol. `late` is after its k-th.
+
+    A `direct` copy came straight from the leader. It sets neither instant, or every relay would
+    look slow beside it.
+    """
 
     source: bytes
     delay: int | None
     late: bool
+    direct: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +43,10 @@ class Sighting:
     copies: tuple[Copy, ...]
     repaired: bool
 
+    @property
+    def relayed(self) -> list[Copy]:
+        return [copy for copy in self.copies if not copy.direct]
+
 
 def sent_symbols(fec_set: FecSet) -> list[int]:
     """The symbols that the leader sent, in the rows whose length is known."""
@@ -42,18 +54,35 @@ def sent_symbols(fec_set: FecSet) -> list[int]:
     return [*range(fec_set.gap_shreds or fec_set.k or 0), *range(CODING, CODING + (coding or 0))]
 
 
-def sightings(fec_set: FecSet, symbols: list[int]) -> list[Sighting]:
+def direct_senders(
+    slot: int, leader_of: Callable[[int], bytes | None], identity: bytes, nodes: NodeList
+) -> Collection[bytes]:
+    """A leader also sends each shred straight to the next leader: its addresses, if that may be us.
+
+    One key for all slots says nothing of who is next.
+    """
+    leader = leader_of(slot)
+    may_be_next = leader_of(slot + WINDOW_SLOTS) in (identity, leader, None)
+    return nodes.addresses.get(leader, ()) if leader and may_be_next else ()
+
+
+def sightings(
+    fec_set: FecSet, symbols: list[int], direct: Collection[bytes] = ()
+) -> list[Sighting]:
     copies: dict[int, dict[bytes, Copy]] = {symbol: {} for symbol in symbols}
     repaired = set()
-    threshold = fec_set.tally.recoverable
+    relayed = fec_set.tally
+    if direct:
+        relayed = tally([a for a in fec_set.arrivals if a[2].source not in direct], fec_set.k)
+    first, threshold = relayed.first, relayed.recoverable
     for time, symbol, path, repair, valid in fec_set.arrivals:
         if valid and repair:
             repaired.add(symbol)
         elif valid and symbol in copies:
             late = time is not None and threshold is not None and time > threshold
-            copies[symbol].setdefault(
-                path.source, Copy(path.source, fec_set.since_first(time), late)
-            )
+            delay = None if time is None else max(0, time - (time if first is None else first))
+            copy = Copy(path.source, delay, late, path.source in direct)
+            copies[symbol].setdefault(path.source, copy)
     first_data, first_coding = fec_set.fec_set_index, (fec_set.first_coding_index or 0) - CODING
     return [
         Sighting(
@@ -71,13 +100,18 @@ def sightings(fec_set: FecSet, symbols: list[int]) -> list[Sighting]:
 
 
 def origin_of(sighting: Sighting, route: Route, nodes: NodeList) -> Origin:
-    """`unlisted` is a sender that the node list cannot tell from the parent, such as a feed."""
+    """`unlisted` is a sender that the node list cannot tell from the parent, such as a feed.
+
+    `leader` is a shred that came only straight from it, which tests no tree.
+    """
     sources = [copy.source for copy in sighting.copies]
     expected = nodes.addresses.get(route.parent, ())
     if not sources:
         return "repair" if sighting.repaired else "nothing"
     if any(source in expected for source in sources):
         return "parent"
+    if not (sources := [copy.source for copy in sighting.relayed]):
+        return "leader"
     if expected and any(map(nodes.keys_at, sources)):
         return "other_node"
     return "unlisted" if any(sources) else "no_sender"
@@ -110,7 +144,7 @@ class Fit:
         return self.matched / self.tested if self.tested else None
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> FitResult:
         if self.tested < FEWEST_TESTED:
             return "untested"
         a_part_fails = any(

@@ -22,7 +22,7 @@ _Z = 1.96
 
 @dataclass(slots=True)
 class Account:
-    """`from_others` were not delivered, and yet came from another sender, repair aside."""
+    """`from_others` were not delivered, and yet came from a sender other than the leader."""
 
     owed: int = 0
     delivered: int = 0
@@ -37,7 +37,7 @@ class Account:
     def add(self, sighting: Sighting, delivery: Copy | None) -> None:
         self.owed += 1
         if delivery is None:
-            self.from_others += bool(sighting.copies)
+            self.from_others += bool(sighting.relayed)
             return
         self.delivered += 1
         self.late += delivery.late

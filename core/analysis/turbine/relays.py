@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Literal
 
-from fecscope.core.analysis.turbine.provenance import Fit, Sighting, sent_symbols, sightings
+from fecscope.core.analysis.turbine.provenance import (
+    Fit,
+    Sighting,
+    direct_senders,
+    sent_symbols,
+    sightings,
+)
 from fecscope.core.analysis.turbine.ranking import Account, Relay, rank_relays
 from fecscope.core.analysis.turbine.stake_odds import Depths, Outlook, depths_of
 from fecscope.core.analysis.turbine.tree import Route, Turbine
+from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.track.fec_set import FecSet
 
 LeftOut = Literal["stray", "cut", "suspect", "absent", "unknown", "conflict", "no_leader", "own"]
@@ -19,13 +26,13 @@ class ShredSample:
     """`size` shreds out of `shreds`, the same on every run. `left_out` counts sets by cause."""
 
     def __init__(
-        self, size: int, leader_of: Callable[[int], bytes | None], identity: bytes
+        self, size: int, leader_of: Callable[[int], bytes | None], identity: bytes, nodes: NodeList
     ) -> None:
         self.size = size
         self.shreds = self.sets = 0
         self.left_out: Counter[LeftOut] = Counter()
         self.shapes: Counter[tuple[int, int]] = Counter()
-        self._leader_of, self._identity = leader_of, identity
+        self._leader_of, self._identity, self._nodes = leader_of, identity, nodes
         self._kept: dict[int, tuple[Sighting, bytes]] = {}
         self._random = Random(0)
 
@@ -47,7 +54,9 @@ class ShredSample:
             if place < self.size:
                 chosen[place] = symbol
         if chosen:
-            for place, seen in zip(chosen, sightings(fec_set, list(chosen.values())), strict=True):
+            direct = direct_senders(fec_set.slot, self._leader_of, self._identity, self._nodes)
+            found = sightings(fec_set, list(chosen.values()), direct)
+            for place, seen in zip(chosen, found, strict=True):
                 self._kept[place] = seen, leader
 
     def shuffled(self) -> list[tuple[Sighting, bytes]]:
@@ -79,7 +88,7 @@ _PROBE = 100
 class RelayReport:
     """`relays` and `layers` stay empty unless the stakes fit.
 
-    `loss` is the share of the sample that came from nobody, which needs no tree. `fitting_rounds`
+    `loss` is the share of the sample that no relay brought, which needs no tree. `fitting_rounds`
     names the other ChaCha variant, if the stakes fit with that.
     """
 
@@ -110,7 +119,7 @@ def report_relays(
     """`advance` is told of each step done, out of as many as the sample holds."""
     shreds = sample.shuffled()
     fit = Fit(turbine.nodes)
-    loss = sum(not sighting.copies for sighting, _ in shreds) / len(shreds) if shreds else None
+    loss = sum(not sighting.relayed for sighting, _ in shreds) / len(shreds) if shreds else None
     report = RelayReport(turbine, identity, sample, fit, depths_of(turbine, identity), loss)
     if not any(turbine.nodes.keys_at(c.source) for each, _ in shreds for c in each.copies):
         sources = [[copy.source for copy in each.copies] for each, _ in shreds if each.copies]

@@ -3,7 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from fecscope.core.analysis.turbine.provenance import Fit, Sighting, sent_symbols, sightings
+from fecscope.core.analysis.turbine.provenance import (
+    Fit,
+    Sighting,
+    direct_senders,
+    sent_symbols,
+    sightings,
+)
 from fecscope.core.analysis.turbine.stake_odds import Depths, depths_of
 from fecscope.core.analysis.turbine.tree import Route, Turbine, stake_caveats
 from fecscope.core.errors import InputError
@@ -43,7 +49,8 @@ def trace_set(
         raise InputError(f"slot {fec_set.slot} is our own, so nobody owed us its shreds")
 
     symbols = sorted({*sent_symbols(fec_set), *fec_set.tally.symbols})
-    seen = sightings(fec_set, symbols[:MOST_SYMBOLS])
+    direct = direct_senders(fec_set.slot, leader_of, identity, turbine.nodes)
+    seen = sightings(fec_set, symbols[:MOST_SYMBOLS], direct)
     if not seen:
         raise InputError("nothing tells which shreds this set has")
     fit, routes = Fit(turbine.nodes), []
@@ -58,7 +65,8 @@ def trace_set(
             break
         other_leader = leader_of(other.slot)
         if other_leader and turbine.nodes.stakes_at(other.slot) is stakes:
-            for sighting in sightings(other, list(other.tally.symbols)):
+            direct = direct_senders(other.slot, leader_of, identity, turbine.nodes)
+            for sighting in sightings(other, list(other.tally.symbols), direct):
                 if route := turbine.route(sighting.shred, other_leader, identity):
                     fit.add(sighting, route)
 

@@ -34,8 +34,8 @@ def shorter(scenario=ROUTED, duration=1600 * MS, **changes):
     return replace(scenario, scenario=replace(scenario.scenario, duration=duration, **changes))
 
 
-def analyse(fec_sets, turbine=ROUTED.turbine, size=10_000, leader=ROUTED.leader):
-    sample = ShredSample(size, OneLeader(leader), ROUTED.identity)
+def analyse(fec_sets, turbine=ROUTED.turbine, size=10_000, leader=ROUTED.leader, leader_of=None):
+    sample = ShredSample(size, leader_of or OneLeader(leader), ROUTED.identity, turbine.nodes)
     for fec_set in fec_sets:
         sample.add(fec_set)
     return report_relays(turbine, ROUTED.identity, sample, lambda _: None)
@@ -111,6 +111,23 @@ def test_a_feed_hides_no_failure_and_a_second_address_makes_none(deliveries):
     report = analyse(sets_of(changed))
     assert findings(report) == [("node-3", "silent"), ("node-2", "lossy"), ("node-6", "slow")]
     assert report.relays[0].total.from_others == report.relays[0].total.owed
+
+
+@pytest.mark.parametrize("next_leader", ["us", "unknown", "another"])
+def test_a_leader_that_sends_straight_to_the_next_is_no_wrong_parent(next_leader, deliveries):
+    address, scenario = NODES.address_of(ROUTED.leader), shorter(rate=900).scenario
+    sent = [(time, shred) for time, each in scenario.sets() for shred in each.by_symbol().values()]
+    fec_sets = sets_of([*deliveries, *((t - 50 * MS, s, address, 8002) for t, s in sent)])
+    following = {"us": ROUTED.identity, "unknown": None, "another": KEYS["node-1"]}[next_leader]
+    slots = {fec_set.slot for fec_set in fec_sets}
+    report = analyse(fec_sets, leader_of=lambda slot: ROUTED.leader if slot in slots else following)
+    if next_leader == "another":
+        assert report.fit.origins["other_node"] > report.fit.origins["leader"] == 0
+        return
+    assert (report.fit.share, report.fit.origins["unlisted"]) == (1, 0)
+    assert report.fit.origins["leader"] == sum(layer.lost for layer in report.layers.values()) > 0
+    assert findings(report) == [("node-3", "silent"), ("node-6", "slow")]
+    assert report.relays[0].total.from_others == 0
 
 
 def test_repair_is_no_delivery():

@@ -18,7 +18,8 @@ def run_relays(options: Relays) -> None:
     output = output_of(options)
     source, limit = source_from(options), text_limit(options, output)
     turbine, identity = turbine_from(options)
-    sample = ShredSample(options.trees, tree_leaders(options, source.settings), identity)
+    leaders = tree_leaders(options, source.settings)
+    sample = ShredSample(options.trees, leaders, identity, turbine.nodes)
     with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
         for fec_set in run.fec_sets():
             sample.add(fec_set)

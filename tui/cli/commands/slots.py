@@ -77,27 +77,21 @@ class SlotRun:
 
     def batches(self) -> Iterator[list[SlotSummary]]:
         """Slots in order: a file's all at once, and an endless input's as they settle."""
-        choice = self._run.choice
-        for batch in self._placed():
+        run, choice = self._run, self._run.choice
+        for batch in self._table.placed(self._every_set(), lambda: run.traffic().rooted_slot):
             if chosen := [each for each in batch if not choice or each.slot in choice.slots]:
                 yield chosen
 
-    def _placed(self) -> Iterator[list[SlotSummary]]:
-        """Every slot, chosen or not, since any may settle another's fork."""
-        run, table = self._run, self._table
-        for fec_sets in filter(None, run.batches_of_every_slot()):
-            table.note_root(run.traffic().rooted_slot)
+    def _every_set(self) -> Iterator[list[FecSet]]:
+        """Of every slot, chosen or not, since any may settle another's fork."""
+        choice = self._run.choice
+        for fec_sets in self._run.batches_of_every_slot():
             for fec_set in fec_sets:
                 if fec_set.described:
                     self._is_description = True
-                    continue
-                if not run.choice or run.choice.keeps(fec_set):
+                elif not choice or choice.keeps(fec_set):
                     self._note(fec_set)
-                if placed := table.add(fec_set):
-                    yield placed
-        table.note_root(run.traffic().rooted_slot)
-        if placed := table.finish():
-            yield placed
+            yield fec_sets
 
     def text(
         self, width: int, *, graph: bool, contents: bool, name_of: NameOf | None

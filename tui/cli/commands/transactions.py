@@ -30,6 +30,7 @@ def run_transactions(options: Transactions) -> None:
     limit, feeds = text_limit(options, output), FeedFinder(options.feed_rules)
     source = source_from(options, keep_data=True)
     with Run(source, options, warns=not output.shows_notes) as run:
+        run.reading.need_engine("listing transactions")
         search = _Search(run, options)
         if output.is_text:
             with printing(output) as printer:
