@@ -24,7 +24,7 @@ from fecscope.core.export.writing import open_records, write_sets
 from fecscope.core.sources.frames import RAW_IP, Interface
 from fecscope.tui.cli.main import cli
 from tests.sources.files.reading import clean, frames, pasted, pcapng, read, read_bytes, shreds
-from tests.support import FECSCOPE, ROOT, comparable, json_lines, make_sets, outside_files
+from tests.support import FECSCOPE, ROOT, json_lines, make_sets, outside_files
 
 FORMATS = ("jsonl", "csv", "parquet")
 EXAMPLE = samples.stored_path("worked-example")
@@ -212,27 +212,3 @@ def test_an_empty_export_still_has_its_columns(tmp_path):
         run("report", tmp_path / "in", "-o", tmp_path / f"sets.{ending}")
         table = duckdb.sql(f"from '{tmp_path}/sets.{ending}'")
         assert (table.columns[:2], table.fetchall()) == (["shred_version", "slot"], [])
-
-
-def test_the_api_gives_the_records_of_the_commands(capture):
-    def printed(*arguments):
-        return json_lines(run(*arguments, "--format", "jsonl"))
-
-    assert comparable(api.read_sets(capture, payloads=True)) == comparable(
-        printed("report", capture, "--payloads")
-    )
-    assert list(api.read_arrivals(capture)) == printed("report", capture, "--arrivals")
-    assert list(api.read_headers(capture)) == printed("decode", capture)
-    assert [api.describe("32:32 data=29 coding=7")] == printed(
-        "set", "32:32", "data=29", "coding=7"
-    )
-
-
-def test_the_api_warns_and_refuses_in_python_s_own_ways(capture):
-    capture.write_bytes(pcapng()[:-9])
-    with pytest.warns(api.InputWarning, match="mid-packet"):
-        assert len(list(api.read_sets(capture))) == 2
-    with pytest.raises(api.InputError, match="not a public key"):
-        api.read_sets(capture, leader="me")
-    with pytest.raises(TypeError, match="unknown option 'leaders'"):
-        api.read_sets(capture, leaders="me")

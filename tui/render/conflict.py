@@ -90,9 +90,12 @@ def conflict_lines(
 def _explanation(kind: Conflict, ours: Witness, theirs: Witness, proven: bool) -> str:
     text = f"{words.CONFLICT_WORDS[kind].capitalize()}. "
     if not proven:
-        text += "Until both sides verify under the leader's key, anyone could have forged one."
+        text += "Until both sides verify under the leader's key, anyone could have made one."
     elif ours.slot == theirs.slot:
         text += "The leader signed both."
     if ours.slot != theirs.slot:
         text += " The child may build on another version of its parent, which never came here."
+    if kind == "chain":
+        text += " A broken chain proves no duplicate block: validators mark the slot dead for it,"
+        text += " and under Alpenglow do not check it."
     return " ".join(text.split())

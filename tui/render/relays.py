@@ -25,6 +25,7 @@ _LEFT_OUT_WORDS: dict[LeftOut, str] = {
     "absent": "wholly absent",
     "unknown": "of unknown size",
     "conflict": "in conflict",
+    "fanout": "in slots that may have tried another fanout",
     "no_leader": "with no known leader",
     "own": "in our own slots",
 }

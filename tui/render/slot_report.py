@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.analysis.slots.leader_windows import (
     ENOUGH_WINDOWS,
-    WINDOW_SLOTS,
     Comparison,
     window_of,
 )

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.analysis.slots.summary import SlotSummary
-
-WINDOW_SLOTS = 4
 
 # Fewer windows than this cannot be compared. This many troubled in a row are not the leaders'.
 ENOUGH_WINDOWS = 3

@@ -16,28 +16,29 @@ from fecscope.core.analysis.turbine.provenance import (
 from fecscope.core.analysis.turbine.ranking import Account, Relay, rank_relays
 from fecscope.core.analysis.turbine.stake_odds import Depths, Outlook, depths_of
 from fecscope.core.analysis.turbine.tree import Route, Turbine
-from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.track.fec_set import FecSet
 
-LeftOut = Literal["stray", "cut", "suspect", "absent", "unknown", "conflict", "no_leader", "own"]
+LeftOut = Literal[
+    "stray", "cut", "suspect", "absent", "unknown", "conflict", "fanout", "no_leader", "own"
+]
 
 
 class ShredSample:
     """`size` shreds out of `shreds`, the same on every run. `left_out` counts sets by cause."""
 
     def __init__(
-        self, size: int, leader_of: Callable[[int], bytes | None], identity: bytes, nodes: NodeList
+        self, size: int, leader_of: Callable[[int], bytes | None], identity: bytes, turbine: Turbine
     ) -> None:
         self.size = size
         self.shreds = self.sets = 0
         self.left_out: Counter[LeftOut] = Counter()
         self.shapes: Counter[tuple[int, int]] = Counter()
-        self._leader_of, self._identity, self._nodes = leader_of, identity, nodes
+        self._leader_of, self._identity, self._turbine = leader_of, identity, turbine
         self._kept: dict[int, tuple[Sighting, bytes]] = {}
         self._random = Random(0)
 
     def add(self, fec_set: FecSet) -> None:
-        cause = _why_unusable(fec_set)
+        cause = _why_unusable(fec_set, self._turbine)
         leader = None if cause else self._leader_of(fec_set.slot)
         if leader is None or leader == self._identity:
             self.left_out[cause or ("own" if leader else "no_leader")] += fec_set.weight
@@ -54,7 +55,8 @@ class ShredSample:
             if place < self.size:
                 chosen[place] = symbol
         if chosen:
-            direct = direct_senders(fec_set.slot, self._leader_of, self._identity, self._nodes)
+            nodes = self._turbine.nodes
+            direct = direct_senders(fec_set.slot, self._leader_of, self._identity, nodes)
             found = sightings(fec_set, list(chosen.values()), direct)
             for place, seen in zip(chosen, found, strict=True):
                 self._kept[place] = seen, leader
@@ -66,7 +68,7 @@ class ShredSample:
         return kept
 
 
-def _why_unusable(fec_set: FecSet) -> LeftOut | None:
+def _why_unusable(fec_set: FecSet, turbine: Turbine) -> LeftOut | None:
     """Loss that is not a relay's, or that cannot be counted, must not be laid at its door."""
     causes: dict[LeftOut, object] = {
         "stray": fec_set.stray,
@@ -75,6 +77,7 @@ def _why_unusable(fec_set: FecSet) -> LeftOut | None:
         "absent": fec_set.gap_shreds is not None,
         "unknown": fec_set.k is None,
         "conflict": fec_set.conflicts,
+        "fanout": turbine.may_be_experiment(fec_set.slot),
     }
     return next((cause for cause, applies in causes.items() if applies), None)
 

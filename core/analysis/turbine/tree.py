@@ -13,6 +13,7 @@ from fecscope.core.wire.shuffle import WeightedShuffle, chacha_numbers
 FANOUT, ROUNDS = 200, 8
 _DATA_TAG, _CODING_TAG = 0xA5, 0x5A
 _MOST_SHUFFLES = 64
+_EXPERIMENT_CYCLE, _EXPERIMENT_SLOTS = 359, range(11, 312, 50)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,11 @@ class Turbine:
         self.nodes, self.fanout, self.rounds = nodes, fanout, rounds
         self._shuffles: dict[tuple[Stakes, bytes], tuple[list[bytes], WeightedShuffle]] = {}
 
+    def may_be_experiment(self, slot: int) -> bool:
+        """Until shortly before ChaCha8 came, about 2% of slots tried other fanouts."""
+        is_old = self.rounds != ROUNDS and self.fanout == FANOUT
+        return is_old and slot % _EXPERIMENT_CYCLE in _EXPERIMENT_SLOTS
+
     def tree(self, shred: ShredId, leader: bytes) -> Tree:
         return Tree(leader, list(self._order(shred, leader)), self.fanout)
 
@@ -165,4 +171,6 @@ def stake_caveats(turbine: Turbine, identity: bytes, slot: int | None = None) ->
             "this node has no stake, so its position is never certain: "
             "it depends on which unstaked nodes each sender sees in gossip"
         )
+    if slot is not None and turbine.may_be_experiment(slot):
+        found.append(f"until late 2025, slots such as {slot} tried another fanout than {FANOUT}")
     return found

@@ -35,7 +35,7 @@ def shorter(scenario=ROUTED, duration=1600 * MS, **changes):
 
 
 def analyse(fec_sets, turbine=ROUTED.turbine, size=10_000, leader=ROUTED.leader, leader_of=None):
-    sample = ShredSample(size, leader_of or OneLeader(leader), ROUTED.identity, turbine.nodes)
+    sample = ShredSample(size, leader_of or OneLeader(leader), ROUTED.identity, turbine)
     for fec_set in fec_sets:
         sample.add(fec_set)
     return report_relays(turbine, ROUTED.identity, sample, lambda _: None)
@@ -159,6 +159,12 @@ def test_loss_that_is_no_relays_is_left_out(fec_sets):
     assert report.sample.left_out == {"cut": 1, "suspect": 1, "conflict": 1, "unknown": 1}
     assert report.sample.shreds == 0
     assert analyse(fec_sets, leader=ROUTED.identity).sample.left_out == {"own": len(fec_sets)}
+
+
+def test_slots_of_the_old_fanout_experiments_are_left_out_of_old_captures(fec_sets):
+    tried = [replace(fec_sets[0], slot=359 * 1000 + offset) for offset in (11, 12, 311)]
+    assert analyse(tried, Turbine(NODES, rounds=20)).sample.left_out == {"fanout": 2}
+    assert analyse(tried, Turbine(NODES)).sample.left_out == {}
 
 
 def test_coding_shreds_count_from_their_own_first_index():

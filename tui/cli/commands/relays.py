@@ -19,7 +19,7 @@ def run_relays(options: Relays) -> None:
     source, limit = source_from(options), text_limit(options, output)
     turbine, identity = turbine_from(options)
     leaders = tree_leaders(options, source.settings)
-    sample = ShredSample(options.trees, leaders, identity, turbine.nodes)
+    sample = ShredSample(options.trees, leaders, identity, turbine)
     with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
         for fec_set in run.fec_sets():
             sample.add(fec_set)
