@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from fecscope.core.cluster.interfaces import Link, interface_names, links
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
-from fecscope.core.sources.live import host
-from fecscope.core.sources.live.access import dumpcap_path, open_tap
+from fecscope.core.sources.live.access import dumpcap_path, open_taps
 from fecscope.core.sources.live.capture import LiveCapture
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.tap import NoPermissionError
@@ -19,7 +19,7 @@ class Checkup:
     """`obstacles` has what keeps each way in closed, or None. `failure` ended the look."""
 
     obstacles: dict[str, str | None]
-    links: list[host.Link]
+    links: list[Link]
     traffic: Traffic
     failure: str | None
 
@@ -27,9 +27,18 @@ class Checkup:
 def _obstacle(reader: Literal["pyshark", "native"], options: LiveOptions) -> str | None:
     if reader == "pyshark" and dumpcap_path() is None:
         return "not installed"
-    named = tuple(name for name in options.interfaces if name in host.interface_names())
+    named = tuple(name for name in options.interfaces if name in interface_names())
     try:
-        open_tap(replace(options, interfaces=named, reader=reader, capture_filter=None)).close()
+        open_taps(
+            replace(
+                options,
+                interfaces=named,
+                reader=reader,
+                capture_filter=None,
+                listen=(),
+                promiscuous=False,
+            )
+        ).close()
     except NoPermissionError:
         return "no permission"
     except InputError as error:
@@ -39,7 +48,7 @@ def _obstacle(reader: Literal["pyshark", "native"], options: LiveOptions) -> str
 
 def checkup(options: LiveOptions) -> Checkup:
     obstacles = {}
-    if not options.listen:
+    if options.captures:
         obstacles["dumpcap"] = _obstacle("pyshark", options)
         obstacles["packet socket"] = _obstacle("native", options)
     engine, failure = Engine(Settings(verify=False), options.local_ips), None
@@ -48,4 +57,4 @@ def checkup(options: LiveOptions) -> Checkup:
             pass
     except InputError as error:
         failure = str(error)
-    return Checkup(obstacles, list(host.links().values()), engine.traffic(), failure)
+    return Checkup(obstacles, list(links().values()), engine.traffic(), failure)

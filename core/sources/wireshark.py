@@ -79,13 +79,10 @@ class _Live(_Borrowed, LiveCapture):  # type: ignore[misc]
         self.bpf_filter, self.monitor_mode = None, False
         self.interfaces: list[str] = []
 
-    def command(self, interfaces: Sequence[Sequence[str]]) -> list[str]:
-        # Options before the first -i apply to every interface, and those after one to it alone.
-        shared = ["-p", "-B", str(_BUFFER_MIB), *self._get_dumpcap_parameters()]
-        if len(interfaces) > 1:
-            # It then drains the kernel into a queue of its own, which by default drops past 1 MB.
-            shared += ["-C", str(DUMPCAP_BUFFER_BYTES)]
-        return [self._get_tshark_path(), *shared, *(word for own in interfaces for word in own)]
+    def command(self, promiscuous: bool) -> list[str]:
+        shy = [] if promiscuous else ["-p"]
+        buffer = ["-B", str(_BUFFER_MIB)]
+        return [self._get_tshark_path(), *shy, *buffer, *self._get_dumpcap_parameters()]
 
 
 def tshark_command(path: str, display_filter: str | None) -> list[str]:
@@ -102,6 +99,6 @@ def tshark_command(path: str, display_filter: str | None) -> list[str]:
         raise InputError(f"tshark: {os_cause(error)}") from error
 
 
-def dumpcap_command(interfaces: Sequence[Sequence[str]]) -> list[str]:
+def dumpcap_command(arguments: Sequence[str], *, promiscuous: bool) -> list[str]:
     """Captures to standard output. Raises PermissionError if we may not run dumpcap."""
-    return _Live().command(interfaces)
+    return [*_Live().command(promiscuous), *arguments]

@@ -45,7 +45,6 @@ def source_from(
     decode: bool = True,
     on_screen: bool = False,
     live: bool = False,
-    prefer_native: bool = False,
     look: int | None = None,
 ) -> Source:
     """With `live`, no input means this host. `look` stands in for a missing `--duration`."""
@@ -88,7 +87,7 @@ def source_from(
         from fecscope.core.sources.live.capture import LiveCapture
 
         assert capture
-        host_options = live_options(capture, look, prefer_native, keep_recent=on_screen)
+        host_options = live_options(capture, look, keep_recent=on_screen)
         opened = LiveCapture(host_options)
         return source_of(
             host_options.label,
@@ -175,25 +174,27 @@ def file_options(options: Reading, *, tail: bool = False) -> FileOptions:
 def live_options(
     options: Capture,
     look: int | None = None,
-    prefer_native: bool = False,
     *,
     keep_recent: bool = False,
 ) -> LiveOptions:
-    if listen := options.listen:
-        if options.ports or options.capture_filter or options.reader == "pyshark":
-            raise InputError("--listen is a plain socket: --port, -f and pyshark do not apply")
-        if len(options.interfaces) > listen.address.is_multicast or "any" in options.interfaces:
-            raise InputError(
-                "with --listen, -i may only name the one interface of a multicast group"
-            )
+    interfaces, listen = (tuple(dict.fromkeys(options.interfaces)), options.listen)
+    only = interfaces[0] if len(interfaces) == 1 and interfaces != ("any",) else None
+    narrowed = options.ports or options.capture_filter or options.promiscuous
+    if listen and only and not narrowed and all(end.address.is_multicast for end in listen):
+        interfaces = ()
+    if listen and not interfaces and (narrowed or options.reader == "pyshark"):
+        raise InputError("--port, -f and pyshark do not apply to --listen: add -i to capture too")
+    if options.promiscuous and (not interfaces or "any" in interfaces):
+        raise InputError("--promiscuous needs -i with the mirror port's name, not 'any'")
     return LiveOptions(
-        interfaces=options.interfaces,
+        interfaces=interfaces,
+        promiscuous=options.promiscuous,
+        group_interface=only,
         ports=frozenset(options.ports),
         capture_filter=options.capture_filter,
         local_ips=tuple(address.packed for address in options.local_ips),
-        listen=listen,
+        listen=tuple(dict.fromkeys(listen)),
         reader=options.reader,
-        prefer_native=prefer_native,
         duration=options.duration or look,
         recording=_recording(options) if isinstance(options, Live) else None,
         keep_recent=keep_recent,

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from fecscope.core.packets import Drops, Edge, Event, Lag
+from fecscope.core.packets import Away, Drops, Edge, Event, Lag
 
 SECTION, INTERFACE, OLD_PACKET, SIMPLE_PACKET, STATISTICS, PACKET = 0x0A0D0D0A, 1, 2, 3, 5, 6
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
@@ -17,14 +17,17 @@ ORDERS = {struct.pack(order + "I", BYTE_ORDER_MAGIC): order for order in "<>"}
 _MAX_TRAILING_BLOCKS = 256
 
 # What pcapng has no field for, our recordings say in the comment of a statistics block.
-_MARK = re.compile(rb"fecscope: (running|lagged|dropped)((?: \d{1,19}){1,3})")
+_MARK = re.compile(rb"fecscope: ([a-z]+)((?: \d{1,19}){1,3})(?: on (\S{1,64}))?")
 
 
-def mark_of(event: Edge | Lag | Drops) -> bytes | None:
+def mark_of(event: Edge | Lag | Drops | Away) -> bytes | None:
     if isinstance(event, Edge):
         return b"fecscope: running %d" % event.time
     if isinstance(event, Lag):
         return b"fecscope: lagged %d %d" % (event.start, event.end)
+    if isinstance(event, Away):
+        state = "back" if event.is_back else "away"
+        return f"fecscope: {state} {event.start} {event.end} on {event.interface}".encode()
     if event.start is None or event.end is None:
         return None
     return b"fecscope: dropped %d %d %d" % (event.count, event.start, event.end)
@@ -38,6 +41,8 @@ def _marked_event(comment: bytes) -> Event | None:
             return Edge(time)
         case (b"lagged", [start, end]):
             return Lag(start, end)
+        case (b"away" | b"back" as state, [start, end]) if match and match[3]:
+            return Away(match[3].decode(errors="replace"), start, end, state == b"back")
         case (b"dropped", [count, start, end]):
             return Drops(count, start, end)
     return None

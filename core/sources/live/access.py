@@ -7,43 +7,57 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
+from fecscope.core.cluster.interfaces import ANY, interface_names, route_to
 from fecscope.core.errors import InputError
-from fecscope.core.sources.live import host, kernel_filter
 from fecscope.core.sources.live.dumpcap import Dumpcap
 from fecscope.core.sources.live.listener import Listener
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.packet_socket import PacketSocket
 from fecscope.core.sources.live.tap import NoPermissionError, Tap
+from fecscope.core.sources.live.taps import Taps, Way
 from fecscope.core.units import printable
 
 _MOST_NAMES = 12
 
 
-def open_tap(options: LiveOptions) -> Tap:
-    check_interfaces(options.interfaces)
-    if options.listen:
-        return Listener(options.listen, next(iter(options.interfaces), None))
-    named = list(dict.fromkeys(options.interfaces))
-    interfaces = [host.ANY] if not named or host.ANY in named else named
-    readers = [options.reader]
-    if options.reader == "auto":
-        readers = ["pyshark", "native"] if dumpcap_path() else ["native"]
-    for reader in readers[:: -1 if options.prefer_native else 1]:
+def open_taps(options: LiveOptions) -> Taps:
+    _check_interfaces((*options.interfaces, options.group_interface or ANY))
+    return Taps(_ways(options))
+
+
+def _ways(options: LiveOptions) -> Iterator[Way]:
+    """The sockets come last: once one is bound, a sender may take us to be ready."""
+    if options.captures and (not options.interfaces or ANY in options.interfaces):
+        yield Way(partial(_capture, ANY, options))
+    else:
+        for name in options.interfaces:
+            yield Way(partial(_capture, name, options), name)
+    for endpoint in options.listen:
+        joined = None
+        if endpoint.address.is_multicast:
+            joined = options.group_interface or route_to(endpoint.address)
+        yield Way(partial(Listener, endpoint, joined), joined)
+
+
+def _capture(interface: str, options: LiveOptions) -> Tap:
+    """The packet socket wherever it is allowed, since it tells its drops in time."""
+    if options.reader == "native" or (options.reader == "auto" and sys.platform == "linux"):
         with suppress(NoPermissionError):
-            if reader == "pyshark":
-                return Dumpcap(interfaces, options.local_ips, options.capture_filter)
-            return PacketSocket(
-                interfaces, kernel_filter.program(options.local_ips, options.capture_filter)
-            )
+            return PacketSocket(interface, options)
+    if options.reader == "pyshark" or (options.reader == "auto" and dumpcap_path()):
+        with suppress(NoPermissionError):
+            return Dumpcap(interface, options)
     raise NoPermissionError(f"no permission to capture: {grant(native=options.reader == 'native')}")
 
 
-def check_interfaces(names: tuple[str, ...]) -> None:
-    known = host.interface_names()
+def _check_interfaces(names: tuple[str, ...]) -> None:
+    known = interface_names()
     for name in names:
-        if name != host.ANY and name not in known:
+        if name != ANY and name not in known:
             listed = ", ".join(known[:_MOST_NAMES]) + (", …" if len(known) > _MOST_NAMES else "")
             raise InputError(f"no such interface: {printable(name)}; this host has {listed}")
 

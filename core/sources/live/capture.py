@@ -1,4 +1,4 @@
-"""A live tap as a stream.
+"""A live capture as a stream.
 
 Reading comes before tracking, so a backlog waits with us and not in the kernel, which would drop
 it. Once it is long, packets wait as their headers: counting needs no more, and far more fit.
@@ -6,28 +6,32 @@ it. Once it is long, packets wait as their headers: counting needs no more, and 
 
 from collections.abc import Iterator
 from contextlib import closing
-from time import monotonic_ns, sleep, thread_time_ns, time_ns
+from time import monotonic_ns, thread_time_ns, time_ns
 
-from fecscope.core.batch import Batch, Stream, time_list
+from fecscope.core.batch import FULL_BATCH, Batch, Stream
+from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Backlog, Drops, Edge, Event, Lag, Notice, Tick
-from fecscope.core.sources.live.access import open_tap
+from fecscope.core.packets import Away, Backlog, Drops, Edge, Event, Lag, Notice, Tick
+from fecscope.core.sources.live.access import open_taps
 from fecscope.core.sources.live.backlog import PACKET_BYTES, Headroom, Pace, Read, Waiting
 from fecscope.core.sources.live.diagnosis import Diagnosis
 from fecscope.core.sources.live.intake import Intake
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark
-from fecscope.core.sources.live.tap import Tap
-from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.sources.live.taps import Taps
+from fecscope.core.units import MILLISECOND, SECOND, format_duration, printable
 from fecscope.core.wire.layout import CODING_HEADER_BYTES
 
 SUSPECT_LAG = SECOND
 # Later than the engine sheds its checks, which are what payloads are for.
 HEADERS_ONLY_LAG = 450 * MILLISECOND
-_READ_SECONDS = 0.1
-_READS_A_STEP, _PACKETS_A_STEP = 16, 600
-_DIAGNOSE_EVERY = SECOND
+_READS_A_STEP = 8
+# Nothing is read while a step's packets are tracked, so a slow host takes fewer at a time.
+_STEP_TIME, _LEAST_STEP_PACKETS = 100 * MILLISECOND, 500
+_LOOK_EVERY = SECOND
 _ANNOUNCE_FOR = 10 * SECOND
+
+_FORWARDED = "a forwarded copy: loss and times are the forwarder's, not the validator's"
 
 Items = Iterator[Batch | Event]
 
@@ -46,11 +50,11 @@ class LiveCapture:
         self.save_requested = True
 
     def open(self) -> Stream:
-        tap = open_tap(self.options)
+        taps = open_taps(self.options)
         try:
-            run = _Run(self, tap)
+            run = _Run(self, taps)
         except InputError:
-            tap.close()
+            taps.close()
             raise
         try:
             yield from run.items()
@@ -66,49 +70,53 @@ class LiveCapture:
 
 
 class _Run:
-    def __init__(self, control: LiveCapture, tap: Tap) -> None:
+    def __init__(self, control: LiveCapture, taps: Taps) -> None:
         options, now = control.options, time_ns()
-        self._control, self._tap = control, tap
-        self._started = self._polled = self._diagnosed = self._reached = now
+        self._control, self._taps = control, taps
+        self._started = self._polled = self._looked = self._reached = now
         self._deadline = None if options.duration is None else monotonic_ns() + options.duration
         self._end: int | None = None
         self._is_read = self._is_closed = self._cuts_payloads = False
-        self._pace = Pace(tap.delay, now, thread_time_ns())
-        self._waiting = Waiting()
-        self._headroom = Headroom(tap.silent_buffer, now) if tap.silent_buffer else None
+        self._pace = Pace(now, thread_time_ns())
+        self._waiting, self._step_packets = Waiting(), _LEAST_STEP_PACKETS
+        self._headroom = Headroom(taps.silent_buffer, now) if taps.silent_buffer else None
         self._crowded: list[Lag] = []
         self._diagnosis = Diagnosis(options, now)
-        self._intake = Intake(options, tap.disorder, self._diagnosis)
-        self._saved: tuple[int, Notice] | None = None
+        self._counters = HostCounters(now, {endpoint.port for endpoint in options.listen})
+        self._intake = Intake(options, taps.disorder, self._diagnosis, self._counters)
+        # By topic: what is as loud as a warning for a while and then only listed, and since when.
+        self._announced: dict[str, tuple[int, str]] = {}
+        self._absences: dict[str, Notice] = {}
 
     def items(self) -> Items:
-        tap, waiting = self._tap, self._waiting
-        yield Notice("reader", f"captured by {tap.name}", warning=False, quiet=True)
-        for number, remark in enumerate(tap.remarks):
-            yield Notice(f"reader {number}", remark, warning=number > 0)
+        taps = self._taps
+        yield Notice("reader", f"captured by {taps.name}", warning=False, quiet=True)
+        if self._control.options.listen:
+            yield Notice("forwarded", _FORWARDED, warning=False)
+        yield from (Notice(f"reader {number}", text) for number, text in enumerate(taps.warnings))
         yield self._kept(Edge(self._started))
-        if tap.new_drops() is not None:
+        if taps.new_drops() is not None:
             yield self._kept(Drops(0))
 
         while not self._is_read:
-            if tap.is_roomy and not (tap.has_more or waiting):
-                sleep(self._pace.rest)
             self._read_ahead()
             now = time_ns()
             yield from self._health(now)
             yield from self._step()
             yield from self._news(now)
+        yield self._counters.sample(time_ns())
         yield from self._diagnosis.notices(time_ns(), patience=0)
+        yield from self._absences.values()
 
     def wind_down(self) -> Items:
-        """Closes everything, once. The tap goes first, or it would count drops past the end."""
+        """Closes everything, once. The taps go first, or they would count drops past the end."""
         if self._is_closed:
             return
         self._is_closed = True
         with closing(self._intake):
-            packets = self._intake.take([], None, time_ns())
+            packets = self._intake.take(None, None, time_ns())
             marks = [self._kept(Edge(self._reached))]
-            if (total := self._tap.close()) is not None:
+            if (total := self._taps.close()) is not None:
                 marks.append(self._kept(Drops(total)))
         while self._waiting:
             yield from self._step()
@@ -119,32 +127,35 @@ class _Run:
             if self._is_read or self._waiting.is_full:
                 return
             self._waiting.put(self._read())
-            if not self._tap.has_more:
+            if self._taps.behind_at is None:
                 return
 
     def _read(self) -> Read:
-        batches = self._tap.read(0 if self._waiting else _READ_SECONDS)
-        now, newest = time_ns(), time_list(batches[-1].times[-1:])[0] if batches else None
-        count = sum(map(len, batches))
-        self._pace.note(count, newest, now, thread_time_ns())
+        taps, began = self._taps, time_ns()
+        rest = 0 if self._waiting or taps.behind_at else self._pace.rest(began)
+        frames = taps.read(rest)
+        now, count = time_ns(), len(frames or ())
+        self._pace.note(count, now, thread_time_ns())
         if self._headroom:
-            frame_bytes = sum(int(batch.lengths.sum()) for batch in batches)
-            if crowded := self._headroom.note(frame_bytes, newest, now):
+            size, newest = (
+                (int(frames.lengths.sum()), int(frames.times[-1])) if frames else (0, None)
+            )
+            if crowded := self._headroom.note(size, newest, now):
                 self._crowded.append(crowded)
-        # With frames in hand more may be waiting, so only their time is sure.
-        reached = (newest or now) - self._tap.delay
+        # We may have been paused since the taps were read, so `now` says nothing of them.
+        sure = taps.behind_at or min(now, began + int(rest * SECOND))
+        reached, since = sure - taps.delay, min(now, (taps.behind_at or now) + taps.delay)
         if (end := self._ending()) is not None:
-            batches = [each.where(each.times <= end) for each in batches]
+            frames = frames and frames.where(frames.times <= end)
             reached, self._is_read = min(reached, end), reached >= end
         self._reached = max(self._reached, reached)
 
         size, most = (1 + count) * PACKET_BYTES, None
-        if max(self._waiting.lag(now), self._pace.backlog) > HEADERS_ONLY_LAG:
+        if max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG:
             self._cuts_payloads, most = True, CODING_HEADER_BYTES
-        else:
-            size += sum(len(batch.buffer) for batch in batches)
-        packets = self._intake.take(batches, reached, now, most)
-        return Read(packets, self._reached, now - self._pace.backlog, size)
+        elif frames:
+            size += len(frames.buffer)
+        return Read(self._intake.take(frames, reached, now, most), self._reached, since, size)
 
     def _ending(self) -> int | None:
         """The time at which the capture ends, once that has come."""
@@ -155,7 +166,9 @@ class _Run:
         return self._end
 
     def _health(self, now: int) -> Items:
-        dropped, lag = self._tap.new_drops(), self._waiting.lag(now)
+        dropped, lag = self._taps.new_drops(), self._waiting.lag(now)
+        for away in self._taps.absences(now):
+            yield from (self._kept(away), self._told_of(away, now))
         if dropped:
             yield self._kept(Drops(dropped, self._polled, now))
         yield from map(self._kept, self._crowded)
@@ -166,25 +179,40 @@ class _Run:
         self._cuts_payloads = False
 
     def _step(self) -> Items:
-        packets, reached = self._waiting.take(_PACKETS_A_STEP)
+        packets, reached = self._waiting.take(self._step_packets)
         if packets:
+            began = monotonic_ns()
             yield packets
+            fitting = len(packets) * _STEP_TIME // max(1, monotonic_ns() - began)
+            self._step_packets = max(_LEAST_STEP_PACKETS, min(fitting, FULL_BATCH))
         yield Tick(reached)
 
     def _kept(self, mark: Mark) -> Mark:
         self._intake.keep(mark, time_ns())
         return mark
 
+    def _told_of(self, away: Away, now: int) -> Notice:
+        name, topic = printable(away.interface), f"away {away.interface}"
+        if away.is_back:
+            text = f"{name} was away for {format_duration(away.end - away.start)}, and was reopened"
+            self._announced[topic] = now, text
+        else:
+            text = f"{name} has gone away: it will be reopened when it is back"
+            self._announced.pop(topic, None)
+        self._absences[topic] = Notice(topic, text)
+        return self._absences[topic]
+
     def _news(self, now: int) -> Items:
-        """A save is announced as loudly as a warning for a while, and then only listed."""
         yield from self._intake.new_notices()
-        if now - self._diagnosed >= _DIAGNOSE_EVERY:
-            self._diagnosed = now
+        if abs(now - self._looked) >= _LOOK_EVERY:
+            self._looked = now
+            yield self._counters.sample(time_ns())
             yield from self._diagnosis.notices(now)
-        if self._saved and now - self._saved[0] > _ANNOUNCE_FOR:
-            yield Notice("saved", self._saved[1].text, warning=False, quiet=True)
-            self._saved = None
+        for topic, (since, text) in list(self._announced.items()):
+            if now - since > _ANNOUNCE_FOR:
+                del self._announced[topic]
+                yield Notice(topic, text, warning=False, quiet=True)
         if self._control.save_requested:
             self._control.save_requested = False
-            self._saved = now, Notice("saved", self._intake.save_recent())
-            yield self._saved[1]
+            self._announced["saved"] = now, (text := self._intake.save_recent())
+            yield Notice("saved", text)

@@ -5,11 +5,13 @@ The recording gets the frames of exactly these packets, so a replay gives the sa
 
 from fecscope.core.arrays import np
 from fecscope.core.batch import NOTHING, Batch
+from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Edge, Notice
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.frames import Frame, FrameBatch
-from fecscope.core.sources.live.diagnosis import Diagnosis
+from fecscope.core.sources.live.diagnosis import Diagnosis, shreds_by_path
+from fecscope.core.sources.live.listener import LISTEN
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, RecordingError
 from fecscope.core.sources.order import FrameSorter, Sorter
@@ -19,9 +21,11 @@ from fecscope.core.units import counted
 class Intake:
     """Raises `InputError` if a recording cannot start."""
 
-    def __init__(self, options: LiveOptions, disorder: int, diagnosis: Diagnosis) -> None:
+    def __init__(
+        self, options: LiveOptions, disorder: int, diagnosis: Diagnosis, counters: HostCounters
+    ) -> None:
         self._ports = options.ports
-        self._diagnosis = diagnosis
+        self._diagnosis, self._counters = diagnosis, counters
         self._decoder = FrameDecoder()
         self._packet_order = Sorter(NOTHING.columns, disorder)
         self._frame_order = FrameSorter(disorder)
@@ -30,14 +34,16 @@ class Intake:
         self._notices: list[Notice] = []
 
     def take(
-        self, batches: list[FrameBatch], up_to: int | None, now: int, most: int | None = None
+        self, read: FrameBatch | None, up_to: int | None, now: int, most: int | None = None
     ) -> Batch:
         """The packets that are due up to a time, or all. New ones keep `most` bytes of payload."""
         packets: list[Batch] = []
         frames: list[Frame] = []
-        for whole in batches:
-            batch, decoded = self._on_our_ports(whole, self._decoder.decode(whole, most))
-            self._diagnosis.saw(decoded, now)
+        if read:
+            batch, decoded = self._on_our_ports(read, self._decoder.decode(read, most))
+            shreds = shreds_by_path(decoded)
+            self._diagnosis.saw(shreds, now)
+            self._counters.saw(shreds)
             packets.append(Batch(*self._packet_order.add(decoded.columns)))
             if self._recent and decoded:
                 self._recent.write(batch, now)
@@ -73,10 +79,9 @@ class Intake:
     def _on_our_ports(self, batch: FrameBatch, packets: Batch) -> tuple[FrameBatch, Batch]:
         if not self._ports:
             return batch, packets
-        wanted = np.array(
-            [way.port in self._ports or way.port is None for way in packets.paths], bool
-        )
-        self._diagnosis.passed_over(packets[~wanted])
+        ports = {*self._ports, None}
+        wanted = np.array([w.port in ports or w.interface == LISTEN for w in packets.paths], bool)
+        self._diagnosis.passed_over(shreds_by_path(packets[~wanted]))
         return batch.where(wanted), packets[wanted]
 
     def _record(self, item: list[Frame] | Mark, now: int) -> None:

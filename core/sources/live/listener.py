@@ -1,17 +1,18 @@
 """A UDP socket for a forwarded copy of the shreds. It needs no privilege."""
 
 import errno
-import select
 import socket
 import struct
 import sys
-import time
 from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
 from fecscope.core.addresses import Endpoint
+from fecscope.core.arrays import column, np
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.sources.files.writer import ip_packet
-from fecscope.core.sources.frames import RAW_IP, Frame, FrameBatch, Interface
+from fecscope.core.sources.frames import RAW_IP, FrameBatch, Interface, Origin
 from fecscope.core.sources.live.tap import Tap
 from fecscope.core.units import MILLISECOND, SECOND
 
@@ -21,16 +22,16 @@ _SMALL_BUFFER_BYTES = 4 * 2**20
 _ROOMY_BYTES = 16 * 2**20
 _DATAGRAM_BYTES = 65_507
 # Frames in one read, so that time is looked at often even under a backlog.
-_BATCH_FRAMES = 1024
-# Waking for each packet would cost more than the packet does.
-_GATHER_SECONDS, _NAP_SECONDS = 0.02, 0.002
+_BATCH_FRAMES = 4000
+MAX_HEADERS = 16_384
 
 _RCVBUFFORCE, _TIMESTAMPNS, _MEMINFO = 33, 35, 55
 _IP_PKTINFO, _IP_MULTICAST_ALL = 8, 49
-_TIME = struct.Struct("@ll")
 _DROPS = struct.Struct("=32xI")
 
-FORWARDED = "a forwarded copy: loss and times are the forwarder's, not the validator's"
+# What stands for the interface of a packet that a socket took.
+LISTEN = "listen"
+_ORIGIN: Origin = (Interface(RAW_IP, LISTEN), "in")
 
 
 class Listener(Tap):
@@ -40,12 +41,12 @@ class Listener(Tap):
     delay = 50 * MILLISECOND
 
     def __init__(self, endpoint: Endpoint, interface: str | None) -> None:
-        """`interface` is where to join a multicast group; by default the routing table chooses."""
+        """`interface` is where to join a multicast group."""
         if sys.platform != "linux":
             raise InputError("--listen needs Linux, for the kernel's timestamps")
         self._endpoint = endpoint
         self._family = socket.AF_INET if endpoint.address.version == 4 else socket.AF_INET6
-        self._interface = Interface(RAW_IP, "listen")
+        self._header = lru_cache(MAX_HEADERS)(self._header_of)
         self._dropped = 0
         self._socket = socket.socket(self._family, socket.SOCK_DGRAM)
         try:
@@ -58,12 +59,12 @@ class Listener(Tap):
             elif error.errno == errno.ENODEV:
                 cause = "no route leads to this group: name the interface with -i"
             raise InputError(f"cannot listen on {endpoint}: {cause}") from error
-        self.remarks = (FORWARDED,)
         granted = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
-        self.is_roomy = granted >= _ROOMY_BYTES
+        if granted < _ROOMY_BYTES:
+            self.cramped = self._socket
         if granted < _SMALL_BUFFER_BYTES:
             raise_it = f"sudo sysctl net.core.rmem_max={BUFFER_BYTES}"
-            self.remarks += (f"the socket's buffer is small, so expect drops: {raise_it}",)
+            self.warning = f"the socket's buffer is small, so expect drops: {raise_it}"
 
     def _configure(self, index: int) -> None:
         receiver, (address, port) = self._socket, self._endpoint
@@ -87,21 +88,23 @@ class Listener(Tap):
         if address.is_multicast:
             receiver.setsockopt(level, join, membership)
 
-    def read(self, timeout: float) -> list[FrameBatch]:
-        if not select.select([self._socket], [], [], timeout)[0]:
-            self.has_more = False
+    def read(self) -> list[FrameBatch]:
+        pieces: list[bytes] = []
+        receive, stamps = self._socket.recvmsg, []
+        with suppress(BlockingIOError):
+            for _ in range(_BATCH_FRAMES):
+                # The kernel gives the time first, and then where the packet was sent to.
+                payload, (stamp, place), _, sender = receive(_DATAGRAM_BYTES, 128)
+                pieces += (self._header(sender, place[2], len(payload)), payload)
+                stamps.append(stamp[2])
+        self.has_more = len(stamps) == _BATCH_FRAMES
+        if not stamps:
             return []
-        frames: list[Frame] = []
-        until = time.monotonic() + min(timeout, _GATHER_SECONDS)
-        while len(frames) < _BATCH_FRAMES:
-            try:
-                frames.append(self._receive())
-            except BlockingIOError:
-                if self.is_roomy or time.monotonic() >= until:
-                    break
-                time.sleep(_NAP_SECONDS)
-        self.has_more = len(frames) == _BATCH_FRAMES
-        return [FrameBatch.of(frames)] if frames else []
+        seconds, nanoseconds = np.frombuffer(b"".join(stamps), "l").reshape(-1, 2).T.astype("i8")
+        lengths = column(list(map(len, pieces))).reshape(-1, 2).sum(1)
+        times, stops, places = seconds * SECOND + nanoseconds, lengths.cumsum(), 0 * lengths
+        starts, buffer = stops - lengths, b"".join(pieces)
+        return [FrameBatch(buffer, times, starts, stops, lengths, [_ORIGIN], places)]
 
     def new_drops(self) -> int | None:
         try:
@@ -116,15 +119,9 @@ class Listener(Tap):
     def close(self) -> None:
         self._socket.close()
 
-    def _receive(self) -> Frame:
-        payload, ancillary, _, sender = self._socket.recvmsg(_DATAGRAM_BYTES, 128)
-        arrived, destination = None, self._endpoint.address.packed
-        for level, _, data in ancillary:
-            if level == socket.SOL_SOCKET:
-                seconds, nanoseconds = _TIME.unpack(data)
-                arrived = seconds * SECOND + nanoseconds
-            else:
-                destination = data[8:12] if level == socket.IPPROTO_IP else data[:16]
+    def _header_of(self, sender: tuple[Any, ...], place: bytes, length: int) -> bytes:
+        """The IP and UDP headers that it came under, but for the UDP checksum."""
+        destination = place[8:12] if self._family == socket.AF_INET else place[:16]
         source = socket.inet_pton(self._family, sender[0].partition("%")[0])
-        packet = ip_packet(source, sender[1], destination, self._endpoint.port, payload)
-        return arrived, self._interface, packet, len(packet), "in"
+        packet = ip_packet(source, sender[1], destination, self._endpoint.port, bytes(length))
+        return packet[: len(packet) - length - 2] + bytes(2)

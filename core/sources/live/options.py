@@ -18,22 +18,32 @@ class Recording:
 
 @dataclass(frozen=True, slots=True)
 class LiveOptions:
-    """No `interfaces` means all. Where both would work, `prefer_native` turns the default round."""
+    """No `interfaces` means all, or with `listen` none.
+
+    `group_interface` is where multicast groups are joined; by default the routing table chooses.
+    """
 
     interfaces: tuple[str, ...] = ()
     ports: frozenset[int] = frozenset()
     capture_filter: str | None = None
+    promiscuous: bool = False
     local_ips: tuple[bytes, ...] = ()
-    listen: Endpoint | None = None
+    listen: tuple[Endpoint, ...] = ()
+    group_interface: str | None = None
     reader: Literal["auto", "pyshark", "native"] = "auto"
-    prefer_native: bool = False
     duration: int | None = None
     recording: Recording | None = None
     keep_recent: bool = False
 
     @property
+    def captures(self) -> bool:
+        """Whether it takes copies from interfaces, which needs a privilege."""
+        return bool(self.interfaces or not self.listen)
+
+    @property
     def label(self) -> str:
-        if self.listen:
-            return f"listening on {self.listen}"
         ports = "".join(f" :{port}" for port in sorted(self.ports))
-        return (", ".join(self.interfaces) or "all interfaces") + ports
+        parts = [(", ".join(self.interfaces) or "all interfaces") + ports] * self.captures
+        if self.listen:
+            parts.append(f"listening on {', '.join(map(str, self.listen))}")
+        return ", and ".join(parts)

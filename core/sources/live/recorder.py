@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.packets import Drops, Edge, Lag
+from fecscope.core.packets import Away, Drops, Edge, Lag
 from fecscope.core.sources.files.writer import PcapngEncoder
 from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.sources.live.options import Recording
@@ -22,7 +22,7 @@ RESERVE_BYTES, RESERVE_SHARE = 2**30, 0.02
 RECENT_TIME = 10 * SECOND
 RECENT_BYTES = 14_000_000
 
-Mark = Edge | Lag | Drops
+Mark = Edge | Lag | Drops | Away
 
 
 class RecordingError(Exception):

@@ -55,11 +55,14 @@ class Host:
     def create(self):
         for name in (self.name, self.world):
             subprocess.run(["ip", "netns", "add", name], check=True, capture_output=True)
+        self.ip("link set lo up")
+        self.plug()
+
+    def plug(self):
         self.ip(f"link add name eth0 type veth peer name wire netns {self.world}")
         self.ip("link set eth0 address 02:00:00:00:00:01 addrgenmode none")
         self.ip("address add 192.0.2.1/24 dev eth0")
         self.ip("link set eth0 up")
-        self.ip("link set lo up")
         self.ip("link set wire addrgenmode none", self.world)
         self.ip("link set wire up", self.world)
 
@@ -116,6 +119,9 @@ class Watch:
     def __init__(self, process, recording):
         self.process, self.recording = process, recording
         self.output = self.errors = ""
+
+    def wait_for_mark(self, words):
+        wait_for(lambda: b"fecscope: " + words in self.recording.read_bytes())
 
     @property
     def records(self):

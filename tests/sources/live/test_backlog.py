@@ -1,6 +1,7 @@
 """A live capture whose engine is too slow, on a clock that only work and rest advance."""
 
 from bisect import bisect_right
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.sources.frames import FrameBatch
-from fecscope.core.sources.live import backlog, capture
+from fecscope.core.sources.live import backlog, capture, taps
 from fecscope.core.sources.live.options import LiveOptions, Recording
 from fecscope.core.sources.live.tap import Tap
 from fecscope.core.track.settings import Settings
@@ -38,10 +39,9 @@ class Kernel(Tap):
     def pass_time(self, nanoseconds):
         self.now += int(nanoseconds)
 
-    def read(self, timeout):
+    def read(self):
         if self.dies_at and self.taken >= self.dies_at:
             raise InputError("it died")
-        self.pass_time(timeout * SECOND * (self._arrived() == self.taken))
         frames = FRAMES[self.taken : min(self._arrived(), self.taken + READ_FRAMES)]
         self.taken += len(frames)
         self.has_more = self._arrived() > self.taken
@@ -72,11 +72,10 @@ class SilentKernel(Kernel):
         super().__init__()
         self._stall, self._held = stall, []
 
-    def read(self, timeout):
+    def read(self):
         if self.taken > 3000:
             self.pass_time(self._stall)
             self._stall = 0
-        self.pass_time(timeout * SECOND * (not self._held))
         arrived = bisect_right(TIMES, self.now)
         held, self.taken = self._held + FRAMES[self.taken : arrived], arrived
         self.dropped += len(held[self.ROOM :])
@@ -92,8 +91,13 @@ class SilentKernel(Kernel):
 def watch(monkeypatch):
     def run(engine, kernel, cost=600 * MICROSECOND, **options):
         """Each packet costs the engine `cost`: by default, three times what it can afford."""
-        monkeypatch.setattr(capture, "open_tap", lambda _: kernel)
-        monkeypatch.setattr(capture, "sleep", lambda seconds: kernel.pass_time(seconds * SECOND))
+        clocks = SimpleNamespace(
+            time_ns=lambda: kernel.now,
+            monotonic=lambda: (kernel.now - START) / SECOND,
+            sleep=lambda seconds: kernel.pass_time(seconds * SECOND),
+        )
+        monkeypatch.setattr(taps, "time", clocks)
+        monkeypatch.setattr(capture, "open_taps", lambda _: taps.Taps([taps.Way(lambda: kernel)]))
         for clock in ("time_ns", "monotonic_ns", "thread_time_ns"):
             monkeypatch.setattr(capture, clock, lambda: kernel.now)
 

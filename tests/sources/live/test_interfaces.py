@@ -10,9 +10,11 @@ from random import Random
 import psutil
 import pytest
 
+from fecscope.core.packets import Away
 from fecscope.core.simulate.network import HOST, RELAYS, Conditions
 from fecscope.core.simulate.output import write_capture
 from fecscope.core.simulate.scenario import Scenario
+from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.wire.keys import to_base58
 from tests.sources.live.support import (
@@ -163,6 +165,36 @@ def test_loopback_counts_each_packet_once(host, reader, interface):
     with host.watching("-i", interface, "--reader", reader) as watch:
         host.run("simulate", "--sample", "worked-example", "--send", "127.0.0.1:20000")
     assert counts(watch.records) == counts(report("--sample", "worked-example"))
+
+
+@EACH_READER
+def test_an_interface_that_is_made_anew_is_reopened_and_the_recording_tells_of_it(host, reader):
+    before, after = (make_sets(slot=slot)[0].shreds.data for slot in (1000, 1001))
+    with host.watching("-i", "eth0", "-i", "lo", "--reader", reader) as watch:
+        host.send(map(udp_frame, before))
+        wait_for(lambda: watch.recording.stat().st_size > 32 * 1203)
+        host.ip("link delete eth0")
+        watch.wait_for_mark(b"away")
+        host.plug()
+        watch.wait_for_mark(b"back")
+        host.send(map(udp_frame, after))
+    assert [record["packets"] for record in watch.records] == [32, 32]
+    assert "eth0 was away for " in watch.errors
+    told = [e for e in read_files([str(watch.recording)], FileOptions()) if isinstance(e, Away)]
+    assert {(away.interface, away.start) for away in told} == {("eth0", told[0].start)}
+    assert [away.is_back for away in told] == [False] * (len(told) - 1) + [True]
+
+
+@EACH_READER
+@pytest.mark.parametrize("flag", [[], ["--promiscuous"]], ids=["default", "asked"])
+def test_the_interface_is_promiscuous_only_when_asked_and_only_meanwhile(host, reader, flag):
+    def is_promiscuous():
+        shown = subprocess.check_output(["ip", "-n", host.name, "-d", "link", "show", "eth0"])
+        return b"promiscuity 0" not in shown
+
+    with host.watching("-i", "eth0", "--reader", reader, *flag):
+        assert is_promiscuous() == bool(flag)
+    assert not is_promiscuous()
 
 
 def test_the_packet_socket_places_its_drops_in_time(host):

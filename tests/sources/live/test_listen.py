@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from fecscope import samples
-from tests.sources.live.support import watching
-from tests.support import FECSCOPE, comparable, fecscope, json_lines, refusal, report
+from tests.sources.live.support import udp_frame, watching
+from tests.support import FECSCOPE, comparable, fecscope, json_lines, make_sets, refusal, report
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="--listen needs Linux")
 
@@ -42,6 +42,41 @@ def test_multicast_and_ipv6(host, address):
     assert margins(watch.records) == WORKED_EXAMPLE
 
 
+@pytest.mark.parametrize("interface", ["eth0", "any"])
+def test_several_sockets_and_an_interface_are_one_input(host, interface):
+    shreds = make_sets()[0].shreds.data
+    sockets = ("--listen", "192.0.2.1:20000", "--listen", "0.0.0.0:20001")
+    host.ip("route add default dev eth0")
+    with host.watching(*sockets, "-i", interface) as watch:
+        host.send(udp_frame(s, port=(8002, 20000, 20001)[n % 3]) for n, s in enumerate(shreds))
+    (record,) = watch.records
+    assert (record["status"], record["packets"], record["duplicates"]) == ("complete", 32, 0)
+    assert comparable(report(watch.recording)) == comparable(watch.records)
+
+
+def test_port_narrows_the_capture_and_not_the_sockets(host):
+    shreds = make_sets()[0].shreds.data[:30]
+    sockets = ("--listen", "192.0.2.1:20000", "--listen", "192.0.2.1:20001")
+    host.ip("route add default dev eth0")
+    with host.watching(*sockets, "-i", "eth0", "--port", 8002) as watch:
+        ports = (8002, 20000, 20001, 9000, 9001)
+        host.send(udp_frame(shred, port=ports[n % 5]) for n, shred in enumerate(shreds))
+    assert [record["packets"] for record in watch.records] == [18]
+
+
+@pytest.mark.parametrize("named", [["-i", "eth0"], []], ids=["named", "routed"])
+def test_a_group_is_joined_again_on_an_interface_that_is_made_anew(host, named):
+    frames = [udp_frame(s, destination=bytes((233, 252, 0, 1))) for s in make_sets()[0].shreds.data]
+    host.ip("route add default dev eth0")
+    with host.watching("--listen", "233.252.0.1:8002", *named) as watch:
+        host.ip("link delete eth0")
+        host.plug()
+        host.ip("route add default dev eth0")
+        watch.wait_for_mark(b"back")
+        host.send(frames)
+    assert [record["packets"] for record in watch.records] == [32]
+
+
 @pytest.mark.parametrize("option", [socket.SO_REUSEPORT, socket.SO_REUSEADDR])
 def test_a_port_is_never_shared_even_with_an_owner_that_would(option):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as owner:
@@ -73,7 +108,7 @@ def test_duration_ends_a_pipe_that_stays_open_and_loses_nothing(tmp_path):
     [
         (["--listen", "20000"], "ADDRESS:PORT"),
         (["--listen", "127.0.0.1:20000", "--port", "1"], "do not apply"),
-        (["--listen", "127.0.0.1:20000", "-i", "lo"], "multicast"),
+        (["--promiscuous", "-i", "any"], "needs -i with the mirror port's name"),
         (["-i", "lo", "--rotate-files", "3"], "needs --rotate-size"),
         (["-i", "lo", "--duration", "30"], "needs a unit"),
         (["--sample", samples.DEFAULT, "-i", "lo"], "-i is for a live capture"),

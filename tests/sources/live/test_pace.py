@@ -5,26 +5,20 @@ from fecscope.core.track.settings import Effort, Settings
 from tests.support import MS
 
 
-def after(rate, age, last_read):
-    pace = Pace(delay=400 * MS, now=0, cpu=0)
-    pace.note(rate // 4 - last_read, None, MS, 0)
-    pace.note(last_read, 250 * MS - age, 250 * MS, 0)
-    return pace.rest, pace.backlog
+def rest(rate, work):
+    pace = Pace(now=0, cpu=0)
+    pace.note(rate // 4, 250 * MS, 0)
+    return pace.rest(250 * MS + work)
 
 
-def test_light_traffic_is_read_in_batches_and_the_taps_own_delay_is_no_backlog():
-    assert after(5000, 300 * MS, 400) == (0.15, 0)
-    assert after(5000, 900 * MS, 400) == (0, 500 * MS)
-
-
-def test_heavy_traffic_is_never_left_waiting_by_a_read_that_came_up_short():
-    assert after(50_000, 300 * MS, 10) == (0, 300 * MS)
-    assert after(50_000, 5 * MS, 400) == (0.01, 5 * MS)
+def test_heavy_traffic_is_read_more_often_and_work_shortens_the_rest():
+    assert (rest(5000, 0), rest(5000, 30 * MS)) == (0.15, 0.12)
+    assert (rest(50_000, 0), rest(50_000, 80 * MS)) == (0.05, 0)
 
 
 def test_load_is_our_share_of_the_time():
-    pace = Pace(delay=0, now=0, cpu=10 * MS)
-    pace.note(1, None, 500 * MS, 410 * MS)
+    pace = Pace(now=0, cpu=10 * MS)
+    pace.note(1, 500 * MS, 410 * MS)
     assert pace.load == 0.8
 
 

@@ -21,7 +21,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
         terminal.expect("no packets at all")
         host.send(FRAMES)
         top = terminal.expect("eth0 :8002").splitlines()[0]
-        assert all(figure in top for figure in ("LIVE", "/s", "age", "drops unknown", "lag", "cpu"))
+        assert all(figure in top for figure in ("LIVE", "/s", "age", "drops 0", "lag", "cpu"))
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
         terminal.expect("! 1000/0")
@@ -34,7 +34,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
 
 
 def test_short_sets_through_dumpcap_offer_the_native_reader(host):
-    with live(host, "-i", "eth0", size=(160, 45)) as terminal:
+    with live(host, "-i", "eth0", "--reader", "pyshark", size=(160, 45)) as terminal:
         terminal.expect("no packets at all")
         terminal.read(1)
         host.send(FRAMES)
@@ -43,7 +43,7 @@ def test_short_sets_through_dumpcap_offer_the_native_reader(host):
 
 def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
     flood = write_pcap(host.folder / "flood.pcap", FRAMES[:9] * 112)
-    with live(host, "-i", "eth0", "--no-verify") as terminal:
+    with live(host, "-i", "eth0", "--reader", "pyshark", "--no-verify") as terminal:
         terminal.expect("no packets at all")
         terminal.read(1)
         (dumpcap,) = (process for process in terminal.family() if process.name() == "dumpcap")
@@ -57,7 +57,7 @@ def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "hang up"])
 def test_dumpcap_never_outlives_it_and_the_recording_is_readable(host, ending):
-    with live(host, "--write", "a.pcapng", controlling=False) as terminal:
+    with live(host, "--write", "a.pcapng", "--reader", "pyshark", controlling=False) as terminal:
         terminal.expect("no packets at all")
         host.send(FRAMES)
         terminal.expect("eth0 :8002")

@@ -21,7 +21,7 @@ def run_check(options: watching.Check) -> None:
     live = not options.names_files
     levels = options.max_failed, options.max_wait, options.max_repair, options.max_silence
     check = Check(Limits(*(Limit(*each) for each in levels)))
-    with Run(source_from(options, live=True, prefer_native=True, look=_LOOK), warns=False) as run:
+    with Run(source_from(options, live=True, look=_LOOK), warns=False) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
     verdict = check.verdict(run.traffic(), live=live)

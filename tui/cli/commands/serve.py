@@ -37,7 +37,7 @@ def run_serve(options: Serve) -> None:
         raise InputError(f"--host {host!r} is not a printable name")
     if records and is_read(records, options):
         raise InputError(f"--records {records} would append to the input")
-    source = source_from(options, live=True, prefer_native=True)
+    source = source_from(options, live=True)
     _serve(source, metrics, options.feed_rules, records, host or socket.gethostname())
 
 

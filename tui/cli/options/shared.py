@@ -101,11 +101,17 @@ class Capture(Reading):
         variable=_OF_THE_CAPTURE,
         help="Capture only what this tcpdump filter keeps.",
     )
-    listen = optional(
+    promiscuous = flag(
+        "--promiscuous",
+        variable=_OF_THE_CAPTURE,
+        help="Also take frames for other hosts, as a mirror port brings. It needs -i NAME.",
+    )
+    listen = many(
         kinds.ENDPOINT,
         "--listen",
         variable=Variable((*RECORDED, "--interface", "--port", "--capture-filter", "--reader")),
-        help="Receive forwarded shreds here; multicast too.",
+        help="Receive forwarded shreds here; multicast too. -i captures beside it, but a lone -i "
+        "with only multicast groups just says where to join them.",
     )
     duration = optional(kinds.SOME_TIME, "--duration", help="Stop after this long, as in 30s.")
 
@@ -131,6 +137,7 @@ class Live(Capture):
             "-i": self.interfaces, "--listen": self.listen, "--port": self.ports,
             "-f": self.capture_filter, "--write": self.write, "--rotate-size": self.rotate_size,
             "--rotate-files": self.rotate_files, "--overwrite": self.overwrite,
+            "--promiscuous": self.promiscuous,
         }  # fmt: skip
         return [name for name, value in values.items() if value]
 
