@@ -1,10 +1,8 @@
-"""One record for each incident, and the way back from it. Its field names are a contract."""
-
-from typing import Any, get_args
+"""One record for each incident. Its field names are a contract."""
 
 from fecscope.core.export.fields import SCHEMA_FIELD, Field
 from fecscope.core.export.record import SCHEMA, Record
-from fecscope.core.incidents.incident import KINDS, PLACES, SEVERITIES, Figure, Incident, Unit
+from fecscope.core.incidents.incident import KINDS, PLACES, SEVERITIES, Incident
 
 _FIGURE = (Field("value", "number", "What was measured."), Field("usual", "number", "And usually."))
 INCIDENT_FIELDS = (
@@ -21,6 +19,7 @@ INCIDENT_FIELDS = (
     Field("summary", "text", "One sentence, with the figures.", True),
     Field("advice", "text", "What to check next.", True),
     Field("evidence", "named", "Its figures, each named with its unit.", True, parts=_FIGURE),
+    Field("packets_file", "text", "The pcapng of the seconds around it, if a history kept one."),
     SCHEMA_FIELD,
 )
 
@@ -43,30 +42,6 @@ def incident_record(incident: Incident) -> Record:
             figure.key: {"value": figure.value, "usual": figure.usual}
             for figure in incident.evidence
         },
+        "packets_file": incident.packets_file,
         "schema": SCHEMA,
     }
-
-
-def incident_of(record: dict[str, Any], number: int) -> Incident:
-    """The incident of a record. An id holds within one run alone, so the record has none."""
-    return Incident(
-        id=number,
-        kind=record["kind"],
-        at=record["at"],
-        severity=record["severity"],
-        start=record["start_ns"],
-        end=record["end_ns"],
-        first_slot=record["first_slot"],
-        last_slot=record["last_slot"],
-        leader=record["leader"],
-        sender=record["sender"],
-        feed=record["feed"],
-        summary=record["summary"],
-        advice=record["advice"],
-        evidence=tuple(_figure(key, **values) for key, values in record["evidence"].items()),
-    )
-
-
-def _figure(key: str, value: float | None, usual: float | None) -> Figure:
-    unit: Unit = next((unit for unit in get_args(Unit) if key.endswith(f"_{unit}")), "count")
-    return Figure(key.removesuffix(f"_{unit}").replace("_", " "), unit, value, usual)

@@ -90,6 +90,10 @@ class Incident:
         """0 for info, up to 2 for critical."""
         return SEVERITIES.index(self.severity)
 
+    def touches(self, slots: range) -> bool:
+        first, last = self.first_slot, self.last_slot
+        return first is not None and first < slots.stop and (last is None or last >= slots.start)
+
     def overlaps(self, start: int | None, end: int | None) -> bool:
         """Whether any of it lies in start <= t < end. None is no bound."""
         begun = end is None or self.start < end

@@ -36,6 +36,10 @@ class Monitor:
         changed, self._changed = self._changed, {}
         return list(changed.values())
 
+    def readings(self) -> list[tuple[int, Vitals]]:
+        """The running figures at each beat since the last call."""
+        return []
+
     def verdict(self) -> Verdict:
         """Of what lasts, while a live input runs; else of all that occurred."""
         if self._live and not self._engine.ended:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from fecscope.core.incidents.incident import Figure, Incident
+from fecscope.core.units import counted
 
 Level = Literal["ok", "unknown", "info", "warning", "critical"]
 
@@ -31,6 +32,15 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.level.upper()}  {self.summary}"
+
+    def despite(self, never_recovered: int, sets: int) -> "Verdict":
+        """Sets can fail without an incident, here and there. Then not all is well."""
+        if not never_recovered or self.level not in ("ok", "unknown"):
+            return self
+        failed = f"{never_recovered:,} of {counted(sets, 'set')} never recovered"
+        if self.level == "ok":
+            return self._replace(summary=f"No incident stands out, though {failed}.")
+        return self._replace(summary=f"{self.summary} As it stands, {failed}.")
 
 
 def worst_first(incidents: Iterable[Incident]) -> list[Incident]:

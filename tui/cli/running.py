@@ -3,7 +3,7 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,8 @@ from fecscope.core.analysis.slots.choice import SlotChoice
 from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.verdict import Verdict, verdict_of
 from fecscope.core.source import Source
 from fecscope.core.times import ALL_TIME
 from fecscope.core.track.fec_set import FecSet
@@ -128,6 +130,19 @@ class Run:
             notices = traffic.notices + self.choice.notices()
             return replace(traffic, notices=notices, longest_silence=None)
         return traffic
+
+    def touching(self, incidents: Iterable[Incident]) -> list[Incident]:
+        """Those that concern the chosen slots."""
+        return [each for each in incidents if not self.choice or each.touches(self.choice.slots)]
+
+    def verdict(self) -> Verdict:
+        """Of the chosen slots. It is silent on no set that `summary` has as never recovered."""
+        verdict = self.reading.verdict()
+        if self.choice:
+            verdict = verdict_of(self.touching(self.reading.incidents()), self.reading.vitals())
+            if verdict.level == "ok":
+                verdict = Verdict("ok", "No incident touches these slots.")
+        return verdict.despite(self.summary.never_recovered, self.summary.sets)
 
     def _show_progress(self) -> None:
         from fecscope.tui.cli.progress import progress_bar  # a short or piped run needs no Rich

@@ -165,5 +165,5 @@ def _open_keyboard() -> int:
 
 def _print_report(source: Source, ascii_only: bool) -> None:
 
-    with Run(source, warns=False) as run:
+    with Run(source, warns=False, watch=True) as run:
         print_report(run, Output(ascii_only=ascii_only), SETS_LISTED)

@@ -1,11 +1,13 @@
 """Gathers and draws the text report, for `report` and for a UI with no terminal."""
 
+from fecscope.core.incidents.incident import Figure
 from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.cli.output import Output
 from fecscope.tui.cli.printing import printing
 from fecscope.tui.cli.running import Run
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
+from fecscope.tui.render.incidents import brief, verdict_lines
 from fecscope.tui.render.line import Line
 from fecscope.tui.render.report import report_lines
 
@@ -20,6 +22,21 @@ def print_report(run: Run, output: Output, limit: int, *, every: bool = False) -
         printer.lines(_report(run, printer.width, limit, every))
 
 
+def print_brief(run: Run, output: Output) -> None:
+    with printing(output) as printer:
+        for _ in run.fec_sets():
+            pass
+        totals, traffic, reading = run.summary, run.traffic(), run.reading
+        more = (
+            Figure("sets", "count", totals.sets),
+            Figure("never recovered", "count", totals.never_recovered),
+            Figure("p99 wait", "ns", totals.waits.percentile(99)),
+        )
+        incidents = run.touching(reading.incidents())
+        facts = run.verdict(), reading.vitals(), incidents, traffic.start, traffic.end, more
+        printer.lines([(line, "plain")] for line in brief(run.label, *facts).splitlines())
+
+
 def _report(run: Run, width: int, limit: int, every: bool) -> list[Line]:
     slow = run.source.settings.slow
     drawn: list[FecSet] = []
@@ -32,4 +49,5 @@ def _report(run: Run, width: int, limit: int, every: bool) -> list[Line]:
     if drawn and drawn[0].described:
         return described_lines(drawn[0], slow, width)
     drawn.sort(key=lambda fec_set: fec_set.id)
-    return report_lines(run.label, run.summary, run.traffic(), drawn, wanted, width)
+    body = report_lines(run.label, run.summary, run.traffic(), drawn, wanted, width)
+    return [*verdict_lines(run.verdict(), width), [], *body]

@@ -7,6 +7,7 @@ HEADINGS: dict[str, tuple[type[Command], ...]] = {
     "Start here": (
         watching.Live,
         watching.Replay,
+        questions.Incidents,
         exports.Report,
         watching.Doctor,
     ),
@@ -60,6 +61,10 @@ def run(options: Command) -> None:
             from fecscope.tui.cli.commands.feeds import run_feeds
 
             run_feeds(options)
+        case questions.Incidents():
+            from fecscope.tui.cli.commands.incidents import run_incidents
+
+            run_incidents(options)
         case watching.Live():
             from fecscope.tui.cli.commands.live import run_live
 

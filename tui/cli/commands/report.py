@@ -17,13 +17,20 @@ def run_report(options: Report) -> None:
         raise InputError(f"{flag} is for an export: give --format jsonl, csv or parquet")
     if arrivals and payloads:
         raise InputError("--payloads is a field of sets, which --arrivals replaces")
+    if options.brief and not output.is_text:
+        raise InputError(f"--brief is a text to paste, not {output.format}")
     limit = text_limit(options, output)
     source = source_from(options, keep_data=payloads)
-    with Run(source, options, warns=not output.shows_notes) as run:
+    with Run(
+        source, options, warns=options.brief or not output.shows_notes, watch=output.is_text
+    ) as run:
         if output.is_text:
-            from fecscope.tui.cli.text_report import print_report  # an export needs no Rich
+            from fecscope.tui.cli import text_report  # an export needs no Rich
 
-            print_report(run, output, limit, every=options.every)
+            if options.brief:
+                text_report.print_brief(run, output)
+            else:
+                text_report.print_report(run, output, limit, every=options.every)
         else:
             write_sets(
                 run.batches(),

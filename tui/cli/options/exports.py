@@ -10,7 +10,7 @@ _TABLES = ("sets", "arrivals", "headers", "slots", "incidents", "transactions", 
 class Report(
     Command, shared.NamedFeeds, shared.Listed, shared.Chosen, shared.Printed, shared.Inputs
 ):
-    """Print a summary of INPUT and its problem sets, or export a record for every set.
+    """Print the verdict on INPUT, a summary and the problem sets, or export every set.
 
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
     """
@@ -18,11 +18,12 @@ class Report(
     summary = "Print a summary and the problem sets, or export every set."
     examples = (
         "fecscope report shreds.pcap",
-        "fecscope report -i eth0 --duration 30s",
+        "fecscope report -i eth0 --duration 30s --brief",
         "fecscope report --sample incident --slot 400000026",
         "fecscope report shreds.pcap -o sets.parquet",
     )
     format = shared.formats("text", "jsonl", "csv", "parquet")
+    brief = flag("--brief", help="Print at most 20 plain lines, for a chat or a ticket.")
     arrivals = flag("--arrivals", help="Export a row for each packet, not each set.")
     payloads = flag("--payloads", help="Export the SHA-256 of each set's data too.")
 

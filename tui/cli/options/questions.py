@@ -25,10 +25,39 @@ class Question(Command, shared.Chosen, shared.Printed, shared.Inputs):
     """Reads any input, and answers in text or JSON."""
 
 
+class Incidents(Question, shared.NamedFeeds, shared.Listed):
+    """Print the verdict on INPUT, and each incident with its evidence and what to check next.
+
+    What is usual is learnt from INPUT itself. With --rpc or --schedule leaders are named, and with
+    --identity the host's own slots are told from lost ones. Live, text comes as incidents begin
+    and end; a record comes once, when nothing can change it, unless you ask for --updates.
+    """
+
+    summary = "What is wrong, since when, and whose fault is it?"
+    examples = (
+        "fecscope incidents --sample incident",
+        "fecscope incidents -i bond0 --severity warning",
+        "fecscope incidents shreds.pcap --rpc http://127.0.0.1:8899 --format jsonl",
+    )
+    format = shared.formats("text", "json", "jsonl", "csv", "parquet")
+    severity = one(
+        choice("info", "warning", "critical"),
+        "--severity",
+        default="info",
+        metavar="LEVEL",
+        help="Only incidents of this severity or worse: info, warning or critical.",
+    )
+    updates = flag(
+        "--updates", help="Write a record whenever an incident begins, ends, or is judged anew."
+    )
+    limit = shared.listing("incidents", 20)
+    every = flag("--all", help="List every incident.")
+
+
 class Slots(Question, shared.Rooted, shared.Nodes):
     """Print a line for each slot of INPUT, grouped by leader, and both sides of each conflict.
 
-    The verdict says whether trouble follows certain leaders, or this host whoever leads.
+    The verdict is that of 'fecscope incidents'.
     """
 
     summary = "Is each block whole, and is it me or the leader?"

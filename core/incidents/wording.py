@@ -1,0 +1,42 @@
+"""Figures as an incident's sentence gives them: rounder than in its evidence."""
+
+from fecscope.core.units import SECOND, format_duration, format_share
+from fecscope.core.wire.keys import to_base58
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f}%" if 0.02 <= share <= 0.99 else format_share(share)
+
+
+def lasting(nanoseconds: int) -> str:
+    seconds = nanoseconds / SECOND
+    if seconds < 0.095:
+        return format_duration(nanoseconds)
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 2.95 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def usually(text: str | None) -> str:
+    return f" (usually {text})" if text else ""
+
+
+def key_text(key: bytes | None) -> str | None:
+    return to_base58(key) if key else None
+
+
+def abridged(key: str) -> str:
+    return f"{key[:4]}..{key[-4:]}"
+
+
+def the_leader(key: bytes | None, slot: int) -> str:
+    """In lower case."""
+    return f"leader {abridged(to_base58(key))}" if key else f"the leader of slot {slot}"
+
+
+def slots_text(first: int, last: int) -> str:
+    return f"slot {first}" if first == last else f"slots {first}-{last}"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
