@@ -3,6 +3,7 @@
 from fecscope.core.export.fields import SCHEMA_FIELD, Field
 from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.incidents.incident import KINDS, PLACES, SEVERITIES, Incident
+from fecscope.core.incidents.verdict import Verdict
 
 _FIGURE = (Field("value", "number", "What was measured."), Field("usual", "number", "And usually."))
 INCIDENT_FIELDS = (
@@ -44,4 +45,14 @@ def incident_record(incident: Incident) -> Record:
         },
         "packets_file": incident.packets_file,
         "schema": SCHEMA,
+    }
+
+
+def verdict_record(verdict: Verdict) -> Record:
+    incident = verdict.incident
+    return {
+        "level": verdict.level,
+        "summary": verdict.summary,
+        "kind": incident and incident.kind,
+        "at": incident and incident.at,
     }

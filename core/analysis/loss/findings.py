@@ -1,4 +1,4 @@
-"""What the evidence on loss supports, in a few plain sentences."""
+"""What the evidence on loss supports, in a few plain sentences. The verdict lays the blame."""
 
 from collections.abc import Iterator
 
@@ -103,11 +103,10 @@ def _where(loss: Loss) -> Iterator[str]:
     if _stands_out(known[worst], rest):
         yield (
             f"The slots of {to_base58(worst)} lost {format_share(known[worst].loss or 0)}, against "
-            f"{format_share(rest.loss or 0)} for other leaders: the cause is that leader, or "
-            "something else that lasted only as long as its slots."
+            f"{format_share(rest.loss or 0)} for other leaders."
         )
     elif min(rest.sent, known[worst].sent) >= _MIN_SHREDS:
-        yield "No leader stands out, which points at something that they share, such as this host."
+        yield "No leader stands out."
 
 
 def _stands_out(one: Losses, other: Losses) -> bool:

@@ -4,6 +4,7 @@ from fecscope.core.analysis.loss.measured import Loss
 from fecscope.core.analysis.loss.model import FIXED_SHAPE, WhatIf
 from fecscope.core.errors import InputError
 from fecscope.core.export.context import context_record
+from fecscope.core.export.incidents import verdict_record
 from fecscope.core.export.loss import loss_record, what_if_record
 from fecscope.core.export.record import SCHEMA
 from fecscope.tui.cli.options import questions
@@ -12,6 +13,7 @@ from fecscope.tui.cli.printing import printing
 from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import framed, heading
+from fecscope.tui.render.incidents import verdict_lines
 from fecscope.tui.render.loss import loss_lines, what_if_lines
 
 
@@ -27,18 +29,21 @@ def run_loss(options: questions.Loss) -> None:
         return
 
     source, loss = source_from(options), Loss()
-    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+    run = Run(source, options, warns=not output.shows_notes, watch=True)
+    with run, printing(output) as printer:
         for fec_set in run.fec_sets():
             loss.add(fec_set)
         question = _question(options, loss)
         if output.is_text:
             width = printer.width
-            title, body = heading("loss", run.label, width), loss_lines(loss, width)
+            title = heading("loss", run.label, width)
+            body = [*verdict_lines(run.verdict(), width), *loss_lines(loss, width)]
             printer.lines(framed(title, body, run.summary, run.traffic(), width))
             printer.lines(what_if_lines(question, width) if question else [])
         else:
             record = loss_record(loss) | context_record(run.summary, run.traffic())
-            printer.record(record | {"what_if": question and what_if_record(question)})
+            record["what_if"] = question and what_if_record(question)
+            printer.record(record | {"verdict": verdict_record(run.verdict())})
 
 
 def _asks(options: questions.Loss) -> bool:

@@ -1,12 +1,11 @@
 """`fecscope slots`: each block, its leader and its conflicts."""
 
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
 from fecscope.core.analysis.feeds.senders import NameOf
-from fecscope.core.analysis.slots.leader_windows import compare_windows
 from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.analysis.slots.table import (
     HELD_FOR_ENDLESS,
@@ -29,6 +28,7 @@ from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render import slot_report
 from fecscope.tui.render.conflict import conflict_lines
+from fecscope.tui.render.incidents import verdict_lines
 from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
 from fecscope.tui.render.report import caveats
 
@@ -45,7 +45,7 @@ def run_slots(options: Slots) -> None:
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
     name_of = sender_names(options) if options.nodes else None
     source = source_from(options, keep_data=True)
-    with Run(source, options, warns=not output.shows_notes) as run:
+    with Run(source, options, warns=not output.shows_notes, watch=output.is_text) as run:
         slots = SlotRun(run, options.evidence)
         if output.is_text:
             with printing(output) as printer:
@@ -99,11 +99,9 @@ class SlotRun:
         heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
         states: Counter[str] = Counter()
         forks: Counter[str] = Counter()
-        recent: deque[SlotSummary] = deque(maxlen=HELD_FOR_FILES)
         for batch in self.batches():
             states.update(slot.state for slot in batch)
             forks.update(slot.fork for slot in batch)
-            recent += batch
             versions = slot_report.by_version(batch)
             for slots in versions:
                 if len(versions) > 1:
@@ -117,8 +115,7 @@ class SlotRun:
             yield [*conflict_lines(fec_set, kind, width, name_of), []]
 
         lines = heading + slot_report.totals_lines(states, forks, self._table.root, width)
-        text, role = slot_report.blame_text(compare_windows(recent))
-        lines += labelled("verdict", wrapped(text, width - LABEL_WIDTH, role), LABEL_WIDTH)
+        lines += labelled("verdict", verdict_lines(self._run.verdict(), width - LABEL_WIDTH))
         for note in self._notes() + self.warnings():
             lines += labelled("note", wrapped(note, width - LABEL_WIDTH, "warning"), LABEL_WIDTH)
         yield lines
