@@ -1,12 +1,13 @@
 """Which slots make an epoch. With warm-up, epochs start at 32 slots and double to full length."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.cluster.schedule import is_slot
+from typing import Any, NamedTuple, TypeGuard
 
 _FIRST_LENGTH = 32
+
+
+def is_slot(value: object) -> TypeGuard[int]:
+    return type(value) is int and 0 <= value < 2**64
 
 
 class Epoch(NamedTuple):
@@ -45,7 +46,9 @@ def _numbers(result: Any, *names: str) -> list[int] | None:
 def from_epoch_schedule(result: Any) -> Epochs | None:
     """From the result of getEpochSchedule, or None if it is not one."""
     numbers = _numbers(result, "slotsPerEpoch", "firstNormalEpoch", "firstNormalSlot")
-    return Epochs(numbers[0], numbers[1], numbers[2]) if numbers and numbers[0] else None
+    if numbers is None or not 0 < numbers[0] < 2**32:
+        return None
+    return Epochs(numbers[0], numbers[1], numbers[2])
 
 
 def epoch_in_info(result: Any) -> Epoch | None:
@@ -68,19 +71,3 @@ def from_one_epoch(epoch: Epoch) -> Epochs:
         warming = number == normal and length == _FIRST_LENGTH << number
         return Epochs(length, normal, _warm_start(normal), settled=not warming)
     return Epochs(length, number - first // length, first % length)
-
-
-def ask_epochs(rpc: Rpc) -> Epochs:
-    """A node without the full API lacks getEpochSchedule, and tells only of the current epoch."""
-    try:
-        method = "getEpochSchedule"
-        epochs = from_epoch_schedule(rpc.call(method))
-    except RpcError as error:
-        if not error.unsupported:
-            raise
-        method = "getEpochInfo"
-        epoch = epoch_in_info(rpc.call(method))
-        epochs = from_one_epoch(epoch) if epoch else None
-    if epochs is None:
-        raise rpc.fault(method, "the reply describes no epoch")
-    return epochs

@@ -12,9 +12,9 @@ from dataclasses import replace
 from threading import Event, Lock, Thread
 from typing import Any, NamedTuple
 
-from fecscope.core.cluster.epochs import Epoch, Epochs, ask_epochs
+from fecscope.core.cluster.epochs import Epoch, Epochs
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.cluster.schedule import by_offset, is_slot
+from fecscope.core.cluster.schedule import by_offset
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Notice
 
@@ -29,6 +29,18 @@ _KEPT_EPOCHS = range(-10, 2)
 MAX_LONG_SHOTS = 4
 _INVALID_PARAMS = -32602
 
+# In seconds. Public servers allow four calls of one method a second.
+POLL_EVERY = 2.0
+LONGEST_BACKOFF = 30.0
+ASK_AGAIN_AFTER = 60.0
+LAST_WAIT = 3.0
+
+AHEAD_SLOTS = 1000
+MAX_WANTED = 4
+_TRIES_ON_FILES = 2
+
+LeaderOf = Callable[[int], bytes | None]
+
 
 class _Page(NamedTuple):
     """Each slot's leader, as a place in `keys`."""
@@ -38,7 +50,10 @@ class _Page(NamedTuple):
 
 
 class Fetcher:
-    """`known` and the attributes may be read from another thread while one thread fetches."""
+    """What the server has told so far, by pages of slots, and how to ask it for more.
+
+    `known` and the attributes may be read from another thread while one thread fetches.
+    """
 
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
@@ -79,12 +94,10 @@ class Fetcher:
         self._refused = set()
 
     def update_root(self) -> None:
-        root = self.rpc.call("getSlot", {"commitment": "finalized"})
-        if not is_slot(root):
-            raise self.rpc.fault("getSlot", "the reply is not a slot")
+        root = self.rpc.root()
         epochs, before = self._epochs, self.root or 0
         if not epochs or (not epochs.settled and epochs.bounds(root) != epochs.bounds(before)):
-            self._epochs = ask_epochs(self.rpc)
+            self._epochs = self.rpc.epochs()
             self._pages = OrderedDict()
         self.root = max(root, before)
 
@@ -156,21 +169,11 @@ class Fetcher:
         return True
 
 
-# In seconds. Public servers allow four calls of one method a second.
-POLL_EVERY = 2.0
-LONGEST_BACKOFF = 30.0
-ASK_AGAIN_AFTER = 60.0
-LAST_WAIT = 3.0
-
-AHEAD_SLOTS = 1000
-MAX_WANTED = 4
-_TRIES_ON_FILES = 2
-
-LeaderOf = Callable[[int], bytes | None]
-
-
 class RpcLeaders:
-    """`first`, if given, is asked before the server. A pickled copy starts afresh."""
+    """Decides when the fetcher asks, and what its failures mean.
+
+    `first`, if given, is asked before the server. A pickled copy starts afresh.
+    """
 
     def __init__(self, rpc: Rpc, live: bool, first: LeaderOf | None = None) -> None:
         self._arguments = (rpc, live, first)

@@ -178,7 +178,7 @@ _GRE_ACKNOWLEDGES = 0x80
 _PPP_PROTOCOLS = {b"\x21": IPV4, b"\x57": IPV6}
 _GRE_OPTIONAL_FIELDS = (0x8000, 0x2000, 0x1000)
 # A switch's mirror port, sent over GRE.
-_ERSPAN_HEADERS = {0x88BE: 8, 0x22EB: 12}
+_ERSPAN_II, _ERSPAN_III = 0x88BE, 0x22EB
 _VXLAN_PORT = b"\x12\xb5"
 
 # An IPv4 header with no options and the UDP header after it, and a `struct` format that picks
@@ -234,9 +234,10 @@ def find_datagram(
             wrapping += "+gre"
             if flags & 1:
                 ether_type, data = _ppp(data[4:] if flags & _GRE_ACKNOWLEDGES else data)
-            if ether_type in _ERSPAN_HEADERS:  # the first kind has no header and no sequence number
-                skipped = _ERSPAN_HEADERS[ether_type] if flags & 0x1000 else 0
-                ether_type, data = BRIDGED_ETHERNET, data[skipped:]
+            if ether_type == _ERSPAN_II:  # type I has no header and no sequence number
+                ether_type, data = BRIDGED_ETHERNET, data[8 if flags & 0x1000 else 0 :]
+            elif ether_type == _ERSPAN_III:  # its last bit announces a platform's own header
+                ether_type, data = BRIDGED_ETHERNET, data[20 if data[11] & 1 else 12 :]
         elif protocol != UDP:
             return _PROTOCOL_NAMES.get(protocol, "other_protocol")
         elif data[2:4] == _VXLAN_PORT and data[8:9] in (b"\x08", b"\x88") and data[15:16] == b"\0":

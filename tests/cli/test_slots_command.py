@@ -7,7 +7,7 @@ import pytest
 
 from fecscope import samples
 from fecscope.core.cluster.epochs import Epochs
-from fecscope.core.cluster.schedule_file import read_schedule
+from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.export.slots import slot_record
 from fecscope.core.source import Source
 from fecscope.core.sources.files.reading import FileOptions, read_files

@@ -9,7 +9,7 @@ from fecscope.core.cluster.node_files import read_node_files
 from fecscope.core.cluster.node_server import completed
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.cluster.rpc import Rpc, RpcError, parse_rpc
-from fecscope.core.cluster.schedule_file import read_schedule
+from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
 from fecscope.core.simulate.routing import RoutedScenario
 from fecscope.core.track.settings import OneLeader, Settings

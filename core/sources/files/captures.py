@@ -1,26 +1,82 @@
-"""A pcap or pcapng capture, from chunks of bytes to packets and events."""
+"""Captures to packets: pcap, pcapng, and through Wireshark any other format."""
 
 import io
+import os
+import re
+import struct
 from contextlib import closing, suppress
 from typing import BinaryIO
 
-from fecscope.core.arrays import np
+from fecscope.core.arrays import column, np
 from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Drops, Edge, Notice, RootedSlot
+from fecscope.core.sources.child import GuardedChild
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.chunks import (
+    IDLE_SECONDS,
     ByteSource,
     Chunks,
     CutShortError,
     StoppedError,
     compression_of,
 )
-from fecscope.core.sources.files.container import ContainerParser, DamageError
-from fecscope.core.sources.files.pcap import PcapParser, is_pcap
+from fecscope.core.sources.files.container import MAX_RECORD_BYTES, ContainerParser, DamageError
 from fecscope.core.sources.files.pcapng import PcapngParser
 from fecscope.core.sources.files.pcapng_blocks import closing_statistics, is_pcapng
-from fecscope.core.sources.frames import SHREDCAP, FrameBatch
+from fecscope.core.sources.frames import SHREDCAP, FrameBatch, Interface, Origin, unpack_each
+from fecscope.core.units import SECOND, printable
+
+FILE_HEADER_BYTES = 24
+# By magic number: nanoseconds in a unit of the fraction, and the size of a record's header.
+_KINDS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
+_MAGICS = {
+    struct.pack(order + "I", magic): (order, *kind)
+    for magic, kind in _KINDS.items()
+    for order in "<>"
+}
+
+
+def is_pcap(head: bytes) -> bool:
+    return head[:4] in _MAGICS
+
+
+class PcapParser(ContainerParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self._interface: Interface | None = None
+        self._magic = b""
+
+    def _parse(self, buffer: bytes) -> int:
+        at, end = 0, len(buffer)
+        if self._interface is None:
+            if end < FILE_HEADER_BYTES:
+                return 0
+            self._magic = buffer[:4]
+            (link_type,) = struct.unpack_from(_MAGICS[self._magic][0] + "I", buffer, 20)
+            self._interface = Interface(link_type & 0xFFFF)
+            at = FILE_HEADER_BYTES
+        order, scale, header = _MAGICS[self._magic]
+        captured_at = struct.Struct(order + "8xI").unpack_from
+        found, last, captured = [], end - header, 0
+        while at <= last:
+            (captured,) = captured_at(buffer, at)
+            after = at + header + captured
+            if after > end or captured > MAX_RECORD_BYTES:
+                break
+            found.append(at)
+            at = after
+        if found:
+            offsets = column(found)
+            seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
+            times, starts = seconds * SECOND + fraction * scale, offsets + header
+            origins: list[Origin] = [(self._interface, None)]
+            self._batches.append(
+                FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)
+            )
+        if captured > MAX_RECORD_BYTES:
+            raise DamageError(self._offset + at, f"a packet claims to be {captured:,} bytes")
+        return at
 
 
 def parser_for(head: bytes) -> ContainerParser | None:
@@ -106,3 +162,43 @@ def _marks(file: BinaryIO) -> Stream:
             yield Drops(0, 0, 2**63)
         elif isinstance(mark, Edge):
             yield mark
+
+
+UNKNOWN_FORM = "is not a capture, shreds, header rows or a description that fecscope can read"
+
+_NOT_UNDERSTOOD = re.compile(r"isn't a capture file|can't be (written|saved)")
+
+
+def has_tshark() -> bool:
+    from fecscope.core.sources.wireshark import find_program
+
+    return find_program("tshark") is not None
+
+
+def read_with_tshark(path: str, label: str, display_filter: str | None) -> Stream:
+    from fecscope.core.sources.wireshark import tshark_command
+
+    child = GuardedChild(tshark_command(os.path.abspath(path), display_filter))
+
+    def chunks() -> Chunks:
+        while (chunk := child.read(IDLE_SECONDS)) is not None:
+            yield chunk
+
+    try:
+        yield from read_capture(PcapngParser(), chunks(), label)
+    finally:
+        child.close()
+    complaint = next((line for line in child.messages if line.startswith("tshark: ")), None)
+    if complaint is None:
+        return
+    if "cut short" in complaint:
+        yield Notice(f"cut {label}", f"{label}: ends in mid-packet; it was read up to there")
+    elif _NOT_UNDERSTOOD.search(complaint):
+        raise InputError(f"{label}: {UNKNOWN_FORM}")
+    else:
+        place = (
+            label
+            if path in complaint or display_filter is None
+            else f"-Y {printable(display_filter)!r}"
+        )
+        raise InputError(f"{place}: {printable(complaint)}")

@@ -13,11 +13,7 @@ from concurrent import futures
 from typing import IO, cast
 
 from fecscope.core.errors import InputError, os_cause
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from fecscope.core.zstd import zstd
 
 STANDARD_INPUT = "-"
 # About 4,000 packets: a batch costs much the same whatever its size.

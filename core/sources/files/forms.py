@@ -13,12 +13,10 @@ from fecscope.core.sources.description import looks_like_description, parse_desc
 from fecscope.core.sources.files.bare import framing_of, read_framed
 from fecscope.core.sources.files.captures import parser_for, read_capture
 from fecscope.core.sources.files.chunks import Chunks, CutShortError, StoppedError, peek
-from fecscope.core.sources.rows.lines import Rows, TextError, text_pieces
+from fecscope.core.sources.rows.cells import Rows
 from fecscope.core.sources.rows.parquet_rows import PARQUET_MAGIC, parquet_rows
-from fecscope.core.sources.rows.reading import read_rows
-from fecscope.core.sources.rows.text_forms import rows_reader
 from fecscope.core.sources.rows.times import TIME_UNITS
-from fecscope.core.text import TextDecoder, encoding_of
+from fecscope.core.text import encoding_of, naming, text_pieces
 
 HEAD_BYTES = 2**17
 _MAGIC_BYTES = 12
@@ -82,6 +80,8 @@ def recognise(
     for magic, cause in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(f"{label}: {cause}")
+    # Only now, so that reading a capture loads no library for text.
+    from fecscope.core.sources.rows.reading import read_rows, rows_reader
 
     def rows_form(rows: Rows) -> Form:
         unit = TIME_UNITS[options.time_unit] if options.time_unit else None
@@ -93,7 +93,7 @@ def recognise(
     if head.startswith(PARQUET_MAGIC):
         if path is None:
             raise InputError(f"{label}: is Parquet, which is read only from a plain file")
-        return rows_form(parquet_rows(path, label))
+        return rows_form(parquet_rows(path, label, options.columns))
     while True:
         wanted = min(HEAD_BYTES, len(head) + 1) if live else HEAD_BYTES
         head, chunks = yield from _idling(peek(chunks, wanted))
@@ -102,15 +102,13 @@ def recognise(
         if framing := framing_of(head, is_whole):
             return Form("shreds", lambda: _up_to_cut(read_framed(*framing, chunks, label), label))  # noqa: B023
         encoding = encoding_of(head)
-        text = TextDecoder(encoding).decode(head, final=is_whole) if encoding else ""
+        text = "".join(text_pieces([head], encoding)) if encoding else ""
         if encoding and looks_like_description(text) and is_whole:
             return Form("description", partial(_described, text, label))
-        try:
-            whole_lines = text if is_final else text.rpartition("\n")[0]
+        whole_lines = text if is_final else text.rpartition("\n")[0]
+        with naming(label):
             if encoding and (reader := rows_reader(whole_lines, options.columns)):
                 return rows_form(reader(text_pieces(chunks, encoding)))
-        except TextError as error:
-            raise InputError(f"{label}: {error}") from error
         if is_whole:
             _check_end(chunks, label, is_blank=not head or bool(encoding and not text.strip()))
         if is_final:
@@ -141,10 +139,8 @@ def _up_to_cut(stream: Stream, label: str) -> Stream:
 
 
 def _described(text: str, label: str) -> Stream:
-    try:
+    with naming(label):
         description = parse_description(text)
-    except InputError as error:
-        raise InputError(f"{label}: {error}") from error
     if not description.arrivals:
         raise InputError(f"{label}: describes a set with no symbols: add some, as in data=29")
     yield Described("symbols" if description.has_positions else "counts")

@@ -1,8 +1,8 @@
-"""The text of one cell to its value, as programs and spreadsheets spell it."""
+"""Rows of named cells, and each cell's value, as programs and spreadsheets spell it."""
 
 import binascii
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
@@ -31,8 +31,22 @@ _HEX_BYTES = re.compile(r"0x|\\x|[:\s]")
 _URL_SAFE = str.maketrans("-_", "+/")
 
 
+# Its line, its names and its cells; or, with no names, its line and why it cannot be read.
+Row = tuple[int, tuple[str, ...], list[str]]
+# An empty batch means that the input is idle.
+Rows = Iterator[list[Row]]
+# A log's other lines have these names, and are passed over in silence.
+OTHER_LINE = ("other line",)
+# The names of the rows that are made of a line of shredwatch's log, and of no others.
+SHREDWATCH_ROW = ("time (ns)", "slot", "index", "fec set index", "type", "interface")
+
+
 class RowError(Exception):
     """Why one row cannot be read."""
+
+
+def bad_row(line: int, cause: str) -> Row:
+    return line, (), [cause]
 
 
 def quoted(cell: str) -> str:

@@ -39,6 +39,7 @@ parent_offset      parent_offset parent_off
 parent_slot        parent_slot
 size               size data_size
 repair             repair is_repair repaired is_repaired from_repair
+is_turbine         is_turbine
 signature          signature sig
 merkle_root        merkle_root root root_hash
 signature_status   signature_status sig_status signature_ok sig_ok signature_valid sig_valid

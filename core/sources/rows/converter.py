@@ -7,11 +7,17 @@ from collections.abc import Iterator, Mapping
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Notice, Packet
 from fecscope.core.sources.order import EPOCH_TIMES_START
-from fecscope.core.sources.rows.cells import Numbers, RowError, cleaned, quoted
+from fecscope.core.sources.rows.cells import (
+    OTHER_LINE,
+    SHREDWATCH_ROW,
+    Numbers,
+    Row,
+    RowError,
+    cleaned,
+    quoted,
+)
 from fecscope.core.sources.rows.columns import Plan, plan_for
 from fecscope.core.sources.rows.headers import WITHOUT_FEC, RowReader
-from fecscope.core.sources.rows.lines import Row
-from fecscope.core.sources.rows.log_lines import OTHER_LINE
 from fecscope.core.sources.rows.times import Clock
 from fecscope.core.units import MICROSECOND, counted, format_duration
 from fecscope.core.wire.layout import MAX_SHARDS
@@ -184,6 +190,12 @@ class Converter:
         if self._reader.placed_by_index:
             placed = "with no position given, coding shreds are placed by their index"
             yield notice("positions", f"{placed}; counts are exact", warning=False)
+        if SHREDWATCH_ROW in self._plans:
+            sets = "shredwatch names no sets: they are taken to start at multiples of 32"
+            yield notice("sets", f"{sets}; each source is an interface", warning=False)
+        if self._reader.coding_rows and not self._reader.declares_shape:
+            lack = "its rows give no k or m, so margins need --shape, which is 32:32 today"
+            yield notice("shape", lack, warning=False)
         if counts["other"]:
             lines = counted(counts["other"], "line")
             yield notice("other", f"passed over {lines} with no shred", warning=False)

@@ -153,6 +153,12 @@ def _field(cells: Cells, name: str, reader: Callable[..., Value], *more: Any) ->
         raise RowError(f"{name} {error}") from None
 
 
+def _is_repair(cells: Cells) -> bool:
+    if "repair" in cells:
+        return bool(_field(cells, "repair", boolean))
+    return _field(cells, "is_turbine", boolean) is False
+
+
 class RowReader:
     """Reads the rows of one file, given as their cells by field. Raises `RowError`."""
 
@@ -162,7 +168,8 @@ class RowReader:
         self._paths: dict[tuple[str | None, ...], Path] = {}
         # Whether other coding rows have a position, so that one without is damaged.
         self.expects_positions = False
-        self.placed_by_index = 0
+        self.declares_shape = False
+        self.coding_rows = self.placed_by_index = 0
 
     def content(self, cells: Cells, has_header: bool) -> bytes | Shred | str:
         if not has_header:
@@ -197,6 +204,12 @@ class RowReader:
     def _end(self, cells: Cells, address: str, port: str) -> tuple[bytes, int | None]:
         """A column such as `source` may hold no address: the shred counts all the same."""
         packed, number = b"", None
+        if "is_turbine" in cells:
+            # Firedancer's shred_data.csv has the wire's bytes, read as little-endian numbers.
+            with suppress(RowError):
+                packed = (self._integer(cells, address, 2**32) or 0).to_bytes(4, "little")
+                swapped = (self._integer(cells, port, 2**16) or 0).to_bytes(2, "little")
+                return packed if any(packed) else b"", int.from_bytes(swapped) or None
         with suppress(ValueError):
             packed, number = read.endpoint(cells.get(address, "")[:256])
         with suppress(RowError):
@@ -231,7 +244,7 @@ class RowReader:
         form = layout.form if layout else UNKNOWN_FORM
         shred = HeaderShred(slot, set_index, version, signature, form, symbol=index - set_index)
         shred.index, shred.layout, shred.supplied = index, layout, supplied
-        shred.repair = bool(_field(cells, "repair", read.boolean))
+        shred.repair = _is_repair(cells)
         if is_data:
             self._add_data(shred, cells)
         else:
@@ -259,6 +272,8 @@ class RowReader:
         parent = self._integer(cells, "parent_slot", shred.slot + 1)
         if parent is not None and shred.parent_offset is None and shred.slot - parent < 2**16:
             shred.parent_offset = shred.slot - parent
+        if shred.slot and not shred.parent_offset:  # no slot is its own parent: 0 is a blank
+            shred.parent_offset = None
 
     def _add_coding(self, shred: HeaderShred, cells: Cells, layout: Layout | None) -> None:
         k = self._integer(cells, "num_data_shreds", 2**16)
@@ -278,6 +293,8 @@ class RowReader:
             raise RowError(f"position {position} does not fit its index and shape")
         else:
             first = index - position
+        self.coding_rows += 1
+        self.declares_shape |= k is not None
         shred.symbol = CODING + position
         shred.shape = None if k is None else (k, m, first)
         # Without k and a true position there is no place in the Merkle tree to check.

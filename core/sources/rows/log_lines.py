@@ -5,13 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from fecscope.core.sources.files.bare import is_shred
-from fecscope.core.sources.rows.cells import RowError, payload
+from fecscope.core.sources.rows.cells import OTHER_LINE, Row, RowError, Rows, payload
 from fecscope.core.sources.rows.columns import plan_for
-from fecscope.core.sources.rows.lines import Row, Rows, numbered_lines
+from fecscope.core.text import numbered_lines
 from fecscope.core.wire.layout import DATA_HEADER_BYTES
-
-# A log's other lines have these names, and are passed over in silence.
-OTHER_LINE = ("other line",)
 
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?"
 _KEY = r"(?<![\w.])([A-Za-z_][\w.]{0,63})\"?"

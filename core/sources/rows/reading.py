@@ -1,22 +1,34 @@
-"""The rows of a text input to packets in time order. Long runs wait in a scratch file."""
+"""Rows in any of their forms to packets in time order. Long runs wait in a scratch file."""
 
 import heapq
 import pickle
+import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from typing import IO
 
-from fecscope.core.batch import NOTHING, Batch, Stream
+from fecscope.core.batch import FULL_BATCH, NOTHING, Batch, Stream
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Packet, Progress
 from fecscope.core.sources.files.chunks import CutShortError
 from fecscope.core.sources.order import SORT_WINDOW
+from fecscope.core.sources.rows.cells import Rows, quoted
 from fecscope.core.sources.rows.converter import Converter
-from fecscope.core.sources.rows.lines import Rows, TextError
+from fecscope.core.sources.rows.json_rows import is_json, json_rows
+from fecscope.core.sources.rows.log_lines import (
+    is_log,
+    is_payload_lines,
+    log_rows,
+    payload_rows,
+    whole_shred,
+)
+from fecscope.core.sources.rows.tables import find_header, table_rows
+from fecscope.core.text import TextError
 from fecscope.core.wire.shred import Shred
 
 MAX_HELD_BYTES = 96 * 2**20
@@ -25,10 +37,50 @@ MAX_RUNS = 1024
 ROW_BYTES = 480
 
 _BLOCK_ROWS = 128
-_BATCH_ROWS = 2048
+_LIVE_HOLD_SECONDS = 0.5
+_LONGEST_WRAPPED_SHRED = 4000
+_HOLDS_BYTES = re.compile(r"udp.payload|[\w+/:-]{100}|(?:[0-9a-fA-F]{2} ){32}")
+_LEDGER_TOOL = re.compile(
+    r"^Slot \d+( \(\w+\))?\n +(num_shreds|SlotMeta|Transactions)", re.MULTILINE
+)
 
 _Keyed = tuple[int, Packet]
 _key = itemgetter(0)
+
+
+def rows_reader(head: str, chosen: Mapping[str, str]) -> Callable[[Iterator[str]], Rows] | None:
+    """What reads a text that starts with `head`. Raises `TextError` for an unusable header."""
+    lines = head.split("\n")
+    header = None if is_json(head[:200].lstrip().partition("\n")[0]) else find_header(lines, chosen)
+    if header and not (header.plan.has_header or header.plan.fault or _HOLDS_BYTES.search(head)):
+        header = None  # prose with a word such as `data` in it
+    if not (header and header.plan.has_header) and is_json(head):
+        return json_rows
+    if (
+        header
+        and not header.plan.fault
+        and (header.plan.has_header or header.line == 1 or len(header.names) > 1)
+    ):
+        return partial(table_rows, header=header, chosen=chosen)
+    if is_log(lines, chosen):
+        return partial(log_rows, chosen=chosen)
+    is_narrow = len(head) < _LONGEST_WRAPPED_SHRED and max(map(len, lines)) < 110
+    if is_narrow and whole_shred(head):
+        return lambda pieces: payload_rows(iter(["".join("".join(pieces).split())]))
+    if is_payload_lines(lines):
+        return payload_rows
+    if header:
+        names = quoted(", ".join(header.plan.unused))
+        others = (
+            f" (not understood: {names})"
+            if header.plan.unused and not header.plan.has_header
+            else ""
+        )
+        raise TextError(header.line, f"{header.plan.fault}{others}")
+    if slot := _LEDGER_TOOL.search(head):
+        cause = "is agave-ledger-tool's account of a slot, which lists no shreds: give a capture"
+        raise TextError(head.count("\n", 0, slot.start()) + 1, cause)
+    return None
 
 
 def _slot(content: bytes | Shred | str) -> int:
@@ -63,7 +115,7 @@ class RowSorter:
         rows = (
             heapq.merge(*(self._run(*run) for run in runs), held, key=_key) if runs else iter(held)
         )
-        while batch := [packet for _, packet in islice(rows, _BATCH_ROWS)]:
+        while batch := [packet for _, packet in islice(rows, FULL_BATCH)]:
             yield batch
 
     def close(self) -> None:
@@ -95,9 +147,6 @@ class RowSorter:
             block = pickle.load(self._file)
             at = self._file.tell()
             yield from block
-
-
-_LIVE_HOLD_SECONDS = 0.5
 
 
 def read_rows(

@@ -1,19 +1,17 @@
 """Tables: CSV, TSV and their kin, with a header somewhere near the top."""
 
-import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fecscope.core.sources.rows.cells import Row, Rows, bad_row
 from fecscope.core.sources.rows.columns import Plan, plan_for
-from fecscope.core.sources.rows.lines import Row, Rows, bad_row, numbered_lines
+from fecscope.core.text import SPACES, numbered_lines, readings, split_cells
 
 MAX_TITLE_LINES = 100
 MAX_HEADER_LENGTH = 16_384
 MAX_LINES_IN_A_CELL = 16
 
-_SPACES = " "
-_DELIMITERS = (",", ";", "\t", "|", "│", "┆", _SPACES)
 _CODING_FIELDS = ("num_data_shreds", "num_coding_shreds", "position")
 # As in a log line or in JSON, and in no header.
 _NAME_AND_VALUE = re.compile(r'\w[=:] ?\d|\w" ?:').search
@@ -29,14 +27,9 @@ class Header:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == _SPACES:
-        return re.sub(r"(?<=-\d\d) (?=\d\d:)", "T", line).split()
-    if '"' not in line:
-        return line.split(delimiter)
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return line.split(delimiter)
+    if delimiter == SPACES:  # a date and its time of day are one cell
+        line = re.sub(r"(?<=-\d\d) (?=\d\d:)", "T", line)
+    return split_cells(line, delimiter)
 
 
 def _header(number: int, line: str, chosen: Mapping[str, str]) -> Header | None:
@@ -44,18 +37,18 @@ def _header(number: int, line: str, chosen: Mapping[str, str]) -> Header | None:
     line = line.lstrip("#")
     if len(line) > MAX_HEADER_LENGTH or _NAME_AND_VALUE(line):
         return None
-    readings = [(d, tuple(_split(line, d))) for d in _DELIMITERS if d in line or d == ","]
-    headers = [Header(number, d, names, plan_for(names, chosen)) for d, names in readings]
+    ways = {",": split_cells(line, ",")} | dict(readings(line))  # a lone name has no delimiter
+    headers = [Header(number, d, tuple(ways[d]), plan_for(ways[d], chosen)) for d in ways]
     # Words split by spaces are a header only if they are a whole one: a title has such words too.
     headers = [
         header
         for header in headers
-        if header.delimiter != _SPACES or header.plan.has_header or not header.plan.unused
+        if header.delimiter != SPACES or header.plan.has_header or not header.plan.unused
     ]
     best = max(
         headers,
         key=lambda header: (
-            not header.plan.fault and header.delimiter != _SPACES,
+            not header.plan.fault and header.delimiter != SPACES,
             len(header.plan.places),
         ),
     )
@@ -128,7 +121,7 @@ def _uneven(number: int, cells: list[str], header: Header) -> Row:
     coding = {places[field] for field in _CODING_FIELDS if field in places}
     left_out = set(range(len(cells), len(names)))
     splits_shape = bool(left_out & coding) and any(cells[at].strip() for at in coding - left_out)
-    may_shift = header.delimiter == _SPACES and not left_out <= coding
+    may_shift = header.delimiter == SPACES and not left_out <= coding
     if left_out and not splits_shape and not may_shift:
         return number, names, cells + [""] * len(left_out)
     hint = ": quote the cells that hold the separator" if not left_out else ""

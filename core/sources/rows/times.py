@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
+from functools import lru_cache
 
 from fecscope.core.sources.rows.cells import Numbers, RowError, quoted, rounded
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
@@ -16,47 +17,55 @@ _MAX_TIME = 2**63
 # A float printed in full has at least this many digits, unless its last ones happen to be zeros.
 _FULL_FLOAT = 10**13
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = (
-    r"(?P<hour>\d\d?):?(?P<minute>\d\d):?(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,12}))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
-    r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: utc)?"
+# dateutil reads the date, the minute and the zone. The seconds are ours, since it stops at
+# microseconds, and so it is asked only once for each minute.
+_DATED = re.compile(
+    r"(?P<date>.{7,24}?)[T _](?P<hour>\d\d?):?(?P<minute>\d\d):?(?P<second>[0-5]\d)"
+    r"(?:[.,](?P<fraction>\d{1,12}))?(?P<zone>(?:[ +a-z-].{0,19})?)",
+    re.IGNORECASE | re.ASCII,
 )
-_DATES = [
-    re.compile(date + _CLOCK, re.IGNORECASE | re.ASCII)
-    for date in (
-        r"(?P<year>\d{4})[-/.]?(?P<month>\d\d)[-/.]?(?P<day>\d\d)[t _]",
-        r"(?P<month>[a-z]{3})[a-z]* +(?P<day>\d\d?),? (?P<year>\d{4}),? ",  # Wireshark's
-        r"(?P<day>\d\d?)[- ](?P<month>[a-z]{3})[a-z]*[- ](?P<year>\d{4}),? ",
-        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}),? ",
-    )
-]
+# Day and month in digits before the year, in either order. With dots the day is first everywhere.
+_AMBIGUOUS_DATE = re.compile(r"\d\d?([/ -])\d\d?\1|\d\d?\.\d\d?\.\d\d\b")
+_DAY_FIRST = re.compile(r"(\d\d?)\.")
 _WITH_UNIT = re.compile(r"(.*[0-9]) ?(s|ms|[uµμ]s|ns)")
 _NOT_A_NUMBER = re.compile(r"[:/]|\d-\d")
 
 
+def _zone(name: str | None, offset: int | None) -> int:
+    if offset is None and name:
+        raise ValueError("zones share their abbreviations")
+    return offset or 0
+
+
+@lru_cache(maxsize=1024)
+def _minute(date: str, clock: str, zone: str) -> int | None:
+    """Its start in seconds since the epoch, or None if a part is missing or unclear."""
+    from dateutil.parser import parse  # 35 ms that most inputs need not pay
+
+    # To dateutil, as to POSIX, UTC+3 lies west of Greenwich.
+    text = f"{date} {clock} {re.sub('(?i)(utc|gmt|z)(?=[+-])| utc$', '', zone)}".upper()
+    day = _DAY_FIRST.match(date)
+    with suppress(ValueError, ArithmeticError):
+        one, other = (
+            parse(text, default=default, dayfirst=bool(day), tzinfos=_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        is_whole = one == other and re.search(r"\d{4}", date)
+        if is_whole and not _AMBIGUOUS_DATE.match(date) and (not day or int(day[1]) == one.day):
+            return int(one.timestamp())
+    return None
+
+
 def _dated(cell: str) -> int:
-    match = next(filter(None, (form.fullmatch(cell) for form in _DATES)), None)
-    if match is None:
+    parts = _DATED.fullmatch(cell)
+    start = parts and _minute(parts["date"], f"{parts['hour']}:{parts['minute']}", parts["zone"])
+    if not parts or start is None:
         raise RowError(
             f"{quoted(cell)} is not an epoch number or an ISO 8601 time such as "
             "2026-03-01T12:00:00.250Z; --column time= leaves the times out"
         )
-    hour, month = int(match["hour"]), match["month"].lower()
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
-    try:
-        date = (
-            int(match["year"]),
-            int(month) if month.isdigit() else _MONTHS.index(month) + 1,
-            int(match["day"]),
-        )
-        moment = datetime(*date, hour, int(match["minute"]), int(match["second"]), tzinfo=UTC)
-    except ValueError:
-        raise RowError(f"{quoted(cell)} is no real date and time") from None
-    zone = 3600 * int(match["hours"] or 0) + 60 * int(match["minutes"] or 0)
-    seconds = int(moment.timestamp()) + (zone if match["sign"] == "-" else -zone)
-    return seconds * SECOND + int((match["fraction"] or "").ljust(9, "0")[:9])
+    nanoseconds = int((parts["fraction"] or "").ljust(9, "0")[:9])
+    return (start + int(parts["second"])) * SECOND + nanoseconds
 
 
 def _scaled(digits: int, exponent: int, unit: int) -> int:

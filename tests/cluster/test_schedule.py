@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-from fecscope.core.cluster.schedule_file import read_schedule
+from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
 from fecscope.core.wire.keys import to_base58
 

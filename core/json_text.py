@@ -1,0 +1,195 @@
+"""JSON values from a stream of text, in bounded memory. Numbers keep every digit.
+
+ijson parses. Its `items` would build the values too, but it has no bounds, and its memory grows
+with the square of the nesting.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import ijson
+
+from fecscope.core.errors import InputError
+from fecscope.core.text import MAX_LINE, TextError
+
+MAX_DEPTH = 64
+# What one value may take in memory, by these sizes. An epoch's schedule counts 130 MB.
+MAX_VALUE_BYTES = 160_000_000
+_CONTAINER_BYTES, _MEMBER_BYTES, _DECIMAL_BYTES = 190, 56, 64
+# Past this size, a parser that streams gives up the members of a value's lists one by one.
+_LARGE_VALUE_BYTES = 2**20
+_MAX_SHARED_TEXTS = 16_384
+# ijson 3.6 crashes the interpreter on an integer that is too long for Python.
+_DIGITS, _TOO_MANY_DIGITS = b"0123456789", b"0" * 4000
+_ZEROED = bytes.maketrans(_DIGITS, b"0" * 10)
+# Python writes these, and ijson refuses them.
+_NOT_A_NUMBER = re.compile(r"(?<![^:,\[\s])(?:NaN|-?Infinity)(?=\s*(?:[,\]}]|$))")
+_LONE_SURROGATE = re.compile(r"(?<!\\ud[89ab]..)\\ud[c-f]..", re.IGNORECASE)
+_REPLY_NAMES = {"jsonrpc", "result", "error", "topic"}
+# In a text's first piece: an object, or an array of anything but words.
+_START = re.compile(r"\s*(\{|\[\s*[\[\]{\"\d])")
+
+
+class JsonSyntaxError(Exception):
+    """The text is not JSON at this place. Another parser may go on after it."""
+
+
+class JsonLimitError(InputError):
+    """A value is past a limit."""
+
+
+def _standard(text: str) -> str:
+    if "NaN" in text or "Infinity" in text:
+        text = _NOT_A_NUMBER.sub("null", text)
+    return _LONE_SURROGATE.sub(r"\\ufffd", text) if "\\u" in text else text
+
+
+class JsonParser:
+    """`send` it text, then ask for the `values` that are complete.
+
+    With `streams`, the items of the outermost arrays are values of their own, unless the first is
+    a number. Without it, a name may not have two values in one object.
+    """
+
+    def __init__(self, *, streams: bool = False) -> None:
+        self._streams = streams
+        self._events = ijson.sendable_list()
+        self._parser = ijson.basic_parse_coro(
+            self._events, multiple_values=True, allow_comments=True
+        )
+        # Each unfinished object or array, its name in its parent, and the size before it.
+        self.open: list[tuple[Any, str, int]] = []
+        self.outer_arrays = 0
+        self._name, self._size, self._silent = "", 0, 0
+        self._digits = b""
+        # One copy of each name and key, which a schedule repeats 400,000 times.
+        self._texts: dict[str, str] = {}
+
+    def send(self, text: str | None) -> None:
+        """None is the end of the text."""
+        known, data = len(self._events), _standard(text or "").encode(errors="replace")
+        run = self._digits + data
+        if len(run) >= len(_TOO_MANY_DIGITS) and _TOO_MANY_DIGITS in run.translate(_ZEROED):
+            raise JsonSyntaxError("a number is too long")
+        self._digits = run[len(run.rstrip(_DIGITS)) :]
+        try:
+            if text is None:
+                self._parser.close()
+            elif data:
+                self._parser.send(data)
+        except ijson.JSONError as error:
+            cause = re.search(r"error: ([^\n\\]*[^\n\\.])", str(error))
+            said = cause[1] if cause else "premature EOF"
+            raise JsonSyntaxError(said.replace("premature EOF", "it is cut short")) from None
+        except (ValueError, ArithmeticError):
+            raise JsonSyntaxError("a string or a number cannot be read") from None
+        # ijson scans an unfinished token anew with every piece.
+        self._silent = 0 if len(self._events) > known else self._silent + len(data)
+        if self._silent > MAX_LINE:
+            raise JsonLimitError(f"a JSON string is over the limit of {MAX_LINE:,} characters")
+
+    def values(self) -> list[tuple[Any, bool]]:
+        """Each finished value, and whether it is only a member of the next whole one."""
+        found: list[tuple[Any, bool]] = []
+        events, self._events[:] = self._events[:], []
+        stack, texts, name, size = self.open, self._texts, self._name, self._size
+        top: Any = stack[-1][0] if stack else None
+        if len(texts) > _MAX_SHARED_TEXTS:
+            texts.clear()
+        for event, content in events:
+            value, before = content, size
+            if event == "map_key" or event == "string":
+                if len(value) > 64 or (value := texts.setdefault(value, value)) is content:
+                    size += _MEMBER_BYTES + len(value) * (1 if value.isascii() else 4)
+                if event == "map_key":
+                    name = value
+                    continue
+            elif event == "number":
+                size += 0 if type(value) is int else _DECIMAL_BYTES
+            elif event.startswith("start"):
+                if self._is_outer_array(top):
+                    stack.pop()
+                    self.outer_arrays += 1
+                top = {} if event == "start_map" else []
+                stack.append((top, name, size))
+                size += _CONTAINER_BYTES - _MEMBER_BYTES
+                if len(stack) + self.outer_arrays > MAX_DEPTH:
+                    fault = JsonSyntaxError if self._streams else JsonLimitError
+                    raise fault(f"it is nested too deep: the limit is {MAX_DEPTH}")
+                continue
+            elif event.startswith("end"):
+                if top is None:
+                    self.outer_arrays -= 1
+                    continue
+                value, name, before = stack.pop()
+                top = stack[-1][0] if stack else None
+            size += _MEMBER_BYTES
+            if type(top) is dict:
+                if name in top and not self._streams and top[name] != value:
+                    raise InputError(f"{name[:60]!r} is given twice, with different values")
+                top[name] = value
+            elif top is None or (event == "string" and self._is_outer_array(top)):
+                self.outer_arrays += len(stack)
+                stack.clear()
+                top, size = None, 0
+                found.append((value, False))
+            elif size > _LARGE_VALUE_BYTES and event != "number" and self._is_first_list(top):
+                found.append((value, True))
+                size = before
+            else:
+                top.append(value)
+        self._name, self._size = name, size
+        if size > MAX_VALUE_BYTES:
+            raise JsonLimitError(
+                f"a JSON value is over the limit of {MAX_VALUE_BYTES // 10**6} MB in memory"
+            )
+        return found
+
+    def _is_outer_array(self, top: Any) -> bool:
+        return self._streams and top == [] and len(self.open) == 1
+
+    def _is_first_list(self, top: list[Any]) -> bool:
+        return self._streams and top is next(each for each, _, _ in self.open if type(each) is list)
+
+
+def starts_as_json(head: str) -> bool:
+    return _START.match(head) is not None
+
+
+class _CutShortError(TextError):
+    """The fault lies in the last line, so the text may only have been cut off."""
+
+
+def json_values(pieces: Iterable[str]) -> Iterator[Any]:
+    """One value, or many in a row as a log of replies has. Raises `TextError` and `InputError`."""
+    parser, number, rest = JsonParser(), 1, iter(pieces)
+    lines: Iterator[str] = iter(())
+    try:
+        for piece in rest:
+            lines = iter(re.findall(r".*\n|.+", piece))
+            for line in lines:
+                parser.send(line)
+                number += line[-1] == "\n"
+            yield from (value for value, _ in parser.values())
+        parser.send(None)
+    except JsonSyntaxError as error:
+        yield from (value for value, _ in parser.values())
+        is_last = not any(map(str.strip, lines)) and not any(map(str.strip, rest))
+        raise (_CutShortError if is_last else TextError)(number, f"is not JSON: {error}") from None
+    yield from (value for value, _ in parser.values())
+
+
+def saved_replies(pieces: Iterable[str]) -> Iterator[Any]:
+    """As `json_values`, with batches of replies unpacked. A saved WebSocket may end anywhere."""
+    is_recording = False
+    try:
+        for value in json_values(pieces):
+            first = value[0] if isinstance(value, list) and value else None
+            is_batch = isinstance(first, dict) and first.keys() & _REPLY_NAMES
+            for reply in value if is_batch else [value]:
+                is_recording |= isinstance(reply, dict) and "topic" in reply
+                yield reply
+    except _CutShortError:
+        if not is_recording:
+            raise
