@@ -22,7 +22,7 @@ from fecscope.core.analysis.feeds.rules import FeedFinder, parse_feed
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.analysis.slots.table import SlotTable
 from fecscope.core.analysis.transactions import BlockReader, TransactionChoice, transactions_of
-from fecscope.core.cluster.schedule_file import read_schedule
+from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.arrow import arrow_table

@@ -1,4 +1,4 @@
-"""Durations, sizes, shares, shapes and number lists, as people type and read them."""
+"""Durations, sizes, shares, shapes, slots and number lists, as people type and read them."""
 
 import re
 from collections.abc import Iterable
@@ -28,6 +28,9 @@ _SHARE = re.compile(
     r"\s*((?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,3})?)\s*(%?)\s*"
 )
 _SHAPE = re.compile(r"\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*")
+_SLOT = re.compile(r"([0-9]{1,20}|[0-9]{1,3}(?:[,_' \xa0\u202f][0-9]{3}){1,6})(?:[.,]0{1,2})?")
+_EXPONENT_SLOT = re.compile(r"([1-9])[.,]([0-9]{1,18})[Ee]\+?([0-9]{1,2})")
+_DOTTED_SLOT = re.compile(r"([0-9]{1,3}(?:\.[0-9]{3}){2,6})")
 # Above what GF(2^8) can code, since the loss model may be asked about any shape.
 _LONGEST_ROW = 1024
 
@@ -84,6 +87,28 @@ def parse_shape(text: str, longest_row: int = _LONGEST_ROW) -> tuple[int, int]:
     if not k or max(k, m) > longest_row:
         raise InputError(f"{text!r}: k must be 1 to {longest_row}, and m 0 to {longest_row}")
     return k, m
+
+
+def parse_slot(text: str) -> int:
+    """A slot as people write it, also with its thousands apart, as explorers show it."""
+    match = _SLOT.fullmatch(text.strip()) or _DOTTED_SLOT.fullmatch(text.strip())
+    if match and (slot := int(re.sub("[^0-9]", "", match[1]))) < 2**64:
+        return slot
+    exact = _EXPONENT_SLOT.fullmatch(text.strip())
+    if exact and len(exact[2]) == int(exact[3]):  # with fewer digits, a spreadsheet has rounded it
+        return int(exact[1] + exact[2])
+    raise InputError(f"{text[:60]!r} is not a slot number")
+
+
+def parse_slots(text: str) -> range:
+    """`SLOT`, or `FIRST-LAST`."""
+    first, dash, last = text.replace("–", "-").replace("..", "-").partition("-")
+    if dash and not (first and last):
+        raise InputError(f"{text[:60]!r} is neither a slot nor FIRST-LAST")
+    slots = range(parse_slot(first), parse_slot(last or first) + 1)
+    if not slots:
+        raise InputError(f"the range {text[:60]} runs backwards: give both numbers in full")
+    return slots
 
 
 def format_duration(nanoseconds: int | None) -> str:

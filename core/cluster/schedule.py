@@ -14,7 +14,7 @@ from fecscope.core.cluster.epochs import epoch_in_info, from_epoch_schedule, is_
 from fecscope.core.errors import InputError
 from fecscope.core.json_text import saved_replies, starts_as_json
 from fecscope.core.text import TextError, label_of, naming, numbered_lines, read_text, readings
-from fecscope.core.units import printable
+from fecscope.core.units import parse_slot, printable
 from fecscope.core.wire.keys import parse_key, to_base58
 
 # Nine epochs of mainnet.
@@ -28,9 +28,6 @@ _JSON_MEMBER = re.compile(r'[\s{\[]*"\w+"\s*:\s*[\d\[{]')
 _PLAIN_LINE = re.compile(r"\s*([0-9]{1,19})[\s,]+([0-9A-Za-z]{32,44})\s*")
 _LONGEST_LINE = 4096
 _TURN_SLOTS = 4
-_SLOT = re.compile(r"([0-9]{1,20}|[0-9]{1,3}(?:[,_' \xa0\u202f][0-9]{3}){1,6})(?:[.,]0{1,2})?")
-_EXPONENT_SLOT = re.compile(r"([1-9])[.,]([0-9]{1,18})[Ee]\+?([0-9]{1,2})")
-_DOTTED_SLOT = re.compile(r"([0-9]{1,3}(?:\.[0-9]{3}){2,6})")
 
 Pairs = Iterator[tuple[int, bytes]]
 
@@ -109,28 +106,6 @@ def read_schedule(paths: Sequence[str], start: int | None = None) -> Schedule:
         cause = "it names no leader: expected a slot and a key on each line"
         raise InputError(f"{label_of(paths[0])}: {cause}")
     return schedule
-
-
-def parse_slot(text: str) -> int:
-    """A slot as people write it, also with its thousands apart, as explorers show it."""
-    match = _SLOT.fullmatch(text.strip()) or _DOTTED_SLOT.fullmatch(text.strip())
-    if match and is_slot(slot := int(re.sub("[^0-9]", "", match[1]))):
-        return slot
-    exact = _EXPONENT_SLOT.fullmatch(text.strip())
-    if exact and len(exact[2]) == int(exact[3]):  # with fewer digits, a spreadsheet has rounded it
-        return int(exact[1] + exact[2])
-    raise InputError(f"{text[:60]!r} is not a slot number")
-
-
-def parse_slots(text: str) -> range:
-    """`SLOT`, or `FIRST-LAST`."""
-    first, dash, last = text.replace("–", "-").replace("..", "-").partition("-")
-    if dash and not (first and last):
-        raise InputError(f"{text[:60]!r} is neither a slot nor FIRST-LAST")
-    slots = range(parse_slot(first), parse_slot(last or first) + 1)
-    if not slots:
-        raise InputError(f"the range {text[:60]} runs backwards: give both numbers in full")
-    return slots
 
 
 def by_offset(result: Any) -> Iterator[tuple[int, bytes]]:

@@ -1,8 +1,8 @@
 import pytest
 
 from fecscope.core.cluster.epochs import Epoch, Epochs, from_one_epoch
-from fecscope.core.cluster.schedule import parse_slot
 from fecscope.core.errors import InputError
+from fecscope.core.units import parse_slot
 
 MAINNET = Epochs(432_000)
 TESTNET = Epochs(432_000, 14, 524_256)

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from fecscope.core.arrays import column, np
-from fecscope.core.batch import NOTHING, Batch, Stream
+from fecscope.core.batch import NO_TIME, NOTHING, Batch, Stream
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Drops, Edge, Notice, RootedSlot
 from fecscope.core.sources.child import GuardedChild
@@ -24,7 +24,16 @@ from fecscope.core.sources.files.chunks import (
 from fecscope.core.sources.files.container import MAX_RECORD_BYTES, ContainerParser, DamageError
 from fecscope.core.sources.files.pcapng import PcapngParser
 from fecscope.core.sources.files.pcapng_blocks import closing_statistics, is_pcapng
-from fecscope.core.sources.frames import SHREDCAP, FrameBatch, Interface, Origin, unpack_each
+from fecscope.core.sources.frames import (
+    ETHERNET,
+    SHREDCAP,
+    FrameBatch,
+    Interface,
+    Origin,
+    unpack_each,
+)
+from fecscope.core.sources.layers import IPV4
+from fecscope.core.sources.order import EPOCH_TIMES_START
 from fecscope.core.units import SECOND, printable
 
 FILE_HEADER_BYTES = 24
@@ -35,6 +44,15 @@ _MAGICS = {
     for magic, kind in _KINDS.items()
     for order in "<>"
 }
+_TAIL_BYTES = 2**16
+
+# Firedancer's `dump` puts its queue's record before each frame, and a hash after it.
+_DUMP_LINK_TYPE, _DUMP_HEADER_BYTES, _DUMP_TRAILER_BYTES = 147, 32, 4
+_DUMPED = Interface(ETHERNET)
+
+UNKNOWN_FORM = "is not a capture, shreds, header rows or a description that fecscope can read"
+
+_NOT_UNDERSTOOD = re.compile(r"isn't a capture file|can't be (written|saved)")
 
 
 def is_pcap(head: bytes) -> bool:
@@ -93,6 +111,34 @@ def _without_shredcap_records(batch: FrameBatch) -> tuple[FrameBatch, list[Roote
     return batch.where(np.array(is_packet, bool)), rooted
 
 
+def _without_dump_wrapping(batch: FrameBatch) -> FrameBatch:
+    """Anyone may use its link type, so some record must state its own size, or hold IPv4.
+
+    By default the times are sequence numbers, which are no times.
+    """
+    is_origin = [interface.link_type == _DUMP_LINK_TYPE for interface, _ in batch.origins]
+    if not any(is_origin):
+        return batch
+    wrapping = _DUMP_HEADER_BYTES + _DUMP_TRAILER_BYTES
+    dumped = np.array(is_origin)[batch.places] & (batch.stops - batch.starts >= wrapping)
+    buffer = batch.buffer + bytes(64)
+    (sizes,) = unpack_each("<20xH", buffer, batch.starts)
+    (ether_types,) = unpack_each(">44xH", buffer, batch.starts)
+    if not (dumped & ((sizes == batch.lengths - wrapping) | (ether_types == IPV4))).any():
+        return batch
+    starts = batch.starts + dumped * _DUMP_HEADER_BYTES
+    lengths = np.maximum(batch.lengths - dumped * wrapping, 0)
+    return FrameBatch(
+        batch.buffer,
+        np.where(dumped & (batch.times < EPOCH_TIMES_START), NO_TIME, batch.times),
+        starts,
+        np.where(dumped, np.minimum(batch.stops, starts + lengths), batch.stops),
+        lengths,
+        [*batch.origins, (_DUMPED, None)],
+        np.where(dumped, len(batch.origins), batch.places),
+    )
+
+
 def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
     """Yields an empty batch for each empty chunk. Damage raises, after all that precedes it."""
     decoder = FrameDecoder(label)
@@ -104,7 +150,7 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
             frames, rooted = (
                 _without_shredcap_records(batch) if parser.has_shredcap_records else (batch, [])
             )
-            packets.append(decoder.decode(frames))
+            packets.append(decoder.decode(_without_dump_wrapping(frames)))
             events += rooted
         yield Batch.joined(packets)
         yield from events
@@ -130,9 +176,6 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
         yield Notice(f"cut {label}", text)
     elif cut_short:
         yield Notice(f"cut {label}", f"{label}: the compressed data is cut short; read up to there")
-
-
-_TAIL_BYTES = 2**16
 
 
 def read_ahead(path: str) -> Stream:
@@ -162,11 +205,6 @@ def _marks(file: BinaryIO) -> Stream:
             yield Drops(0, 0, 2**63)
         elif isinstance(mark, Edge):
             yield mark
-
-
-UNKNOWN_FORM = "is not a capture, shreds, header rows or a description that fecscope can read"
-
-_NOT_UNDERSTOOD = re.compile(r"isn't a capture file|can't be (written|saved)")
 
 
 def has_tshark() -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from time import monotonic_ns
 
-from fecscope.core.batch import NOTHING, Batch, Stream, time_list
+from fecscope.core.batch import FULL_BATCH, NOTHING, Batch, Stream, time_list
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Described, Notice, Path, Progress, Tick
 from fecscope.core.sources.files.bare import MAX_SHRED_FILE_BYTES, is_shred
@@ -37,6 +37,71 @@ __all__ = ["FileOptions", "is_pipe", "read_files", "read_pasted"]
 _WRITER_DELAY = 3 * SECOND // 2
 # Of several files, those written this recently before the newest are the ones to follow.
 _STILL_WRITTEN_SECONDS = 5
+MAX_FOLDER_FILES = 1_000_000
+# A chunk of bare headers holds more packets than sorting and merging may hold at once.
+_LARGEST_BATCH = 2 * FULL_BATCH
+
+
+@dataclass(slots=True)
+class _Folder:
+    """Its files by name, with numbers in their order. Hidden ones are left out."""
+
+    label: str
+    containers: list[str] = field(default_factory=list)
+    shreds: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+def _head(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(MAX_SHRED_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{printable(path)}: {os_cause(error)}") from error
+
+
+def _survey(name: str) -> _Folder:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{printable(error.filename)}: {os_cause(error)}") from error
+
+    folder, paths, seen = _Folder(printable(name)), [], 0
+    for parent, folders, files in os.walk(name, onerror=refuse):
+        folders[:] = sorted((each for each in folders if each[0] != "."), key=_natural)
+        seen += len(folders) + len(files)
+        if seen > MAX_FOLDER_FILES:
+            raise InputError(f"{folder.label}: holds over {MAX_FOLDER_FILES:,} files")
+        paths += [
+            os.path.join(parent, each) for each in sorted(files, key=_natural) if each[0] != "."
+        ]
+    for path in filter(os.path.isfile, paths):
+        head = _head(path)
+        if len(head) <= MAX_SHRED_FILE_BYTES and is_shred(head):
+            folder.shreds.append(path)
+        elif parser_for(head) or compression_of(head) or head.startswith(b"!<arch>\n"):
+            folder.containers.append(path)
+        else:
+            folder.others.append(path)
+    if not folder.shreds and not folder.containers:
+        raise InputError(f"{folder.label}: is a folder with no shreds or captures: name its files")
+    return folder
+
+
+def _read_folder(folder: _Folder) -> Stream:
+    """The bare shreds of a folder. Its containers are inputs of their own."""
+    if folder.others:
+        files, first = counted(len(folder.others), "file"), printable(folder.others[0])
+        text = f"{folder.label}: passed over {files} with no shred or capture, such as {first}"
+        yield Notice(f"others {folder.label}", text)
+    way = Path(file=folder.label)
+    for start in range(0, len(folder.shreds), FULL_BATCH):
+        shreds = map(_head, folder.shreds[start : start + FULL_BATCH])
+        yield Batch.of((None, way, shred, len(shred)) for shred in shreds)
+        yield Progress(start / len(folder.shreds))
+    yield Progress(1)
 
 
 def is_pipe(name: str) -> bool:
@@ -70,7 +135,7 @@ def _read_all(names: Sequence[str], options: FileOptions) -> Stream:
     if options.display_filter and options.reader == "native":
         raise InputError("-Y needs Wireshark, which --reader native rules out")
     folders = {
-        name: survey(name) for name in names if name != STANDARD_INPUT and os.path.isdir(name)
+        name: _survey(name) for name in names if name != STANDARD_INPUT and os.path.isdir(name)
     }
     files = [
         file for name in names for file in (folders[name].containers if name in folders else [name])
@@ -79,7 +144,9 @@ def _read_all(names: Sequence[str], options: FileOptions) -> Stream:
     opens: list[Callable[[], Stream]] = [
         partial(_read_file, name, replace(options, follow=name in followed)) for name in files
     ]
-    opens += [partial(read_folder, each) for each in folders.values() if each.shreds or each.others]
+    opens += [
+        partial(_read_folder, each) for each in folders.values() if each.shreds or each.others
+    ]
 
     for name in files:
         path = "/proc/self/fd/0" if name == STANDARD_INPUT else name
@@ -147,8 +214,17 @@ def _capture_only(source: ByteSource) -> Stream:
         yield from form.read()
 
 
+def _in_parts(stream: Stream) -> Stream:
+    with closing(stream):
+        for item in stream:
+            if isinstance(item, Batch) and len(item) > _LARGEST_BATCH:
+                yield from (item[at : at + FULL_BATCH] for at in range(0, len(item), FULL_BATCH))
+            else:
+                yield item
+
+
 def _ordered(stream: Stream, *, ticking: bool = False) -> Stream:
-    stream = zero_is_unknown(stream)
+    stream = zero_is_unknown(_in_parts(stream))
     return in_time_order(_ticking(stream) if ticking else stream)
 
 
@@ -242,69 +318,3 @@ class Limited:
                 if is_due or self._stop_requested:
                     yield stream.throw(_EnoughError())
                     yield from stream
-
-
-MAX_FOLDER_FILES = 1_000_000
-_BATCH_FILES = 256
-
-
-@dataclass(slots=True)
-class Folder:
-    """Its files by name, with numbers in their order. Hidden ones are left out."""
-
-    label: str
-    containers: list[str] = field(default_factory=list)
-    shreds: list[str] = field(default_factory=list)
-    others: list[str] = field(default_factory=list)
-
-
-def _natural(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
-
-
-def _head(path: str) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read(MAX_SHRED_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{printable(path)}: {os_cause(error)}") from error
-
-
-def survey(name: str) -> Folder:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{printable(error.filename)}: {os_cause(error)}") from error
-
-    folder, paths, seen = Folder(printable(name)), [], 0
-    for parent, folders, files in os.walk(name, onerror=refuse):
-        folders[:] = sorted((each for each in folders if each[0] != "."), key=_natural)
-        seen += len(folders) + len(files)
-        if seen > MAX_FOLDER_FILES:
-            raise InputError(f"{folder.label}: holds over {MAX_FOLDER_FILES:,} files")
-        paths += [
-            os.path.join(parent, each) for each in sorted(files, key=_natural) if each[0] != "."
-        ]
-    for path in filter(os.path.isfile, paths):
-        head = _head(path)
-        if len(head) <= MAX_SHRED_FILE_BYTES and is_shred(head):
-            folder.shreds.append(path)
-        elif parser_for(head) or compression_of(head) or head.startswith(b"!<arch>\n"):
-            folder.containers.append(path)
-        else:
-            folder.others.append(path)
-    if not folder.shreds and not folder.containers:
-        raise InputError(f"{folder.label}: is a folder with no shreds or captures: name its files")
-    return folder
-
-
-def read_folder(folder: Folder) -> Stream:
-    """The bare shreds of a folder. Its containers are inputs of their own."""
-    if folder.others:
-        files, first = counted(len(folder.others), "file"), printable(folder.others[0])
-        text = f"{folder.label}: passed over {files} with no shred or capture, such as {first}"
-        yield Notice(f"others {folder.label}", text)
-    way = Path(file=folder.label)
-    for start in range(0, len(folder.shreds), _BATCH_FILES):
-        shreds = map(_head, folder.shreds[start : start + _BATCH_FILES])
-        yield Batch.of((None, way, shred, len(shred)) for shred in shreds)
-        yield Progress(start / len(folder.shreds))
-    yield Progress(1)

@@ -10,8 +10,8 @@ from click.shell_completion import CompletionItem
 from fecscope import samples
 from fecscope.core import units
 from fecscope.core.addresses import parse_address, parse_endpoint
-from fecscope.core.cluster.schedule import parse_slot, parse_slots
 from fecscope.core.errors import InputError
+from fecscope.core.units import parse_slot, parse_slots
 from fecscope.core.wire.keys import parse_key, parse_signature
 
 T = TypeVar("T")
