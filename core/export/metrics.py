@@ -27,7 +27,10 @@ from fecscope.core.analysis.feeds.rules import OTHER, FeedRule
 from fecscope.core.analysis.health import Health, with_thinness
 from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
+from fecscope.core.export.incident_metrics import IncidentCounts, host_metrics, vitals_metrics
 from fecscope.core.export.record_stream import RecordStream
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.track.fec_set import CONFLICTS, STATUSES, FecSet, StrayCause
 from fecscope.core.units import MILLISECOND, SECOND
 
@@ -71,10 +74,14 @@ class _Histogram:
 
 
 class Metrics(Collector):
-    """One thread calls `add` and sets `traffic`; any thread may `collect`."""
+    """One thread adds and sets the attributes; any thread may `collect`."""
 
     def __init__(self, rules: Sequence[FeedRule] = (), records: RecordStream | None = None) -> None:
         self.traffic = Traffic()
+        self.vitals = Vitals()
+        # How long nothing has come that could not have been forged.
+        self.silence: int | None = None
+        self._incidents = IncidentCounts()
         self._lock = Lock()
         self._health = Health()
         self._margins = _Histogram(MARGIN_BOUNDS)
@@ -93,12 +100,22 @@ class Metrics(Collector):
                 if self._feeds:
                     self._feeds.add(fec_set)
 
+    def add_incidents(self, changes: Iterable[Incident]) -> None:
+        with self._lock:
+            self._incidents.add(changes)
+
     def collect(self) -> list[Metric]:
         """The lock is free again before a byte goes to the scraper."""
         with self._lock:
             feeds = _feed_metrics(self._feeds) if self._feeds else ()
-            families = [*self._set_metrics(), *feeds]
-        families += _capture_metrics(self.traffic)
+            families = [*self._set_metrics(), *feeds, *self._incidents.families()]
+        families += [*vitals_metrics(self.vitals), *_capture_metrics(self.traffic)]
+        if self.traffic.host:
+            families += host_metrics(self.traffic.host)
+        if self.silence is not None:
+            meaning = "Since the last set that was neither weak nor stray, or the start."
+            silence = self.silence / SECOND
+            families.append(GaugeMetricFamily("fecscope_silence_seconds", meaning, silence))
         if records := self._records:
             counts = [("written", records.written), ("dropped", records.dropped)]
             families.append(_counters("records", "Streamed records.", "outcome", counts))

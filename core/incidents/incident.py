@@ -18,6 +18,30 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 PLACES: tuple[Place, ...] = get_args(Place)
 # From the mildest to the worst.
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+# Every place that an incident of a kind can have. Missing packets may turn out to be the doing of
+# the capture or the host's card.
+PLACES_OF: dict[Kind, tuple[Place, ...]] = {
+    "loss": ("path", "unknown", "host", "capture"),
+    "leader_loss": ("leader",),
+    "silence": ("path", "unknown", "host", "capture"),
+    "skipped": ("leader", "unknown"),
+    "own_skipped": ("host",),
+    "late_leader": ("leader",),
+    "repair_only": ("path",),
+    "slow": ("path", "unknown"),
+    "no_coding": ("path",),
+    "unread": ("host",),
+    "socket_drops": ("host",),
+    "card_drops": ("host",),
+    "backfill": ("host",),
+    "feed_down": ("feed",),
+    "flood": ("sender",),
+    "lagging_sender": ("sender",),
+    "equivocation": ("leader",),
+    "refused": ("leader",),
+    "restart": ("cluster",),
+    "capture": ("capture",),
+}
 
 
 class Figure(NamedTuple):

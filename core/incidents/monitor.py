@@ -22,6 +22,8 @@ class Monitor:
         self._changed: dict[int, Incident] = {}
         # The capture time up to which the rules have run.
         self.now: int | None = None
+        # How long nothing has come that could not have been forged.
+        self.silence: int | None = None
         # Of the last two seconds that were judged.
         self.vitals = Vitals()
         # Of all that was judged.

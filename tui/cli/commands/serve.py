@@ -12,8 +12,12 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import serving
 from fecscope.core.export.record_stream import RecordStream
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.news import News, Turn
+from fecscope.core.incidents.wording import lasting
 from fecscope.core.packets import Notice
 from fecscope.core.source import Source
+from fecscope.core.times import format_time
 from fecscope.core.units import counted, printable
 from fecscope.tui.cli.options.watching import Serve
 from fecscope.tui.cli.output import is_read
@@ -44,6 +48,16 @@ def run_serve(options: Serve) -> None:
 def _say(text: str) -> None:
     with suppress(OSError):  # a log that is gone is no reason to stop watching
         print(f"fecscope: {printable(text)}", file=sys.stderr, flush=True)
+
+
+def _log_line(turn: Turn, incident: Incident) -> str:
+    what = f"{incident.severity} {incident.kind} at {incident.at}"
+    length = (
+        "since" if incident.end is None else f"for {lasting(incident.end - incident.start)} from"
+    )
+    times = f"{length} {format_time(incident.start)} UTC"
+    advice = f" Next: {incident.advice}" if incident.rank and turn != "ended" else ""
+    return f"incident {incident.id} {turn}: {what}, {times}: {incident.summary}{advice}"
 
 
 class Log:
@@ -79,7 +93,7 @@ def _serve(
     with ExitStack() as stack:
         if path is not None:
             records = RecordStream(path, host, source.settings.identity, may_drop=source.endless)
-        run = stack.enter_context(Run(source, warns=not source.endless))
+        run = stack.enter_context(Run(source, warns=not source.endless, watch=True))
         if records:
             stack.callback(records.close)
         metrics = Metrics(rules, records)
@@ -96,8 +110,12 @@ def _serve(
 
 
 def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: Notice) -> None:
-    log, due = Log(), 0.0
+    log, news, due = Log(), News(), 0.0
     for fec_sets in run.batches():
+        if changes := run.reading.changes():
+            metrics.add_incidents(changes)
+            for turn, incident in news.of(changes):
+                _say(_log_line(turn, incident))
         if fec_sets:
             metrics.add(fec_sets)
             if records:
@@ -107,6 +125,8 @@ def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: No
         if (now := time.monotonic()) >= due:
             due = now + _PUBLISH_EVERY
             metrics.traffic = traffic = run.traffic()
+            if monitor := run.reading.monitor:
+                metrics.vitals, metrics.silence = monitor.vitals, monitor.silence
             if run.source.endless:
                 dropping = records.trouble if records else ""
                 trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)

@@ -76,7 +76,8 @@ class Doctor(Command, shared.Capture, shared.Drawn):
 class Serve(Command, shared.Timed, shared.Keeps, shared.NamedFeeds, shared.Inputs):
     """Watch this host's shreds with no UI, until SIGTERM or the end of INPUT.
 
-    Only feeds that --feed names have metrics, so that no packet can add a series.
+    It logs each incident to standard error as it begins and ends. Only feeds that --feed names
+    have metrics, so that no packet can add a series.
     """
 
     summary = "Run unattended, with Prometheus metrics and set records."
