@@ -1,5 +1,6 @@
 """Records as an endless stream of JSON Lines. A slow or full sink never holds up the capture."""
 
+import itertools
 import os
 import stat
 from collections import deque
@@ -9,8 +10,10 @@ from threading import Condition, Thread
 from time import time_ns
 
 from fecscope.core.errors import InputError, os_cause
+from fecscope.core.export.incidents import incident_record
 from fecscope.core.export.record import Record, key_text, record_of
 from fecscope.core.export.writing import json_lines
+from fecscope.core.incidents.incident import Incident
 from fecscope.core.track.fec_set import FecSet
 
 # About two minutes of mainnet.
@@ -18,6 +21,7 @@ MAX_QUEUED_BYTES = 16_000_000
 # At the end, a sink that takes nothing for this long is given up.
 PATIENCE_SECONDS = 5.0
 STANDARD_OUTPUT = "-"
+_STARTED = time_ns()
 
 
 class _Sink:
@@ -71,10 +75,19 @@ class _Sink:
 class RecordStream:
     """With `may_drop`, what the queue cannot hold is dropped and counted; else `add` waits.
 
+    `started` tells one run from the next. All the streams of a process share it.
     `trouble` says why records are being dropped now. `reader_left` is set once a pipe has closed.
     """
 
-    def __init__(self, path: str, host: str, identity: bytes | None, *, may_drop: bool) -> None:
+    def __init__(
+        self,
+        path: str,
+        host: str,
+        identity: bytes | None,
+        *,
+        may_drop: bool,
+        started: int = _STARTED,
+    ) -> None:
         self.written = self.dropped = 0
         self.trouble = ""
         self.reader_left = False
@@ -82,11 +95,12 @@ class RecordStream:
         self._may_drop = may_drop
         # A line starts with these, so each record's `leader` goes there too.
         self._tags: Record = {
-            "host": host, "identity": key_text(identity), "serve_started_ns": time_ns(),
+            "host": host, "identity": key_text(identity), "serve_started_ns": started,
             "leader": None,
         }  # fmt: skip
         self._queue: deque[tuple[bytes, int]] = deque()
         self._queued_bytes = 0
+        self._revisions = itertools.count()
         self._closing = False
         self._changed = Condition()
         try:
@@ -97,14 +111,28 @@ class RecordStream:
         self._writer.start()
 
     def add(self, fec_sets: Sequence[FecSet]) -> None:
-        lines = json_lines(self._tags | record_of(fec_set) for fec_set in fec_sets)
+        self._append([record_of(fec_set) for fec_set in fec_sets])
+
+    def add_incidents(self, changes: Sequence[Incident]) -> None:
+        """A line for each state. Of those with one `id` in a run, the highest `revision` holds."""
+        self._append(
+            [
+                {"id": incident.id, "revision": next(self._revisions)} | incident_record(incident)
+                for incident in changes
+            ]
+        )
+
+    def _append(self, records: Sequence[Record]) -> None:
+        if not records:
+            return
+        lines = json_lines(self._tags | record for record in records)
         with self._changed:
             while self._queue and self._queued_bytes + len(lines) > MAX_QUEUED_BYTES:
                 if self._may_drop:
-                    self._drop_unread(len(fec_sets))
+                    self._drop_unread(len(records))
                     return
                 self._changed.wait()
-            self._queue.append((lines, len(fec_sets)))
+            self._queue.append((lines, len(records)))
             self._queued_bytes += len(lines)
             self._changed.notify_all()
 

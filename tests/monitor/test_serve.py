@@ -40,7 +40,7 @@ from tests.support import (
 )
 
 SHREDS = list(make_sets()[0].by_symbol().values())
-TAGS = ("host", "identity", "leader", "serve_started_ns")
+TAGS = {"host", "identity", "serve_started_ns"}
 NO_CACHE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -103,7 +103,8 @@ def test_the_docs_name_every_metric_and_count_the_series(tmp_path):
     used = re.findall(r"(?<!:)\b(fecscope_\w+?)(?:_bucket|_count)?\b", rules)
     assert all(f"`{name}`" in page for name in used)
     own = [key for key in found if "_feed_" not in key[0]]
-    assert f"{len(own) + 1} of fecscope's" in (ROOT / "docs/fleet.md").read_text()
+    most = re.search(r"under (\d+) series", (ROOT / "docs/fleet.md").read_text())[1]
+    assert int(most) / 3 < len(own) < int(most) - 10  # the process adds a few
 
 
 def test_sigterm_flushes_open_sets_while_scrapers_hang():

@@ -1,13 +1,14 @@
 """`fecscope serve`: sets go to the metrics and the records, and news to the log."""
 
+import os
 import signal
 import socket
 import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import chain
 
-from fecscope.core.addresses import Endpoint
-from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.errors import InputError
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import serving
@@ -32,17 +33,19 @@ def run_serve(options: Serve) -> None:
     # For the moments before and after the capture, which ends itself cleanly on a signal.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
-    metrics, records, host = options.metrics, options.records, options.host
-    if metrics is None and records is None and options.history is None:
+    host, sets, incidents = options.host, options.records, options.incident_records
+    if all(each is None for each in (options.metrics, sets, incidents, options.history)):
         raise InputError(
             "with --metrics off there is nothing to serve: give --records or --history"
         )
     if host is not None and not (host.strip() and host.isprintable()):
         raise InputError(f"--host {host!r} is not a printable name")
-    if records and is_read(records, options):
-        raise InputError(f"--records {records} would append to the input")
-    source = source_from(options, live=True)
-    _serve(source, metrics, options.feed_rules, records, host or socket.gethostname())
+    for flag, path in ("--records", sets), ("--incident-records", incidents):
+        if path and is_read(path, options):
+            raise InputError(f"{flag} {path} would append to the input")
+    if sets and incidents and os.path.realpath(sets) == os.path.realpath(incidents):
+        raise InputError("--records and --incident-records name the same file")
+    _serve(source_from(options, live=True), options)
 
 
 def _say(text: str) -> None:
@@ -81,46 +84,58 @@ class Log:
                 _say(f"warning: {notice.text}" if notice.warning else notice.text)
 
 
-def _serve(
-    source: Source,
-    endpoint: Endpoint | None,
-    rules: tuple[FeedRule, ...],
-    path: str | None,
-    host: str,
-) -> None:
-    """Runs until the input ends or a signal ends it. `path` is where the records go."""
-    records = None
+def _serve(source: Source, options: Serve) -> None:
+    """Runs until the input ends or a signal ends it."""
+    endpoint, host = options.metrics, options.host or socket.gethostname()
+    stream = partial(
+        RecordStream, host=host, identity=source.settings.identity, may_drop=source.endless
+    )
+    records, incidents = (
+        None if path is None else stream(path)
+        for path in (options.records, options.incident_records)
+    )
+    streams = [each for each in (records, incidents) if each]
     with ExitStack() as stack:
-        if path is not None:
-            records = RecordStream(path, host, source.settings.identity, may_drop=source.endless)
         run = stack.enter_context(Run(source, warns=not source.endless, watch=True))
-        if records:
-            stack.callback(records.close)
-        metrics = Metrics(rules, records)
+        for each in streams:
+            stack.callback(each.close)
+        metrics = Metrics(options.feed_rules, records)
         if endpoint:
             stack.enter_context(serving(metrics, endpoint))
         where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
-        _pump(run, metrics, records, Notice("serve", source.label + where, warning=False))
-    if records and records.dropped and not records.reader_left:
-        lost = f"{counted(records.dropped, 'record')} not written"
-        lost += f": {records.trouble}" if records.trouble else ""
-        if not source.endless:
-            raise InputError(lost)
-        _say(f"warning: {lost}")
+        greeting = Notice("serve", source.label + where, warning=False)
+        _pump(run, metrics, records, incidents, greeting)
+    for each in streams:
+        if each.dropped and not each.reader_left:
+            lost = f"{counted(each.dropped, 'record')} not written"
+            lost += f": {each.trouble}" if each.trouble else ""
+            if not source.endless:
+                raise InputError(lost)
+            _say(f"warning: {lost}")
 
 
-def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: Notice) -> None:
+def _pump(
+    run: Run,
+    metrics: Metrics,
+    records: RecordStream | None,
+    incidents: RecordStream | None,
+    greeting: Notice,
+) -> None:
     log, news, due = Log(), News(), 0.0
-    for fec_sets in run.batches():
-        if changes := run.reading.changes():
-            metrics.add_incidents(changes)
-            for turn, incident in news.of(changes):
-                _say(_log_line(turn, incident))
+    streams = [each for each in (records, incidents) if each]
+    # The last, empty step is for the incidents that the input's end decides.
+    for fec_sets in chain(run.batches(), [[]]):
         if fec_sets:
             metrics.add(fec_sets)
             if records:
                 records.add(fec_sets)
-        if records and records.reader_left:
+        if changes := run.reading.changes():
+            metrics.add_incidents(changes)
+            if incidents:
+                incidents.add_incidents(changes)
+            for turn, incident in news.of(changes):
+                _say(_log_line(turn, incident))
+        if any(each.reader_left for each in streams):
             return
         if (now := time.monotonic()) >= due:
             due = now + _PUBLISH_EVERY
@@ -128,6 +143,6 @@ def _pump(run: Run, metrics: Metrics, records: RecordStream | None, greeting: No
             if monitor := run.reading.monitor:
                 metrics.vitals, metrics.silence = monitor.vitals, monitor.silence
             if run.source.endless:
-                dropping = records.trouble if records else ""
+                dropping = "; ".join(each.trouble for each in streams if each.trouble)
                 trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)
                 log.update([greeting, *traffic.notices, *trouble], now)

@@ -101,6 +101,13 @@ class Serve(Command, shared.Timed, shared.Keeps, shared.NamedFeeds, shared.Input
         variable=Variable(shared.RECORDED),
         help="Append each set's record as JSON Lines, tagged with the host; - is standard output.",
     )
+    incident_records = optional(
+        FILE,
+        "--incident-records",
+        metavar="FILE",
+        variable=Variable(shared.RECORDED),
+        help="Append each incident likewise, with a line at each change.",
+    )
     host = optional(
         TEXT,
         "--host",
