@@ -18,7 +18,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = re.compile(r"T?([0-9]{1,2})(:[0-9]{2}.*)")
 # `datetime` stops at microseconds, so a second's fraction is read apart.
 _FRACTION = re.compile(r"(?:(?<=:[0-9]{2}:[0-9]{2})|(?<=T[0-9]{6}))[.,]([0-9]+)")
-_DISTANCE = re.compile(r"-?((?:[0-9.]+\s*[a-zµμ]+\s*)+?)(?:ago)?")
+_DISTANCE = re.compile(r"-?((?:[0-9.]+\s*[a-zµμ]+\s*){1,4}?)(?:ago)?")
+_DATE = re.compile(r"[0-9]{8}[Tt]")
 _TERM = re.compile(r"([0-9.]+)\s*([a-zµμ]+)")
 _SINCE_EPOCH = {10: SECOND, 13: 10**6, 16: 10**3, 19: 1}
 
@@ -126,7 +127,7 @@ def parse_time(text: str) -> Moment:
             return Moment(0, "end")
         if clock := _CLOCK.fullmatch(typed.upper()):
             return Moment(_instant(f"1970-01-01T{clock[1]:0>2}{clock[2]}") % DAY, "midnight")
-        if len(typed) < 40 and (distance := _DISTANCE.fullmatch(typed.lower())):
+        if not _DATE.match(typed) and (distance := _DISTANCE.fullmatch(typed.lower())):
             return Moment(sum(_length(*term) for term in _TERM.findall(distance[1])), "end")
         return Moment(_instant(typed.upper()))
     except (ValueError, InputError):

@@ -297,7 +297,8 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
         if not os.access(path, os.R_OK):
             # For the cause. Otherwise never open it: any close would undo this process's locks.
             os.close(os.open(path, os.O_RDONLY))
-        with closing(_connect(path)) as connection:
+        # Closing alone would not end the transaction while a cursor is still referred to.
+        with closing(_connect(path)) as connection, connection:
             version_of(connection, path)
             yield connection
     except (sqlite3.Error, OSError, MsgspecError, DamageError, UnicodeError) as error:

@@ -146,7 +146,7 @@ class Writer:
         try:
             if not failure:
                 self._write(detail, minutes, incidents, holes)
-        except (OSError, sqlite3.Error, InputError, OverflowError) as error:
+        except Exception as error:  # noqa: BLE001  # if this thread ended, the queue would not
             self._is_damaged = isinstance(error, sqlite3.Error) and is_damage(error)
             failure = "it is damaged: " * self._is_damaged + cause_of(error)
         with self._changed:
@@ -193,7 +193,7 @@ class Writer:
             clip.is_broken |= store is None or self._is_damaged or store.was_removed
             if store and not clip.is_broken and (blocks := clip.encode(batch, ports)):
                 store.append_packets(clip.name, blocks)
-        except (OSError, sqlite3.Error) as error:
+        except Exception as error:  # noqa: BLE001
             clip.is_broken, self.last_trouble = True, cause_of(error)
         with self._changed:
             self._pieces.popleft()
