@@ -215,7 +215,7 @@ class Keeper:
                 if minute := self._minute(time):
                     minute.figures.add(summary, fec_set.tally.packets)
         run = self._run(finished=finished)
-        blocks = list(_blocks(fec_sets))
+        blocks = list(block_rows(fec_sets))
         for block in blocks[:-1]:
             self._writer.put(Detail(replace(run, finished=False), block), (), ())
         detail = Detail(run, blocks[-1] if blocks else None, slot_rows(summaries), self._counts)
@@ -312,7 +312,7 @@ class KeptReading(PacketReading):
         return list(changed.values())
 
 
-def _blocks(fec_sets: Sequence[FecSet]) -> Iterator[BlockRow]:
+def block_rows(fec_sets: Sequence[FecSet]) -> Iterator[BlockRow]:
     if not fec_sets:
         return
     if packed := columns.pack(fec_sets):
@@ -321,8 +321,8 @@ def _blocks(fec_sets: Sequence[FecSet]) -> Iterator[BlockRow]:
         times = min(begun, default=None), max(begun, default=None), max(begun + ended, default=None)
         yield BlockRow(*times, len(fec_sets), sum(each.tally.packets for each in fec_sets), packed)
     elif half := len(fec_sets) // 2:
-        yield from _blocks(fec_sets[:half])
-        yield from _blocks(fec_sets[half:])
+        yield from block_rows(fec_sets[:half])
+        yield from block_rows(fec_sets[half:])
 
 
 def slot_rows(summaries: Iterable[SetSummary]) -> list[SlotRow]:

@@ -92,9 +92,8 @@ class Store:
                 version = schema.version_of(connection, self._path)
                 self._check(connection)
                 last = connection.execute("SELECT * FROM runs ORDER BY id DESC LIMIT 1")
-                self.size = size or max(
-                    [DEFAULT_SIZE, *(r.size for r in schema.rows_of(RunRow, last))]
-                )
+                earlier = [run.size for run in schema.rows_of(RunRow, last)]
+            self.size = size or max([DEFAULT_SIZE, *earlier])
             self._log_bytes = min(_MAX_LOG_BYTES, self.size // 4)
             self._connection = stack.enter_context(closing(self._connect()))
             schema.migrate(self._connection, version)

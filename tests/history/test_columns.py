@@ -75,7 +75,9 @@ def test_a_changed_block_gives_sets_or_is_called_damaged():
     block, random, refused = pack(sets[:3]), Random(1), 0
     for place in range(0, len(block), 7):  # the checksum tells of any accident
         with suppress(DamageError):
-            assert unpack(block[:place] + bytes([block[place] ^ 1]) + block[place + 1 :]) == sets[:3]
+            assert (
+                unpack(block[:place] + bytes([block[place] ^ 1]) + block[place + 1 :]) == sets[:3]
+            )
     for _ in range(400):
         data = bytearray(zstd.decompress(block))
         data[random.randrange(len(data))] = random.randrange(256)

@@ -70,7 +70,7 @@ def test_sets_that_can_no_longer_be_chosen_are_let_go(monkeypatch):
 
 
 def test_other_packets_and_drops_count_in_the_range_that_they_came_in():
-    shreds = make_sets()[0].shreds
+    shreds = make_sets()[0].shreds.data
     junk, later = [b"x" * 50], 10 * SECOND
     items = timed(shreds), timed(junk * 3, 2 * SECOND), Drops(7), timed(junk * 2, later)
     traffic = chosen(source_of(*items, timed(junk, 2 * later)), "00:00:05", "00:00:15")[1].traffic()
