@@ -86,6 +86,7 @@ def stand_ins(tmp_path_factory):
     for name in CAPTURES:
         shutil.copy(capture, folder / name)
     run(["decode", str(capture), "-o", str(folder / "headers.csv")])
+    run(["serve", str(capture), "--metrics=off", f"--history={folder / 'night'}"])
     slots = range(FIRST_SLOT, FIRST_SLOT + 8)
     (folder / "leaders.txt").write_text("".join(f"{s} {keys['--leader']}\n" for s in slots))
     write_replies(folder, read_node_files([str(listed)]))
