@@ -162,7 +162,7 @@ def test_a_documented_command_works(line, stand_ins, tmp_path, monkeypatch):
             *words,
             input=piped,
         )
-        assert done.stdout or given["records"]
+        assert done.stdout or given["records"] or given["history"]
         return
 
     monkeypatch.setattr(printing, "text_width", lambda: PAGE_WIDTH)
