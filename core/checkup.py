@@ -1,12 +1,17 @@
-"""What `doctor` finds: the open ways in, the interfaces, and a short look at the traffic."""
+"""What `doctor` finds: the ways in, the host's set-up, and a short look at the traffic."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
+from fecscope.core.cluster.counters import buffer_limit
+from fecscope.core.cluster.discovery import Validator, find_validator
 from fecscope.core.cluster.interfaces import Link, interface_names, links
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
+from fecscope.core.host_drops import WANTED_BUFFER_BYTES, Loss, where_lost
+from fecscope.core.incidents.monitor import Monitor
+from fecscope.core.incidents.verdict import Verdict
 from fecscope.core.sources.live.access import dumpcap_path, open_taps
 from fecscope.core.sources.live.capture import LiveCapture
 from fecscope.core.sources.live.options import LiveOptions
@@ -16,12 +21,24 @@ from fecscope.core.track.settings import Settings
 
 @dataclass(frozen=True, slots=True)
 class Checkup:
-    """`obstacles` has what keeps each way in closed, or None. `failure` ended the look."""
+    """`obstacles` has what keeps each way in closed, or None. `failure` ended the look.
+
+    `buffer_limits` has the sysctls that cap a socket's buffers, in bytes if they can be read.
+    """
 
     obstacles: dict[str, str | None]
     links: list[Link]
+    validator: Validator | None
+    buffer_limits: dict[str, int | None]
     traffic: Traffic
+    losses: list[Loss]
+    verdict: Verdict
     failure: str | None
+
+    @property
+    def low_limits(self) -> list[str]:
+        limits = self.buffer_limits.items()
+        return [name for name, size in limits if size is not None and size < WANTED_BUFFER_BYTES]
 
 
 def _obstacle(reader: Literal["pyshark", "native"], options: LiveOptions) -> str | None:
@@ -29,16 +46,7 @@ def _obstacle(reader: Literal["pyshark", "native"], options: LiveOptions) -> str
         return "not installed"
     named = tuple(name for name in options.interfaces if name in interface_names())
     try:
-        open_taps(
-            replace(
-                options,
-                interfaces=named,
-                reader=reader,
-                capture_filter=None,
-                listen=(),
-                promiscuous=False,
-            )
-        ).close()
+        open_taps(LiveOptions(interfaces=named, reader=reader)).close()
     except NoPermissionError:
         return "no permission"
     except InputError as error:
@@ -46,15 +54,23 @@ def _obstacle(reader: Literal["pyshark", "native"], options: LiveOptions) -> str
     return None
 
 
-def checkup(options: LiveOptions) -> Checkup:
+def checkup(options: LiveOptions, *, discover: bool) -> Checkup:
     obstacles = {}
     if options.captures:
         obstacles["dumpcap"] = _obstacle("pyshark", options)
         obstacles["packet socket"] = _obstacle("native", options)
+    validator = find_validator() if discover else None
+    limits = {f"net.core.{name}": buffer_limit(name) for name in ("rmem_max", "wmem_max")}
     engine, failure = Engine(Settings(verify=False), options.local_ips), None
+    monitor = Monitor(engine, live=True)
     try:
         for _ in engine.batches(LiveCapture(options).open()):
             pass
     except InputError as error:
         failure = str(error)
-    return Checkup(obstacles, list(links().values()), engine.traffic(), failure)
+    traffic, missing = engine.traffic(), monitor.overall.loss.value
+    losses = where_lost(
+        traffic.host, missing=missing, shreds=traffic.shreds, own_drops=traffic.drops
+    )
+    present, verdict = list(links().values()), monitor.verdict()
+    return Checkup(obstacles, present, validator, limits, traffic, losses, verdict, failure)

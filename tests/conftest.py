@@ -21,6 +21,7 @@ def plain_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("FECSCOPE_", "LC_", "NO_COLOR")) and name != "FECSCOPE_TEST_DATA":
             monkeypatch.delenv(name)
+    monkeypatch.setenv("FECSCOPE_NO_DISCOVER", "1")  # this machine may run a real validator
     monkeypatch.setenv("LANG", "C.UTF-8")
 
 

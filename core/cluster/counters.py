@@ -60,6 +60,11 @@ class HostCounters:
         # Remembered, because a card that drops everything brings no shred.
         self._carriers: list[str] = []
         self._before = self._read(now)
+        self._last: _Totals | None = None
+
+    def stop(self, now: int) -> None:
+        """The capture has ended. Its last shreds are still to be told, but no later drop counts."""
+        self._last = self._read(now)
 
     def saw(self, shreds: Mapping[Path, int]) -> None:
         if len(self._shreds) < MAX_PATHS:
@@ -68,11 +73,11 @@ class HostCounters:
     def sample(self, now: int) -> HostDrops:
         """What was dropped since the last one."""
         shreds, self._shreds = self._shreds, Counter()
-        before, after = self._before, self._read(now)
+        before, after = self._before, self._last or self._read(now)
         self._before = after
         cards, ports = self._cards(shreds, before, after), self._ports(shreds, before, after)
         rmem_max = buffer_limit("rmem_max", self._proc)
-        return HostDrops(before.time, now, tuple(cards), tuple(ports), rmem_max)
+        return HostDrops(before.time, after.time, tuple(cards), tuple(ports), rmem_max)
 
     def _read(self, now: int) -> _Totals:
         return _Totals(now, links(), _sockets(self._proc), _backlog_drops(self._proc))

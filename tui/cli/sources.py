@@ -87,11 +87,17 @@ def source_from(
         from fecscope.core.sources.live.capture import LiveCapture
 
         assert capture
+        if not capture.no_discover:
+            from fecscope.core.cluster.discovery import discovered
+
+            # A service may well start before its validator does.
+            settings = discovered(settings, waits=live and not (on_screen or look))
         host_options = live_options(capture, look, keep_recent=on_screen)
         opened = LiveCapture(host_options)
         return source_of(
             host_options.label,
             opened.open,
+            settings=settings,
             endless=True,
             save_recent=opened.save_recent,
             stop=opened.stop,

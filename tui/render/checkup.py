@@ -1,8 +1,10 @@
 """`doctor`'s findings as text."""
 
 from fecscope.core.checkup import Checkup
+from fecscope.core.host_drops import WANTED_BUFFER_BYTES, Loss
 from fecscope.core.sources.live.diagnosis import SILENCE_TOPIC
-from fecscope.core.units import SECOND, counted, format_duration, printable
+from fecscope.core.units import SECOND, counted, format_duration, format_share, printable
+from fecscope.tui.render.incidents import LEVEL_ROLES
 from fecscope.tui.render.line import Line, Role, flowed, labelled, labelled_text
 from fecscope.tui.render.report import drops_text, endpoints_text
 
@@ -27,6 +29,17 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
         for link in result.links
     ]
     lines += labelled("interfaces", flowed(links, width - _INDENT, ", "), _INDENT)
+    if result.validator:
+        lines += section("validator", str(result.validator))
+    limits = ", ".join(
+        f"{name} {'unknown' if size is None else f'{size:,}'}"
+        for name, size in result.buffer_limits.items()
+    )
+    lines += section("buffers", limits)
+    if low := result.low_limits:
+        lines += section("", "too low for a validator, whose sockets drop bursts. Run:", "warning")
+        for name in low:
+            lines += section("", f"sudo sysctl {name}={WANTED_BUFFER_BYTES}")
     if result.failure:
         return lines
 
@@ -38,6 +51,21 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
     lines += section("look", f"{looked}, drops {drops_text(traffic)}")
     if silence or not traffic.shreds:
         return lines + section("verdict", silence or "no shreds that this version reads", "problem")
+    lines += labelled("lost", map(_loss_line, result.losses), _INDENT)
+    if (incident := result.verdict.incident) and incident.rank:
+        lines += section("verdict", str(result.verdict), LEVEL_ROLES[result.verdict.level])
+        return lines + section("", incident.advice)
     rate = traffic.shreds * SECOND / max(1, traffic.duration or 0)
     found = f"shreds arrive on {endpoints_text(traffic.endpoints)}, {rate:,.0f} a second"
     return lines + section("verdict", f"{found}: fecscope live will show them", "calm")
+
+
+def _loss_line(loss: Loss) -> Line:
+    place: Line = [(f"{loss.label:<24}", "plain")]
+    if loss.share is None:
+        return [*place, ("unknown", "dim")]
+    if loss.packets is None:
+        return [*place, (format_share(loss.share), "plain")]
+    if not loss.packets:
+        return [*place, ("none", "calm")]
+    return [*place, (f"{format_share(loss.share)} ({counted(loss.packets, 'packet')})", "warning")]

@@ -132,7 +132,7 @@ class _Run:
 
     def _read(self) -> Read:
         taps, began = self._taps, time_ns()
-        rest = 0 if self._waiting or taps.behind_at else self._pace.rest(began)
+        rest = 0 if self._waiting or taps.behind_at else self._rest(began)
         frames = taps.read(rest)
         now, count = time_ns(), len(frames or ())
         self._pace.note(count, now, thread_time_ns())
@@ -157,12 +157,22 @@ class _Run:
             size += len(frames.buffer)
         return Read(self._intake.take(frames, reached, now, most), self._reached, since, size)
 
+    def _rest(self, now: int) -> float:
+        """In seconds, and no longer than the capture has to go."""
+        rest = self._pace.rest(now)
+        if self._end is not None:
+            rest = min(rest, (self._end + self._taps.delay + MILLISECOND - now) / SECOND)
+        elif self._deadline is not None:
+            rest = min(rest, (self._deadline + MILLISECOND - monotonic_ns()) / SECOND)
+        return max(0, rest)
+
     def _ending(self) -> int | None:
         """The time at which the capture ends, once that has come."""
         overdue = -1 if self._deadline is None else monotonic_ns() - self._deadline
         if self._end is None and (overdue >= 0 or self._control.stop_requested):
             # The wall clock is read last, so that a run is never shorter than was asked.
             self._end = time_ns() - max(0, overdue)
+            self._counters.stop(self._end)
         return self._end
 
     def _health(self, now: int) -> Items:
@@ -204,7 +214,7 @@ class _Run:
 
     def _news(self, now: int) -> Items:
         yield from self._intake.new_notices()
-        if abs(now - self._looked) >= _LOOK_EVERY:
+        if abs(now - self._looked) >= _LOOK_EVERY and self._end is None:
             self._looked = now
             yield self._counters.sample(time_ns())
             yield from self._diagnosis.notices(now)

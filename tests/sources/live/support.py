@@ -1,5 +1,6 @@
 """A host of our own: two network namespaces and the wire between them. Nothing else is touched."""
 
+import ctypes
 import os
 import shutil
 import signal
@@ -75,6 +76,17 @@ class Host:
 
     def inside(self, *command):
         return ["ip", "netns", "exec", self.name, *map(str, command)]
+
+    @contextmanager
+    def entered(self):
+        """Meanwhile this thread is on that host, and so are the threads and processes it starts."""
+        libc = ctypes.CDLL(None, use_errno=True)
+        with open("/proc/thread-self/ns/net") as home, open(f"/run/netns/{self.name}") as there:
+            assert libc.setns(there.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert libc.setns(home.fileno(), 0) == 0
 
     def replay_command(self, capture, *options, outwards=False):
         namespace, link = (self.name, "eth0") if outwards else (self.world, "wire")

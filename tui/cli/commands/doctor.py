@@ -13,7 +13,7 @@ _LOOK = 3 * SECOND
 
 
 def run_doctor(options: Doctor) -> None:
-    result = checkup(live_options(options, _LOOK))
+    result = checkup(live_options(options, _LOOK), discover=not options.no_discover)
     with printing(Output(ascii_only=options.ascii_only)) as printer:
         printer.lines(checkup_lines(result, printer.width))
     if result.failure:

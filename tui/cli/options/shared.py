@@ -114,6 +114,11 @@ class Capture(Reading):
         "with only multicast groups just says where to join them.",
     )
     duration = optional(kinds.SOME_TIME, "--duration", help="Stop after this long, as in 30s.")
+    no_discover = flag(
+        "--no-discover",
+        variable=Variable(RECORDED),
+        help="Do not look for this host's validator, nor ask it for its identity and the leaders.",
+    )
 
 
 class Live(Capture):

@@ -67,7 +67,7 @@ class Replay(Command, shared.Timed, shared.Files, Screen):
 
 
 class Doctor(Command, shared.Capture, shared.Drawn):
-    """Check the permissions and interfaces, capture for 3 s, and say what came."""
+    """Check the permissions, interfaces and buffers, capture for 3 s, and say what is lost."""
 
     summary = "Are shreds arriving, and if not, why?"
     examples = ("fecscope doctor", "fecscope doctor -i eth0 --port 8002")
