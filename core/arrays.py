@@ -1,7 +1,7 @@
 """numpy, and the few ways in which columns are made with it."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, TypeAlias
 
 # numpy would start a BLAS thread on every core of the host that we watch, and we use none of them.
@@ -9,7 +9,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-__all__ = ["Column", "Mask", "Objects", "column", "leading", "np", "objects"]
+__all__ = ["Column", "Mask", "Objects", "column", "distinct", "leading", "np", "objects"]
 
 Column: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
@@ -28,3 +28,11 @@ def objects(items: Collection[Any]) -> Objects:
 def leading(holds: Mask) -> int:
     """How many are true before the first that is not."""
     return len(holds) if holds.all() else int(holds.argmin())
+
+
+def distinct(keys: Sequence[Hashable]) -> tuple[list[int], Column]:
+    """The place of one key of each value, and for each key which of those it equals."""
+    place_of = dict(zip(keys, range(len(keys)), strict=True))
+    places, numbers = list(place_of.values()), np.empty(len(keys), np.int64)
+    numbers[places] = np.arange(len(places))
+    return places, numbers[np.fromiter(map(place_of.__getitem__, keys), np.int64, len(keys))]

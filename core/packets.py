@@ -96,6 +96,14 @@ class Away:
 
 
 @dataclass(frozen=True, slots=True)
+class ClockStep:
+    """The input's time went back. The engine finds that itself, so no source tells it."""
+
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, slots=True)
 class Backlog:
     """How far behind a live capture we are now, and the share of the time that we compute."""
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from fecscope.core.host_drops import HostDrops
 from fecscope.core.packets import Notice
 from fecscope.core.units import counted
-from fecscope.core.wire.shred import HEADER_CUT_OFF, NO_FEC_INFORMATION
+from fecscope.core.wire.shred import HEADER_CUT_OFF
 
 OUTCOMES = (
     "symbol", "duplicate", "rejected", "outgoing", "seen_twice", "after_close", "over_limit",
-    "unsupported_variant", "not_shred", "not_udp",
+    "unsupported_variant", "not_shred", "not_udp", "no_fec",
 )  # fmt: skip
 
 
@@ -29,6 +29,12 @@ class Traffic:
     endpoints: list[tuple[str, int | None]] = field(default_factory=list)
     start: int | None = None
     end: int | None = None
+    # How much longer it ran than from `start` to `end`, because its clock was set back.
+    overlap: int = 0
+    # Whether it went through the same slots twice, so that a set may lack shreds that came.
+    repeats_itself: bool = False
+    # These three count only the packets of sets that are neither weak nor stray.
+    first_shred: int | None = None
     last_shred: int | None = None
     longest_silence: int | None = None
     too_short: bool = False
@@ -49,7 +55,9 @@ class Traffic:
 
     @property
     def duration(self) -> int | None:
-        return None if self.start is None or self.end is None else self.end - self.start
+        return (
+            None if self.start is None or self.end is None else self.end - self.start + self.overlap
+        )
 
 
 def findings(
@@ -59,9 +67,11 @@ def findings(
     if traffic.outcomes["unsupported_variant"] > traffic.shreds:
         text = f"most have the unknown variant byte 0x{unknown_variant:02X}"
         yield Notice("variant", f"this version of fecscope cannot read these shreds: {text}")
-    if count := traffic.reasons["not_shred", NO_FEC_INFORMATION]:
+    if count := traffic.outcomes["no_fec"]:
         text = "signature, version and set index are zero, so they form no sets"
-        yield Notice("no fec", f"no FEC information in {counted(count, 'shred')}: {text}")
+        yield Notice(
+            "no fec", f"this feed carries no FEC information in {counted(count, 'shred')}: {text}"
+        )
     if traffic.reasons["not_shred", HEADER_CUT_OFF] > traffic.shreds:
         text = "the snap length cuts off the shred headers: capture at least 200 bytes a packet"
         yield Notice("snap length", text)

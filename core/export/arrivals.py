@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from fecscope.core.export.record import Record
-from fecscope.core.packets import NO_PATH, Path, address_text
+from fecscope.core.packets import Path, address_text
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import outcomes
 from fecscope.core.wire.keys import to_base58
@@ -38,8 +38,8 @@ def arrival_records(fec_set: FecSet) -> list[Record]:
         )
     ]
     packets += [
-        (None, symbol, NO_PATH, repair, "duplicate" if valid else "rejected", count)
-        for symbol, repair, valid, count in fec_set.unlogged
+        (None, symbol, path, repair, "duplicate" if valid else "rejected", count)
+        for symbol, repair, valid, path, count in fec_set.unlogged
     ]
     records, symbols = [], 0
     for time, symbol, path, repair, outcome, count in packets:

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from functools import lru_cache
 
+from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import path_fields
@@ -10,10 +11,10 @@ from fecscope.core.export.record import Record
 from fecscope.core.packets import Path
 from fecscope.core.sources.rows.headers import HeaderShred
 from fecscope.core.track.legacy import LegacyPayloads
+from fecscope.core.track.runs import Statement
 from fecscope.core.wire.keys import to_base58, verifies
 from fecscope.core.wire.layout import SIGNATURE_BYTES, UNKNOWN_FORM, layout_of
-from fecscope.core.wire.merkle import RootFinder, first_layout_root
-from fecscope.core.wire.shred import CODING, Heading, Supplied
+from fecscope.core.wire.shred import CODING, Shred, Supplied, parse_shred
 
 MAX_SETS_REMEMBERED = 1024
 
@@ -25,28 +26,25 @@ class HeaderRows:
     """Listens to an engine. A packet that was captured at two interfaces gives one row."""
 
     def __init__(self, engine: Engine) -> None:
-        self._settings, self._outcomes = engine.settings, engine.tracker.outcomes
-        self._sets: OrderedDict[object, tuple[RootFinder, LegacyPayloads]] = OrderedDict()
+        self._settings = engine.settings
+        self._legacy_sets: OrderedDict[object, LegacyPayloads] = OrderedDict()
         self._rows: list[Record] = []
-        self._seen_twice = 0
-        self._engine, engine.on_shred = engine, self._add
+        self._engine, engine.on_shreds = engine, self._add_all
 
     def take(self) -> list[Record]:
         if self._engine.described:
             raise InputError("a description has no slot, so no headers: fecscope set exports it")
-        self._drop_if_seen_twice()
         rows, self._rows = self._rows, []
         return rows
 
-    def _drop_if_seen_twice(self) -> None:
-        if self._outcomes["seen_twice"] != self._seen_twice:
-            self._seen_twice += 1
-            self._rows.pop()
+    def _add_all(self, batch: Batch, statements: list[Statement]) -> None:
+        for (time, path, content, length), statement in zip(batch, statements, strict=True):
+            shred = parse_shred(content, length) if isinstance(content, bytes) else content
+            assert isinstance(shred, Shred)
+            self._add(shred, statement.roots.root, time, path)
 
-    def _add(
-        self, shred: Heading, symbol: int, payload: bytes | None, time: int | None, path: Path
-    ) -> None:
-        self._drop_if_seen_twice()
+    def _add(self, shred: Shred, root: bytes | None, time: int | None, path: Path) -> None:
+        symbol, payload = shred.symbol, shred.payload
         is_data, position = symbol < CODING, symbol % CODING
         k, m, first = shred.shape if shred.shape and not is_data else (None, None, None)
         if isinstance(shred, HeaderShred):
@@ -55,7 +53,7 @@ class HeaderRows:
             index = position + (shred.fec_set_index if first is None else first)
         signature = payload[:SIGNATURE_BYTES] if payload else shred.signature
         layout = None if shred.form == UNKNOWN_FORM else layout_of(shred.form, is_data)
-        root, status, integrity = self._findings(shred, symbol, payload)
+        root, status, integrity = self._findings(shred, root)
         self._rows.append(
             {
                 "timestamp_ns": time,
@@ -80,33 +78,23 @@ class HeaderRows:
             }
         )
 
-    def _findings(self, shred: Heading, symbol: int, payload: bytes | None) -> Supplied:
-        settings, layout = self._settings, shred.layout
+    def _findings(self, shred: Shred, root: bytes | None) -> Supplied:
+        settings, layout, payload = self._settings, shred.layout, shred.payload
         if layout is None or payload is None:
             return shred.supplied or Supplied()
         leader = settings.leader_of(shred.slot) if settings.leader_of and settings.verify else None
-        finder, legacy = self._set_of(shred)
         if layout.is_legacy:
-            found, is_second = legacy.judge((symbol, shred.shape), payload, leader, ())
+            place = shred.symbol, shred.shape
+            found, is_second = self._legacy_set(shred).vet(place, payload, leader, ())
             return found._replace(integrity="failed") if is_second else found
-        shard = shred.shard(symbol)
-        if (
-            not settings.verify
-            or shard >= layout.max_shards
-            or first_layout_root(payload, layout, shard)
-        ):
-            return Supplied()
-        root = finder.root(payload, layout, shard)
-        if leader is None:
+        if leader is None or root is None:
             return Supplied(root)
-        return Supplied(
-            root, "ok" if _verifies(leader, payload[:SIGNATURE_BYTES], root) else "failed"
-        )
+        return Supplied(root, "ok" if _verifies(leader, shred.signature, root) else "failed")
 
-    def _set_of(self, shred: Heading) -> tuple[RootFinder, LegacyPayloads]:
-        key = (shred.slot, shred.fec_set_index, shred.version, shred.signature)
-        if key not in self._sets:
-            self._sets[key] = RootFinder(), LegacyPayloads()
-            if len(self._sets) > MAX_SETS_REMEMBERED:
-                self._sets.popitem(last=False)
-        return self._sets[key]
+    def _legacy_set(self, shred: Shred) -> LegacyPayloads:
+        sets, key = self._legacy_sets, (shred.slot, shred.fec_set_index, shred.version)
+        if key not in sets:
+            sets[key] = LegacyPayloads()
+            if len(sets) > MAX_SETS_REMEMBERED:
+                sets.popitem(last=False)
+        return sets[key]

@@ -37,11 +37,12 @@ COLUMNS = (
     "id", "version", "slot", "fec_set_index", "form", "signature", "root", "chained_root", "k", "m",
     "k_source", "first_coding_index", "unlogged", "opened", "last_packet", "gap_shreds", "weight",
     "decoding", "given_decode_time", "entry_ready", "entry_ready_without_repair", "integrity",
-    "signature_status", "conflicts", "conflict_proof", "evidence", "stray_cause", "cut",
+    "signature_status", "conflicts", "conflict_proof", "evidence", "stray_cause", "cut_cause",
     "capture_suspect", "described", "leader", "own", "own_slots", "parent_slot", "last_index",
+    "violations", "refused", "likely_whole", "weakly_implied", "opening", "batch_ends",
 )  # fmt: skip
 # Those that mean nothing without the payloads, which a history does not have.
-PAYLOAD_FIELDS = ("data", "batch_ends")
+PAYLOAD_FIELDS = ("data", "shreds")
 # Those that are worked out anew on the way back.
 DERIVED_FIELDS = ("tally", "at_seam")
 
@@ -55,7 +56,7 @@ _NARROWER: dict[str, Any] = {
     "fec_set_index": _Index,
     "weight": _Index,
     **dict.fromkeys(("m", "gap_shreds", "last_index"), _Index | None),
-    **dict.fromkeys(("signature", "root", "chained_root", "leader"), _Key | None),
+    **dict.fromkeys(("signature", "root", "chained_root", "leader", "opening"), _Key | None),
     **dict.fromkeys((*_INSTANTS, "given_decode_time"), _Time | None),
 }
 

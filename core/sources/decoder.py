@@ -20,6 +20,7 @@ from fecscope.core.sources.layers import (
     is_plain,
     link_type_name,
 )
+from fecscope.core.wire.shred import JOINED_BYTES
 
 # Paths are shared between packets to save memory. A flood of senders only empties this cache.
 MAX_PATHS = 16_384
@@ -99,7 +100,7 @@ class FrameDecoder:
         if isinstance(found, str):
             return NO_PATH, found, 0
         endpoints, wrapping, payload, length = found
-        payload = payload[:most]
+        payload = payload[:most] if length < JOINED_BYTES else payload
         key = (endpoints, interface, direction, cooked, wrapping)
         path = self._paths.get(key) or self._new_path(*key)
         has_flow = interface.link_type in _MASKS and len(data) >= HEAD_BYTES

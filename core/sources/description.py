@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from time import perf_counter_ns
 
 from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
@@ -16,6 +17,7 @@ from fecscope.core.units import (
     parse_shape,
     printable,
 )
+from fecscope.core.wire.headers import parse_shreds
 from fecscope.core.wire.layout import MAX_SHARDS, UNKNOWN_FORM
 from fecscope.core.wire.shred import CODING, Shred
 
@@ -142,10 +144,10 @@ def _from_counts(counts: dict[str, int], k: int, m: int) -> list[tuple[int | Non
 def described_set(description: Description, decode_time: int | None = None) -> FecSet:
     """The set that the tracker makes of a description."""
     k, m = description.k, description.m
-    tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time))
-    for time, path, shred, _ in description.packets():
-        assert isinstance(shred, Shred)
-        tracker.add(shred, shred.symbol, None, time, path)
+    tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time), perf_counter_ns)
+    batch = description.packets()
+    shreds, _ = parse_shreds(batch.contents, batch.lengths)
+    tracker.take(batch, shreds, {}, taps=False).until(len(batch))
     for _ in tracker.finish():
         pass
     if tracker.closed:

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 from typing import Any
 
-from fecscope.core.arrays import Column, leading, np, objects
+from fecscope.core.arrays import Column, np, objects
 from fecscope.core.batch import NO_TIME, NOTHING, Batch, Stream
+from fecscope.core.clock_steps import SORT_WINDOW, StepFinder
 from fecscope.core.packets import Tick
 from fecscope.core.sources.frames import Frame, FrameBatch
-from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.units import SECOND
 
-SORT_WINDOW = 50 * MILLISECOND
+__all__ = ["SORT_WINDOW"]
+
 MAX_SORTED_PACKETS = 32_768
 # An input whose first packets all have the time zero is taken to have no times.
 MAX_LEADING_ZEROS = 8192
 # Earlier than this, a time counts from the capture's start and not from the epoch.
 EPOCH_TIMES_START = 365 * 86_400 * SECOND
-# A step back this long is a clock that was set or files that were joined, not a queue's jitter.
-_CLOCK_STEP = 60 * SECOND
 
 # Columns of equal length, the times first.
 Columns = list[Any]
@@ -59,30 +59,31 @@ class Sorter:
     """Sorts rows that are at most `window` out of order; equal times keep their order.
 
     A row further out of order is placed as far back as the window reaches, and one with no time
-    stays behind the row before it. That depends on the rows alone, never on their batches.
+    stays behind the row before it. When the clock steps back, all that is held goes first. That
+    depends on the rows alone, never on their batches.
     """
 
     def __init__(self, empty: Columns, window: int = SORT_WINDOW) -> None:
         self._window = window
-        self._newest = 0
+        self._steps = StepFinder(window)
         # The key that it is sorted by comes last.
         self._held = [*empty, empty[0]]
 
     def add(self, columns: Columns) -> Columns:
         """Returns the rows that nothing can precede any more."""
         released = []
-        while len(times := columns[0]):
-            newest = np.maximum.accumulate(np.maximum(times, self._newest))
-            is_untimed = times == NO_TIME
-            count = leading(is_untimed | (times >= newest - _CLOCK_STEP))
-            keys = np.where(is_untimed, newest, np.maximum(times, newest - self._window))
-            self._hold([each[:count] for each in (*columns, keys)])
-            if count == len(times):
-                self._newest = int(newest[-1])
-                break
-            released.append(self.release(None))
-            self._newest, columns = int(times[count]), [each[count:] for each in columns]
-        last = self.release(self._newest - self._window if self._newest else None)
+        while len(columns[0]):
+            newest, step = self._steps.follow(columns[0])
+            taken, columns = (
+                [c[: len(newest)] for c in columns],
+                [c[len(newest) :] for c in columns],
+            )
+            times = taken[0]
+            keys = np.where(times == NO_TIME, newest, np.maximum(times, newest - self._window))
+            self._hold([*taken, keys])
+            if step:
+                released.append(self.release(None))
+        last = self.release(self._steps.newest - self._window if self._steps.newest else None)
         return _joined(*released, last) if released else last
 
     def release(self, up_to: int | None) -> Columns:

@@ -2,7 +2,7 @@
 
 from itertools import compress
 
-from fecscope.core.packets import Path
+from fecscope.core.packets import NO_PATH, Path
 from fecscope.core.track.claims import Claim
 from fecscope.core.track.tally import Arrival
 from fecscope.core.units import MICROSECOND, MILLISECOND
@@ -10,6 +10,7 @@ from fecscope.core.units import MICROSECOND, MILLISECOND
 # Up to here every packet is logged; then only a symbol's first copy on a path; then only its first.
 EVERY_COPY = 512
 EVERY_PATH = 2048
+MAX_COUNTED_PATHS = 2048
 
 # How far apart one packet may be captured at two interfaces. Where a capture does not name them,
 # only so short a time tells it from a real duplicate.
@@ -29,16 +30,20 @@ class ArrivalLog:
     def __init__(self) -> None:
         self.arrivals: list[Arrival] = []
         self.claims: list[Claim] = []
-        # By symbol, whether it is a repair reply, and claim.
-        self.unlogged: dict[tuple[int, bool, Claim], int] = {}
+        # By symbol, whether it is a repair reply, claim and path.
+        self.unlogged: dict[tuple[int, bool, Claim, Path], int] = {}
         self._paths: dict[tuple[int, bool, Claim], set[Path]] = {}
 
     @property
     def packets(self) -> int:
         return len(self.arrivals) + sum(self.unlogged.values())
 
-    def add_copy(self, arrival: Arrival, claim: Claim) -> bool:
-        """Logs a repeated symbol and returns True, or only counts it."""
+    @property
+    def entries(self) -> int:
+        return len(self.arrivals) + len(self.unlogged)
+
+    def add_copy(self, arrival: Arrival, claim: Claim) -> None:
+        """Logs a repeated symbol, or only counts it."""
         if len(self.arrivals) >= EVERY_COPY:
             _, symbol, path, repair, _ = arrival
             key = (symbol, repair, claim)
@@ -47,12 +52,20 @@ class ArrivalLog:
                 logged = zip(self.arrivals, self.claims, strict=True)
                 paths = self._paths[key] = {a[2] for a, c in logged if (a[1], a[3], c) == key}
             if path in paths or (paths and len(self.arrivals) >= EVERY_PATH):
-                self.unlogged[key] = self.unlogged.get(key, 0) + 1
-                return False
+                self._count(key, path)
+                return
             paths.add(path)
         self.arrivals.append(arrival)
         self.claims.append(claim)
-        return True
+
+    def _count(self, key: tuple[int, bool, Claim], path: Path) -> None:
+        """A flood of senders loses first their addresses, and then the rest of their paths."""
+        unlogged = self.unlogged
+        if (*key, path) not in unlogged and len(unlogged) >= MAX_COUNTED_PATHS:
+            path = path._replace(source=b"", source_port=None)
+            if (*key, path) not in unlogged and len(unlogged) >= 2 * MAX_COUNTED_PATHS:
+                path = NO_PATH
+        unlogged[*key, path] = unlogged.get((*key, path), 0) + 1
 
     def captured_already(self, arrival: Arrival, claim: Claim) -> bool:
         """Whether this very packet was just logged at another interface or in another wrapping."""

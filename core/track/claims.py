@@ -1,6 +1,6 @@
 """Which shreds belong together and which contradict them, whatever their order of arrival.
 
-Shreds that say the same about their set make one claim. `settle` sorts claims into sides:
+Shreds that say the same about their set make one claim. `settle` sorts claims into candidates:
 
 1. A claim that is misplaced, or marked as failed beside others that are not, is rejected.
 2. Of two roots under one signature, or two signatures over one root, the one that verifies wins,
@@ -39,6 +39,7 @@ class Claim:
     top_symbol: int = -1
     top: bytes | None = None
     ending: tuple[int, bytes] | None = None
+    opening: bytes | None = None
 
     def fits_below(self, k: int) -> bool:
         """Whether each of its data positions is below k."""
@@ -52,7 +53,7 @@ class Claim:
 
 
 @dataclass(slots=True)
-class Side:
+class Candidate:
     """The claims that make one set, and those rejected in its name."""
 
     signature: bytes | None
@@ -68,7 +69,7 @@ def _distinct(claims: Iterable[Claim]) -> int:
     return len(set[int]().union(*(claim.symbols for claim in claims)))
 
 
-def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side]:
+def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Candidate]:
     """The sets that claims make, the strongest first. None, if every claim is void."""
     claims = list(claims)
     sound = {claim.signature for claim in claims if not claim.void and not claim.marked_failed}
@@ -83,12 +84,16 @@ def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Side
     if any(claim.stored_root for claim in claims):
         _drop_weaker_layout(by_seal, check, rejected)
     winners = _winners(by_seal, check, rejected) if len(by_seal) > 1 else by_seal
-    sides = [side for seal, kept in winners.items() for side in _split(seal, kept, check(seal))]
-    for claim in rejected if sides else ():
-        same_signature = (side for side in sides if side.signature == claim.signature)
-        same_root = (side for side in sides if side.root == claim.root)
-        (next(same_signature, None) or next(same_root, sides[0])).rejected.append(claim)
-    return sides
+    candidates = [
+        candidate for seal, kept in winners.items() for candidate in _split(seal, kept, check(seal))
+    ]
+    for claim in rejected if candidates else ():
+        same_signature = (
+            candidate for candidate in candidates if candidate.signature == claim.signature
+        )
+        same_root = (candidate for candidate in candidates if candidate.root == claim.root)
+        (next(same_signature, None) or next(same_root, candidates[0])).rejected.append(claim)
+    return candidates
 
 
 def _drop_weaker_layout(
@@ -138,7 +143,7 @@ def _winners(
     return winners
 
 
-def _split(seal: Seal, claims: list[Claim], checked: Check) -> list[Side]:
+def _split(seal: Seal, claims: list[Claim], checked: Check) -> list[Candidate]:
     by_shape: dict[tuple[Form, Shape | None], list[Claim]] = {}
     for claim in claims:
         if claim.shape is not None:
@@ -152,13 +157,13 @@ def _split(seal: Seal, claims: list[Claim], checked: Check) -> list[Side]:
             fitting = (key for key in by_shape if _forms_agree(key[0], claim.form))
             by_shape.setdefault(next(fitting, (claim.form, None)), []).append(claim)
 
-    sides = []
+    candidates = []
     for (form, shape), members in by_shape.items():
         status = checked
         if status == "unchecked":
             status = agreed(claim.supplied.signature_status for claim in members)
-        sides.append(Side(*seal, status, form, shape, members))
-    return sides
+        candidates.append(Candidate(*seal, status, form, shape, members))
+    return candidates
 
 
 def _forms_agree(one: Form, other: Form) -> bool:

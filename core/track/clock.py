@@ -4,9 +4,11 @@ Only packets and ticks advance it. So the same packets give the same sets, live 
 however they are batched.
 """
 
-from collections.abc import Callable, Iterator
-from heapq import heapify, heappop, heappush
+from collections.abc import Callable
+from heapq import heapify, heappop, heappush, heapreplace
 
+from fecscope.core.arrays import Column, np
+from fecscope.core.batch import NO_TIME
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import (
     MAX_AGE,
@@ -21,58 +23,51 @@ _MAX_DEADLINES = 2 * (MAX_SMALL_SETS + MAX_SOLID_SETS + MAX_FORGED_SETS)
 
 
 class Clock:
-    """A time from `now` up to `quiet_until` closes nothing, and may simply be stored in `now`."""
-
-    __slots__ = (
-        "_deadlines",
-        "_linger",
-        "_offset",
-        "_set_of",
-        "_timed",
-        "_untimed_step",
-        "now",
-        "quiet_until",
-    )  # fmt: skip
+    """It shows the newest time so far, and moves on by a step for each packet that has none."""
 
     def __init__(self, linger: int, set_of: Callable[[int], OpenSet | None]) -> None:
         """`set_of` gives the set with a serial, while it is open."""
-        self.now = self.quiet_until = 0
+        self.now = 0
+        # How far the input's clock was set back. Ours goes on, or nothing would close.
+        self.offset = 0
         self._linger = linger
         self._set_of = set_of
         self._untimed_step = max(1, linger // UNTIMED_LINGER_PACKETS)
         self._timed = False
-        self._offset = 0
         self._deadlines: list[tuple[int, int]] = []
+
+    @property
+    def shortest_life(self) -> int:
+        """No set is due sooner than this after it opened."""
+        return min(self._linger, MAX_AGE)
+
+    def read(self, times: Column) -> Column:
+        """What it will show at each of the next packets."""
+        is_timed = times != NO_TIME
+        steps = (~is_timed).cumsum() * self._untimed_step
+        self._timed |= bool(is_timed.any())
+        reached = np.where(is_timed, times + self.offset - steps, self.now)
+        shown: Column = np.maximum.accumulate(np.maximum(reached, self.now)) + steps
+        return shown
 
     def watch(self, fec_set: OpenSet) -> None:
         if len(self._deadlines) > _MAX_DEADLINES:
             self._deadlines = [item for item in self._deadlines if self._set_of(item[1])]
             heapify(self._deadlines)
-        deadline = self._deadline(fec_set)
-        heappush(self._deadlines, (deadline, fec_set.serial))
-        self.quiet_until = min(self.quiet_until, deadline)
+        heappush(self._deadlines, (self._deadline(fec_set), fec_set.serial))
 
-    def advance(self, time: int | None) -> Iterator[tuple[OpenSet, int]]:
-        """Moves to `time`, or on by one untimed packet, and gives each set due with when."""
-        if time is None:
-            self.now += self._untimed_step
-        else:
-            self._timed = True
-            if time + self._offset < self.now - MAX_AGE:
-                # The capture's clock was set back. Ours must go on, or nothing would close.
-                self._offset = self.now - time
-            self.now = max(self.now, time + self._offset)
+    def next_due(self, until: int) -> tuple[OpenSet, int] | None:
+        """The set that is due first and when, if that is by `until`. It stays due until closed."""
         deadlines = self._deadlines
-        while deadlines and deadlines[0][0] <= self.now:
-            due, serial = heappop(deadlines)
-            if fec_set := self._set_of(serial):
-                deadline = self._deadline(fec_set)
-                if deadline > due:
-                    heappush(deadlines, (deadline, serial))
-                else:
-                    yield fec_set, due
-        is_captures_own = self._timed and not self._offset
-        self.quiet_until = deadlines[0][0] if deadlines and is_captures_own else 0
+        while deadlines and deadlines[0][0] <= until:
+            due, serial = deadlines[0]
+            if (fec_set := self._set_of(serial)) is None:
+                heappop(deadlines)
+            elif (deadline := self._deadline(fec_set)) > due:
+                heapreplace(deadlines, (deadline, serial))
+            else:
+                return fec_set, due
+        return None
 
     def _deadline(self, fec_set: OpenSet) -> int:
         deadline = fec_set.last_symbol + self._linger

@@ -44,7 +44,7 @@ def find_conflicts(
         yield from (("chain", other) for other in after if _breaks_chain(versions, other))
         if outline.last_index is not None:
             # A child that chains to any of the slot's endings is not at fault.
-            versions += _last_sets(slot)
+            versions += slot.last_sets()
             children = _childrens_first_sets(index, slot)
             yield from (("chain", other) for other in children if _breaks_chain(versions, other))
 
@@ -65,10 +65,9 @@ def _rivalry(one: Outline, other: Outline) -> Conflict | None:
 
 def _last_index(slot: Slot, outline: Outline) -> Found:
     highest, last = outline.highest_index, outline.last_index
-    for start in slot.endings:
-        for other in slot.at(start):
-            if other.last_index is not None and highest is not None and highest > other.last_index:
-                yield "last_index", other
+    for other in slot.last_sets():
+        if highest is not None and highest > (other.last_index or 0):
+            yield "last_index", other
     if last is not None:
         for others in (slot.at(outline.start), *slot.after(outline.start, _NEARBY)):
             for other in others:
@@ -88,13 +87,10 @@ def _parents_last_sets(index: SlotIndex, slot: Slot, first: Outline) -> list[Out
     if first.parent_slot is None or first.parent_slot == number:
         return []
     parent = index.get((version, first.parent_slot))
-    return _last_sets(parent) if parent else []
-
-
-def _last_sets(slot: Slot) -> list[Outline]:
-    return [o for start in slot.endings for o in slot.at(start) if o.last_index is not None]
+    return parent.last_sets() if parent else []
 
 
 def _childrens_first_sets(index: SlotIndex, slot: Slot) -> list[Outline]:
     number = slot.key[1]
-    return [o for child in index.children(slot.key) for o in child.at(0) if o.parent_slot == number]
+    firsts = (outline for child in index.children(slot.key) for outline in child.at(0))
+    return [outline for outline in firsts if outline.parent_slot == number and outline.solid]

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, fields, replace
 from itertools import filterfalse
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
+from fecscope.core.track.settings import WEAK_SYMBOLS
 from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
@@ -19,6 +20,13 @@ Conflict = Literal["root", "erasure", "payload", "last_index", "chain", "overlap
 CONFLICTS: tuple[Conflict, ...] = ("root", "erasure", "payload", "last_index", "chain", "overlap")
 
 StrayCause = Literal["signature", "lone_slot", "version", "weak_gap"]
+CutCause = Literal["edge", "old", "clock"]
+
+Violation = Literal[
+    "variant", "shape", "proof_length", "alignment", "batch_end",
+    "version", "parent", "chained_root", "parity",
+]  # fmt: skip
+VIOLATIONS: tuple[Violation, ...] = get_args(Violation)
 
 
 def needed_repair(margin: int | None, margin_without_repair: int | None) -> bool:
@@ -57,7 +65,7 @@ class FecSet:
     chained_root: bytes | None = None
     k: int | None = None
     m: int | None = None
-    k_source: Literal["declared", "inferred"] | None = None
+    k_source: Literal["declared", "inferred", "given"] | None = None
     first_coding_index: int | None = None
 
     arrivals: list[Arrival] = field(default_factory=list)
@@ -81,7 +89,15 @@ class FecSet:
     # For each kind of conflict, this side and the other.
     evidence: dict[Conflict, tuple[Witness, Witness]] = field(default_factory=dict)
     stray_cause: StrayCause | None = None
-    cut: bool = False
+    cut_cause: CutCause | None = None
+    # The rules that validators refuse it for, and whether that makes it a problem: today's rules
+    # count only where most sets keep them.
+    violations: tuple[Violation, ...] = ()
+    refused: bool = False
+    # Its k is unknown, and it has as many symbols as the k of the sets around it.
+    likely_whole: bool = False
+    # A gap that only weak sets imply.
+    weakly_implied: bool = False
     capture_suspect: bool = False
     # Near an end of a chosen time range, or of what a history holds: its slot may go on beyond.
     at_seam: bool = False
@@ -98,7 +114,11 @@ class FecSet:
     last_index: int | None = None
     # The entry bytes of each data position in hand, under `Settings.keep_data`.
     data: dict[int, bytes] = field(default_factory=dict)
-    # The data positions of `data` that end an entry batch.
+    # The same positions' whole shreds, under `Settings.keep_shreds`. Rebuilt ones have proofs.
+    shreds: dict[int, bytes] = field(default_factory=dict)
+    # The first entry bytes of data position 0, where a block marker would be.
+    opening: bytes | None = None
+    # The data positions in hand, received or rebuilt, that end an entry batch.
     batch_ends: tuple[int, ...] = ()
 
     tally: Tally = field(init=False, compare=False, repr=False)
@@ -121,6 +141,7 @@ class FecSet:
         if self.decoding and not then.tally.needed_decoding:
             then.decoding = None
             then.integrity = "unchecked" if self.integrity == "failed" else self.integrity
+        then.likely_whole = False
         now = then.arrivals[-1][0] if count else None
         if now is None or (then.entry_ready or now) > now + (self.given_decode_time or 0):
             then.entry_ready = None
@@ -131,9 +152,20 @@ class FecSet:
         return self.stray_cause is not None
 
     @property
+    def cut(self) -> bool:
+        return self.cut_cause is not None
+
+    @property
+    def weak(self) -> bool:
+        """Whether a handful of forged packets could have made it."""
+        if self.gap_shreds is not None:
+            return self.weakly_implied
+        return len(self.tally.symbols) <= WEAK_SYMBOLS and self.signature_status != "ok"
+
+    @property
     def counts(self) -> bool:
         """Whether it enters rates and distributions."""
-        return not self.stray and not self.cut
+        return not (self.stray or self.cut or self.likely_whole)
 
     @property
     def total_independent(self) -> int:
@@ -221,7 +253,11 @@ class FecSet:
 
     def problems(self, slow: int) -> tuple[str, ...]:
         """Why a set that is no longer arriving needs attention, worst first."""
-        found: list[str] = [self.status] if self.status in NEVER_RECOVERED else []
+        found: list[str] = []
+        if self.status in NEVER_RECOVERED and not self.likely_whole:
+            found.append(self.status)
+        if self.refused:
+            found.append("refused")
         if self.conflicts:
             found.append("conflict")
         if self.tally.rejections:

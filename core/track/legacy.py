@@ -24,7 +24,7 @@ class LegacyPayloads:
         self.conflict: Check | None = None
         self.pair: tuple[bytes | None, bytes] = (None, b"")
 
-    def judge(
+    def vet(
         self, place: Place, payload: bytes, leader: bytes | None, claims: Iterable[Claim]
     ) -> tuple[Supplied, bool]:
         """A copy's signature status, and whether another payload holds its symbol already."""

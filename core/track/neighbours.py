@@ -1,39 +1,62 @@
 """What a set's neighbours in the slot say of it: its k, the gap before it, entry-ready."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from fecscope.core.track.outline import Outline, Reach
-from fecscope.core.track.slots import Slot
+from fecscope.core.track.slots import Slot, SlotIndex
 
 # How many set indexes to look over for one neighbour. Only forged ones put it far away.
 NEARBY = 32
+_AROUND = 2
 
 
 class Gap(NamedTuple):
-    """`weak`: only a set that anyone could have forged implies it."""
+    """`weak`: only weak sets imply it. `stray`: and they are too few, or too far out, to count."""
 
     indexes: range
     sets: int
     weak: bool
+    stray: bool
 
 
 def known_k(slot: Slot, outline: Outline) -> int | None:
-    """Declared, or inferred because its highest data shred ends the slot or abuts the next set."""
+    """Declared; inferred, as its highest data shred ends the slot or abuts the next set; given."""
     length = outline.end - outline.start
     if outline.declared or outline.last_index == outline.end - 1:
         return length
-    return length if length and slot.at(outline.end) else None
+    if length and slot.at(outline.end):
+        return length
+    return slot.shape[0] if slot.shape and fits_given_shape(slot, outline) else None
+
+
+def fits_given_shape(slot: Slot, outline: Outline) -> bool:
+    """Whether a set that declares no shape can have the one that the user gave."""
+    if slot.shape is None or outline.declared:
+        return False
+    end = outline.start + slot.shape[0]
+    following = (o for rivals in slot.after(outline.start, NEARBY) for o in rivals if o.solid)
+    if next((other.start for other in following), end) < end:
+        return False
+    fits_rows = outline.end <= end and outline.coding_width <= slot.shape[1]
+    return fits_rows and outline.last_index in (None, end - 1)
+
+
+def k_around(slot: Slot, outline: Outline) -> int | None:
+    """The largest known k of the sets next to it."""
+    around = (*slot.before(outline.start, _AROUND), *slot.after(outline.start, _AROUND))
+    found = [(not o.weak, k) for rivals in around for o in rivals if (k := known_k(slot, o))]
+    return max(found)[1] if found else None
 
 
 def _end(slot: Slot, rivals: list[Outline]) -> int | None:
     """Where the sets at one index end: unknown unless their strongest has a known k."""
-    strongest = max(rivals, key=lambda outline: outline.symbols)
-    if not known_k(slot, strongest):
+    if len(rivals) > 1 and not known_k(slot, max(rivals, key=lambda outline: outline.symbols)):
         return None
-    return max(outline.end for outline in rivals if known_k(slot, outline))
+    return max((o.start + k for o in rivals if (k := known_k(slot, o))), default=None)
 
 
-def gap_before(slot: Slot, outline: Outline) -> Gap | None:
+def gap_before(index: SlotIndex, slot: Slot, outline: Outline) -> Gap | None:
     """The data indexes just below a set that provably belong to no set that was seen."""
     if slot.amnesic or outline.signature_status == "failed":
         return None
@@ -62,7 +85,13 @@ def gap_before(slot: Slot, outline: Outline) -> Gap | None:
     k = next((k for rivals in around for o in rivals if (k := known_k(slot, o))), None)
     length = outline.start - start
     sets = -(-length // k) if k else 1
-    return Gap(range(start, outline.start), sets, weak=not (bounded_below and bounded_above))
+    above = (outline, *slot.at(outline.start), *chain(*slot.after(outline.start, NEARBY)))
+    is_weak = all(other.weak for other in above)
+    is_stray = not (bounded_below and bounded_above)
+    if is_weak and not is_stray:
+        ends = [other.last_index or 0 for other in slot.last_sets() if other.start < outline.start]
+        is_stray = bool(ends) or index.is_far_fetched(outline.slot, outline.start)
+    return Gap(range(start, outline.start), sets, is_weak, is_stray)
 
 
 def entry_ready(slot: Slot, outline: Outline) -> tuple[int | None, int | None]:

@@ -5,22 +5,20 @@ when an answer is needed, so the first shred to arrive has no privilege.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from fecscope.core.packets import Path
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
-from fecscope.core.track.claims import Claim
+from fecscope.core.track.claims import Claim, Seal
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
-from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Settings
+from fecscope.core.track.runs import Runs, Statement
+from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
-from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
-from fecscope.core.wire.merkle import RootFinder, first_layout_root
-from fecscope.core.wire.shred import CODING, Heading, Shape, Shred, Supplied
+from fecscope.core.wire.shred import CODING, Shape, Supplied, opening_of
 
 MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16
-_MAX_HEADINGS = 8
 
 # What each thing costs in memory, roughly, for the tables' byte budgets.
 ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
@@ -37,22 +35,41 @@ class Context:
 
     settings: Settings
     effort: Effort
+    stopwatch: Callable[[], int]
     outcomes: Counter[str] = field(default_factory=Counter)
-    by_root: dict[bytes, "OpenSet"] = field(default_factory=dict)
-
-    def leader(self, slot: int) -> bytes | None:
-        settings = self.settings
-        return settings.leader_of(slot) if settings.leader_of and settings.verify else None
+    by_root: dict[bytes | None, "OpenSet"] = field(default_factory=dict)
+    # The places of this batch's packets that were captured twice. None if none can have been.
+    seen_twice: list[int] | None = None
 
 
 class OpenSet:
     """`first_packet` and `last_symbol` are on the tracker's clock, which need not be a time."""
 
     __slots__ = (
-        "_claim_of", "_effort", "_finder", "_zeros", "claims", "context", "decode_at",
-        "decode_due", "fec_set_index", "finished", "first_packet", "forgotten", "held", "keys",
-        "last_symbol", "legacy", "log", "revision", "serial", "slot", "symbols", "table",
-        "unvetted", "version", "weight",
+        "_zeros",
+        "claims",
+        "claims_ending",
+        "context",
+        "decode_at",
+        "fec_set_index",
+        "finished",
+        "first_packet",
+        "forgotten",
+        "held",
+        "is_firm",
+        "keys",
+        "last_symbol",
+        "leader",
+        "legacy",
+        "log",
+        "revision",
+        "serial",
+        "slot",
+        "straddles_step",
+        "symbols",
+        "table",
+        "version",
+        "weight",
     )  # fmt: skip
 
     def __init__(
@@ -60,155 +77,165 @@ class OpenSet:
         serial: int,
         key: Key,
         clock: int,
+        leader: bytes | None,
         context: Context,
         table: Table[int, "OpenSet"],
-        finder: RootFinder,
     ) -> None:
         self.serial = serial
         self.slot, self.fec_set_index, self.version, _ = key
+        # Emptied when it closes.
         self.keys = [key]
         self.first_packet = self.last_symbol = clock
+        self.leader = leader
         self.context = context
         self.table = table
         self.weight = 0
         self.claims: dict[object, Claim] = {}
         self.log = ArrivalLog()
-        # Rises with every packet that is counted, so that a reader can tell what it has seen.
+        # Rises whenever its sets may have changed, so that a reader can tell what it has seen.
         self.revision = 0
         # Running counts over all claims. They decide when to look, never what is reported.
         self.symbols = 0
         self.held = 0
         self.decode_at = _NEVER
-        self.decode_due = False
-        # The roots whose payloads are no longer needed.
-        self.finished: set[bytes | None] = set()
+        # Whether any shred, received or rebuilt, says that it ends the slot.
+        self.claims_ending = False
+        # Whether it has more symbols than a weak set, or a signature that verifies.
+        self.is_firm = False
+        # Whether the input's clock stepped back while it was arriving.
+        self.straddles_step = False
+        # The seals whose payloads are no longer needed.
+        self.finished: set[Seal] = set()
         # Packets of claims that were dropped to make room. They count as rejected.
         self.forgotten = 0
-        # Whether a claim has come since the tracker last asked if all of them are forged.
-        self.unvetted = False
         self.legacy: LegacyPayloads | None = None
-        self._finder = finder
-        self._effort = context.effort
-        # The claim last made under each heading: the next shred nearly always makes it too.
-        self._claim_of: dict[Heading, Claim] = {}
         self._zeros: ZeroPositions | None = None
 
-    def add(
-        self,
-        heading: Heading,
-        symbol: int,
-        payload: bytes | None,
-        time: int | None,
-        path: Path,
-        clock: int,
-    ) -> bool:
-        """Takes one packet. False if that is all: the tracker has nothing to look at."""
-        claim, root = self._claim_of.get(heading), None
-        if claim and self._effort.hashing and payload and heading.layout:
-            root = self._finder.root(payload, heading.layout, heading.shard(symbol))
-        notable = False
-        if claim is None or claim.root != root:
-            notable = True
-            claim, symbol = self._find_claim(heading, symbol, payload)
-            if claim is None:
-                self.context.outcomes["over_limit"] += 1
-                return True
-        arrival = (time, symbol, path, heading.repair, True)
-        if symbol in claim.symbols:
-            return self._add_copy(arrival, claim) or notable
+    @property
+    def checking_key(self) -> bytes | None:
+        """The leader's key, if signatures are to be checked."""
+        return self.leader if self.context.settings.verify else None
 
-        claim.symbols[symbol] = heading.flags
-        if symbol > claim.top_symbol:
-            claim.top_symbol, claim.top = symbol, payload
-        if notable and payload and (heading.flags or 0) >= ENDS_SLOT:
-            claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
-        log, table = self.log, self.table
-        log.arrivals.append(arrival)
-        log.claims.append(claim)
+    @property
+    def width(self) -> int:
+        """How many data shreds it has at least, by any claim."""
+        claims = self.claims.values()
+        return max(c.shape.k if c.shape else c.top_symbol % CODING + 1 for c in claims)
+
+    def add(self, runs: Runs, first: int, last: int, statements: list[Statement]) -> list[Claim]:
+        """Takes one run, and returns the claims that are new with it."""
+        claim_of = {each: self._claim(each, runs, first) for each in statements}
+        if None in claim_of.values():
+            self.context.outcomes["over_limit"] += last - first
+            return []
+        claims: list[Claim] = list(map(claim_of.__getitem__, runs.statements[first:last]))  # type: ignore[arg-type]
+        made = [claim for claim in dict.fromkeys(claim_of.values()) if claim and not claim.symbols]
+
+        log, logged, held = self.log, self.log.entries, self.held
+        takes_all = self.context.seen_twice is None and logged + last - first <= EVERY_COPY
+        flags, payloads, fresh = runs.flags, runs.payloads, []
+        for at, symbol, claim in zip(range(first, last), runs.symbols[first:last], claims):  # noqa: B905
+            if symbol in claim.symbols:
+                if not takes_all:
+                    self._add_copy(runs, at, claim)
+                continue
+            claim.symbols[symbol] = flags[at]
+            fresh.append(at)
+            if not symbol:
+                claim.opening = opening_of(payloads[at])
+            if symbol > claim.top_symbol:
+                claim.top_symbol, claim.top = symbol, payloads[at]
+            if claim.payloads is not None and (payload := payloads[at]):
+                claim.payloads[symbol] = payload
+                self.held += 1
+            if not takes_all:
+                log.arrivals.append(runs.arrivals[at])
+                log.claims.append(claim)
+        if takes_all:
+            log.arrivals += runs.arrivals[first:last]
+            log.claims += claims
+
+        if fresh:
+            self.symbols += len(fresh)
+            self.last_symbol = runs.clocks.item(fresh[-1])
+            if max(filter(None, flags[first:last]), default=0) >= ENDS_SLOT:
+                self._note_endings(runs, fresh, claims, first)
         self.revision += 1
-        self.symbols += 1
-        self.last_symbol = clock
-        size = ENTRY_BYTES
-        if claim.payloads is not None and payload is not None:
-            claim.payloads[symbol] = payload
-            self.held += 1
-            size += PAYLOAD_BYTES
-            if self.held >= self.decode_at:
-                self.decode_due = notable = True
-        self.weight += size
-        table.weight += size
-        return notable or self.symbols == SOLID_SYMBOLS or table.weight > table.max_weight
+        self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
+        return made
 
-    def _add_copy(self, arrival: Arrival, claim: Claim) -> bool:
-        if self.log.captured_already(arrival, claim):
+    def _add_copy(self, runs: Runs, at: int, claim: Claim) -> None:
+        seen_twice = self.context.seen_twice
+        if seen_twice is not None and self.log.captured_already(runs.arrivals[at], claim):
             self.context.outcomes["seen_twice"] += 1
+            seen_twice.append(runs.places[at])
         else:
-            self.revision += 1
-            if self.log.add_copy(arrival, claim):
-                self.charge(ENTRY_BYTES)
-        return self.table.weight > self.table.max_weight
+            self.log.add_copy(runs.arrivals[at], claim)
 
-    def _find_claim(
-        self, heading: Heading, symbol: int, payload: bytes | None
-    ) -> tuple[Claim | None, int]:
-        """The claim that a shred makes, if there is room for it, and its true symbol."""
-        layout, shape, supplied = heading.layout, heading.shape, heading.supplied
-        root = supplied.root if supplied else None
-        void, stored_root = False, None
-        if heading.signature is None:
+    def _note_endings(self, runs: Runs, fresh: list[int], claims: list[Claim], first: int) -> None:
+        for at in fresh:
+            if (runs.flags[at] or 0) >= ENDS_SLOT:
+                self.claims_ending = True
+                if payload := runs.payloads[at]:
+                    claim, ending = claims[at - first], (runs.symbols[at], payload)
+                    claim.ending = min(claim.ending or ending, ending)
+
+    def _claim(self, statement: Statement, runs: Runs, at: int) -> Claim | None:
+        """The claim that a statement makes, if there is room for it."""
+        heading, roots, root = statement.heading, statement.roots, statement.root
+        shape, supplied, void = heading.shape, heading.supplied, statement.is_misplaced
+        if statement.is_singular:
+            symbol, payload = runs.symbols[at], runs.payloads[at]
             if payload is not None:
                 self.legacy = self.legacy or LegacyPayloads()
-                leader, claims = self.context.leader(self.slot), self.claims.values()
-                supplied, void = self.legacy.judge((symbol, shape), payload, leader, claims)
+                key, claims = self.checking_key, self.claims.values()
+                supplied, void = self.legacy.vet((symbol, shape), payload, key, claims)
             if symbol == CODING and shape and heading.form.family in ("legacy", None):
                 self._zeros = self._zeros or ZeroPositions(self.fec_set_index)
                 symbol, shape = self._zeros.mend(Shape(*shape), self.claims.values(), self.log)
-        if layout is not None:
-            shard = heading.shard(symbol)
-            if shard >= layout.max_shards:
-                void = True
-            elif payload and not layout.is_legacy and self._effort.hashing:
-                stored_root = first_layout_root(payload, layout, shard)
-                root = None if stored_root else self._finder.root(payload, layout, shard)
+                time, _, path, repair, _ = runs.arrivals[at]
+                runs.symbols[at], runs.arrivals[at] = symbol, (time, symbol, path, repair, True)
 
-        key = (heading.signature, root or stored_root, heading.form, shape, supplied, void)
-        claim = self.claims.get(key)
+        said = (
+            heading.signature,
+            roots,
+            heading.form,
+            shape,
+            heading.parent_offset,
+            supplied,
+            void,
+        )
+        claim = self.claims.get(said)
         if claim is None and (len(self.claims) < MAX_CLAIMS or self._make_room()):
-            claim = self.claims[key] = Claim(
+            claim = self.claims[said] = Claim(
                 signature=heading.signature,
                 root=root,
                 form=heading.form,
                 shape=Shape(*shape) if shape else None,
                 supplied=supplied or _NOTHING_SUPPLIED,
-                hashed=root is not None and payload is not None,
+                hashed=roots.root is not None,
                 void=void,
                 parent_offset=heading.parent_offset,
-                stored_root=stored_root,
+                chained_root=roots.chained_root,
+                stored_root=roots.stored_root,
             )
-            if root and layout and payload:
-                claim.chained_root = payload[layout.shard_end : layout.proof_start] or None
-            self._take_up(claim, is_data=symbol < CODING)
-        if claim and _is_routine(heading):
-            if len(self._claim_of) >= _MAX_HEADINGS:
-                self._claim_of.clear()
-            self._claim_of[heading] = claim
-        return claim, symbol
+            self._take_up(claim, is_data=statement.is_data)
+        return claim
 
     def _take_up(self, claim: Claim, *, is_data: bool) -> None:
         """Decides whether a new claim's payloads are kept, and counts it."""
-        settings, unshed = self.context.settings, self._effort.rebuilding
+        settings, unshed = self.context.settings, self.context.effort.rebuilding
         decodes = settings.verify and settings.decode and unshed
         keeps_data = settings.keep_data and is_data and unshed
         # A legacy payload is the only evidence of itself, should a second one come for its symbol.
         wanted = decodes or keeps_data or bool(self.legacy)
-        if wanted and not claim.void and claim.root not in self.finished:
+        if wanted and not claim.void and (claim.signature, claim.root) not in self.finished:
             claim.payloads = {}
         if claim.root is not None:
             self.context.by_root.setdefault(claim.root, self)
         if claim.shape and decodes:
             self.decode_at = min(self.decode_at, claim.shape.k)
         self.charge(CLAIM_BYTES)
-        self.unvetted = True
 
     def charge(self, size: int) -> None:
         self.weight += size
@@ -238,7 +265,7 @@ class OpenSet:
         self.held += other.held
         self.forgotten += other.forgotten
         self.decode_at = min(self.decode_at, other.decode_at)
-        self.decode_due = self.held >= self.decode_at
+        self.claims_ending |= other.claims_ending
         self.first_packet = min(self.first_packet, other.first_packet)
         self.last_symbol = max(self.last_symbol, other.last_symbol)
         self.charge(other.weight)
@@ -248,14 +275,10 @@ class OpenSet:
         return True
 
     def release(self, claims: list[Claim]) -> None:
-        """Lets go of the payloads of a decoded side, and of those that it has yet to receive."""
+        """Lets go of the payloads of a decoded candidate, also those yet to come."""
         for claim in claims:
-            self.finished.add(claim.root)
+            self.finished.add((claim.signature, claim.root))
             self._drop_payloads(claim)
-
-    def forget_branches(self) -> None:
-        """Frees the remembered Merkle nodes. A set that is being looked at has had most shreds."""
-        self._finder = RootFinder()
 
     def stop_decoding(self) -> None:
         """Asks for no further decode until another shape is declared."""
@@ -273,10 +296,9 @@ class OpenSet:
         lone = {key: claim for key, claim in older if len(claim.symbols) == 1}
         if len(lone) < _NEWEST_CLAIMS:
             return False
-        self._claim_of.clear()
-        logged = len(self.log.arrivals)
+        logged = self.log.entries
         self.forgotten += self.log.forget(set(lone.values()))
-        self.charge((len(self.log.arrivals) - logged) * ENTRY_BYTES - len(lone) * CLAIM_BYTES)
+        self.charge((self.log.entries - logged) * ENTRY_BYTES - len(lone) * CLAIM_BYTES)
         for key, claim in lone.items():
             self._drop_payloads(claim)
             self.unlist_root(claim.root)
@@ -286,10 +308,3 @@ class OpenSet:
     def unlist_root(self, root: bytes | None) -> None:
         if root is not None and self.context.by_root.get(root) is self:
             del self.context.by_root[root]
-
-
-def _is_routine(heading: Heading) -> bool:
-    """Whether other shreds may share this heading, and need no look beyond their root."""
-    if isinstance(heading, Shred):
-        return False
-    return heading.form.family in ("chained", "resigned") and (heading.flags or 0) < ENDS_SLOT

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fecscope.core.packets import NO_PATH, Path
-from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.track.fec_set import FecSet, Violation
+from fecscope.core.track.settings import SOLID_SYMBOLS, WEAK_SYMBOLS
 from fecscope.core.track.tally import Tally, tally
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
@@ -46,6 +46,10 @@ class Outline:
     last_index: int | None
     reaches: Reaches
     reaches_without_repair: Reaches
+    # Past its highest coding position.
+    coding_width: int
+    # Those that it shows by itself.
+    violations: tuple[Violation, ...]
     # The rest is only for showing a conflict.
     slot: int
     shape: tuple[int | None, int | None, int | None]
@@ -57,6 +61,15 @@ class Outline:
     @property
     def solid(self) -> bool:
         return self.symbols >= SOLID_SYMBOLS or self.signature_status == "ok"
+
+    @property
+    def weak(self) -> bool:
+        return self.symbols <= WEAK_SYMBOLS and self.signature_status != "ok"
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether its own slot is all that it takes to finalize it."""
+        return self.declared and not (self.weak or self.violations)
 
 
 def _reaches(fec_set: FecSet, counts: Tally, flags: dict[int, int | None], length: int) -> Reaches:
@@ -92,9 +105,7 @@ def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) 
     if counts.repair_packets:
         unrepaired = tally([arrival for arrival in fec_set.arrivals if not arrival[3]], fec_set.k)
         unaided = _reaches(fec_set, unrepaired, flags, length)
-    enders = []
-    if max(filter(None, flags.values()), default=0) >= ENDS_SLOT:
-        enders = [position for position, flag in flags.items() if flag and flag >= ENDS_SLOT]
+    enders = [position for position in fec_set.batch_ends if (flags[position] or 0) >= ENDS_SLOT]
     return Outline(
         serial=fec_set.id.serial,
         slot=fec_set.slot,
@@ -116,5 +127,7 @@ def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) 
         highest_index=start + max(flags) if flags else None,
         last_index=start + min(enders) if enders else None,
         reaches=reaches,
+        coding_width=counts.coding[-1] + 1 if counts.coding else 0,
+        violations=fec_set.violations,
         reaches_without_repair=unaided,
     )

@@ -1,72 +1,106 @@
-"""Decoding a side as a validator would: once, from its first k symbols."""
+"""Decoding a candidate as a validator would: once, from its first k symbols."""
 
 from dataclasses import dataclass, field
-from time import perf_counter_ns
 
-from fecscope.core.track.claims import Side
+from fecscope.core.track.claims import Candidate
 from fecscope.core.track.fec_set import Decoding
-from fecscope.core.wire.layout import ENDS_SLOT, layout_of
-from fecscope.core.wire.merkle import RootFinder
-from fecscope.core.wire.shred import CODING, Shape, entry_bytes
+from fecscope.core.track.open_set import Context
+from fecscope.core.track.settings import Settings
+from fecscope.core.wire.layout import ENDS_SLOT, LAYOUT_OF_VARIANT, SIGNATURE_BYTES, layout_of
+from fecscope.core.wire.merkle import root_of
+from fecscope.core.wire.rebuild import MismatchError, RebuildError, SetHeader, rebuild
+from fecscope.core.wire.shred import CODING, Shape, entry_bytes, opening_of
 
 
 @dataclass(slots=True)
 class Recovery:
-    """What stays of a set's payloads. `decoding` is None if the first k symbols were all data."""
+    """What stays of a set's payloads. `decoding` is None if none was needed and all is sound."""
 
     decoding: Decoding | None = None
     missed_root: bool = False
-    parent_offset: int | None = None
+    has_wrong_parity: bool = False
+    # The positions of the rebuilt shreds that name each parent.
+    parent_offsets: dict[int, set[int]] = field(default_factory=dict)
     rebuilt_flags: dict[int, int | None] = field(default_factory=dict)
+    opening: bytes | None = None
+    # What `kept` gives of each data shred.
     data: dict[int, bytes] = field(default_factory=dict)
     # The rebuilt shred that ends the slot, whole with its proof, and its position.
     ending: tuple[int, bytes] | None = None
 
+    def with_two_chained_roots(self) -> "Recovery":
+        """No validator rebuilds such a set, whichever of its shreds we happened to decode from."""
+        spent = self.decoding.nanoseconds if self.decoding else 0
+        return Recovery(Decoding(spent, "its shreds carry two chained roots"), missed_root=True)
+
+
+def kept(data_shred: bytes, settings: Settings) -> bytes:
+    """A data shred's entry bytes or, if shreds are kept, all of it but a nonce."""
+    if settings.keep_shreds:
+        return data_shred[: LAYOUT_OF_VARIANT[data_shred[SIGNATURE_BYTES]].length]
+    return entry_bytes(data_shred)
+
 
 def recover(
-    side: Side, site: tuple[int, int, int], shape: Shape, shreds: dict[int, bytes], keep_data: bool
+    candidate: Candidate,
+    site: tuple[int, int, int],
+    shape: Shape,
+    shreds: dict[int, bytes],
+    context: Context,
 ) -> Recovery | None:
     """Decodes k whole shreds of the set at `site`: its version, slot and set index.
 
     None is no verdict: shreds that were not hashed failed to decode, and one may be damaged.
     """
-    result = Recovery()
-    if keep_data:
-        result.data = {s: entry_bytes(shred) for s, shred in shreds.items() if s < CODING}
-    if max(shreds) < CODING:
+    result, settings = Recovery(), context.settings
+    is_legacy = candidate.form.family == "legacy"
+    proven = _proven(candidate, shape.k, is_legacy)
+    if settings.keep_data:
+        held = (proven or shreds).items()
+        result.data = {symbol: kept(each, settings) for symbol, each in held if symbol < CODING}
+    # With all the data in hand there is nothing to rebuild, but the parity must still belong to it.
+    is_needed = max(shreds) >= CODING
+    if not (is_needed or proven):
         return result
 
-    # Imported late: numpy takes longer to load than the first screen may.
-    from fecscope.core.wire.rebuild import RebuildError, RootMismatchError, SetHeader, rebuild
-
     version, slot, set_index = site
-    header = SetHeader(
-        slot, version, set_index, side.form, shape.k, shape.m, shape.first_coding_index or 0
-    )
-    is_legacy = side.form.family == "legacy"
-    root = side.root
+    form, root = candidate.form, candidate.root
+    header = SetHeader(slot, version, set_index, form, shape.k, shape.m, shape[2] or 0)
     if root is None and not is_legacy:
         symbol = max(shreds)
-        shard = symbol - CODING + shape.k
-        root = RootFinder().root(shreds[symbol], layout_of(side.form, is_data=False), shard)
+        root = root_of(shreds[symbol], layout_of(form, is_data=False), symbol - CODING + shape.k)
 
-    proven = all(claim.hashed for claim in side.valid)
-    started = perf_counter_ns()
+    started = context.stopwatch()
     try:
-        rebuilt = rebuild(header, shreds, root, proven=proven)
+        rebuilt = rebuild(header, shreds, root, proven=proven, whole=settings.keep_shreds)
     except RebuildError as error:
         if not is_legacy and not proven:
             return None
-        result.decoding = Decoding(perf_counter_ns() - started, str(error))
-        result.missed_root = isinstance(error, RootMismatchError)
+        result.decoding = Decoding(context.stopwatch() - started, str(error))
+        result.has_wrong_parity = isinstance(error, MismatchError)
+        result.missed_root = result.has_wrong_parity and not is_legacy
         return result
-    result.decoding = Decoding(perf_counter_ns() - started)
-    for position, (heading, shred) in rebuilt.items():
-        result.rebuilt_flags[position] = heading.flags
-        result.parent_offset = heading.parent_offset
-        if keep_data:
-            result.data[position] = entry_bytes(shred)
-    if enders := [p for p, flags in result.rebuilt_flags.items() if flags and flags >= ENDS_SLOT]:
-        sealed = rebuilt if is_legacy else rebuild(header, shreds, root, whole=True)
-        result.ending = min(enders), sealed[min(enders)][1]
+    result.decoding = Decoding(context.stopwatch() - started) if is_needed else None
+    rebuilt = {position: shred for position, shred in rebuilt.items() if position < CODING}
+    result.opening = opening_of(rebuilt[0].payload) if 0 in rebuilt else None
+    for position, shred in rebuilt.items():
+        result.rebuilt_flags[position] = shred.flags
+        result.parent_offsets.setdefault(shred.parent_offset or 0, set()).add(position)
+        if settings.keep_data:
+            result.data[position] = kept(shred.payload or b"", settings)
+    if enders := [position for position, s in rebuilt.items() if (s.flags or 0) >= ENDS_SLOT]:
+        sealed = rebuilt if is_legacy else rebuild(header, shreds, root, proven=proven, whole=True)
+        result.ending = min(enders), sealed[min(enders)].payload or b""
     return result
+
+
+def _proven(candidate: Candidate, k: int, is_legacy: bool) -> dict[int, bytes] | None:
+    """All its shreds in hand, if each was hashed to its root or it has none."""
+    shreds: dict[int, bytes] = {}
+    for claim in candidate.valid:
+        if not (claim.hashed or is_legacy):
+            return None
+        held = claim.payloads or {}
+        shreds |= held if claim.fits_below(k) else {s: held[s] for s in held if s < k}
+    # In 2021 every coding shred said position 0, and one alone does not give that away.
+    return None if is_legacy and max(shreds) == CODING else shreds

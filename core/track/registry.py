@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from fecscope.core.track.open_set import Context, Key, OpenSet
+from fecscope.core.track.open_set import (
+    CLAIM_BYTES,
+    ENTRY_BYTES,
+    PAYLOAD_BYTES,
+    Context,
+    Key,
+    OpenSet,
+)
 from fecscope.core.track.settings import (
     MAX_CLOSED_KEYS,
     MAX_FORGED_BYTES,
@@ -15,13 +22,16 @@ from fecscope.core.track.settings import (
     MAX_SOLID_SETS,
 )
 from fecscope.core.track.tables import Table
-from fecscope.core.wire.merkle import RootFinder
 
 MAX_SIGNATURES_PER_SET = 256
+_SHRED_BYTES = ENTRY_BYTES + PAYLOAD_BYTES
 
 
 class Registry:
-    """A set opens in `small`. Whoever moves it to another table evicts from that one."""
+    """A set opens in `small`.
+
+    Tables evict only after every `checkpoint` shreds, and then make room for as many more.
+    """
 
     def __init__(self, context: Context) -> None:
         self.by_key: dict[Key, OpenSet] = {}
@@ -32,7 +42,9 @@ class Registry:
         self._closed_small: Table[int, None] = Table(MAX_SMALL_SETS)
         self._closed_solid: Table[int, None] = Table(MAX_CLOSED_KEYS)
         self._context = context
-        self._serial = 0
+        # Of the set that opened last.
+        self.serial = 0
+        self.checkpoint = max(1, min(table.max_items for table in self._open) // 8)
 
     def __iter__(self) -> Iterator[OpenSet]:
         """The solid sets first, and each kind newest first."""
@@ -48,23 +60,45 @@ class Registry:
         """The sets that have been longest in each table."""
         return [fec_set for table in self._open for fec_set in islice(table.items.values(), count)]
 
+    def has_room(self, shreds: int, statements: int) -> bool:
+        """Whether no checkpoint can evict while some shreds come, that make so many statements."""
+        # Sets only move from the forged table through the small one to the solid one, or open.
+        claims = statements + self.checkpoint
+        weight = (shreds + self.checkpoint) * _SHRED_BYTES + claims * CLAIM_BYTES
+        for table in reversed(self._open):
+            if not table.has_room(claims, weight):
+                return False
+            weight += table.weight
+        return True
+
+    def surplus(self) -> Iterator[OpenSet]:
+        """The oldest sets of each table that is too full. Each must be closed before the next."""
+        room = self.checkpoint, self.checkpoint * (_SHRED_BYTES + CLAIM_BYTES)
+        for table in self._open:
+            for serial in () if table.has_room(*room) else sorted(table.items):
+                table.evicted += 1
+                yield table.items[serial]
+                if table.has_room(*room):
+                    break
+
     def was_closed(self, key: Key) -> bool:
         digest = hash(key)
         return digest in self._closed_solid.items or digest in self._closed_small.items
 
     def join(self, key: Key, root: bytes | None) -> OpenSet | None:
-        """Files a new signature under the set of its set that has its root, if there is one."""
-        if fec_set := self._with_root(key, root):
-            self._file(key, fec_set)
+        """Files a new signature under the set of its site that has its root, if there is one."""
+        fec_set = self._context.by_root.get(root)
+        if fec_set is None or fec_set.keys[0][:3] != key[:3]:
+            return None
+        self._file(key, fec_set)
         return fec_set
 
-    def unite(self, fec_set: OpenSet) -> tuple[OpenSet, OpenSet] | None:
-        """If a set's newest root is another's too, gives the one that now has all, and the other.
+    def unite(self, fec_set: OpenSet, twin: OpenSet) -> tuple[OpenSet, OpenSet] | None:
+        """Of two sets that share a root, gives the one that now has all, and the other.
 
         That happens when a set's first shreds are one with a bad signature and one with a bad root.
         """
-        twin = self._with_root(fec_set.keys[0], next(reversed(fec_set.claims.values())).root)
-        if twin is None or twin is fec_set:
+        if fec_set.keys[0][:3] != twin.keys[0][:3]:
             return None
         emptied, kept = sorted(
             (fec_set, twin), key=lambda g: (g.table is not self.forged, g.symbols)
@@ -75,19 +109,15 @@ class Registry:
             self._file(emptied.keys.pop(), kept)
         return kept, emptied
 
-    def _with_root(self, key: Key, root: bytes | None) -> OpenSet | None:
-        fec_set = self._context.by_root.get(root or b"")
-        return fec_set if fec_set and fec_set.keys[0][:3] == key[:3] else None
-
     def _file(self, key: Key, fec_set: OpenSet) -> None:
         fec_set.keys.append(key)
         if len(fec_set.keys) > MAX_SIGNATURES_PER_SET:
             del self.by_key[fec_set.keys.pop(1)]
         self.by_key[key] = fec_set
 
-    def open(self, key: Key, clock: int, finder: RootFinder) -> OpenSet:
-        serial = self._serial = self._serial + 1
-        fec_set = OpenSet(serial, key, clock, self._context, self.small, finder)
+    def open(self, key: Key, clock: int, leader: bytes | None) -> OpenSet:
+        serial = self.serial = self.serial + 1
+        fec_set = OpenSet(serial, key, clock, leader, self._context, self.small)
         self.by_key[key] = self.small.items[serial] = fec_set
         return fec_set
 

@@ -13,6 +13,8 @@ UNTIMED_LINGER_PACKETS = 200_000
 
 # Anyone can forge a symbol or two, so fewer than this many prove nothing unless they verify.
 SOLID_SYMBOLS = 3
+# A set of so few is weak: it may be real, but must raise no alarm and hide no outage by itself.
+WEAK_SYMBOLS = 16
 
 # Sets of one or two symbols have tables of their own, so a flood evicts only its own kind.
 MAX_SMALL_SETS, MAX_SMALL_BYTES = 4096, 16_000_000
@@ -58,11 +60,15 @@ class Settings:
     verify: bool = True
     decode: bool = True
     keep_data: bool = False
+    # With `keep_data`, keeps the data shreds whole too.
+    keep_shreds: bool = False
     linger: int = 10 * SECOND
     slow: int = 250 * MILLISECOND
     decode_time: int | None = None
     identity: bytes | None = None
     root: int | None = None
+    # The k and m of sets that declare none.
+    shape: tuple[int, int] | None = None
 
 
 @dataclass(slots=True)

@@ -4,9 +4,11 @@ from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
 
-from fecscope.core.track.assessor import Assessor
 from fecscope.core.track.outline import Outline
+from fecscope.core.track.resolver import Resolver
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tables import Table
 from fecscope.core.track.witness import Samples
@@ -17,6 +19,10 @@ SlotKey = tuple[int | None, int]  # shred version and slot
 MAX_SMALL_PER_SET, MAX_PER_SET = 4, 12
 MAX_SMALL_PER_SLOT, MAX_PER_SLOT = 1024, 4096
 MAX_CHILDREN = MAX_ENDINGS = 8
+MAX_ENDINGS_READ = 64
+MAX_RECENT_SLOTS = 32
+# A slot further than this from every real one is no part of the same run of slots.
+NEAR_SLOTS = 512
 
 # Slots with no open set, by the sets that they hold: about 50 s of mainnet.
 MAX_IDLE_SETS = 4096
@@ -31,19 +37,20 @@ class Slot:
     """A member is an open set, or the outlines that a closed one left."""
 
     key: SlotKey
+    # The k and m that the user gave.
+    shape: tuple[int, int] | None
     # Whether an earlier record of this slot was evicted, so that its gaps cannot be known.
     amnesic: bool = False
     starts: list[int] = field(default_factory=list)
-    members: dict[int, dict[int, Assessor | list[Outline]]] = field(default_factory=dict)
+    members: dict[int, dict[int, Resolver | list[Outline]]] = field(default_factory=dict)
     size: int = 0
     open_sets: int = 0
     # The set indexes at which a shred has claimed to end the slot.
     endings: set[int] = field(default_factory=set)
-    sweeps: int = 0
     gaps: list[range] = field(default_factory=list)
 
-    def enrol(self, member: Assessor, *, solid: bool) -> None:
-        start, serial = member.source.fec_set_index, member.source.serial
+    def enrol(self, member: Resolver, *, solid: bool) -> None:
+        start, serial = member.open_set.fec_set_index, member.open_set.serial
         here = self.members.get(start, {})
         per_set, per_slot = (
             (MAX_PER_SET, MAX_PER_SLOT) if solid else (MAX_SMALL_PER_SET, MAX_SMALL_PER_SLOT)
@@ -57,16 +64,14 @@ class Slot:
         self.size += 1
 
     def note_ending(self, start: int) -> None:
-        """When full, rejected shreds' claims make room, but only a few times: it is costly."""
-        if len(self.endings) >= MAX_ENDINGS > self.sweeps and start not in self.endings:
-            self.sweeps += 1
-            self.endings = {
-                other
-                for other in self.endings
-                if any(o.last_index is not None for o in self.at(other))
-            }
-        if len(self.endings) < MAX_ENDINGS:
+        if start in self.members:
             self.endings.add(start)
+
+    def last_sets(self) -> list[Outline]:
+        """The sets that end it: one, unless the leader or a forger says otherwise."""
+        starts = sorted(self.endings)[:MAX_ENDINGS_READ]
+        found = [o for start in starts for o in self.at(start) if o.last_index is not None]
+        return sorted(found, key=lambda outline: not outline.solid)[:MAX_ENDINGS]
 
     def at(self, start: int) -> list[Outline]:
         """The sets that start at an index, but for those whose signature fails."""
@@ -97,7 +102,13 @@ class Slot:
 
 
 class SlotIndex:
-    def __init__(self) -> None:
+    def __init__(self, shape: tuple[int, int] | None) -> None:
+        self._shape = shape
+        # The k of the firm set that closed last.
+        self.recent_k: int | None = None
+        # By slot, how many data shreds its firm sets reach: of active slots, else of the last ones.
+        self._reached: dict[SlotKey, int] = {}
+        self._last_reached: dict[SlotKey, int] = {}
         self.active: dict[SlotKey, Slot] = {}
         self.idle: Table[SlotKey, Slot] = Table(MAX_IDLE_SETS, MAX_IDLE_SETS)
         self.idle_lone: Table[SlotKey, Slot] = Table(MAX_IDLE_LONE_SLOTS)
@@ -108,17 +119,33 @@ class SlotIndex:
     def get(self, key: SlotKey) -> Slot | None:
         return self.active.get(key) or self.idle.items.get(key) or self.idle_lone.items.get(key)
 
-    def open(self, member: Assessor) -> None:
-        key = (member.source.version, member.source.slot)
-        slot = self.get(key) or Slot(key, amnesic=key in self._forgotten.items)
+    def note_firm(self, key: SlotKey, end: int) -> None:
+        self._reached[key] = max(end, self._reached.get(key, 0))
+
+    def is_far_fetched(self, slot: int, end: int) -> bool:
+        """Whether the recent slots with firm sets say that no slot there has so many shreds."""
+        recent = list(islice(self._reached.items(), MAX_RECENT_SLOTS * 16)) + list(
+            self._last_reached.items()
+        )
+        is_near = any(abs(other - slot) <= NEAR_SLOTS for (_, other), _ in recent)
+        return bool(recent) and not (is_near and end <= 2 * max(length for _, length in recent))
+
+    def is_idle(self, key: SlotKey) -> bool:
+        """Whether it is remembered, if only as forgotten, though none of its sets is open."""
+        tables: tuple[Table[SlotKey, Any], ...] = (self.idle, self.idle_lone, self._forgotten)
+        return key not in self.active and any(key in table.items for table in tables)
+
+    def open(self, member: Resolver) -> None:
+        key = (member.open_set.version, member.open_set.slot)
+        slot = self.get(key) or Slot(key, self._shape, amnesic=key in self._forgotten.items)
         if self.idle.items.pop(key, None):
             self.idle.weight -= slot.size
         self.idle_lone.items.pop(key, None)
         self.active[key] = slot
         slot.open_sets += 1
 
-    def close(self, member: Assessor) -> None:
-        source = member.source
+    def close(self, member: Resolver) -> None:
+        source = member.open_set
         slot = self.active[source.version, source.slot]
         here = slot.members.get(source.fec_set_index, {})
         if source.serial in here:
@@ -130,12 +157,16 @@ class SlotIndex:
         if slot.open_sets:
             return
         del self.active[slot.key]
+        if slot.key in self._reached:
+            self._last_reached[slot.key] = self._reached.pop(slot.key)
+            if len(self._last_reached) > MAX_RECENT_SLOTS:
+                del self._last_reached[next(iter(self._last_reached))]
         if slot.size < SOLID_SYMBOLS and slot.is_lone():
             self.idle_lone.remember(slot.key, slot)
             return
         self.idle.items[slot.key] = slot
         self.idle.weight += slot.size
-        while self.idle.overfull:
+        while not self.idle.has_room():
             key, oldest = self.idle.items.popitem(last=False)
             self.idle.weight -= oldest.size
             self.idle.evicted += 1
@@ -143,8 +174,8 @@ class SlotIndex:
 
     def note_child(self, parent: SlotKey, child: int) -> None:
         children = self._children.items.get(parent, [])
-        if child not in children and len(children) < MAX_CHILDREN:
-            self._children.remember(parent, [*children, child])
+        if child not in children:
+            self._children.remember(parent, sorted([*children, child])[:MAX_CHILDREN])
 
     def children(self, parent: SlotKey) -> list[Slot]:
         found = (self.get((parent[0], child)) for child in self._children.items.get(parent, ()))

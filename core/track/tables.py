@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 class Table(Generic[Key, Value]):
     """Items in order of age, under a cap on their number and on their summed weight.
 
-    The owner keeps `weight` up to date, and evicts `oldest()` while the table is `overfull`.
+    The owner keeps `weight` up to date, and evicts until it `has_room`.
     """
 
     __slots__ = ("evicted", "items", "max_items", "max_weight", "weight")
@@ -22,12 +22,8 @@ class Table(Generic[Key, Value]):
         self.weight = 0
         self.evicted = 0
 
-    @property
-    def overfull(self) -> bool:
-        return len(self.items) > self.max_items or self.weight > self.max_weight
-
-    def oldest(self) -> Value:
-        return next(iter(self.items.values()))
+    def has_room(self, items: int = 0, weight: int = 0) -> bool:
+        return len(self.items) + items <= self.max_items and self.weight + weight <= self.max_weight
 
     def remember(self, key: Key, value: Value) -> None:
         """Adds an item that has no weight, forgetting the oldest if need be."""

@@ -14,8 +14,8 @@ from fecscope.core.wire.shred import CODING
 
 # Time, symbol, path, whether it is a repair reply, whether it is valid.
 Arrival = tuple[int | None, int, Path, bool, bool]
-# Copies past the log's bound: symbol, repair, valid, and how many.
-Unlogged = tuple[int, bool, bool, int]
+# Copies past the log's bound: symbol, repair, valid, their path, and how many.
+Unlogged = tuple[int, bool, bool, Path, int]
 
 Outcome = Literal["symbol", "duplicate", "rejected"]
 
@@ -76,7 +76,7 @@ def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogge
                 result.repair_packets += 1
             else:
                 repair_only.discard(symbol)
-    for symbol, repair, valid, count in unlogged:
+    for symbol, repair, valid, _, count in unlogged:
         counts = copies if valid else rejections
         counts[symbol] = counts.get(symbol, 0) + count
         result.repair_packets += count if repair and valid else 0

@@ -6,99 +6,146 @@
 - A set closes `linger` after its last new symbol, `MAX_AGE` after its first packet, or early
   when its table is full. Slot numbers never close anything: they can be forged.
 - A set whose every shred fails the signature check has a table of its own, and no neighbours.
+- No result depends on where batches end. A batch is taken in stretches: one stops at each
+  deadline whose set its packets could change, and tables evict only at fixed counts of shreds.
+
+It has no I/O, clock or thread: times, leaders' keys and a stopwatch are handed to it.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
-from fecscope.core.packets import Notice, Path
-from fecscope.core.track.assessor import Assessor
-from fecscope.core.track.census import SignatureCensus, VersionCensus, Vote
+from fecscope.core.arrays import Column, Objects
+from fecscope.core.batch import Batch
 from fecscope.core.track.clock import Clock
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.judge import judge
+from fecscope.core.track.finalize import finalize
 from fecscope.core.track.neighbours import known_k
-from fecscope.core.track.open_set import Context, Key, OpenSet
+from fecscope.core.track.open_set import MAX_CLAIMS, Context, Key, OpenSet
 from fecscope.core.track.registry import Registry
-from fecscope.core.track.settings import SOLID_SYMBOLS, Effort, Server, Settings
-from fecscope.core.track.slots import SlotIndex
-from fecscope.core.track.tables import Table
-from fecscope.core.wire.headings import MAX_HEADINGS
-from fecscope.core.wire.layout import ENDS_SLOT
-from fecscope.core.wire.merkle import RootFinder
-from fecscope.core.wire.shred import Heading, Shred
+from fecscope.core.track.resolver import Resolver
+from fecscope.core.track.runs import Run, Runs, Statement
+from fecscope.core.track.settings import ARRIVING, SOLID_SYMBOLS, WEAK_SYMBOLS, Effort, Settings
+from fecscope.core.track.slots import Slot, SlotIndex
+from fecscope.core.track.version_vote import Majority, VersionVote, Vote
+from fecscope.core.wire.headers import Shreds
+from fecscope.core.wire.shred import Heading
 
-_HONEST_CLAIMS = 2  # one for data and one for coding
+# The serial of an open set, and the sets that it gave.
+Closed = tuple[int, list[FecSet]]
+
+
+class Taking(NamedTuple):
+    """`until` takes a batch's packets before a place, and returns the places of any seen twice."""
+
+    until: Callable[[int], Column]
+    # What each shred states.
+    statements: Objects
 
 
 class Tracker:
-    """`closed` collects each closed open set's serial and sets, for the owner to take."""
+    """`closed` collects what has closed, for the owner to take."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, stopwatch: Callable[[], int]) -> None:
+        """`stopwatch` gives nanoseconds, and only times the decodes."""
         self.settings = settings
         self.effort = Effort(hashing=settings.verify, rebuilding=True)
-        self._context = Context(settings, self.effort)
+        self._context = Context(settings, self.effort, stopwatch)
         self.outcomes: Counter[str] = self._context.outcomes
-        self.closed: list[tuple[int, list[FecSet]]] = []
+        self.closed: list[Closed] = []
         self.first_layout_sets = 0
+        # The first and the last time of a packet in a set that is not weak, as far as is known yet.
+        self.first_firm: int | None = None
+        self.last_firm: int | None = None
         self.open_sets = Registry(self._context)
         self.clock = Clock(settings.linger, self.open_sets.get)
 
-        # Where each heading went last. A set that has closed has no keys.
-        self._by_heading: dict[Heading, OpenSet] = {}
-        self._assessors: dict[int, Assessor] = {}
-        self._slots = SlotIndex()
-        self._census = VersionCensus()
-        self._signatures = SignatureCensus()
-        self._server = settings.leader_of if isinstance(settings.leader_of, Server) else None
-        if self._server:
-            self._server.begin()
+        self._resolvers: dict[int, Resolver] = {}
+        self._slots = SlotIndex(settings.shape)
+        self._vote = VersionVote()
+        self._leaders: Mapping[int, bytes | None] = {}
+        self._shreds_taken = 0
+        self._stepped_at: int | None = None
 
-    @property
-    def notices(self) -> list[Notice]:
-        return [*(self._server.notices if self._server else ()), *self._signatures.notices()]
+    def take(
+        self, batch: Batch, shreds: Shreds, leaders: Mapping[int, bytes | None], *, taps: bool
+    ) -> Taking:
+        """Readies a batch's received shreds. Its other packets only move the clock.
 
-    def rooted_slot(self, recorded: int | None) -> int | None:
-        """The user's root, else the one that the input records, else the server's."""
-        roots = (self.settings.root, recorded, self._server.root if self._server else None)
-        return next((root for root in roots if root is not None), None)
+        `leaders` are those of the shreds' slots. `taps` says that one packet may have been captured
+        twice. All of the batch must be taken before the next.
+        """
+        shown = self.clock.read(batch.times)
+        clocks = shown[shreds.places]
+        runs = Runs(batch, shreds, clocks, hashing=self.effort.hashing)
+        reach = _Reach(shreds.headings, self.open_sets, self._slots, self._vote)
+        self._leaders = leaders
+        start = 0
 
-    def add(
-        self, heading: Heading, symbol: int, payload: bytes | None, time: int | None, path: Path
-    ) -> None:
-        """Takes one received shred. Times must come in order, near enough."""
-        clock = self.clock
-        if time is not None and clock.now <= time < clock.quiet_until:
-            clock.now = time
-        else:
-            self.advance(time)
-        fec_set = self._by_heading.get(heading)
-        if fec_set is None or not fec_set.keys:
-            fec_set = self._find(heading, symbol, payload)
-        if fec_set is not None and fec_set.add(heading, symbol, payload, time, path, clock.now):
-            self._look_at(fec_set, ends_slot=(heading.flags or 0) >= ENDS_SLOT)
+        def until(place: int) -> Column:
+            nonlocal start
+            twice = self._context.seen_twice = [] if taps else None
+            end = int(shreds.places.searchsorted(place))
+            while start < end:
+                stop = self._open_stretch(clocks, start, end, runs.variety, reach)
+                self._take_stretch(runs, start, stop)
+                self._evict(stop - start, clocks.item(stop - 1))
+                start = stop
+            self._move_to(shown.item(place - 1) if place else 0)
+            return shreds.places[twice or []]
 
-    def advance(self, time: int | None) -> None:
-        """Moves the clock to `time`, or on by one untimed packet, and closes what is due."""
-        for fec_set, due in self.clock.advance(time):
-            self._close(self._assessors[fec_set.serial], now=due)
+        return Taking(until, runs.stated)
+
+    def advance(self, time: int) -> None:
+        """Moves the clock with no packet, and closes what is due."""
+        self._move_to(time + self.clock.offset)
+
+    def step_back(self, time: int) -> None:
+        """The input's clock was set back to a time. The sets that are arriving are cut."""
+        now = self._stepped_at = self.clock.now
+        self.clock.offset, self.last_firm = now - time, self.last_firm and time
+        for fec_set in self.open_sets:
+            if fec_set.first_packet >= now - ARRIVING:
+                fec_set.straddles_step = True
+                fec_set.revision += 1
+
+    def open_since(self) -> int | None:
+        """The time of the earliest packet that an open set holds."""
+        times = (each.log.arrivals[0][0] for each in self.open_sets if each.log.arrivals)
+        return min(filter(None, times), default=None)
+
+    def from_turbine(self, serials: range) -> Iterator[tuple[int | None, int, int]]:
+        """The version, slot and first time of the firm sets among some that repair did not open."""
+        for resolver in filter(None, map(self._resolvers.get, serials)):
+            fec_set = resolver.open_set
+            if fec_set.is_firm and (first := fec_set.log.arrivals[0])[0] and not first[3]:
+                yield fec_set.version, fec_set.slot, first[0]
+
+    def leaderless_slots(self) -> set[int]:
+        return {fec_set.slot for fec_set in self.open_sets if fec_set.leader is None}
+
+    def name_leaders(self, leaders: Mapping[int, bytes | None]) -> None:
+        """Takes leaders that became known after their sets opened."""
+        for fec_set in self.open_sets if any(leaders.values()) else ():
+            if fec_set.leader is None and (leader := leaders.get(fec_set.slot)):
+                fec_set.leader = leader
+                fec_set.revision += 1
 
     def finish(self) -> Iterator[None]:
         """Closes every set, pausing after each so that the owner can take it."""
-        if self._server:
-            self._server.end()
-        self._census.expire()
-        for member in list(self._assessors.values()):
-            self._close(member, now=self.clock.now)
+        self._vote.expire()
+        for resolver in list(self._resolvers.values()):
+            self._close(resolver.open_set, self.clock.now)
             yield
 
     def preview(self, serial: int) -> list[FecSet]:
         """What an open set would give if it closed now."""
-        return self._judge(self._assessors[serial], self.clock.now, closing=False)
+        return self._finalize(self._resolvers[serial], self.clock.now, closing=False)
 
     def forget_data(self, serial: int) -> None:
         """An open set's `data` is emptied, also in the previews given, and comes no more."""
-        self._assessors[serial].forget_data()
+        self._resolvers[serial].forget_data()
 
     def tables(self) -> dict[str, tuple[int, int]]:
         """The size of each table, and how many items it has evicted."""
@@ -109,149 +156,179 @@ class Tracker:
         }
         return {name: (len(table.items), table.evicted) for name, table in tables.items()}
 
-    def _find(self, heading: Heading, symbol: int, payload: bytes | None) -> OpenSet | None:
-        key = (heading.slot, heading.fec_set_index, heading.version, heading.signature)
-        fec_set = self.open_sets.by_key.get(key) or self._admit(key, heading, symbol, payload)
-        if fec_set and fec_set.keys[0] == key and not isinstance(heading, Shred):
-            if len(self._by_heading) >= MAX_HEADINGS:
-                self._by_heading.clear()
-            self._by_heading[heading] = fec_set
+    def _open_stretch(
+        self, clocks: Column, start: int, end: int, variety: int, reach: "_Reach"
+    ) -> int:
+        """Where the stretch from `start` stops. All that falls due before that is closed."""
+        now = clocks.item(start)
+        self._move_to(now)
+        stop = min(end, int(clocks.searchsorted(now + self.clock.shortest_life)))
+        if not self.open_sets.has_room(stop - start, variety):
+            checkpoint = self.open_sets.checkpoint
+            stop = min(stop, start + checkpoint - self._shreds_taken % checkpoint)
+        while due := self.clock.next_due(clocks.item(stop - 1)):
+            if reach.touches(self._resolvers[due[0].serial], due[1]):
+                return int(clocks.searchsorted(due[1]))
+            self._close(*due)
+        return stop
+
+    def _move_to(self, clock: int) -> None:
+        now = self.clock.now = max(self.clock.now, clock)
+        while due := self.clock.next_due(now):
+            self._close(*due)
+
+    def _evict(self, shreds: int, now: int) -> None:
+        self._shreds_taken += shreds
+        if not self._shreds_taken % self.open_sets.checkpoint:
+            for fec_set in self.open_sets.surplus():
+                self._close(fec_set, now, early=True)
+
+    def _take_stretch(self, runs: Runs, start: int, stop: int) -> None:
+        touched = dict.fromkeys(self._take(runs, run) for run in runs.take(start, stop))
+        for fec_set in filter(None, touched):
+            if fec_set.keys:
+                self._look_at(fec_set)
+
+    def _take(self, runs: Runs, run: Run) -> OpenSet | None:
+        """Returns the set that has the run now, unless it was turned away."""
+        _, first, last, statements = run
+        heading = statements[0].heading
+        fec_set = self.open_sets.by_key.get(heading[:4])
+        fec_set = fec_set or self._admit(heading[:4], statements[0], runs.clocks.item(first))
+        if fec_set is None:
+            self.outcomes["after_close"] += last - first
+            return None
+        twin = self._context.by_root.get(statements[0].root, fec_set)
+        if last - first > 1 and (twin is not fec_set or len(fec_set.claims) > MAX_CLAIMS - 2):
+            # Which set absorbs its twin, and which claims make room, depends on every packet.
+            return [self._take(runs, single) for single in runs.singly(first, last)][-1]
+
+        for claim in fec_set.add(runs, first, last, statements):
+            # A set that began with a damaged shred is let in by its first good one, for good.
+            # Anyone can send new claims, so each may cost one signature check and no more.
+            if (
+                claim is next(iter(fec_set.claims.values()))
+                or fec_set.table is self.open_sets.forged
+            ):
+                self._place(fec_set, is_forged=self._resolvers[fec_set.serial].is_forged(claim))
+            if united := twin is not fec_set and self.open_sets.unite(fec_set, twin):
+                fec_set, emptied = united
+                self._close(emptied, runs.clocks.item(first), early=True)
+        if fec_set.table is self.open_sets.small and fec_set.symbols >= SOLID_SYMBOLS:
+            fec_set.move_to(self.open_sets.solid)
+            self._slot_of(fec_set).enrol(self._resolvers[fec_set.serial], solid=True)
         return fec_set
 
-    def _admit(
-        self, key: Key, heading: Heading, symbol: int, payload: bytes | None
-    ) -> OpenSet | None:
-        """The set for a key that has none yet. None, if the packet is turned away."""
+    def _admit(self, key: Key, statement: Statement, now: int) -> OpenSet | None:
+        """The set for a key that has none yet. None, if it has closed."""
         if self.open_sets.was_closed(key):
-            self.outcomes["after_close"] += 1
             return None
-        finder = RootFinder()
-        if fec_set := self.open_sets.join(key, self._root_of(heading, symbol, payload, finder)):
+        if fec_set := self.open_sets.join(key, statement.root):
             return fec_set
-        fec_set = self.open_sets.open(key, self.clock.now, finder)
-        member = self._assessors[fec_set.serial] = Assessor(fec_set)
-        self._slots.open(member)
-        if heading.version is not None:
-            self._census.saw(heading.version)
+        fec_set = self.open_sets.open(key, now, self._leaders.get(key[0]))
+        resolver = self._resolvers[fec_set.serial] = Resolver(fec_set)
+        self._slots.open(resolver)
+        if fec_set.version is not None:
+            self._vote.saw(fec_set.version)
         self.clock.watch(fec_set)
         return fec_set
 
-    def _root_of(
-        self, heading: Heading, symbol: int, payload: bytes | None, finder: RootFinder
-    ) -> bytes | None:
-        layout = heading.layout
-        if layout is None or payload is None or layout.is_legacy or not self.effort.hashing:
-            return heading.supplied.root if heading.supplied else None
-        shard = heading.shard(symbol)
-        return finder.root(payload, layout, shard) if shard < layout.max_shards else None
+    def _place(self, fec_set: OpenSet, *, is_forged: bool) -> None:
+        fec_set.move_to(self.open_sets.forged if is_forged else self.open_sets.small)
+        if not is_forged:
+            self._slot_of(fec_set).enrol(self._resolvers[fec_set.serial], solid=False)
 
-    def _look_at(self, fec_set: OpenSet, *, ends_slot: bool) -> None:
-        if is_new := fec_set.unvetted:
-            self._vet(fec_set)
-            if united := self.open_sets.unite(fec_set):
-                fec_set, emptied = united
-                ends_slot |= any(claim.ending for claim in fec_set.claims.values())
-                self._close(self._assessors[emptied.serial], now=self.clock.now, early=True)
-        if ends_slot:
-            self._note_ending(fec_set)
-        if fec_set.decode_due:
-            self._decode(fec_set)
-        table = fec_set.table
-        if table is self.open_sets.small and fec_set.symbols >= SOLID_SYMBOLS:
-            self._promote(fec_set)
-            self._evict(self.open_sets.solid)
-        elif table.weight > table.max_weight or is_new:
-            self._evict(table)
-
-    def _vet(self, fec_set: OpenSet) -> None:
-        """A set that began with a damaged shred is let in by its first good one, for good.
-
-        Anyone can send new claims, so each may cost one signature check and no more.
-        """
-        fec_set.unvetted = False
-        if len(fec_set.claims) == 1 or fec_set.table is self.open_sets.forged:
-            self._place(fec_set)
-        if len(fec_set.claims) <= _HONEST_CLAIMS:
-            self._note_parent(fec_set)
-
-    def _place(self, fec_set: OpenSet) -> None:
-        member, slot = (
-            self._assessors[fec_set.serial],
-            self._slots.active[fec_set.version, fec_set.slot],
-        )
-        if member.newest_is_forged():
-            fec_set.move_to(self.open_sets.forged)
-        else:
-            slot.enrol(member, solid=False)
-            fec_set.move_to(self.open_sets.small)
-
-    def _promote(self, fec_set: OpenSet) -> None:
-        fec_set.move_to(self.open_sets.solid)
-        self._slots.active[fec_set.version, fec_set.slot].enrol(
-            self._assessors[fec_set.serial], solid=True
-        )
-        self._note_parent(fec_set)
-
-    def _decode(self, fec_set: OpenSet) -> None:
-        fec_set.decode_due = False
-        if self._assessors[fec_set.serial].decode():
-            self._note_ending(fec_set)
-        self._note_parent(fec_set)
-
-    def _note_ending(self, fec_set: OpenSet) -> None:
-        if fec_set.table is not self.open_sets.forged:
-            self._slots.active[fec_set.version, fec_set.slot].note_ending(fec_set.fec_set_index)
-
-    def _note_parent(self, fec_set: OpenSet) -> None:
-        """Lets a parent's last set find the first set of its child, which must chain to it."""
-        if fec_set.fec_set_index == 0 and fec_set.table is not self.open_sets.forged:
-            for _, outline in self._assessors[fec_set.serial].assess():
-                if outline.solid and outline.parent_slot not in (None, fec_set.slot):
-                    self._slots.note_child(
-                        (fec_set.version, outline.parent_slot or 0), fec_set.slot
-                    )
-
-    def _evict(self, table: Table[int, OpenSet]) -> None:
-        while table.overfull:
-            table.evicted += 1
-            self._close(self._assessors[table.oldest().serial], now=self.clock.now, early=True)
-
-    def _close(self, member: Assessor, now: int, *, early: bool = False) -> None:
-        source = member.source
-        fec_sets = self._judge(member, now, closing=True)
-        self.closed.append((source.serial, fec_sets))
-        self.first_layout_sets += any(claim.stored_root for claim in source.claims.values())
-        _count_outcomes(self.outcomes, source, fec_sets)
-        self._signatures.closed(fec_sets)
-        for vote in self._votes(member):
-            self._census.closed(vote)
-
-        self._slots.close(member)
-        del self._assessors[source.serial]
-        self.open_sets.close(source, early=early)
-
-    def _judge(self, member: Assessor, now: int, *, closing: bool) -> list[FecSet]:
-        def is_foreign(version: int) -> bool:
-            votes = (vote for other in self._assessors.values() for vote in self._votes(other))
-            return self._census.is_foreign(version, now, votes)
-
-        return judge(member, self._slots, is_foreign, closing=closing)
-
-    def _votes(self, member: Assessor) -> Iterator[Vote]:
-        source = member.source
-        if source.version is None:
+    def _look_at(self, fec_set: OpenSet) -> None:
+        """Decodes what is due, and tells the slot index what neighbours cannot find alone."""
+        resolver = self._resolvers[fec_set.serial]
+        if fec_set.held >= fec_set.decode_at:
+            resolver.decode()
+        if self._stepped_at is not None and fec_set.first_packet <= self._stepped_at + ARRIVING:
+            fec_set.straddles_step = True
+        if fec_set.table is self.open_sets.forged:
             return
-        slot = self._slots.active[source.version, source.slot]
-        for _, outline in member.assess():
-            if outline.signature_status != "failed":
-                k = known_k(slot, outline)
-                recoverable = k is not None and outline.symbols >= k
-                yield Vote(source.last_symbol, source.version, recoverable, outline.symbols)
+        if fec_set.symbols > WEAK_SYMBOLS or resolver.is_verified():
+            self._note_firm(fec_set)
+        if fec_set.claims_ending:
+            self._slot_of(fec_set).note_ending(fec_set.fec_set_index)
+        if fec_set.fec_set_index == 0 and (fec_set.symbols >= SOLID_SYMBOLS or fec_set.leader):
+            # A parent's last set must find the first set of its child, which chains to it.
+            for offset in filter(None, resolver.parent_offsets()):
+                self._slots.note_child((fec_set.version, fec_set.slot - offset), fec_set.slot)
+
+    def _note_firm(self, fec_set: OpenSet) -> None:
+        fec_set.is_firm = True
+        self._slots.note_firm(
+            (fec_set.version, fec_set.slot), fec_set.fec_set_index + fec_set.width
+        )
+        first, last = fec_set.log.arrivals[0][0], fec_set.log.arrivals[-1][0]
+        if last is not None and not self._vote.has_lost(fec_set.version):
+            self.first_firm = first if self.first_firm is None else self.first_firm
+            self.last_firm = max(self.last_firm or 0, last)
+
+    def _slot_of(self, fec_set: OpenSet) -> Slot:
+        return self._slots.active[fec_set.version, fec_set.slot]
+
+    def _close(self, fec_set: OpenSet, now: int, *, early: bool = False) -> None:
+        resolver = self._resolvers[fec_set.serial]
+        fec_sets = self._finalize(resolver, now, closing=True)
+        self.closed.append((fec_set.serial, fec_sets))
+        self.first_layout_sets += any(claim.stored_root for claim in fec_set.claims.values())
+        _count_outcomes(self.outcomes, fec_set, fec_sets)
+        for vote in self._votes(resolver):
+            self._vote.closed(vote)
+
+        self._slots.close(resolver)
+        del self._resolvers[fec_set.serial]
+        self.open_sets.close(fec_set, early=early)
+
+    def _finalize(self, resolver: Resolver, now: int, *, closing: bool) -> list[FecSet]:
+        def majority() -> Majority:
+            votes = (vote for other in self._resolvers.values() for vote in self._votes(other))
+            return self._vote.majority(now, votes, closing=closing)
+
+        return finalize(resolver, self._slots, majority, self._vote.is_contested, closing=closing)
+
+    def _votes(self, resolver: Resolver) -> Iterator[Vote]:
+        fec_set = resolver.open_set
+        for outline in resolver.unforged_outlines():
+            k = known_k(self._slot_of(fec_set), outline)
+            recoverable = k is not None and outline.symbols >= k
+            yield Vote(
+                fec_set.last_symbol, fec_set.version, recoverable, outline.symbols,
+                outline.weak, is_current=not outline.violations,
+            )  # fmt: skip
 
 
-def _count_outcomes(outcomes: Counter[str], source: OpenSet, fec_sets: list[FecSet]) -> None:
+class _Reach:
+    """Which closings a batch's packets could change, or be changed by. It errs towards all."""
+
+    def __init__(
+        self, headings: list[Heading], open_sets: Registry, slots: SlotIndex, vote: VersionVote
+    ) -> None:
+        self._slots, self._vote = slots, vote
+        self._slot_keys = {(heading.version, heading.slot) for heading in headings}
+        self._versions = {version for version, _ in self._slot_keys if version is not None}
+        # Any closing may be the one that makes a table forget a closed key or an idle slot.
+        self._is_all = any(map(slots.is_idle, self._slot_keys)) or any(
+            open_sets.was_closed(heading[:4]) for heading in headings
+        )
+
+    def touches(self, resolver: Resolver, due: int) -> bool:
+        fec_set = resolver.open_set
+        key, start = (fec_set.version, fec_set.slot), fec_set.fec_set_index
+        # A slot's first and last sets are checked against other slots.
+        crosses_slots = start == 0 or fec_set.claims_ending
+        is_near = self._is_all or crosses_slots or key in self._slot_keys
+        if is_near or self._vote.may_count(due, self._versions):
+            return True
+        # Whatever is unusual is judged beside all the other open sets.
+        return not all(outline.is_usual for outline in resolver.unforged_outlines())
+
+
+def _count_outcomes(outcomes: Counter[str], open_set: OpenSet, fec_sets: list[FecSet]) -> None:
     """The packets that no set could take are rejected."""
-    untaken = source.log.packets + source.forgotten
+    untaken = open_set.log.packets + open_set.forgotten
     for fec_set in fec_sets:
         symbols, duplicates = fec_set.total_independent, fec_set.tally.duplicates
         outcomes["symbol"] += symbols

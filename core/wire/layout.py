@@ -9,6 +9,7 @@ Offsets count from the variant's fixed length, never from the end of the datagra
 """
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -53,7 +54,7 @@ class Form(NamedTuple):
 UNKNOWN_FORM = Form(None, None)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Layout:
     """The offsets of one variant. `shard` is the span that the erasure code covers."""
 
@@ -69,6 +70,10 @@ class Layout:
     max_shards: int
     # How many leaves a tree of its proof's length has room for.
     leaves: int
+
+    def __reduce__(self) -> tuple[Callable[..., "Layout"], tuple[Form, bool]]:
+        """There is one of each, also after pickling."""
+        return layout_of, (self.form, self.is_data)
 
     @property
     def capacity(self) -> int:

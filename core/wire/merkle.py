@@ -1,15 +1,40 @@
 """The Merkle tree over a set's shreds: data first, then coding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
+from typing import Any, NamedTuple, TypeAlias
 
-from fecscope.core.wire.layout import PROOF_ENTRY_BYTES, SIGNATURE_BYTES, Layout
+from fecscope.core.arrays import Column, Objects, column, distinct, np, objects
+from fecscope.core.wire.layout import (
+    LAYOUT_OF_VARIANT,
+    PROOF_ENTRY_BYTES,
+    ROOT_BYTES,
+    SIGNATURE_BYTES,
+    Layout,
+)
 
 _LEAF = b"\x00SOLANA_MERKLE_SHREDS_LEAF"
 _NODE = b"\x01SOLANA_MERKLE_SHREDS_NODE"
 _ENTRY = PROOF_ENTRY_BYTES
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
 _new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
+_LAYOUTS = [LAYOUT_OF_VARIANT.get(variant) for variant in range(256)]
+_PROOF_STARTS = column([each.proof_start if each else 0 for each in _LAYOUTS])
+_CHAINED = np.array(
+    [bool(each and each.shard_end < each.proof_start) for each in _LAYOUTS], np.uint8
+)
+
+Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+# A shred, and where its proof starts.
+Proof = tuple[bytes, int]
+
+
+class Roots(NamedTuple):
+    """What a shred commits to. In the first Merkle layout it has only the root that it stores."""
+
+    root: bytes | None
+    chained_root: bytes | None
+    stored_root: bytes | None
 
 
 def leaf_hash(body: bytes) -> bytes:
@@ -46,7 +71,7 @@ def full_part(shards: int, leaves: int) -> int:
 
 
 def completes_tree(
-    root: bytes | None, leaves: dict[int, bytes], proofs: Mapping[int, bytes]
+    root: bytes | None, leaves: dict[int, bytes], proofs: Mapping[int, Proof], shards: int
 ) -> bool:
     """Whether the tree over all of a set's shards has this root.
 
@@ -55,11 +80,11 @@ def completes_tree(
     Only the `full_part` may give proofs: past it, that a node pairs with itself must be checked.
     """
     nodes = leaves
-    for start in range(0, (len(leaves) + len(proofs) - 1).bit_length() * _ENTRY, _ENTRY):
+    for height in range((shards - 1).bit_length()):
         parents = {}
         for place, node in nodes.items():
             if proof := proofs.get(place ^ 1):
-                if not proof.startswith(node[:_ENTRY], start):
+                if not proof[0].startswith(node[:_ENTRY], proof[1] + height * _ENTRY):
                     return False
             elif not place & 1:
                 pair = node[:_ENTRY] + nodes.get(place + 1, node)[:_ENTRY]
@@ -70,44 +95,81 @@ def completes_tree(
     return nodes[0] == root
 
 
-class RootFinder:
-    """Finds the roots of one set's shreds without hashing a shared branch twice.
+def roots_of(shreds: Objects, variants: Column, shards: Column) -> tuple[list[Roots], Column]:
+    """What whole Merkle shreds commit to, and for each shred which of those is its own.
 
-    It remembers which root a node and the whole rest of its proof led to. That is a pure memo, so
-    the answer for a shred never depends on which shreds came before it.
+    Each shard must be below its layout's `max_shards`. Any order gives the same answers, and in
+    the order of sets and shards each distinct leaf and node is hashed only once.
     """
+    is_new = np.ones(len(shreds), bool)
+    (again,) = (shards[1:] == shards[:-1]).nonzero()
+    is_new[again + 1] = shreds[again + 1] != shreds[again]
+    shreds, variants, shards = shreds[is_new], variants[is_new], shards[is_new]
 
-    __slots__ = ("_known",)
+    found: list[Roots] = []
+    numbers = np.empty(len(shreds), np.int64)
+    # By their variants' low nibble, the length of their proofs.
+    for height in np.bincount(variants & 0xF).nonzero()[0].tolist():
+        (some,) = (variants & 0xF == height).nonzero()
+        seals, which = _distinct_rows(_climb(shreds[some], variants[some], shards[some], height))
+        numbers[some] = which + len(found)
+        found += (
+            Roots(seal[:ROOT_BYTES], seal[ROOT_BYTES:-1] if seal[-1] else None, None)
+            for seal in seals
+        )
+    stored_roots: dict[bytes, int] = {}
+    for place in (_CHAINED[variants] == 0).nonzero()[0].tolist():
+        layout = LAYOUT_OF_VARIANT[variants.item(place)]
+        if stored := first_layout_root(shreds[place], layout, shards.item(place)):
+            numbers[place] = stored_roots.setdefault(stored, len(found) + len(stored_roots))
+    found += (Roots(None, None, stored) for stored in stored_roots)
+    return found, numbers[is_new.cumsum() - 1]
 
-    def __init__(self) -> None:
-        # By the node's place in the tree (the root is 1), so at most 511 entries.
-        self._known: dict[int, tuple[bytes, bytes]] = {}
 
-    def root(self, shred: bytes, layout: Layout, shard: int) -> bytes:
-        """The root that a shred commits to. `shard` must be below `layout.max_shards`."""
-        start = layout.proof_start
-        leaf = _new_leaf()
-        leaf.update(shred[SIGNATURE_BYTES:start])
-        node = leaf.digest()
-        proof = shred[start : layout.proof_end]
-        place = layout.leaves + shard
-        known = self._known
-        learned = []
-        while proof:
-            node = node[:_ENTRY]
-            memo = known.get(place)
-            if memo is not None and memo[0] == node + proof:
-                node = memo[1]
-                break
-            sibling, proof = proof[:_ENTRY], proof[_ENTRY:]
-            learned.append((place ^ 1, sibling + node + proof))
-            parent = _new_node()
-            parent.update(sibling + node if place & 1 else node + sibling)
-            node = parent.digest()
-            place >>= 1
-        for place, branch in learned:
-            known[place] = (branch, node)
-        return node
+def root_of(shred: bytes, layout: Layout, shard: int) -> bytes | None:
+    """One shred's root. None in the first Merkle layout."""
+    found, numbers = roots_of(objects([shred]), column([layout.variant]), column([shard]))
+    return found[numbers.item(0)].root
+
+
+def _climb(shreds: Objects, variants: Column, shards: Column, height: int) -> Bytes:
+    """A row for each shred: its root, its chained root, and a byte that says if it has one."""
+    bounded = list(zip(shreds.tolist(), _PROOF_STARTS[variants].tolist(), strict=True))
+    nodes = _digests(_new_leaf, [shred[SIGNATURE_BYTES:start] for shred, start in bounded])
+    length = height * _ENTRY
+    trailers = _rows([shred[start - ROOT_BYTES : start + length] for shred, start in bounded])
+    pairs = np.empty((len(shreds), 2), f"V{_ENTRY}")
+    each = np.arange(len(shreds))
+    for level in range(height):
+        side, start = shards >> level & 1, ROOT_BYTES + level * _ENTRY
+        pairs[each, side] = nodes[:, :_ENTRY].view(pairs.dtype)[:, 0]
+        pairs[each, 1 - side] = trailers[:, start : start + _ENTRY].view(pairs.dtype)[:, 0]
+        different, which = _distinct_rows(pairs.view(np.uint8))
+        nodes = _digests(_new_node, different).take(which, axis=0)
+    is_chained = _CHAINED[variants][:, None]
+    return np.hstack([nodes, trailers[:, :ROOT_BYTES] * is_chained, is_chained])
+
+
+def _distinct_rows(rows: Bytes) -> tuple[list[bytes], Column]:
+    """As `distinct`. Equal rows are nearly always neighbours, which saves looking them up."""
+    whole = rows.view(f"S{rows.shape[1]}")[:, 0]
+    is_new = np.concatenate([[True], whole[1:] != whole[:-1]])
+    candidates: list[bytes] = whole[is_new].view(f"V{rows.shape[1]}").tolist()
+    places, numbers = distinct(candidates)
+    return [candidates[place] for place in places], numbers[is_new.cumsum() - 1]
+
+
+def _digests(start: Callable[[], Any], messages: list[bytes]) -> Bytes:
+    digests = []
+    for message in messages:
+        hashing = start()
+        hashing.update(message)
+        digests.append(hashing.digest())
+    return _rows(digests)
+
+
+def _rows(pieces: list[bytes]) -> Bytes:
+    return np.frombuffer(b"".join(pieces), np.uint8).reshape(len(pieces), -1)
 
 
 def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:
@@ -115,8 +177,6 @@ def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:
 
     The variant byte does not tell, and under today's rules each such shred gives another root.
     """
-    if layout.form.family != "merkle":
-        return None
     stored = layout.proof_start - _ENTRY
     node = sha256(b"\x00" + shred[SIGNATURE_BYTES:stored]).digest()[:_ENTRY]
     for offset in range(layout.proof_start, layout.proof_end, _ENTRY):

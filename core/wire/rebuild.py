@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from fecscope.core.wire.erasure import interpolate
-from fecscope.core.wire.headings import HeadingParser
 from fecscope.core.wire.layout import (
     CODING_HEADER,
     FULL_BYTES,
@@ -14,7 +13,7 @@ from fecscope.core.wire.layout import (
     layout_of,
 )
 from fecscope.core.wire.merkle import build_tree, completes_tree, full_part, leaf_hash, proof_of
-from fecscope.core.wire.shred import CODING, Heading
+from fecscope.core.wire.shred import CODING, Shred, parse_shred
 
 _site_of = attrgetter("slot", "version", "fec_set_index", "form")
 
@@ -23,8 +22,15 @@ class RebuildError(Exception):
     """The shreds sufficed in number, and what they decode to is wrong."""
 
 
-class RootMismatchError(RebuildError):
-    """The tree over the rebuilt set misses the root that its shreds commit to."""
+class MismatchError(RebuildError):
+    """The set's coding shreds do not belong to its data."""
+
+    def __init__(self, *, is_legacy: bool = False) -> None:
+        super().__init__(
+            "the rebuilt shreds differ from those that came"
+            if is_legacy
+            else "the rebuilt shreds do not hash to the set's Merkle root"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,30 +62,34 @@ def rebuild(
     shreds: Mapping[int, bytes],
     root: bytes | None,
     *,
-    proven: bool = False,
+    proven: Mapping[int, bytes] | None = None,
     whole: bool = False,
-) -> dict[int, tuple[Heading, bytes]]:
-    """The data shreds that are not among `shreds`; with `whole`, their proofs and the coding too.
+) -> dict[int, Shred]:
+    """The data shreds that were not given; with `whole`, their proofs and the coding too.
 
-    `shreds` maps exactly k symbols to whole shreds, and `proven` says that each is known to hash
-    to `root`. A Merkle set must reproduce `root`; a legacy set has none, and its data must come
-    out with sane headers. What nobody can rebuild is zeros: the retransmitter's signature, and
-    the signature of a legacy coding shred.
+    `shreds` maps exactly k symbols to whole shreds. `proven`, if given, has those and any others
+    of the set, each known to hash to `root`: they are compared, and need no hashing. A Merkle set
+    must reproduce `root`; a legacy set has none, and its data must come out with sane headers.
+    What nobody can rebuild is zeros: the retransmitter's signature, and the signature of a legacy
+    coding shred.
     """
     k = header.k
     if len(shreds) != k:
         raise ValueError(f"rebuilding takes exactly {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    received = {s if s < CODING else s - CODING + k: shred for s, shred in shreds.items()}
+    received = _by_shard(proven or shreds, k)
     in_data, in_parity = (slice(each.shard_start, each.shard_end) for each in (data, parity))
-    known = {shard: shred[in_data if shard < k else in_parity] for shard, shred in received.items()}
+    known = {at: s[in_data if at < k else in_parity] for at, s in _by_shard(shreds, k).items()}
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
-    shards = k if data.is_legacy and not whole else k + header.m
-    wanted = [shard for shard in range(shards) if shard not in known]
-    bodies = dict(zip(wanted, interpolate(known, wanted), strict=True))
-    positions = [shard - k for shard in wanted if shard >= k]
-    for position, coding_header in zip(positions, header.coding_headers(positions), strict=True):
-        bodies[k + position] = coding_header + bodies[k + position]
+    shards = {*range(k), *received} if data.is_legacy and not whole else range(k + header.m)
+    wanted = [shard for shard in shards if shard not in known]
+    bodies = {}
+    for shard, body in zip(wanted, interpolate(known, wanted), strict=True):
+        if shred := received.get(shard):
+            if not shred.startswith(body, (in_data if shard < k else in_parity).start):
+                raise MismatchError(is_legacy=data.is_legacy)
+        else:
+            bodies[shard] = body if shard < k else header.coding_headers([shard - k])[0] + body
 
     if data.is_legacy:
         rebuilt = {
@@ -87,8 +97,12 @@ def rebuild(
             for shard, body in bodies.items()
         }
     else:
-        rebuilt = _sealed(header, received, bodies, root, proven and not whole, whole)
+        rebuilt = _sealed(header, received, bodies, root, bool(proven) and not whole, whole)
     return _checked(header, rebuilt)
+
+
+def _by_shard(shreds: Mapping[int, bytes], k: int) -> dict[int, bytes]:
+    return {s if s < CODING else s - CODING + k: shred for s, shred in shreds.items()}
 
 
 def _sealed(
@@ -112,11 +126,11 @@ def _sealed(
     for shard, shred in received.items():
         start = data.proof_start if shard < k else parity.proof_start
         if shard < trusted:
-            proofs[shard] = shred[start:]
+            proofs[shard] = shred, start
         else:
             leaves[shard] = leaf_hash(shred[SIGNATURE_BYTES:start])
-    if not completes_tree(root, leaves, proofs):
-        raise RootMismatchError("the rebuilt shreds do not hash to the set's Merkle root")
+    if not completes_tree(root, leaves, proofs, shards):
+        raise MismatchError
 
     signature, unsigned = sibling[:SIGNATURE_BYTES], bytes(data.length - data.proof_end)
     if not whole:
@@ -129,16 +143,13 @@ def _sealed(
     }
 
 
-def _checked(header: SetHeader, rebuilt: dict[int, bytes]) -> dict[int, tuple[Heading, bytes]]:
-    expected = (header.slot, header.version, header.fec_set_index, header.form)
-    parse, checked = HeadingParser().parse, {}
-    for shard, shred in rebuilt.items():
-        parsed = parse(shred, len(shred))
-        if not isinstance(parsed, str):
-            heading, symbol, payload = parsed
-            is_in_place = symbol == (shard if shard < header.k else shard - header.k + CODING)
-            if payload and is_in_place and _site_of(heading) == expected:
-                checked[symbol] = heading, payload
-                continue
-        raise RebuildError(f"rebuilt data shred {header.fec_set_index + shard} has a wrong header")
+def _checked(header: SetHeader, rebuilt: dict[int, bytes]) -> dict[int, Shred]:
+    checked = {}
+    for shard, payload in rebuilt.items():
+        shred = parse_shred(payload, len(payload))
+        symbol = shard if shard < header.k else shard - header.k + CODING
+        if isinstance(shred, str) or (shred.symbol, _site_of(shred)) != (symbol, _site_of(header)):
+            index = header.fec_set_index + shard
+            raise RebuildError(f"rebuilt data shred {index} has a wrong header")
+        checked[symbol] = shred
     return checked

@@ -1,7 +1,9 @@
 """One datagram to one shred, or to the reason why it is none. Keeps no state."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from itertools import compress
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 from fecscope.core.wire.layout import (
     CODING_HEADER,
@@ -34,6 +36,9 @@ NO_FEC_INFORMATION = "no_fec_information"
 SHRED_LENGTHS = frozenset(
     length + nonce for length in (MERKLE_DATA_BYTES, FULL_BYTES) for nonce in (0, NONCE_BYTES)
 )
+# A datagram this long may be several shreds that receive offload joined.
+JOINED_BYTES = 2 * MERKLE_DATA_BYTES
+OPENING_BYTES = 64
 _NO_SIGNATURE = bytes(SIGNATURE_BYTES)
 
 
@@ -53,12 +58,27 @@ class Supplied(NamedTuple):
     integrity: Check = "unchecked"
 
 
+class Heading(NamedTuple):
+    """What a shred shares with the others of its type in its set. Its start is a set's key."""
+
+    slot: int
+    fec_set_index: int
+    version: int | None
+    signature: bytes | None
+    form: Form
+    shape: tuple[int, int, int | None] | None
+    parent_offset: int | None
+    layout: Layout | None
+    supplied: Supplied | None
+
+
 @dataclass(slots=True, eq=False)
-class Heading:
-    """All that a shred says but which symbol it is. Whatever an input does not give is None.
+class Shred:
+    """Whatever an input does not give is None.
 
     `signature` is the set's, so a legacy shred, which is signed alone, has none. `shape` is a
-    plain tuple in the order of `Shape`.
+    plain tuple in the order of `Shape`. `payload` starts with the whole shred, a legacy one padded
+    to full length; it is None when only the header was captured.
     """
 
     slot: int
@@ -73,21 +93,15 @@ class Heading:
     repair: bool = False
     layout: Layout | None = None
     supplied: Supplied | None = None
-
-    def shard(self, symbol: int) -> int:
-        """A symbol's number in the erasure code, which is also its leaf in the Merkle tree."""
-        return symbol if self.shape is None else symbol - CODING + self.shape[0]
-
-
-@dataclass(slots=True, eq=False)
-class Shred(Heading):
-    """`payload` starts with the whole shred, a legacy one padded to full length.
-
-    It is None when only the header was captured.
-    """
-
     symbol: int = 0
     payload: bytes | None = None
+
+    @property
+    def heading(self) -> Heading:
+        return Heading._make(_heading_fields(self))
+
+
+_heading_fields = attrgetter(*Heading._fields)
 
 
 def symbol_name(symbol: int) -> str:
@@ -95,30 +109,33 @@ def symbol_name(symbol: int) -> str:
     return f"d{symbol}" if symbol < CODING else f"c{symbol - CODING}"
 
 
-def data_fault(slot: int, index: int, set_index: int, parent_offset: int, flags: int) -> str | None:
-    """The rule of every era that a data header breaks, if any."""
-    if index >= MAX_INDEX:
-        return INDEX_TOO_HIGH
-    if set_index > index:
-        return "bad_set_index"
-    if flags & ENDS_SLOT == 0x80:
-        return "bad_flags"
-    if parent_offset > slot or (parent_offset == 0 and slot != 0):
-        return "bad_parent"
-    return None
+_DATA_FAULTS = (INDEX_TOO_HIGH, "bad_set_index", "bad_flags", "bad_parent")
+_CODING_FAULTS = (INDEX_TOO_HIGH, "bad_shape", "bad_position", INDEX_TOO_HIGH)
+
+
+def data_faults(slot: Any, index: Any, set_index: Any, parent: Any, flags: Any) -> list[Any]:
+    """Whether a data header breaks each rule of every era. Takes numbers, or columns of them."""
+    return [
+        index >= MAX_INDEX,
+        set_index > index,
+        flags & ENDS_SLOT == 0x80,
+        (parent > slot) | ((parent == 0) & (slot != 0)),
+    ]
+
+
+def coding_faults(index: Any, set_index: Any, k: Any, m: Any, position: Any) -> list[Any]:
+    """As `data_faults`, for a coding header."""
+    return [
+        index >= MAX_INDEX,
+        (k < 1) | (m < 1) | (k + m > MAX_SHARDS),
+        (position >= m) | (position > index),
+        (set_index + k > MAX_INDEX) | (index - position + m > MAX_INDEX),
+    ]
 
 
 def coding_fault(index: int, set_index: int, k: int, m: int, position: int) -> str | None:
-    """The rule of every era that a coding header breaks, if any."""
-    if index >= MAX_INDEX:
-        return INDEX_TOO_HIGH
-    if k < 1 or m < 1 or k + m > MAX_SHARDS:
-        return "bad_shape"
-    if position >= m or position > index:
-        return "bad_position"
-    if set_index + k > MAX_INDEX or index - position + m > MAX_INDEX:
-        return INDEX_TOO_HIGH
-    return None
+    """The first rule that a coding header breaks, if any."""
+    return next(compress(_CODING_FAULTS, coding_faults(index, set_index, k, m, position)), None)
 
 
 def parse_shred(datagram: bytes, length: int) -> Shred | str:
@@ -165,7 +182,7 @@ def _data_header(datagram: bytes, layout: Layout) -> Shred | str:
     _, slot, index, version, set_index, parent, flags, size = DATA_HEADER.unpack_from(
         datagram, SIGNATURE_BYTES
     )
-    if fault := data_fault(slot, index, set_index, parent, flags):
+    for fault in compress(_DATA_FAULTS, data_faults(slot, index, set_index, parent, flags)):
         return fault
     if not DATA_HEADER_BYTES <= size <= layout.shard_end:
         return "bad_size"
@@ -177,14 +194,15 @@ def _data_header(datagram: bytes, layout: Layout) -> Shred | str:
 
 def _parse_legacy_data(datagram: bytes, length: int, layout: Layout) -> Shred | str:
     """Ledgers and repair replies hold legacy data cut to its size, so every copy is re-padded."""
+    _, _, _, version, set_index, *_ = DATA_HEADER.unpack_from(datagram, SIGNATURE_BYTES)
+    if version == set_index == 0 and datagram.startswith(_NO_SIGNATURE):
+        return NO_FEC_INFORMATION
     shred = _data_header(datagram, layout)
     if isinstance(shred, str):
         return shred
     size = shred.size or 0
     if length < size:
         return TOO_SHORT
-    if shred.version == shred.fec_set_index == 0 and datagram.startswith(_NO_SIGNATURE):
-        return NO_FEC_INFORMATION
     shred.payload = datagram[:size].ljust(FULL_BYTES, b"\0") if len(datagram) >= size else None
     shred.repair = length - NONCE_BYTES in (size, FULL_BYTES)
     return shred
@@ -199,3 +217,8 @@ def has_plausible_header(datagram: bytes) -> bool:
 def entry_bytes(data_shred: bytes) -> bytes:
     """The part of a block that a whole data shred carries."""
     return data_shred[DATA_HEADER_BYTES : data_shred[86] | data_shred[87] << 8]
+
+
+def opening_of(data_shred: bytes | None) -> bytes | None:
+    """Enough of its entry bytes to read a block marker's kind and parent."""
+    return None if data_shred is None else entry_bytes(data_shred)[:OPENING_BYTES]

@@ -68,7 +68,7 @@ def test_a_feed_found_late_saved_nothing_on_earlier_sets_in_any_order():
 
 
 def test_cut_sets_count_and_untimed_ones_give_no_times():
-    _, turbine, paid = feeds_of(set_of(came("d0-2"), came("d2-3", PAID), cut=True))
+    _, turbine, paid = feeds_of(set_of(came("d0-2"), came("d2-3", PAID), cut_cause="edge"))
     assert (turbine.sets_rescued, paid.sets_rescued, turbine.leads.count) == (1, 1, 0)
 
 

@@ -11,7 +11,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.sources.files.reading import FileOptions, read_files
-from fecscope.core.track import assessor
+from fecscope.core.track import resolver
 from fecscope.core.track.claims import settle
 from fecscope.core.track.settings import OneLeader
 from fecscope.core.track.witness import pair_key
@@ -218,7 +218,7 @@ def test_a_flood_of_forged_sets_evicts_no_real_one(monkeypatch):
 @pytest.mark.parametrize("leader", [LEADER, None])
 def test_junk_under_one_signature_is_not_settled_packet_by_packet(leader, monkeypatch):
     settled = []
-    monkeypatch.setattr(assessor, "settle", lambda *given: settled.append(1) or settle(*given))
+    monkeypatch.setattr(resolver, "settle", lambda *given: settled.append(1) or settle(*given))
     shred = make_sets(SHAPE)[0].shreds.data[3]
     junk = [shred[:100] + n.to_bytes(2) + shred[102:] for n in range(1, 400)]
     track(timed(junk), leader_of=leader)

@@ -8,7 +8,7 @@ import pytest
 from fecscope.core.batch import Batch
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.wire.erasure import interpolate
-from fecscope.core.wire.merkle import RootFinder
+from fecscope.core.wire.merkle import root_of
 from fecscope.core.wire.rebuild import SetHeader, rebuild
 from fecscope.core.wire.shred import CODING, parse_shred
 from tests.support import timed, track
@@ -35,7 +35,7 @@ def sets(request, outside):
     for shreds in by_set.values():
         last = shreds[max(shreds)]
         header = SetHeader(last.slot, last.version, last.fec_set_index, last.form, *last.shape)
-        root = RootFinder().root(last.payload, last.layout, last.symbol - CODING + header.k)
+        root = root_of(last.payload, last.layout, last.symbol - CODING + header.k)
         found.append((header, root, shreds))
     assert sorted((header.k, header.m) for header, _, _ in found) == SHAPES[request.param]
     return found
@@ -54,7 +54,7 @@ def test_any_k_shreds_rebuild_the_others_byte_for_byte(sets):
             rebuilt = rebuild(header, {s: shreds[s].payload for s in kept}, root, whole=True)
             assert len(rebuilt) == header.m
             for symbol in shreds.keys() - kept:
-                assert rebuilt[symbol][1].startswith(signed_part(shreds[symbol]))
+                assert rebuilt[symbol].payload.startswith(signed_part(shreds[symbol]))
 
 
 def test_one_fewer_never_does(sets):

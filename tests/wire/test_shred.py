@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fecscope.core.arrays import column, objects
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import FAMILIES, LAYOUT_OF_VARIANT, Form, layout_of
-from fecscope.core.wire.merkle import RootFinder, build_tree, leaf_hash
+from fecscope.core.wire.merkle import build_tree, leaf_hash, root_of, roots_of
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
 from tests.support import SLOT, make_sets
 
@@ -101,19 +102,20 @@ def test_the_known_root_of_three_leaves():
 
 
 @given(st.randoms(use_true_random=True))
-def test_a_remembered_branch_never_changes_a_root(random):
+def test_hashing_shreds_together_never_changes_a_root(random):
     shreds = list(enumerate(SET.shreds.data + SET.shreds.coding))
     for shard, shred in random.sample(shreds, 12):
         at = len(shred) - random.randint(1, 200)
         shreds.append((shard, patched(shred, at, "B", shred[at] ^ 1)))
+    shreds += random.sample(shreds[:64], 12)
     random.shuffle(shreds)
-    finder, good = RootFinder(), 0
-    for shard, shred in shreds:
-        layout = LAYOUT_OF_VARIANT[shred[64]]
-        root = finder.root(shred, layout, shard)
-        assert root == RootFinder().root(shred, layout, shard)
-        good += root == SET.shreds.root
-    assert good == 64
+    shreds.sort(key=random.choice([lambda each: each[0], lambda _: 0]))
+    shards, payloads = zip(*shreds, strict=True)
+    variants = column([shred[64] for shred in payloads])
+    found, numbers = roots_of(objects(payloads), variants, column(shards))
+    roots = [found[number].root for number in numbers]
+    assert roots == [root_of(shred, LAYOUT_OF_VARIANT[shred[64]], at) for at, shred in shreds]
+    assert roots.count(SET.shreds.root) == 64 + 12
 
 
 @given(st.integers(0, 5), st.binary(max_size=64))

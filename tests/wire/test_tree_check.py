@@ -12,7 +12,8 @@ def check(tree, leaves, received, proof_length=None):
     size = 1 << (len(tree) - 1 if proof_length is None else proof_length)
     trusted = [shard for shard in received if shard < full_part(len(leaves), size)]
     hashed = {shard: leaf for shard, leaf in enumerate(leaves) if shard not in trusted}
-    return completes_tree(tree[-1][0], hashed, {shard: proof_of(tree, shard) for shard in trusted})
+    proofs = {shard: (proof_of(tree, shard), 0) for shard in trusted}
+    return completes_tree(tree[-1][0], hashed, proofs, len(leaves))
 
 
 def leaves_of(count):

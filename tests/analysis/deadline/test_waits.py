@@ -48,7 +48,7 @@ def test_sets_that_never_recover_count_against_coverage_and_not_in_percentiles()
 
 
 def test_cut_and_stray_sets_are_left_out():
-    curve = curve_of(set_of(QUICK, cut=True), set_of(QUICK, stray_cause="signature"))
+    curve = curve_of(set_of(QUICK, cut_cause="edge"), set_of(QUICK, stray_cause="signature"))
     assert (curve.total, curve.coverage(MS), curve.wait_for(0.5)) == (0, None, None)
 
 
@@ -123,7 +123,7 @@ def test_a_slot_is_complete_when_its_slowest_set_is(repaired_slot):
 
 def test_a_slot_whose_end_was_not_seen_counts_against_coverage(repaired_slot):
     head = [fec_set for fec_set in repaired_slot if fec_set.fec_set_index == 0]
-    deadlines = filled(DeadlinesWithSlots(), [*head, replace(head[0], slot=7, cut=True)])
+    deadlines = filled(DeadlinesWithSlots(), [*head, replace(head[0], slot=7, cut_cause="edge")])
     deadlines.finish()
     slots = deadlines.curves[Measure("slot")]
     assert (slots.total, slots.unseen, slots.best_coverage) == (1, 1, 0)

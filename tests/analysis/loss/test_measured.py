@@ -108,7 +108,7 @@ def test_says_when_coding_fares_worse_than_data_or_never_comes():
     assert "differently" in said(loss_of(*[set_of(came("d0-3@0ms c0@1ms"))] * 64))
     assert "No coding shred" in said(loss_of(set_of(came("d0-3@0ms"), m=None)))
     assert "cannot be measured" in said(loss_of(set_of(came("d0@0ms"), k=None, m=None)))
-    assert "no whole set" in said(loss_of(set_of(came("d0@0ms"), cut=True)))
+    assert "no whole set" in said(loss_of(set_of(came("d0@0ms"), cut_cause="edge")))
 
 
 def test_tells_one_bad_leader_from_loss_that_all_share():

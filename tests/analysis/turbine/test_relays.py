@@ -154,7 +154,12 @@ def test_a_long_input_is_sampled_evenly(fec_sets):
 
 
 def test_loss_that_is_no_relays_is_left_out(fec_sets):
-    marks = [{"cut": True}, {"capture_suspect": True}, {"conflicts": ("root",)}, {"k": None}]
+    marks = [
+        {"cut_cause": "edge"},
+        {"capture_suspect": True},
+        {"conflicts": ("root",)},
+        {"k": None},
+    ]
     report = analyse([replace(fec_sets[0], **mark) for mark in marks])
     assert report.sample.left_out == {"cut": 1, "suspect": 1, "conflict": 1, "unknown": 1}
     assert report.sample.shreds == 0

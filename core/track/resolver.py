@@ -1,0 +1,304 @@
+"""From an open set's packets to sets, as far as they can be known without their neighbours."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import starmap
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+from fecscope.core.packets import NO_PATH
+from fecscope.core.track.claims import Candidate, Claim, Seal, agreed, settle
+from fecscope.core.track.fec_set import FecSet, SetId
+from fecscope.core.track.open_set import OpenSet
+from fecscope.core.track.outline import Outline, outline_of
+from fecscope.core.track.recovery import Recovery, kept, recover
+from fecscope.core.track.tally import Arrival, Unlogged
+from fecscope.core.track.violations import in_order, todays_violations
+from fecscope.core.track.witness import Samples
+from fecscope.core.wire.keys import verifies
+from fecscope.core.wire.layout import ENDS_BATCH
+from fecscope.core.wire.shred import CODING, Check, entry_bytes
+
+_time: Callable[[Arrival], Any] = itemgetter(0)
+_symbol: Callable[[Arrival], int] = itemgetter(1)
+_position = itemgetter(0)
+Value = TypeVar("Value")
+_NO_RECOVERY = Recovery()
+MAX_RECOVERIES = 16
+
+
+class Resolved(NamedTuple):
+    fec_set: FecSet
+    outline: Outline
+
+
+class Resolver:
+    """Remembers the costly answers for one open set: signatures, decodes and the last result."""
+
+    __slots__ = ("_checks", "_recoveries", "_result", "_revision", "_unforged", "open_set")
+
+    def __init__(self, open_set: OpenSet) -> None:
+        self.open_set = open_set
+        self._checks: dict[Seal, Check] = {}
+        # By the claims that the first k symbols came under, and those symbols.
+        self._recoveries: dict[tuple[object, ...], Recovery | None] = {}
+        self._revision = -1
+        self._result: list[Resolved] = []
+        self._unforged: list[Outline] = []
+
+    def resolve(self) -> list[Resolved]:
+        """The sets as they stand now, the strongest first."""
+        if self._revision != self.open_set.revision:
+            self._revision = self.open_set.revision
+            self._result = list(starmap(self._resolve, enumerate(self._candidates())))
+            self._unforged = [o for _, o in self._result if o.signature_status != "failed"]
+        return self._result
+
+    def unforged_outlines(self) -> list[Outline]:
+        if self._revision != self.open_set.revision:
+            self.resolve()
+        return self._unforged
+
+    def forget_data(self) -> None:
+        """Lets go of the entry bytes of every decoded set, for a reader that has taken them."""
+        for recovery in self._recoveries.values():
+            self._forget(recovery)
+        for fec_set, _ in self._result:
+            fec_set.data.clear()
+
+    def decode(self) -> None:
+        """Decodes each candidate that has k payloads."""
+        results = [self._recovery(each) for each in self._candidates() if each.shape]
+        if all(results):
+            self.open_set.stop_decoding()
+
+    def parent_offsets(self) -> set[int | None]:
+        """Of all its data shreds, received or rebuilt."""
+        offsets = {claim.parent_offset for claim in self.open_set.claims.values()}
+        return offsets.union(*(each.parent_offsets for each in self._recoveries.values() if each))
+
+    def is_verified(self) -> bool:
+        """Whether the leader's signature was found on any of its shreds."""
+        claims = self.open_set.claims.values()
+        is_supplied = any(claim.supplied.signature_status == "ok" for claim in claims)
+        return is_supplied or "ok" in self._checks.values()
+
+    def is_forged(self, claim: Claim) -> bool:
+        """Whether a claim fails the signature check, or fits no set."""
+        return claim.void or self._fails(claim)
+
+    def _forget(self, recovery: Recovery | None) -> None:
+        if recovery:
+            self.open_set.charge(-sum(map(len, recovery.data.values())))
+            recovery.data = {}
+
+    def _fails(self, claim: Claim) -> bool:
+        checked = self._check((claim.signature, claim.root or claim.stored_root))
+        return (claim.supplied.signature_status if checked == "unchecked" else checked) == "failed"
+
+    def _candidates(self) -> list[Candidate]:
+        candidates = settle(self.open_set.claims.values(), self._check)
+        for candidate in candidates:
+            # The first Merkle layout is never vouched for, but must not be a way round the check.
+            old = [claim for claim in candidate.valid if claim.stored_root]
+            if old and all(map(self._fails, old)):
+                candidate.signature_status = "failed"
+        return candidates
+
+    def _check(self, seal: Seal) -> Check:
+        signature, root = seal
+        if signature is None or root is None or (leader := self.open_set.checking_key) is None:
+            return "unchecked"
+        if seal not in self._checks:
+            if len(self._checks) > 2 * len(self.open_set.claims):
+                self._checks = {}
+            self._checks[seal] = "ok" if verifies(leader, signature, root) else "failed"
+        return self._checks[seal]
+
+    def _recovery(self, candidate: Candidate) -> Recovery | None:
+        open_set, shape = self.open_set, candidate.shape
+        context = open_set.context
+        if shape is None or not (open_set.held or self._recoveries):
+            return None
+        is_wanted = context.settings.verify and context.settings.decode
+        if not is_wanted or any(claim.stored_root for claim in candidate.valid):
+            return None
+        first = self._first_symbols(candidate, shape.k)
+        if len(first) < shape.k:
+            return None
+        # A legacy set has no root to vouch for later shreds, so each must be compared.
+        is_legacy = candidate.form.family == "legacy"
+        key = (shape, *first.values(), *first, is_legacy and open_set.symbols)
+        if key in self._recoveries:
+            return self._recoveries[key]
+        shreds = {s: c.payloads[s] for s, c in first.items() if c.payloads and s in c.payloads}
+        if len(shreds) < shape.k:
+            return None
+
+        result = None
+        if context.effort.rebuilding:
+            site = (open_set.version or 0, open_set.slot, open_set.fec_set_index)
+            result = recover(candidate, site, shape, shreds, context)
+        while len(self._recoveries) >= MAX_RECOVERIES:
+            self._forget(self._recoveries.pop(next(iter(self._recoveries))))
+        self._recoveries[key] = result
+        if result:
+            open_set.charge(sum(map(len, result.data.values())))
+            open_set.claims_ending |= result.ending is not None
+        # With no root, which symbols are this candidate's can still change. A failed one's data
+        # may yet arrive whole.
+        failed = result and result.decoding and result.decoding.failure
+        if candidate.signature is not None and not failed:
+            open_set.release(candidate.valid)
+        return result
+
+    def _first_symbols(self, candidate: Candidate, k: int) -> dict[int, Claim]:
+        """Up to k of a candidate's symbols in order of arrival, each with its claim."""
+        valid, log = set(candidate.valid), self.open_set.log
+        first: dict[int, Claim] = {}
+        for symbol, claim in zip(map(_symbol, log.arrivals), log.claims, strict=True):
+            if symbol not in first and claim in valid and not k <= symbol < CODING:
+                first[symbol] = claim
+                if len(first) == k:
+                    break
+        return first
+
+    def _packets(
+        self, candidate: Candidate, past_data: int, part: int
+    ) -> tuple[list[Arrival], list[Unlogged]]:
+        """A candidate's packets, each marked as valid or not."""
+        open_set, log = self.open_set, self.open_set.log
+        valid, mine = set(candidate.valid), {*candidate.valid, *candidate.rejected}
+        if len(valid) == len(open_set.claims) and all(c.fits_below(past_data) for c in valid):
+            arrivals = log.arrivals.copy()
+        else:
+            arrivals = [
+                (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
+                for (time, symbol, path, repair, _), claim in zip(
+                    log.arrivals, log.claims, strict=True
+                )
+                if claim in mine
+            ]
+        # Some may have been too far out of order for the sources. If any has no time, none moves.
+        with suppress(TypeError):
+            arrivals = sorted(arrivals, key=_time)
+        unlogged = [
+            (symbol, repair, claim in valid and not past_data <= symbol < CODING, path, count)
+            for (symbol, repair, claim, path), count in log.unlogged.items()
+            if claim in mine
+        ]
+        if open_set.forgotten and part == 0:
+            unlogged.append((-1, False, False, NO_PATH, open_set.forgotten))
+        return arrivals, unlogged
+
+    def _resolve(self, part: int, candidate: Candidate) -> Resolved:
+        open_set = self.open_set
+        settings = open_set.context.settings
+        k, m, first_coding_index = candidate.shape or (None, None, None)
+        past_data = k or CODING
+        arrivals, unlogged = self._packets(candidate, past_data, part)
+
+        recovery = self._recovery(candidate) or _NO_RECOVERY
+        chained_roots = {claim.chained_root for claim in candidate.valid if claim.chained_root}
+        if len(chained_roots) > 1 and recovery is not _NO_RECOVERY:
+            recovery = recovery.with_two_chained_roots()
+        flags, data = dict(recovery.rebuilt_flags), dict(recovery.data)
+        parents, opening = dict(recovery.parent_offsets), recovery.opening
+        for claim in candidate.valid:
+            if claim.shape is None:
+                flags.update(_below(claim, claim.symbols, past_data))
+                opening = claim.opening if opening is None else opening
+                if claim.parent_offset is not None:
+                    parents[claim.parent_offset] = {
+                        *parents.get(claim.parent_offset, ()),
+                        *claim.symbols,
+                    }
+                if settings.keep_data and claim.payloads:
+                    held = _below(claim, claim.payloads, past_data).items()
+                    data.update({position: kept(shred, settings) for position, shred in held})
+        # Of two parents, the one that most data shreds name.
+        parent_offset = min(parents, key=lambda each: (-len(parents[each]), each), default=None)
+
+        fec_set = FecSet(
+            id=SetId(open_set.serial, part),
+            version=open_set.version,
+            slot=open_set.slot,
+            fec_set_index=open_set.fec_set_index,
+            form=candidate.form,
+            signature=candidate.signature,
+            root=candidate.root,
+            chained_root=_chained_root(candidate)
+            if len(chained_roots) > 1
+            else min(chained_roots, default=None),
+            leader=open_set.leader,
+            k=k,
+            m=m,
+            k_source="declared" if k else None,
+            first_coding_index=first_coding_index,
+            arrivals=arrivals,
+            unlogged=unlogged,
+            opened=arrivals[0][0],
+            last_packet=arrivals[-1][0],
+            decoding=recovery.decoding,
+            given_decode_time=settings.decode_time,
+            signature_status=candidate.signature_status,
+            parent_slot=None if parent_offset is None else open_set.slot - parent_offset,
+            data=data,
+            opening=opening,
+            cut_cause="clock" if open_set.straddles_step else None,
+        )
+        if settings.keep_shreds:
+            fec_set.shreds, fec_set.data = data, {p: entry_bytes(each) for p, each in data.items()}
+        fec_set.batch_ends = tuple(sorted([p for p, f in flags.items() if f and f & ENDS_BATCH]))
+        fec_set.integrity = "failed" if recovery.missed_root else _integrity(candidate, fec_set)
+        violations = todays_violations(fec_set)
+        if len(parents) > 1:
+            violations.add("parent")
+        if len(chained_roots) > 1:
+            violations.add("chained_root")
+        elif recovery.has_wrong_parity:
+            violations.add("parity")
+        fec_set.violations = in_order(violations)
+        outline = outline_of(fec_set, flags, _samples(candidate, recovery))
+        fec_set.last_index = outline.last_index
+        return Resolved(fec_set, outline)
+
+
+def _chained_root(candidate: Candidate) -> bytes | None:
+    """Of several, the one that most symbols carry."""
+    counts: Counter[bytes] = Counter()
+    for claim in candidate.valid:
+        if claim.chained_root:
+            counts[claim.chained_root] += len(claim.symbols)
+    return max(sorted(counts), key=counts.__getitem__)
+
+
+def _below(claim: Claim, by_symbol: dict[int, Value], limit: int) -> dict[int, Value]:
+    if claim.top_symbol < limit:
+        return by_symbol
+    return {symbol: value for symbol, value in by_symbol.items() if symbol < limit}
+
+
+def _samples(candidate: Candidate, recovery: Recovery) -> Samples:
+    """From hashed shreds where there are any, since the others may be damaged."""
+    coding = highest = None
+    endings, top_symbol = [], -1
+    for claim in [claim for claim in candidate.valid if claim.hashed] or candidate.valid:
+        if claim.shape:
+            coding = coding or claim.top
+        elif claim.top and claim.top_symbol > top_symbol:
+            top_symbol, highest = claim.top_symbol, claim.top
+        if claim.ending:
+            endings.append(claim.ending)
+    # A received shred goes before a rebuilt one, which lacks the retransmitter's signature.
+    ending = min([*sorted(endings), *filter(None, [recovery.ending])], key=_position, default=None)
+    return Samples(coding, highest, ending[1] if ending else None)
+
+
+def _integrity(candidate: Candidate, fec_set: FecSet) -> Check:
+    if not all(claim.hashed for claim in candidate.valid):
+        return agreed(claim.supplied.integrity for claim in candidate.valid)
+    return (
+        "ok" if fec_set.total_independent > 1 or candidate.signature_status == "ok" else "unchecked"
+    )

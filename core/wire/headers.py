@@ -1,0 +1,110 @@
+"""Many datagrams to the columns of their shreds, with `parse_shred`'s answer for each.
+
+The data or the coding shreds of one set differ in little but their index. So the rules are checked
+on all headers at once, and only one shred of each heading is parsed.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fecscope.core.arrays import Column, Mask, Objects, column, distinct, np, objects
+from fecscope.core.wire.layout import (
+    CODING_HEADER_BYTES,
+    DATA_HEADER_BYTES,
+    LAYOUT_OF_VARIANT,
+    NONCE_BYTES,
+)
+from fecscope.core.wire.shred import CODING, Heading, Shred, coding_faults, data_faults, parse_shred
+
+NO_FLAGS = -1
+
+_FIELDS = {
+    "variant": ("u1", 64), "slot": ("<u8", 65), "index": ("<u4", 73), "set_index": ("<u4", 79),
+    "parent_offset": ("<u2", 83), "flags": ("u1", 85), "size": ("<u2", 86),
+    "k": ("<u2", 83), "m": ("<u2", 85), "position": ("<u2", 87),
+}  # fmt: skip
+_HEADER = np.dtype(_FIELDS)  # type: ignore[call-overload]
+# By variant byte: whether it is data, the shred's length and where its shard ends. The length is 0
+# where `parse_shred` must look: at no shred, and at a legacy one, which is padded and signed alone.
+_MERKLE = {variant: each for variant, each in LAYOUT_OF_VARIANT.items() if not each.is_legacy}
+_BY_VARIANT = column(
+    [
+        (each.is_data, each.length, each.shard_end) if (each := _MERKLE.get(variant)) else (0, 0, 0)
+        for variant in range(256)
+    ]
+).T
+
+
+@dataclass(frozen=True, slots=True)
+class Shreds:
+    """`places` says which datagram each is, and `heading_numbers` which of `headings` it has.
+
+    A payload is None where only the header is known.
+    """
+
+    headings: list[Heading]
+    places: Column
+    heading_numbers: Column
+    symbols: Column
+    flags: Column
+    repairs: Mask
+    payloads: Objects
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+
+def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, str]]:
+    """The shreds, and by place why the others are none. What is parsed already is passed on."""
+    datagrams = contents
+    if set(map(type, contents)) != {bytes}:
+        datagrams = objects([each if isinstance(each, bytes) else b"" for each in contents])
+    captured = np.fromiter(map(len, datagrams), np.int64, len(datagrams))
+    headers = datagrams.astype(f"S{CODING_HEADER_BYTES}").view(_HEADER)
+    is_data, whole, shard_end = _BY_VARIANT.take(headers["variant"], axis=1)
+    index, set_index, flags, size, k, m, position = (
+        headers[name].astype(np.int64)
+        for name in ("index", "set_index", "flags", "size", "k", "m", "position")
+    )
+    bad_data = np.any(
+        [
+            *data_faults(headers["slot"], index, set_index, headers["parent_offset"], flags),
+            size < DATA_HEADER_BYTES,
+            size > shard_end,
+        ],
+        axis=0,
+    )
+    bad_coding = np.any(coding_faults(index, set_index, k, m, position), axis=0)
+    is_shred = (whole > 0) & (lengths >= whole) & (captured >= CODING_HEADER_BYTES)
+    is_shred &= np.where(is_data, ~bad_data, ~bad_coding)
+
+    # With all that differs within a set taken out, a header is the key of its heading.
+    headers["index"] = np.where(is_data, 0, index - position)
+    headers["m"], headers["position"] = np.where(is_data, 0, m), 0
+    (plain,) = is_shred.nonzero()
+    samples, plain_numbers = distinct(headers.view(f"V{CODING_HEADER_BYTES}")[plain].tolist())
+    numbers = np.zeros(len(contents), np.int64)
+    numbers[plain] = plain_numbers
+    parsed: Any = map(parse_shred, contents[plain[samples]], lengths[plain[samples]].tolist())
+    headings = [shred.heading for shred in parsed]
+
+    symbols = np.where(is_data, index - set_index, CODING + position)
+    flags = np.where(is_data, flags, NO_FLAGS)
+    repairs = lengths == whole + NONCE_BYTES
+    payloads = np.where(captured >= whole, datagrams, None)  # type: ignore[call-overload]
+    reasons: dict[int, str] = {}
+    others: dict[Heading, int] = {}
+    for place in (~is_shred).nonzero()[0].tolist():
+        shred: Shred | str = contents[place]
+        if isinstance(shred, bytes):
+            shred = parse_shred(shred, lengths.item(place))
+        if isinstance(shred, str):
+            reasons[place] = shred
+            continue
+        numbers[place] = others.setdefault(shred.heading, len(headings) + len(others))
+        is_shred[place], symbols[place], repairs[place] = True, shred.symbol, shred.repair
+        flags[place] = NO_FLAGS if shred.flags is None else shred.flags
+        payloads[place] = shred.payload
+    (places,) = is_shred.nonzero()
+    columns = (each[places] for each in (numbers, symbols, flags, repairs, payloads))
+    return Shreds([*headings, *others], places, *columns), reasons
