@@ -9,6 +9,8 @@ from fractions import Fraction
 from itertools import accumulate, repeat
 from math import ceil
 
+from fecscope.core.arrays import Column, np
+
 # Nearly four hours of mainnet. Past it values keep their top bits, so an answer is low by under 1%.
 MAX_EXACT = 1_000_000
 # For an analysis that keeps many distributions at once: on an endless input, and on a file.
@@ -63,6 +65,21 @@ class Distribution:
         else:
             self._values.extend(repeat(value, times))
 
+    def extend(self, values: Column) -> None:
+        if not len(values):
+            return
+        self.count += len(values)
+        highest = int(values.max())
+        self.maximum = highest if self.maximum is None else max(self.maximum, highest)
+        self._cumulative = None
+        if self.count > self._max_exact:
+            self._coarsen()
+            shifts = np.maximum(0, np.frexp(values)[1] - _KEPT_BITS)
+            coarse, counts = np.unique(values >> shifts << shifts, return_counts=True)
+            self._buckets.update(dict(zip(coarse.tolist(), counts.tolist(), strict=True)))
+        else:
+            self._values.frombytes(values.tobytes())
+
     def merge(self, other: "Distribution") -> None:
         if other.maximum is None:
             return
@@ -98,7 +115,7 @@ class Distribution:
         """The values in order, and how many there are up to and with each."""
         if self._cumulative is None:
             if self.exact:
-                self._values = array("q", sorted(self._values))
+                self._values = array("q", np.sort(self._values).tobytes())
                 self._cumulative = self._values, range(1, self.count + 1)
             else:
                 values = sorted(self._buckets)

@@ -5,19 +5,26 @@ A set counts as recoverable when it reaches k: parity that the leader got wrong 
 """
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from fecscope.core.analysis.distribution import ALWAYS_EXACT, MAX_EXACT, Distribution
 from fecscope.core.analysis.feeds.rules import OTHER, FeedFinder, FeedRule
 from fecscope.core.analysis.feeds.senders import Senders
+from fecscope.core.arrays import Column, Mask, column, np
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.tally import tally
+
+# In a column of times, what did not come.
+NEVER = 2**62
+SETS_AT_ONCE = 64
+_MOST_FEEDS = 2**20
 
 
 class Feed:
     """Every count only grows. `packets` is `symbols` + `duplicates` + `rejected`."""
 
-    def __init__(self, name: str, max_exact: int) -> None:
+    def __init__(self, name: str, number: int, max_exact: int) -> None:
         self.name = name
+        self.number = number  # in order of appearance
         self.packets = self.rejected = self.repair_packets = 0
         # Distinct symbols; those that it was first with; those that no other feed ever had.
         self.symbols = self.first_symbols = self.only_symbols = 0
@@ -37,12 +44,35 @@ class Feed:
         return self.packets - self.symbols - self.rejected
 
     @property
+    def is_repair(self) -> bool:
+        return 0 < self.repair_packets == self.packets - self.rejected
+
+    @property
     def saved_mean(self) -> int | None:
         return self.saved_total // self.saved.count if self.saved.count else None
 
     @property
     def exact(self) -> bool:
         return all(each.exact for each in (self.leads, self.lags, self.waits, self.saved))
+
+
+class FirstCopies(NamedTuple):
+    """Some sets in columns: when each feed first had each symbol, after the set's first.
+
+    `times` is by set, feed and symbol. They are all 0 or `NEVER` in a set that is not `timed`.
+    """
+
+    times: Column
+    # The place among a set's sorted times of its k-th, or of a `NEVER` if it has none.
+    deciding: Column
+    timed: Mask
+
+    def waits(self, feeds: Sequence[int]) -> Column:
+        """For each set, the time to k symbols from these feeds alone, or `NEVER`."""
+        soonest = self.times[:, feeds].min(axis=1, initial=NEVER)
+        soonest.sort()
+        waits: Column = soonest[np.arange(len(soonest)), self.deciding]
+        return waits
 
 
 class Feeds:
@@ -60,7 +90,9 @@ class Feeds:
         # Whether copies from two files were raced, and so perhaps two clocks.
         self.compares_files = False
         self._max_exact = max_exact
-        self._feeds = {rule.name: Feed(rule.name, max_exact) for rule in rules}
+        self._feeds: dict[str, Feed] = {}
+        for rule in rules:
+            self._feed(rule.name)
 
     def listed(self) -> list[Feed]:
         """Named feeds in the user's order, found ones by size, and `OTHER` last."""
@@ -68,79 +100,105 @@ class Feeds:
         return sorted(self._feeds.values(), key=lambda f: (f.name == OTHER, named or -f.symbols))
 
     def add(self, fec_set: FecSet) -> None:
-        if fec_set.stray:
-            self.stray += 1
-            return
-        self.sets += fec_set.weight
-        self.symbols += fec_set.total_independent
-        self.unattributed += sum(count for *_, count in fec_set.unlogged)
-        name_of = self.finder.name_of
-        owners = [self._feed(name_of(a[2])) if a[4] else None for a in fec_set.arrivals]
-        self._race(fec_set, owners)
-        if fec_set.k is not None and fec_set.total_independent >= fec_set.k:
-            self._weigh(fec_set, fec_set.k, owners)
+        self.add_all([fec_set])
+
+    def add_all(self, fec_sets: Sequence[FecSet]) -> None:
+        """Far cheaper than one at a time."""
+        for start in range(0, len(fec_sets), SETS_AT_ONCE):
+            self.count(fec_sets[start : start + SETS_AT_ONCE])
+
+    def count(self, fec_sets: Sequence[FecSet]) -> FirstCopies:
+        """Takes at most `SETS_AT_ONCE`, and gives those that are not stray in columns."""
+        self.stray += sum(fec_set.stray for fec_set in fec_sets)
+        fec_sets = [fec_set for fec_set in fec_sets if not fec_set.stray]
+        firsts = [self._first_copies(fec_set) for fec_set in fec_sets]
+        width = max((len(winners) for winners, _ in firsts), default=0) + 1
+        times = np.full((len(fec_sets), len(self._feeds), width), NEVER)
+        first_feeds = np.full((len(fec_sets), width), -1)
+        deciding, timed = np.full(len(fec_sets), width - 1), np.zeros(len(fec_sets), bool)
+        for row, (fec_set, (winners, copies)) in enumerate(zip(fec_sets, firsts, strict=True)):
+            self.sets += fec_set.weight
+            self.unattributed += sum(count for *_, count in fec_set.unlogged)
+            if not winners:
+                continue
+            first_feeds[row, : len(winners)] = winners
+            places, numbers = np.divmod(column(list(copies)), _MOST_FEEDS)
+            instants = list(copies.values())
+            timed[row] = None not in instants
+            times[row, numbers, places] = column(instants) - instants[0] if timed[row] else 0
+            if fec_set.k and fec_set.k <= len(winners):
+                deciding[row] = fec_set.k - 1
+        in_columns = FirstCopies(times, deciding, timed)
+        self._race(in_columns, first_feeds)
+        self._weigh(in_columns)
+        return in_columns
 
     def _feed(self, name: str) -> Feed:
         feed = self._feeds.get(name)
         if feed is None:
-            feed = self._feeds[name] = Feed(name, self._max_exact)
+            feed = self._feeds[name] = Feed(name, len(self._feeds), self._max_exact)
             feed.saved.add(0, self.waits.count)  # it saved nothing on the sets before it appeared
         return feed
 
-    def _race(self, fec_set: FecSet, owners: list[Feed | None]) -> None:
-        """Counts packets, and races each symbol's first copy on each feed."""
-        races: dict[int, dict[Feed, int | None]] = {}
-        first_files: dict[int, str] = {}
-        sender_of = self.senders.of
-        for (time, symbol, path, repair, _), owner in zip(fec_set.arrivals, owners, strict=True):
-            feed = owner or self._feed(self.finder.name_of(path, valid=False))
-            sender = sender_of(feed.name, path.source)
+    def _first_copies(self, fec_set: FecSet) -> tuple[list[int], dict[int, Any]]:
+        """Counts packets. Gives the feed that was first with each symbol, in order of arrival, and
+        the time of each feed's first copy, under the symbol's place * `_MOST_FEEDS` + the feed's.
+        """
+        winners: list[int] = []
+        files: list[str] = []
+        places: dict[int, int] = {}
+        copies: dict[int, int | None] = {}
+        feeds, name_of, sender_of = self._feeds, self.finder.name_of, self.senders.of
+        for time, symbol, path, repair, valid in fec_set.arrivals:
+            name = name_of(path, valid)
+            feed, sender = feeds.get(name) or self._feed(name), sender_of(name, path.source)
             feed.packets += 1
             sender.packets += 1
-            if owner is None:
+            if not valid:
                 feed.rejected += 1
                 sender.rejected += 1
                 continue
             if repair:
                 feed.repair_packets += 1
                 sender.repair_packets += 1
-            if symbol not in races:
-                races[symbol], first_files[symbol] = {feed: time}, path.file
+            if (place := places.get(symbol)) is None:
+                place = places[symbol] = len(winners)
+                winners.append(feed.number)
+                files.append(path.file)
                 sender.first_symbols += 1
-            elif feed not in races[symbol]:
-                races[symbol][feed] = time
-                self.compares_files |= path.file != first_files[symbol]
+            if (cell := place * _MOST_FEEDS + feed.number) not in copies:
+                copies[cell] = time
+                if path.file != files[place]:
+                    self.compares_files = True
+        return winners, copies
 
-        for race in races.values():
-            (winner, won), *losers = race.items()
-            winner.symbols += 1
-            winner.first_symbols += 1
-            winner.only_symbols += not losers
-            for place, (loser, time) in enumerate(losers):
-                loser.symbols += 1
-                if time is not None and won is not None:
-                    loser.lags.add(time - won)
-                    if place == 0:
-                        winner.leads.add(time - won)
-
-    def _weigh(self, fec_set: FecSet, k: int, owners: list[Feed | None]) -> None:
-        """Tries a set that reached k with each feed alone, and with each feed taken away."""
-        together = fec_set.tally.recoverable
-        self.sets_recoverable += 1
-        if (wait := fec_set.since_first(together)) is not None:
-            self.waits.add(wait)
-        present = set(owners)
-        owned = list(zip(fec_set.arrivals, owners, strict=True))
+    def _race(self, copies: FirstCopies, first_feeds: Column) -> None:
+        """Each symbol's first copy on each feed against the others."""
+        had = copies.times < NEVER
+        rivals = had.sum(axis=1) - 1
+        ranked = np.sort(copies.times, axis=1)
+        raced = (rivals > 0) & copies.timed[:, None]
+        self.symbols += int(np.count_nonzero(rivals >= 0))
         for feed in self._feeds.values():
-            if feed not in present:
-                feed.saved.add(0, together is not None)
-                continue
-            alone = tally([arrival for arrival, owner in owned if owner is feed], k)
-            feed.sets_recoverable_alone += len(alone.symbols) >= k
-            if (wait := fec_set.since_first(alone.recoverable)) is not None:
-                feed.waits.add(wait)
-            without = tally([arrival for arrival, owner in owned if owner is not feed], k)
-            feed.sets_rescued += len(without.symbols) < k
-            if without.recoverable is not None and together is not None:
-                feed.saved.add(without.recoverable - together)
-                feed.saved_total += without.recoverable - together
+            won, own = first_feeds == feed.number, had[:, feed.number]
+            feed.symbols += int(own.sum())
+            feed.first_symbols += int(won.sum())
+            feed.only_symbols += int((won & (rivals == 0)).sum())
+            if raced.any():
+                feed.leads.extend((ranked[:, 1] - ranked[:, 0])[raced & won])
+                feed.lags.extend((copies.times[:, feed.number] - ranked[:, 0])[raced & own & ~won])
+
+    def _weigh(self, copies: FirstCopies) -> None:
+        """Tries each set with each feed alone, and with each feed taken away."""
+        everyone = list(range(len(self._feeds)))
+        together = copies.waits(everyone)
+        self.sets_recoverable += int(np.count_nonzero(reached := together < NEVER))
+        self.waits.extend(together[reached & copies.timed])
+        for feed in self._feeds.values():
+            alone = copies.waits([feed.number])
+            feed.sets_recoverable_alone += int(np.count_nonzero(alone < NEVER))
+            feed.waits.extend(alone[(alone < NEVER) & copies.timed])
+            without = copies.waits([number for number in everyone if number != feed.number])
+            feed.sets_rescued += int(np.count_nonzero(reached & (without == NEVER)))
+            feed.saved.extend(saved := (without - together)[(without < NEVER) & copies.timed])
+            feed.saved_total += int(saved.sum())

@@ -1,0 +1,283 @@
+"""What a trial shows: each feed's gain over a baseline, the feeds to keep, and which are copies."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from fecscope.core.analysis.distribution import Distribution, rank
+from fecscope.core.analysis.feeds.by_transaction import PERCENTS, TransactionGain
+from fecscope.core.analysis.feeds.contribution import NEVER, Feed
+from fecscope.core.analysis.feeds.trial import MOST_KEPT, Team, Trial
+from fecscope.core.analysis.resampling import TOO_LITTLE, Estimate, Resampler, Rows
+from fecscope.core.analysis.set_summary import DEFAULT_SLOW
+from fecscope.core.analysis.slots.leader_windows import WINDOW_SLOTS
+from fecscope.core.analysis.splits import MAX_PERIODS
+from fecscope.core.arrays import Column, np
+from fecscope.core.batch import NO_TIME
+from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
+
+# Two feeds are copies if this share of what either has is on both, and the middle 80% of the
+# distances between their copies lie within this of one another.
+COPY_SHARE, COPY_SPREAD = 0.95, MILLISECOND
+_FEWEST_FOR_COPY = 100
+_RIVALS_TRIED = 3
+_SHORTEST_PERIOD = 2 * SECOND
+
+
+class Gain(NamedTuple):
+    """What a feed adds to the baseline alone. `sooner` is by percentile, over `values`."""
+
+    feed: Feed
+    sets_gained: int
+    share_gained: Estimate
+    sooner: dict[int, Estimate]
+    values: Column
+    transactions: TransactionGain | None
+
+
+class Race(NamedTuple):
+    """Over the symbols that both feeds had. `edge` is the share won less the share lost."""
+
+    feed: Feed
+    rival: Feed
+    symbols: int
+    leads: Distribution
+    lags: Distribution
+    won: Estimate
+    edge: Estimate
+    is_copy: bool
+    # The median of the rival's time less the feed's.
+    offset: int | None
+
+    @property
+    def won_share(self) -> float | None:
+        return self.leads.count / self.symbols if self.symbols else None
+
+
+class Choice(NamedTuple):
+    """Feeds to keep. `level` are the next best, as far as they cannot be told from it."""
+
+    feeds: list[Feed]
+    never: int
+    cost: Estimate
+    waits: dict[int, int | None]
+    level: list[list[Feed]]
+
+
+class Part(NamedTuple):
+    """Some of the sets, and by feed its median gain on them and the sets that it gained."""
+
+    sets: int
+    windows: int
+    gains: dict[str, tuple[int | None, int]]
+    start: int | None = None
+    leader: bytes | None = None
+    slots: range | None = None
+
+
+class Course(NamedTuple):
+    """Periods of one `length`, in order. One in which nothing came is there too, empty."""
+
+    length: int
+    periods: list[Part]
+
+
+def _percentile(values: Column, percent: int) -> int | None:
+    return int(np.sort(values)[rank(percent, len(values)) - 1]) if len(values) else None
+
+
+def feed_named(trial: Trial, name: str) -> Feed | None:
+    """A feed that was found may be named by its port alone, if no other has that port."""
+    feeds = trial.feeds.listed()
+    fitting = [feed for feed in feeds if feed.name == name] or [
+        feed for feed in feeds if feed.name.endswith(f":{name.lstrip(':')}")
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+class Findings:
+    """Of a trial as it stands. Each is worked out when first read, so add no set meanwhile.
+
+    There are no gains without a `baseline` that the trial has. In a mean wait, no set costs more
+    than `slow`, and one that stays short costs that.
+    """
+
+    def __init__(
+        self,
+        trial: Trial,
+        baseline: str | None = None,
+        slow: int = DEFAULT_SLOW,
+        transactions: Mapping[str, TransactionGain] | None = None,
+    ) -> None:
+        trial.catch_up()
+        self.feeds, self.slow, self.one_window_in = trial.feeds, slow, trial.sample.one_in
+        self.baseline = None if baseline is None else feed_named(trial, baseline)
+        self._trial, self._rows, self._transactions = trial, trial.sample.rows(), transactions or {}
+        self._resampler = Resampler(self._rows["window"])
+        self.windows = len(np.unique(self._rows["window"]))
+        self.is_timed = bool(self._rows["timed"].any())
+
+    def _column(self, *feeds: Feed) -> int:
+        return self._trial.teams[tuple(sorted(feed.number for feed in feeds))]
+
+    def waits_with(self, *feeds: Feed) -> Column:
+        """Of the timed sets that these feeds alone bring to k."""
+        waits: Column = self._rows["waits"][self._rows["timed"], self._column(*feeds)]
+        return waits[waits < NEVER]
+
+    def _added(self, rows: Rows, feed: Feed) -> tuple[Column, Column, Column]:
+        """Whether each set is gained; and the windows and gains of those that can be timed."""
+        assert self.baseline
+        alone = rows["waits"][:, self._column(self.baseline)]
+        both = rows["waits"][:, self._column(self.baseline, feed)]
+        timed = (alone < NEVER) & rows["timed"]
+        return (alone == NEVER) & (both < NEVER), rows["window"][timed], (alone - both)[timed]
+
+    @cached_property
+    def gains(self) -> list[Gain]:
+        if not (baseline := self.baseline):
+            return []
+        rows, recovered, gains = self._rows, self._trial.recovered, []
+        for feed in self.feeds.listed():
+            if feed is not baseline:
+                gained, windows, sooner = self._added(rows, feed)
+                count = recovered[self._column(baseline, feed)] - recovered[self._column(baseline)]
+                share = self._resampler.ratio(rows["window"], gained, rows["weight"])
+                times = {p: self._resampler.percentile(windows, sooner, p) for p in PERCENTS}
+                by_transaction = self._transactions.get(feed.name)
+                gains.append(Gain(feed, int(count), share, times, sooner, by_transaction))
+        return gains
+
+    def race(self, feed: Feed, rival: Feed) -> Race:
+        trial, rows, a, b = self._trial, self._rows, feed.number, rival.number
+        races, shared = int(trial.races[a, b]), int(trial.shared[a, b])
+        leads, lags = trial.leads[a, b], trial.leads[b, a]
+
+        def distance(percent: int) -> int:
+            place = rank(percent, races)
+            if place <= lags.count:
+                return -(lags.at_rank(lags.count + 1 - place) or 0)
+            place -= races - leads.count
+            return (leads.at_rank(place) or 0) if place > 0 else 0
+
+        is_copy = (
+            races >= _FEWEST_FOR_COPY
+            and shared >= COPY_SHARE * (feed.symbols + rival.symbols - shared)
+            and distance(90) - distance(10) <= COPY_SPREAD
+        )
+        won, lost = (
+            self._resampler.ratio(rows["window"], rows["wins"][:, x, y], rows["races"][:, a, b])
+            for x, y in ((a, b), (b, a))
+        )
+        offset = distance(50) if races else None
+        return Race(feed, rival, races, leads, lags, won, won - lost, is_copy, offset)
+
+    @cached_property
+    def races(self) -> list[Race]:
+        """Each two feeds that raced, once, with the more frequent winner first."""
+        races = []
+        for pair in combinations(self.feeds.listed(), 2):
+            a, b = (feed.number for feed in pair)
+            if self._trial.races[a, b]:
+                is_behind = self._trial.leads[a, b].count < self._trial.leads[b, a].count
+                races.append(self.race(*reversed(pair)) if is_behind else self.race(*pair))
+        return races
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """The best one, two and three by mean wait. Repair is not a feed that one keeps."""
+        feeds = [feed for feed in self.feeds.listed() if feed.symbols and not feed.is_repair]
+        sizes = range(1, min(MOST_KEPT, len(feeds)) + 1) if len(feeds) > 1 else ()
+        return [self._best(feeds, size) for size in sizes]
+
+    def _best(self, feeds: list[Feed], size: int) -> Choice:
+        rows = self._rows
+
+        def costs(team: tuple[Feed, ...]) -> Column:
+            capped: Column = np.minimum(rows["waits"][:, self._column(*team)], self.slow)
+            return capped * rows["weight"].astype(float)
+
+        def is_tried(team: tuple[Feed, ...]) -> bool:
+            numbers: Team = tuple(sorted(feed.number for feed in team))
+            return numbers in self._trial.teams
+
+        teams = sorted(filter(is_tried, combinations(feeds, size)), key=lambda t: costs(t).sum())
+        best, *rivals = teams[: 1 + _RIVALS_TRIED]
+        cost, *others = (
+            self._resampler.ratio(rows["window"], costs(team), rows["weight"])
+            for team in (best, *rivals)
+        )
+        level = [
+            list(t) for t, other in zip(rivals, others, strict=True) if (other - cost).sign == 0
+        ]
+        never = self.feeds.sets - int(self._trial.recovered[self._column(*best)])
+        waits = {percent: _percentile(self.waits_with(*best), percent) for percent in PERCENTS}
+        return Choice(list(best), never, cost if self.is_timed else Estimate(None), waits, level)
+
+    def _parts(self, keys: Column) -> Iterator[tuple[int, Part]]:
+        order = np.argsort(keys, kind="stable")
+        found, starts = np.unique(keys[order], return_index=True)
+        for key, places in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
+            rows, gains = self._rows[places], {}
+            for gain in self.gains:
+                gained, _, sooner = self._added(rows, gain.feed)
+                gains[gain.feed.name] = _percentile(sooner, 50), int(gained.sum())
+            yield key, Part(int(rows["weight"].sum()), len(np.unique(rows["window"])), gains)
+
+    @cached_property
+    def leaders(self) -> list[Part]:
+        """The one with the most sets first. With no leader known, each window stands for one."""
+        keys = list(self._trial.leaders)
+        if len(keys) > 1:
+            parts = [p._replace(leader=keys[n]) for n, p in self._parts(self._rows["leader"])]
+            return sorted(parts, key=lambda part: (-part.sets, part.leader or b""))
+        return [
+            part._replace(slots=range(window * WINDOW_SLOTS, (window + 1) * WINDOW_SLOTS))
+            for window, part in self._parts(self._rows["window"])
+        ]
+
+    @cached_property
+    def course(self) -> Course:
+        times, length = self._rows["time"], _SHORTEST_PERIOD
+        if not len(known := times[times != NO_TIME]):
+            return Course(length, [])
+        first, last = int(known.min()), int(known.max())
+        while last // length - first // length >= MAX_PERIODS:
+            length *= 2
+        parts = dict(self._parts(times // length))
+        numbers = range(first // length, last // length + 1)
+        empty = Part(0, 0, {})
+        return Course(length, [parts.get(n, empty)._replace(start=n * length) for n in numbers])
+
+    def sentence(self, gain: Gain) -> str:
+        """What one feed adds, for someone who reads nothing else."""
+        assert self.baseline
+        name, alone, median = gain.feed.name, f"{self.baseline.name} alone", gain.sooner[50]
+        if not gain.feed.symbols:
+            return f"{name} brought no shred."
+        sets = f"{gain.sets_gained:,} more of {counted(self.feeds.sets, 'set')}"
+        recovers = f"recovers {sets}" if gain.sets_gained else "recovers no further set"
+        if median.value is None:
+            why = "no set has a time" if not self.is_timed else f"{alone} recovers none to time"
+            return f"{name} {recovers} beside {self.baseline.name}; {why}."
+        sure = f"{TOO_LITTLE} how surely"
+        if median.interval:
+            low, high = (format_duration(round(end)) for end in median.interval)
+            sure = f"95% interval {low} to {high}"
+        if median.value:
+            sooner = f"makes the median set decodable {format_duration(int(median.value))} sooner"
+            return f"{name} {sooner} than {alone} ({sure}), and {recovers}."
+        tail = next((p for p in PERCENTS if gain.sooner[p].value), None)
+        some = f", {format_duration(int(gain.sooner[tail].value or 0))} at p{tail}" if tail else ""
+        return f"{name} gains no time on {alone} in the median set ({sure}){some}, and {recovers}."
+
+    def sentences(self) -> list[str]:
+        """One for each gain, the greatest first, and one for each two copies."""
+        gains = sorted(self.gains, key=lambda g: (g.feed.is_repair, -(g.sooner[50].value or 0)))
+        found = [self.sentence(gain) for gain in gains]
+        for race in self.races:
+            if race.is_copy:
+                behind = f", {format_duration(race.offset)} behind it" if race.offset else ""
+                found.append(f"{race.rival.name} is a copy of {race.feed.name}{behind}.")
+        return found

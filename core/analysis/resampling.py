@@ -1,0 +1,163 @@
+"""How far a figure could be off by chance, found by drawing leader windows anew.
+
+One leader's sets share its distance and its loss, so they are not independent: a window of four
+slots is drawn whole or not at all. The seed is fixed, so the same sets give the same interval.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, sqrt
+from statistics import NormalDist
+from typing import Any, TypeAlias
+
+from fecscope.core.analysis.distribution import rank
+from fecscope.core.arrays import Column, np
+
+Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+
+# The least and the greatest of five hold their median 94 times in 100. Fewer cannot tell.
+ENOUGH_WINDOWS = 5
+TOO_LITTLE = "too little data to tell"
+DRAWS = 2000
+_SEED = 1
+# Past this many windows, neighbours are drawn together.
+_MAX_BLOCKS = 500
+# A draw's percentile is one of these ranks around the estimate's, which are dense near it.
+_RANK_OFFSETS = np.sinh(np.linspace(-7, 7, 301)) / np.sinh(7)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, and what it was in each draw. There are no draws if too few `windows` had it."""
+
+    value: float | None
+    windows: int = 0
+    draws: Floats | None = None
+    confidence: float = 0.95
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        """Widened by Student's t, as a few windows vary less than all that might have come."""
+        if self.draws is None:
+            return None
+        free, z = self.windows - 1, NormalDist().inv_cdf((1 + self.confidence) / 2)
+        t = z + (z**3 + z) / (4 * free) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * free**2)
+        tail = NormalDist().cdf(-t * sqrt(self.windows / free))
+        low, high = np.nanquantile(self.draws, (tail, 1 - tail), method="nearest")
+        return float(low), float(high)
+
+    @property
+    def sign(self) -> int | None:
+        """1 or -1 if the whole interval is on that side of zero, 0 if not, None with none."""
+        if self.interval is None:
+            return None
+        return (self.interval[0] > 0) - (self.interval[1] < 0)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """Of one `Resampler`, so that what the two have in common cancels in each draw."""
+        if self.value is None or other.value is None:
+            return Estimate(None)
+        draws = None if self.draws is None or other.draws is None else self.draws - other.draws
+        windows = min(self.windows, other.windows)
+        return Estimate(self.value - other.value, windows, draws, self.confidence)
+
+
+class Resampler:
+    """Each of `sides` has the window of each of its rows. Each side keeps its size in a draw."""
+
+    def __init__(self, *sides: Column, confidence: float = 0.95) -> None:
+        self._confidence = confidence
+        self._windows = np.unique(np.concatenate(sides))
+        self._step = max(1, ceil(len(self._windows) / _MAX_BLOCKS))
+        self._count = ceil(len(self._windows) / self._step)
+        seen_by = np.zeros(self._count, np.int64)
+        for place, windows in enumerate(sides):
+            seen_by[self._blocks(windows)] |= 1 << place
+        random = np.random.default_rng(_SEED)
+        self._times_drawn = np.zeros((DRAWS, self._count))
+        for kind in np.unique(seen_by):
+            size = np.count_nonzero(alike := seen_by == kind)
+            self._times_drawn[:, alike] = random.multinomial(size, [1 / size] * size, DRAWS)
+
+    def _blocks(self, windows: Column) -> Column:
+        return np.searchsorted(self._windows, windows) // self._step
+
+    def ratio(self, windows: Column, parts: Any, wholes: Any) -> Estimate:
+        """The sum of `parts` over that of `wholes`, which are columns beside `windows`."""
+        blocks = self._blocks(windows)
+        part, whole = (np.bincount(blocks, each, self._count) for each in (parts, wholes))
+        if not (present := int(np.count_nonzero(whole))):
+            return Estimate(None)
+        draws = None
+        if present >= ENOUGH_WINDOWS:
+            with np.errstate(invalid="ignore"):
+                draws = (self._times_drawn @ part) / (self._times_drawn @ whole)
+        return Estimate(float(part.sum() / whole.sum()), present, draws, self._confidence)
+
+    def percentile(
+        self, windows: Column, values: Column, percent: int, weights: Column | None = None
+    ) -> Estimate:
+        """Nearest rank. A tail takes more windows, since one leader's sets may make all of it."""
+        if not len(values):
+            return Estimate(None)
+        order = np.argsort(values)
+        values, blocks = values[order], self._blocks(windows)[order]
+        weights = np.ones_like(values) if weights is None else weights[order]
+        so_far = np.cumsum(weights)
+        total, present = int(so_far[-1]), len(np.unique(blocks))
+        value = int(values[np.searchsorted(so_far, rank(percent, total))])
+        if present * min(percent, 100 - percent) < ENOUGH_WINDOWS * 50:
+            return Estimate(value, present)
+
+        ranks = np.clip(np.ceil((percent / 100 + _RANK_OFFSETS) * total), 1, total)
+        steps = np.unique(values[np.searchsorted(so_far, ranks)])
+        cells = blocks * len(steps) + np.searchsorted(steps, values)
+        counts = np.bincount(cells, weights, self._count * len(steps)).reshape(self._count, -1)
+        within = self._times_drawn @ counts.cumsum(axis=1)
+        reached = (within * 100 >= within[:, -1:] * percent).argmax(axis=1)
+        draws = np.where(within[:, -1] > 0, steps[reached], np.nan)
+        return Estimate(value, present, draws, self._confidence)
+
+
+class WindowSample:
+    """Rows with a `window` field. Past `max_bytes`, only those of `one_in` so many windows stay.
+
+    The choice depends on a window's number alone, so two samples keep the same ones.
+    """
+
+    def __init__(self, empty: Rows, max_bytes: int) -> None:
+        self.one_in = 1
+        self._max_bytes = max_bytes
+        self.replace(empty)
+
+    def replace(self, rows: Rows) -> None:
+        self._chunks, self._bytes = [rows], rows.nbytes
+
+    def fit(self, row_bytes: int) -> None:
+        """Thins the rows until they would fit at that size."""
+        while len(self.rows()) * row_bytes > self._max_bytes:
+            self.thin(2 * self.one_in)
+
+    def add(self, rows: Rows) -> None:
+        self._chunks.append(kept := self._kept(rows))
+        self._bytes += kept.nbytes
+        if self._bytes > self._max_bytes:
+            self.fit(rows.itemsize)
+
+    def thin(self, one_in: int) -> None:
+        self.one_in = one_in
+        self.replace(self._kept(self.rows()))
+
+    def rows(self) -> Rows:
+        if len(self._chunks) > 1:
+            self._chunks = [np.concatenate(self._chunks)]
+        return self._chunks[0]
+
+    def _kept(self, rows: Rows) -> Rows:
+        if self.one_in == 1:
+            return rows
+        # Multiples of the golden ratio spread evenly, and keep step with no rota of leaders.
+        spread = rows["window"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        kept: Rows = rows[spread < np.uint64(2**64 // self.one_in)]
+        return kept
