@@ -4,6 +4,7 @@ One leader's sets share its distance and its loss, so they are not independent: 
 slots is drawn whole or not at all. The seed is fixed, so the same sets give the same interval.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, sqrt
@@ -12,6 +13,9 @@ from typing import Any, TypeAlias
 
 from fecscope.core.analysis.distribution import rank
 from fecscope.core.arrays import Column, np
+from fecscope.core.analysis.splits import MAX_PERIODS
+from fecscope.core.batch import NO_TIME
+from fecscope.core.units import SECOND
 
 Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
@@ -21,6 +25,7 @@ ENOUGH_WINDOWS = 5
 TOO_LITTLE = "too little data to tell"
 DRAWS = 2000
 _SEED = 1
+_SHORTEST_PERIOD = 2 * SECOND
 # Past this many windows, neighbours are drawn together.
 _MAX_BLOCKS = 500
 # A draw's percentile is one of these ranks around the estimate's, which are dense near it.
@@ -161,3 +166,28 @@ class WindowSample:
         spread = rows["window"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         kept: Rows = rows[spread < np.uint64(2**64 // self.one_in)]
         return kept
+
+
+def percentile_of(values: Column, percent: int) -> int | None:
+    return int(np.sort(values)[rank(percent, len(values)) - 1]) if len(values) else None
+
+
+def grouped(rows: Rows, keys: Column) -> Iterator[tuple[int, Rows]]:
+    """The rows of each key, in order."""
+    order = np.argsort(keys, kind="stable")
+    found, starts = np.unique(keys[order], return_index=True)
+    for key, places in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
+        yield key, rows[places]
+
+
+def periods_of(rows: Rows) -> tuple[int, list[tuple[int, Rows]]]:
+    """A length, and by their `time` the start and the rows of each period, even an empty one."""
+    rows, length = rows[rows["time"] != NO_TIME], _SHORTEST_PERIOD
+    if not len(rows):
+        return length, []
+    first, last = int(rows["time"].min()), int(rows["time"].max())
+    while last // length - first // length >= MAX_PERIODS:
+        length *= 2
+    parts = dict(grouped(rows, rows["time"] // length))
+    numbers = range(first // length, last // length + 1)
+    return length, [(number * length, parts.get(number, rows[:0])) for number in numbers]

@@ -97,8 +97,8 @@ class Metrics(Collector):
                 if fec_set.counts:
                     self._margins.add(fec_set.margin_without_repair)
                     self._waits.add(fec_set.wait)
-                if self._feeds:
-                    self._feeds.add(fec_set)
+            if self._feeds:
+                self._feeds.add_all(fec_sets)
 
     def add_incidents(self, changes: Iterable[Incident]) -> None:
         with self._lock:
@@ -159,7 +159,7 @@ def _counters(name: str, meaning: str, label: str, counts: Iterable[tuple[str, i
 def _feed_metrics(feeds: Feeds) -> Iterator[Metric]:
     listed = feeds.listed()
     if listed[-1].name != OTHER:
-        listed.append(Feed(OTHER, 0))
+        listed.append(Feed(OTHER, len(listed), 0))
     for name, meaning in _FEED_COUNTS.items():
         counts = [(feed.name, getattr(feed, name)) for feed in listed]
         yield _counters(f"feed_{name}", meaning, "feed", counts)

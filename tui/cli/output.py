@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import format_of
@@ -11,6 +12,7 @@ from fecscope.tui.cli.options.fields import Options
 from fecscope.tui.cli.options.shared import Drawn, Listed, Written, either
 
 _COMPRESSED = ("gz", "zst", "bz2", "xz", "zip")
+_PAGES = ("html", "htm")
 
 
 def warn(text: str) -> None:
@@ -40,13 +42,17 @@ def output_of(options: Written) -> Output:
     if path is not None and is_read(path, options):
         raise InputError(f"-o {path} would replace the input")
     chosen = options.format or _format_of(path, type(options).format.attributes["type"].choices)
+    if chosen == "html" and not find_spec("matplotlib"):
+        raise InputError("a page needs matplotlib: install fecscope[html]")
+    if chosen == "html" and path is None and sys.stdout.isatty():
+        raise InputError("a page is for a browser: give -o FILE.html")
     return Output(path, chosen, isinstance(options, Drawn) and options.ascii_only)
 
 
 def _format_of(path: str | None, formats: tuple[str, ...]) -> str:
     """A name that promises what we would not write is refused."""
     ending = os.path.splitext(path or "")[1][1:].lower()
-    named = ending if ending in formats else format_of(path)
+    named = ending if ending in formats else "html" if ending in _PAGES else format_of(path)
     if ending in _COMPRESSED:
         raise InputError(f"-o {path}: nothing is compressed here, so pipe the output instead")
     if named and named not in formats:

@@ -56,11 +56,11 @@ class Printer:
         self.width = text_width() if output.path is None else _PIPED_WIDTH
 
     def lines(self, lines: Iterable[Line]) -> None:
-        self._write(rendered(lines, ascii_only=self._output.ascii_only, terminal=self._terminal))
+        self.write(rendered(lines, ascii_only=self._output.ascii_only, terminal=self._terminal))
 
     def record(self, record: Record) -> None:
         """One object on one line, which is JSON and JSON Lines alike."""
-        self._write(json_lines([record]))
+        self.write(json_lines([record]))
 
     def records(self, name: str, records: Iterable[Record]) -> None:
         """A line for each or, as JSON, one object that lists them under `name`."""
@@ -77,6 +77,6 @@ class Printer:
             else:
                 warn(text)
 
-    def _write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
         self._file.write(data)
         self._file.flush()

@@ -12,6 +12,7 @@ from fecscope.tui.render import words
 from fecscope.tui.render.line import Line, cropped, flowed, rule, wrapped
 from fecscope.tui.render.plots import spark_axis
 from fecscope.tui.render.report import caveats
+from fecscope.tui.render.table import Sheet, table
 
 MOST_ROWS = 10
 _WIDE_ENOUGH_FOR_KEYS = 100
@@ -25,6 +26,13 @@ def section(title: str, lines: Sequence[Line], width: int, note: str = "") -> li
     """Nothing, if there are no lines."""
     top = rule([(title, "title")], width, [(note, "dim")] if note else None)
     return [[], top, *lines] if lines else []
+
+
+def sheet_lines(sheet: Sheet, width: int) -> list[Line]:
+    if not sheet.columns[0].cells:
+        return []
+    lines = table(sheet.columns, width) + wrapped(sheet.footer, width, "dim")
+    return section(sheet.title, lines, width, sheet.note)
 
 
 def share_text(share: float | None) -> str:

@@ -7,10 +7,10 @@ from fecscope.core.analysis.feeds.contribution import Feed, Feeds
 from fecscope.core.analysis.feeds.senders import NameOf, Sender
 from fecscope.core.packets import address_text
 from fecscope.core.units import counted, format_duration, format_share, printable
-from fecscope.tui.render.analysis_frame import count_text, section
+from fecscope.tui.render.analysis_frame import count_text, section, sheet_lines
 from fecscope.tui.render.line import Line, Role, clipped, joined, labelled, wrapped
 from fecscope.tui.render.plots import filled_cells
-from fecscope.tui.render.table import Cell, alarm, figure_table
+from fecscope.tui.render.table import Cell, Sheet, alarm, figure_columns, figure_table
 
 _METER = 10
 _RACE: tuple[tuple[str, Role, str], ...] = (
@@ -21,55 +21,55 @@ _RACE: tuple[tuple[str, Role, str], ...] = (
 _LONGEST_NAME = 24
 
 
-def _shortened(text: str, most: int = _LONGEST_NAME) -> str:
+def shortened(text: str, most: int = _LONGEST_NAME) -> str:
     """Keeps the end, where a port or a file's own name is."""
     text = printable(text)
     return text if len(text) <= most else f"…{text[1 - most :]}"
 
 
-def _time(times: Distribution, percent: int) -> str:
+def time_text(times: Distribution, percent: int) -> str:
     return format_duration(times.percentile(percent)) if times.count else "-"
 
 
-def _name(feed: Feed) -> Cell:
-    only_repair = 0 < feed.repair_packets == feed.packets - feed.rejected
-    return _shortened(feed.name) + (" repair" if only_repair else ""), "title"
+def name_cell(feed: Feed) -> Cell:
+    return shortened(feed.name) + (" repair" if feed.is_repair else ""), "title"
 
 
-def _adds_lines(feeds: Feeds, width: int) -> list[Line]:
+def adds_sheet(feeds: Feeds) -> Sheet:
     heading = ["feed", "sets\nrescued", "saved\np50", "saved\np90", "over\nsets"]
     heading += ["alone:\nnever", "alone:\np50", "alone:\np99"]
     rows: list[list[Cell]] = [
         [
-            _name(feed),
+            name_cell(feed),
             (count_text(feed.sets_rescued, feeds.sets), "key"),
-            (_time(feed.saved, 50), "key"),
-            _time(feed.saved, 90),
+            (time_text(feed.saved, 50), "key"),
+            time_text(feed.saved, 90),
             f"{feed.saved.count:,}",
             format_share(feeds.sets - feed.sets_recoverable_alone, feeds.sets),
-            _time(feed.waits, 50),
-            _time(feed.waits, 99),
+            time_text(feed.waits, 50),
+            time_text(feed.waits, 99),
         ]
         for feed in feeds.listed()
     ]
     never = feeds.sets - feeds.sets_recoverable
     together: list[Cell] = [
         alarm(format_share(never, feeds.sets), never),
-        *(_time(feeds.waits, percent) for percent in (50, 99)),
+        *(time_text(feeds.waits, percent) for percent in (50, 99)),
     ]
-    return figure_table(heading, [*rows, ["all together", "", "", "", "", *together]], width)
+    columns = figure_columns(heading, [*rows, ["all together", "", "", "", "", *together]])
+    return Sheet("What each adds to all the others", columns, counted(feeds.sets, "set"))
 
 
-def _delivery_lines(feeds: Feeds, width: int) -> list[Line]:
+def delivery_sheet(feeds: Feeds) -> Sheet:
     heading = ["feed", "coverage", "first", "lead\np50", "lag\np50", "own\ndups", "rejected"]
     heading += ["only\nhere", "symbols", "packets"]
     rows: list[list[Cell]] = [
         [
-            _name(feed),
+            name_cell(feed),
             format_share(feed.symbols, feeds.symbols),
             format_share(feed.first_symbols, feeds.symbols),
-            _time(feed.leads, 50),
-            _time(feed.lags, 50),
+            time_text(feed.leads, 50),
+            time_text(feed.lags, 50),
             f"{feed.duplicates:,}",
             alarm(f"{feed.rejected:,}", feed.rejected),
             format_share(feed.only_symbols, feeds.symbols),
@@ -78,12 +78,13 @@ def _delivery_lines(feeds: Feeds, width: int) -> list[Line]:
         ]
         for feed in feeds.listed()
     ]
-    return figure_table(heading, rows, width)
+    note = counted(feeds.symbols, "distinct symbol")
+    return Sheet("What each delivers", figure_columns(heading, rows), note)
 
 
 def _race_lines(feeds: Feeds, width: int) -> list[Line]:
     """For each feed, a bar of all symbols: those that it was first with, had later, or lacked."""
-    names = [_shortened(feed.name) for feed in feeds.listed()]
+    names = [shortened(feed.name) for feed in feeds.listed()]
     indent = max(map(len, names)) + 2
     room = max(_METER, width - indent)
     lines: list[Line] = []
@@ -111,7 +112,7 @@ def _sender_lines(
         [
             _address(sender),
             clipped(printable(name or ""), longest),
-            _shortened(sender.feed),
+            shortened(sender.feed),
             format_share(sender.first_symbols, feeds.symbols),
             f"{sender.packets:,}",
             format_share(sender.redundant, sender.packets),
@@ -153,15 +154,11 @@ def remark_lines(feeds: Feeds, width: int) -> list[Line]:
 def comparison_lines(feeds: Feeds, width: int) -> list[Line]:
     if not feeds.symbols:
         return [[], *wrapped("There are no shreds to compare.", width)]
-    delivered = [*_delivery_lines(feeds, width), [], *_race_lines(feeds, width)]
     return [
-        *section(
-            "What each adds to all the others",
-            _adds_lines(feeds, width),
-            width,
-            counted(feeds.sets, "set"),
-        ),
-        *section("What each delivers", delivered, width, counted(feeds.symbols, "distinct symbol")),
+        *sheet_lines(adds_sheet(feeds), width),
+        *sheet_lines(delivery_sheet(feeds), width),
+        [],
+        *_race_lines(feeds, width),
     ]
 
 

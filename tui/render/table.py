@@ -23,6 +23,15 @@ class Column(NamedTuple):
     spare: int = 0
 
 
+class Sheet(NamedTuple):
+    """A table under its title, for text and for a page alike. It is left out if it has no row."""
+
+    title: str
+    columns: Sequence[Column]
+    note: str = ""
+    footer: str = ""
+
+
 def table(columns: Sequence[Column], width: int) -> list[Line]:
     """The headings, and a line for each row. A column with nothing in it is left out."""
     depth = max(column.heading.count("\n") for column in columns) + 1
@@ -48,17 +57,23 @@ def table(columns: Sequence[Column], width: int) -> list[Line]:
     return [cropped(line, width) for line in lines]
 
 
-def figure_table(
-    heading: Sequence[str], rows: Sequence[Sequence[Cell]], width: int, names: int = 1
-) -> list[Line]:
-    """Rows of `names` names and then figures, which give way from the right. No rows, no lines."""
-    columns = [
+def figure_columns(
+    heading: Sequence[str], rows: Sequence[Sequence[Cell]], names: int = 1
+) -> list[Column]:
+    """Rows of `names` names and then figures, which give way from the right."""
+    return [
         Column(
             title, [row[place] for row in rows], right=place >= names, spare=max(0, place - names)
         )
         for place, title in enumerate(heading)
     ]
-    return table(columns, width) if rows else []
+
+
+def figure_table(
+    heading: Sequence[str], rows: Sequence[Sequence[Cell]], width: int, names: int = 1
+) -> list[Line]:
+    """No rows, no lines."""
+    return table(figure_columns(heading, rows, names), width) if rows else []
 
 
 def alarm(text: str, count: float) -> Cell:

@@ -51,7 +51,7 @@ class TransactionRace:
     def _count(self, slots: Iterable[SlotFold]) -> None:
         for slot in slots:
             if found := list(earliest_with(slot, self._views)):
-                window = window_of(next(iter(slot.batches())).pieces[0].fec_set.slot)
+                window = window_of(slot.sets[0].slot)
                 rows = self._rows(
                     [(window, n, [NEVER if t is None else t for t in times]) for n, times in found]
                 )

@@ -9,7 +9,16 @@ from fecscope.core.analysis.distribution import Distribution, rank
 from fecscope.core.analysis.feeds.by_transaction import PERCENTS, TransactionGain
 from fecscope.core.analysis.feeds.contribution import NEVER, Feed
 from fecscope.core.analysis.feeds.trial import MOST_KEPT, Team, Trial
-from fecscope.core.analysis.resampling import TOO_LITTLE, Estimate, Resampler, Rows
+from fecscope.core.analysis.resampling import (
+    TOO_LITTLE,
+    Estimate,
+    Floats,
+    Resampler,
+    Rows,
+    grouped,
+    percentile_of,
+    periods_of,
+)
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW
 from fecscope.core.analysis.slots.leader_windows import WINDOW_SLOTS
 from fecscope.core.analysis.splits import MAX_PERIODS
@@ -22,7 +31,6 @@ from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
 COPY_SHARE, COPY_SPREAD = 0.95, MILLISECOND
 _FEWEST_FOR_COPY = 100
 _RIVALS_TRIED = 3
-_SHORTEST_PERIOD = 2 * SECOND
 
 
 class Gain(NamedTuple):
@@ -50,10 +58,6 @@ class Race(NamedTuple):
     # The median of the rival's time less the feed's.
     offset: int | None
 
-    @property
-    def won_share(self) -> float | None:
-        return self.leads.count / self.symbols if self.symbols else None
-
 
 class Choice(NamedTuple):
     """Feeds to keep. `level` are the next best, as far as they cannot be told from it."""
@@ -69,7 +73,6 @@ class Part(NamedTuple):
     """Some of the sets, and by feed its median gain on them and the sets that it gained."""
 
     sets: int
-    windows: int
     gains: dict[str, tuple[int | None, int]]
     start: int | None = None
     leader: bytes | None = None
@@ -81,10 +84,6 @@ class Course(NamedTuple):
 
     length: int
     periods: list[Part]
-
-
-def _percentile(values: Column, percent: int) -> int | None:
-    return int(np.sort(values)[rank(percent, len(values)) - 1]) if len(values) else None
 
 
 def feed_named(trial: Trial, name: str) -> Feed | None:
@@ -194,9 +193,10 @@ class Findings:
     def _best(self, feeds: list[Feed], size: int) -> Choice:
         rows = self._rows
 
-        def costs(team: tuple[Feed, ...]) -> Column:
+        def costs(team: tuple[Feed, ...]) -> Floats:
             capped: Column = np.minimum(rows["waits"][:, self._column(*team)], self.slow)
-            return capped * rows["weight"].astype(float)
+            weighted: Floats = capped * rows["weight"].astype(float)
+            return weighted
 
         def is_tried(team: tuple[Feed, ...]) -> bool:
             numbers: Team = tuple(sorted(feed.number for feed in team))
@@ -212,43 +212,34 @@ class Findings:
             list(t) for t, other in zip(rivals, others, strict=True) if (other - cost).sign == 0
         ]
         never = self.feeds.sets - int(self._trial.recovered[self._column(*best)])
-        waits = {percent: _percentile(self.waits_with(*best), percent) for percent in PERCENTS}
+        waits = {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS}
         return Choice(list(best), never, cost if self.is_timed else Estimate(None), waits, level)
 
-    def _parts(self, keys: Column) -> Iterator[tuple[int, Part]]:
-        order = np.argsort(keys, kind="stable")
-        found, starts = np.unique(keys[order], return_index=True)
-        for key, places in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
-            rows, gains = self._rows[places], {}
-            for gain in self.gains:
-                gained, _, sooner = self._added(rows, gain.feed)
-                gains[gain.feed.name] = _percentile(sooner, 50), int(gained.sum())
-            yield key, Part(int(rows["weight"].sum()), len(np.unique(rows["window"])), gains)
+    def _part(self, rows: Rows) -> Part:
+        gains = {}
+        for gain in self.gains:
+            gained, _, sooner = self._added(rows, gain.feed)
+            gains[gain.feed.name] = percentile_of(sooner, 50), int(gained.sum())
+        return Part(int(rows["weight"].sum()), gains)
 
     @cached_property
     def leaders(self) -> list[Part]:
         """The one with the most sets first. With no leader known, each window stands for one."""
-        keys = list(self._trial.leaders)
+        keys, rows = list(self._trial.leaders), self._rows
         if len(keys) > 1:
-            parts = [p._replace(leader=keys[n]) for n, p in self._parts(self._rows["leader"])]
+            parts = (
+                self._part(of)._replace(leader=keys[n]) for n, of in grouped(rows, rows["leader"])
+            )
             return sorted(parts, key=lambda part: (-part.sets, part.leader or b""))
         return [
-            part._replace(slots=range(window * WINDOW_SLOTS, (window + 1) * WINDOW_SLOTS))
-            for window, part in self._parts(self._rows["window"])
+            self._part(of)._replace(slots=range(n * WINDOW_SLOTS, (n + 1) * WINDOW_SLOTS))
+            for n, of in grouped(rows, rows["window"])
         ]
 
     @cached_property
     def course(self) -> Course:
-        times, length = self._rows["time"], _SHORTEST_PERIOD
-        if not len(known := times[times != NO_TIME]):
-            return Course(length, [])
-        first, last = int(known.min()), int(known.max())
-        while last // length - first // length >= MAX_PERIODS:
-            length *= 2
-        parts = dict(self._parts(times // length))
-        numbers = range(first // length, last // length + 1)
-        empty = Part(0, 0, {})
-        return Course(length, [parts.get(n, empty)._replace(start=n * length) for n in numbers])
+        length, periods = periods_of(self._rows)
+        return Course(length, [self._part(rows)._replace(start=start) for start, rows in periods])
 
     def sentence(self, gain: Gain) -> str:
         """What one feed adds, for someone who reads nothing else."""

@@ -15,6 +15,7 @@ HEADINGS: dict[str, tuple[type[Command], ...]] = {
         questions.Slots,
         questions.Deadline,
         judging.Feeds,
+        judging.Compare,
         questions.Transactions,
         questions.Loss,
         questions.Relays,
@@ -41,6 +42,10 @@ def run(options: Command) -> None:
             from fecscope.tui.cli.commands.check import run_check
 
             run_check(options)
+        case judging.Compare():
+            from fecscope.tui.cli.commands.compare import run_compare
+
+            run_compare(options)
         case exports.Completion():
             from fecscope.tui.cli.commands.completion import run_completion
 
