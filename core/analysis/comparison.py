@@ -17,7 +17,7 @@ from fecscope.core.analysis.resampling import (
     periods_of,
 )
 from fecscope.core.analysis.set_summary import summarize_set
-from fecscope.core.analysis.slots.leader_windows import window_of
+from fecscope.core.analysis.slots.block import window_of
 from fecscope.core.analysis.splits import MAX_LEADERS
 from fecscope.core.arrays import Column, Mask, np
 from fecscope.core.batch import NO_TIME
@@ -46,7 +46,7 @@ class SetLog:
     """A row for each set that counts. Two logs that are compared share their `leaders`."""
 
     def __init__(self, leaders: dict[bytes | None, int] | None = None) -> None:
-        self.leaders = {None: 0} if leaders is None else leaders
+        self.leaders: dict[bytes | None, int] = leaders or {None: 0}
         self.sample = WindowSample(np.zeros(0, _ROW), MAX_BYTES)
         self._waiting: list[tuple[int, ...]] = []
 
@@ -93,8 +93,8 @@ class Side(NamedTuple):
 
     @property
     def waits(self) -> Column:
-        waits: Column = self.rows["wait"]
-        return waits[waits != NO_TIME]
+        waits: Column = self.rows["wait"][self.rows["wait"] != NO_TIME]
+        return waits
 
     @property
     def sets(self) -> int:
@@ -256,9 +256,9 @@ class Comparison:
         found = []
         for key in sorted(filter(distances.get, distances), key=lambda k: -distances[k])[:most]:
             both = _differences(a[key], b[key])
-            who = (self._leaders[key], None) if field == "leader" else (None, key)
+            leader, window = (self._leaders[key], None) if field == "leader" else (None, key)
             sets = a[key].sets, b[key].sets
-            found.append(LeaderDifference(*who, sets, both["lost_share"], both["p50_ns"]))
+            found.append(LeaderDifference(leader, window, sets, both["lost_share"], both["p50_ns"]))
         return found
 
     def sentence(self) -> str:
@@ -268,7 +268,7 @@ class Comparison:
             return f"There is nothing to compare: no set counts on the side {empty[0]!r}."
         chief = [self.differences[key] for key in ("lost_share", "p50_ns")]
         chief = [each for each in chief if None not in (each.a.value, each.b.value)]
-        # A wait's percentiles mostly move together, and a margin with the loss: one of each will do.
+        # A wait's percentiles move together, and a margin with the loss: one of each will do.
         changed: dict[object, Difference] = {}
         for each in self.differences.values():
             if each.change.sign:

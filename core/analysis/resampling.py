@@ -12,8 +12,8 @@ from statistics import NormalDist
 from typing import Any, TypeAlias
 
 from fecscope.core.analysis.distribution import rank
-from fecscope.core.arrays import Column, np
 from fecscope.core.analysis.splits import MAX_PERIODS
+from fecscope.core.arrays import Column, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.units import SECOND
 

@@ -83,6 +83,7 @@ def _type(arrow: Any, field: Field) -> Any:
         "integers": arrow.list_(arrow.int64()),
         "texts": arrow.list_(arrow.string()),
         "counts": arrow.map_(arrow.string(), arrow.int64()),
+        "record": parts,
         "records": arrow.list_(parts),
         "named": arrow.map_(arrow.string(), parts),
     }[field.type]

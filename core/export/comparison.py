@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference, Side
 from fecscope.core.analysis.resampling import Estimate
-from fecscope.core.analysis.slots.leader_windows import WINDOW_SLOTS
-from fecscope.core.export.feeds import time_fields
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.export.feeds import WINDOW_FIELD, time_fields
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, Field
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record
 from fecscope.core.export.record import SCHEMA, Record
@@ -39,7 +39,7 @@ _DIFFERENCE = (
 )
 _LEADER = (
     LEADER_FIELD,
-    Field("first_slot", "slot", "Its window, if no leader is known."),
+    WINDOW_FIELD,
     Field("groups", "integers", "Its sets on each side.", True),
     Field("differences", "named", "Its `lost_share` and `p50_ns`.", True, parts=_DIFFERENCE),
 )

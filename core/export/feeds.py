@@ -50,6 +50,7 @@ _RIVAL = (
         "result", "text", "Null with too little data to tell.", False, ("ahead", "even", "behind")
     ),
 )
+WINDOW_FIELD = Field("first_slot", "slot", "Its window, if no leader is known.")
 _PART = (
     _count("sets", "Its sets."),
     _count("sets_gained", "Of those."),
@@ -63,8 +64,8 @@ GAIN_FIELDS = (
     Field("gained_share_low", "number", "The low end of the 95% interval of their share."),
     Field("gained_share_high", "number", "The high end."),
     _count("gain_samples", "Timed sets that the baseline alone brings to k."),
-    *_percentiles("gain", "How much sooner those reach k with both, zeros included.", intervals=True),
-    Field("transaction_samples", "integer", "Transactions, not votes, that the baseline alone gives."),
+    *_percentiles("gain", "How much sooner they do with both, zeros too.", intervals=True),
+    Field("transaction_samples", "integer", "Non-votes that the baseline alone gives."),
     Field("transactions_gained", "integer", "Those that only both together give."),
     *_percentiles("transaction_gain", "How much sooner their `earliest_ns` is.", intervals=True),
     Field("period_ns", "integer", "The length of each of `periods`.", True),
@@ -74,7 +75,7 @@ GAIN_FIELDS = (
     ),
     Field(
         "leaders", "records", "The gain by leader, with --by leader.",
-        parts=(LEADER_FIELD, Field("first_slot", "slot", "Its window, if no leader is known."), *_PART),
+        parts=(LEADER_FIELD, WINDOW_FIELD, *_PART),
     ),
 )  # fmt: skip
 FEED_FIELDS = (

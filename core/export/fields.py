@@ -13,7 +13,7 @@ from fecscope.core.wire.layout import FAMILIES
 # is a list of objects, and `named` an object of them, each with the field's `parts`.
 Type = Literal[
     "integer", "slot", "number", "boolean", "text",
-    "integers", "texts", "counts", "records", "named",
+    "integers", "texts", "counts", "record", "records", "named",
 ]  # fmt: skip
 
 _CHECKS = ("ok", "failed", "unchecked")

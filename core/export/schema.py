@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fecscope.core.export.comparison import COMPARISON_FIELDS
+from fecscope.core.export.feeds import FEED_FIELDS, GAIN_FIELDS
 from fecscope.core.export.fields import (
     ARRIVAL_FIELDS,
     HEADER_FIELDS,
@@ -26,9 +28,12 @@ _TITLED: dict[str, tuple[str, Sequence[Field]]] = {
     "incidents": ("One incident, as 'fecscope incidents' exports it", INCIDENT_FIELDS),
     "transactions": ("One transaction, as 'fecscope transactions' exports it", TRANSACTION_FIELDS),
     "batches": ("One entry batch, as 'fecscope extract --batches' writes it", BATCH_FIELDS),
+    "feeds": ("One feed, as 'fecscope feeds' exports it", FEED_FIELDS),
+    "compare": ("The object that 'fecscope compare' writes", COMPARISON_FIELDS),
 }
 TABLES = {name: fields for name, (_, fields) in _TITLED.items()}
 
+_OPTIONAL = (PAYLOAD_FIELD, *GAIN_FIELDS)
 _COUNT = {"type": "integer", "minimum": 0}
 _SCHEMAS: dict[Type, dict[str, Any]] = {
     "integer": {"type": "integer"},
@@ -43,6 +48,7 @@ _SCHEMAS: dict[Type, dict[str, Any]] = {
         "propertyNames": {"pattern": "^[dc][0-9]+$"},
         "additionalProperties": _COUNT,
     },
+    "record": {"type": "object"},
     "records": {"type": "array"},
     "named": {"type": "object"},
 }
@@ -52,6 +58,8 @@ def _property(field: Field) -> dict[str, Any]:
     schema = {"description": field.meaning, **_SCHEMAS[field.type]}
     if field.type == "texts":
         schema["items"] = {"enum": list(field.choices)} if field.choices else {"type": "string"}
+    elif field.type == "record":
+        schema |= _object(field.parts)
     elif field.parts:
         schema["items" if field.type == "records" else "additionalProperties"] = _object(
             field.parts
@@ -67,7 +75,7 @@ def _object(fields: Sequence[Field]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": {field.name: _property(field) for field in fields},
-        "required": [field.name for field in fields if field is not PAYLOAD_FIELD],
+        "required": [field.name for field in fields if field not in _OPTIONAL],
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference
-from fecscope.core.analysis.slots.leader_windows import WINDOW_SLOTS
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.export.comparison import Compared
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words
@@ -89,8 +89,8 @@ def _incident_sheet(comparison: Comparison, sides: Sequence[Compared]) -> Sheet:
     rows = [
         (name, incident)
         for name, side in zip(names, sides, strict=True)
-        for incident in sorted(sorted(side.incidents, key=lambda i: -i.rank)[:MOST_ROWS], key=lambda i: i.start)
-    ]  # fmt: skip
+        for incident in sorted(side.incidents, key=lambda i: (-i.rank, i.start))[:MOST_ROWS]
+    ]
     columns = [
         Column("side", [name for name, _ in rows]),
         Column("from (UTC)", [words.clock_time(each.start) for _, each in rows]),

@@ -17,13 +17,14 @@ from fecscope.tui.render.trial import leader_sheet, trial_remarks, trial_sheets
 # As wide as a terminal that would show whole keys.
 _WIDTH = 500
 _SETS = (
-    "A Solana leader sends each block as FEC sets of k data and m coding shreds, and any k different "
-    "ones rebuild a set. A set's wait runs from its first shred to its k-th, by the capture's own "
+    "A Solana leader sends each block as FEC sets of k data and m coding shreds, and any k "
+    "of them rebuild a set. A set's wait runs from its first shred to its k-th, by the capture's own "
     "timestamps. Percentiles are nearest-rank."
 )
 _INTERVALS = (
     "One leader's sets are not independent, so intervals come from drawing whole leader windows of "
-    f"four slots anew, {DRAWS:,} times under a fixed seed. A median needs {ENOUGH_WINDOWS} windows, "
+    f"four slots anew, {DRAWS:,} times under a fixed seed. A median needs "
+    f"{ENOUGH_WINDOWS} windows, "
     f"p90 {5 * ENOUGH_WINDOWS} and p99 {50 * ENOUGH_WINDOWS}. They cover chance within this input, "
     "and say nothing of another hour or place."
 )
@@ -36,7 +37,7 @@ _TRIAL = (
     f"varies by at most {format_duration(COPY_SPREAD)} over the middle 80% of them.",
 )
 _COMPARISON = (
-    "Loss is the share of shreds that only repair or nothing brought. The margin is how many shreds "
+    "Loss is the share of shreds that only repair or nothing brought. The margin is how many "
     "a set had to spare without repair. Sets at an input's edges are left out. A figure is better "
     "or worse only if the whole 99% interval of its change lies on one side of zero."
 )

@@ -1,13 +1,14 @@
 """What a trial shows: each feed's gain over a baseline, the feeds to keep, and which are copies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 from fecscope.core.analysis.distribution import Distribution, rank
-from fecscope.core.analysis.feeds.by_transaction import PERCENTS, TransactionGain
+from fecscope.core.analysis.feeds.by_transaction import PERCENTS, TransactionGain, TransactionRace
 from fecscope.core.analysis.feeds.contribution import NEVER, Feed
+from fecscope.core.analysis.feeds.rules import OTHER, FeedRule
 from fecscope.core.analysis.feeds.trial import MOST_KEPT, Team, Trial
 from fecscope.core.analysis.resampling import (
     TOO_LITTLE,
@@ -20,11 +21,11 @@ from fecscope.core.analysis.resampling import (
     periods_of,
 )
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW
-from fecscope.core.analysis.slots.leader_windows import WINDOW_SLOTS
-from fecscope.core.analysis.splits import MAX_PERIODS
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.arrays import Column, np
-from fecscope.core.batch import NO_TIME
-from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
+from fecscope.core.errors import InputError
+from fecscope.core.track.fec_set import FecSet
+from fecscope.core.units import MILLISECOND, counted, format_duration
 
 # Two feeds are copies if this share of what either has is on both, and the middle 80% of the
 # distances between their copies lie within this of one another.
@@ -86,7 +87,7 @@ class Course(NamedTuple):
     periods: list[Part]
 
 
-def feed_named(trial: Trial, name: str) -> Feed | None:
+def _feed_named(trial: Trial, name: str) -> Feed | None:
     """A feed that was found may be named by its port alone, if no other has that port."""
     feeds = trial.feeds.listed()
     fitting = [feed for feed in feeds if feed.name == name] or [
@@ -111,7 +112,7 @@ class Findings:
     ) -> None:
         trial.catch_up()
         self.feeds, self.slow, self.one_window_in = trial.feeds, slow, trial.sample.one_in
-        self.baseline = None if baseline is None else feed_named(trial, baseline)
+        self.baseline = None if baseline is None else _feed_named(trial, baseline)
         self._trial, self._rows, self._transactions = trial, trial.sample.rows(), transactions or {}
         self._resampler = Resampler(self._rows["window"])
         self.windows = len(np.unique(self._rows["window"]))
@@ -272,3 +273,39 @@ class Findings:
                 behind = f", {format_duration(race.offset)} behind it" if race.offset else ""
                 found.append(f"{race.rival.name} is a copy of {race.feed.name}{behind}.")
         return found
+
+
+def hold_trial(
+    fec_sets: Iterable[FecSet],
+    rules: Sequence[FeedRule] = (),
+    baseline: str | None = None,
+    *,
+    or_first: bool = False,
+    slow: int = DEFAULT_SLOW,
+    endless: bool = False,
+) -> Findings:
+    """With `or_first`, the first feed stands in for a missing baseline.
+
+    Named feeds race by transaction too, if the sets were tracked with `Settings.keep_data`.
+    """
+    trial, race = Trial(rules, endless=endless), None
+    if rules and baseline is None and or_first:
+        baseline = rules[0].name
+    if rules and baseline is not None:
+        check_baseline(baseline, [*(rule.name for rule in rules), OTHER])
+    for fec_set in fec_sets:
+        trial.add(fec_set)
+        if race is None and fec_set.data and rules and baseline:
+            race = TransactionRace(trial.feeds.finder, baseline)
+        if race:
+            race.add(fec_set)
+    trial.catch_up()
+    if baseline is None and or_first:
+        baseline = next((feed.name for feed in trial.feeds.listed()), None)
+    return Findings(trial, baseline, slow, race.finish() if race else None)
+
+
+def check_baseline(baseline: str, names: Sequence[str]) -> None:
+    if baseline not in names:
+        choices = ", ".join(dict.fromkeys(names))
+        raise InputError(f"the baseline {baseline!r} names no one feed: choose from {choices}")

@@ -1,11 +1,7 @@
 """`fecscope feeds`: what each feed adds, and which to keep."""
 
-from fecscope.core.analysis.feeds.by_transaction import TransactionRace
-from fecscope.core.analysis.feeds.findings import Findings
-from fecscope.core.analysis.feeds.rules import OTHER
+from fecscope.core.analysis.feeds.findings import Findings, check_baseline, hold_trial
 from fecscope.core.analysis.feeds.senders import NameOf
-from fecscope.core.analysis.feeds.trial import Trial
-from fecscope.core.errors import InputError
 from fecscope.core.export.feeds import choice_records, feed_records
 from fecscope.tui.cli.cluster import sender_names
 from fecscope.tui.cli.options.judging import Feeds
@@ -23,28 +19,15 @@ _HINT = "For what each feed adds to one that you would keep anyway, give --basel
 
 
 def run_feeds(options: Feeds) -> None:
-    output, baseline = output_of(options), options.baseline
-    needs_baseline = bool(options.by or output.format == "html")
-    if names := list(dict.fromkeys(rule.name for rule in options.feed_rules)):
-        if baseline not in (None, OTHER, *names):
-            raise _no_such_feed(baseline, names)
-        baseline = baseline or (names[0] if needs_baseline else None)
-    source = source_from(options, keep_data=bool(names and baseline))
+    output, rules, baseline = output_of(options), options.feed_rules, options.baseline
+    or_first = bool(options.by or output.format == "html")
+    source = source_from(options, keep_data=bool(rules and (baseline or or_first)))
     name_of = sender_names(options)
-    trial, race = Trial(options.feed_rules, endless=source.endless), None
-    if names and baseline and not source.history:
-        race = TransactionRace(trial.feeds.finder, baseline)
-
     with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
-        for fec_set in run.fec_sets():
-            trial.add(fec_set)
-            if race:
-                race.add(fec_set)
-        trial.catch_up()
-        names = [feed.name for feed in trial.feeds.listed()]
-        if baseline is None and needs_baseline and names:
-            baseline = names[0]
-        found = Findings(trial, baseline, source.settings.slow, race.finish() if race else None)
+        slow, endless = source.settings.slow, source.endless
+        found = hold_trial(
+            run.fec_sets(), rules, baseline, or_first=or_first, slow=slow, endless=endless
+        )
         notes = caveats(run.summary, run.traffic()) + doubts(found.feeds)
         if output.is_text:
             printer.lines([heading("feeds", run.label, printer.width)])
@@ -63,12 +46,9 @@ def run_feeds(options: Feeds) -> None:
             else:
                 printer.records("feeds", records)
             printer.notes(doubts(found.feeds))
-    if baseline is not None and names and not found.baseline:  # the rest is not lost with it
-        raise _no_such_feed(baseline, names)
-
-
-def _no_such_feed(name: str | None, names: list[str]) -> InputError:
-    return InputError(f"--baseline {name!r} names no one feed: choose from {', '.join(names)}")
+    # Feeds that are found are known only now. What a long capture showed is not lost for that.
+    if baseline is not None and not found.baseline and found.feeds.symbols:
+        check_baseline(baseline, [feed.name for feed in found.feeds.listed()])
 
 
 def _print_text(printer: Printer, found: Findings, options: Feeds, name_of: NameOf) -> None:

@@ -4,7 +4,17 @@ from fecscope.tui.cli.options import shared
 from fecscope.tui.cli.options.fields import Command, Field, flag, many, one
 from fecscope.tui.cli.options.kinds import TEXT, choice
 
-_TABLES = ("sets", "arrivals", "headers", "slots", "incidents", "transactions", "batches")
+_TABLES = (
+    "sets",
+    "arrivals",
+    "headers",
+    "slots",
+    "incidents",
+    "transactions",
+    "batches",
+    "feeds",
+    "compare",
+)
 
 
 class Report(
