@@ -18,8 +18,8 @@ from fecscope.tui.render.trial import leader_sheet, trial_remarks, trial_sheets
 _WIDTH = 500
 _SETS = (
     "A Solana leader sends each block as FEC sets of k data and m coding shreds, and any k "
-    "of them rebuild a set. A set's wait runs from its first shred to its k-th, by the capture's own "
-    "timestamps. Percentiles are nearest-rank."
+    "of them rebuild a set. A set's wait runs from its first shred to its k-th, by the "
+    "capture's own timestamps. Percentiles are nearest-rank."
 )
 _INTERVALS = (
     "One leader's sets are not independent, so intervals come from drawing whole leader windows of "

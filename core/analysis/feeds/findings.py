@@ -253,7 +253,7 @@ class Findings:
         if median.value is None:
             why = "no set has a time" if not self.is_timed else f"{alone} recovers none to time"
             return f"{name} {recovers} beside {self.baseline.name}; {why}."
-        sure = f"{TOO_LITTLE} how surely"
+        sure = f"{TOO_LITTLE} if that lasts"
         if median.interval:
             low, high = (format_duration(round(end)) for end in median.interval)
             sure = f"95% interval {low} to {high}"

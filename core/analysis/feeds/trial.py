@@ -11,7 +11,7 @@ from fecscope.core.analysis.distribution import MAX_EXACT, Distribution, exact_l
 from fecscope.core.analysis.feeds.contribution import NEVER, SETS_AT_ONCE, Feeds, FirstCopies
 from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedRule
 from fecscope.core.analysis.resampling import Rows, WindowSample
-from fecscope.core.analysis.slots.block import window_of
+from fecscope.core.analysis.slots.leader_windows import window_of
 from fecscope.core.analysis.splits import MAX_LEADERS
 from fecscope.core.arrays import np
 from fecscope.core.batch import NO_TIME

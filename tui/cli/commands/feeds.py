@@ -1,11 +1,14 @@
 """`fecscope feeds`: what each feed adds, and which to keep."""
 
+from contextlib import ExitStack
+
 from fecscope.core.analysis.feeds.findings import Findings, check_baseline, hold_trial
 from fecscope.core.analysis.feeds.senders import NameOf
-from fecscope.core.export.feeds import choice_records, feed_records
+from fecscope.core.export.feeds import FEED_FIELDS, choice_records, feed_records
+from fecscope.core.export.writing import open_records
 from fecscope.tui.cli.cluster import sender_names
 from fecscope.tui.cli.options.judging import Feeds
-from fecscope.tui.cli.output import output_of
+from fecscope.tui.cli.output import output_of, warn
 from fecscope.tui.cli.printing import Printer, printing
 from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
@@ -23,7 +26,11 @@ def run_feeds(options: Feeds) -> None:
     or_first = bool(options.by or output.format == "html")
     source = source_from(options, keep_data=bool(rules and (baseline or or_first)))
     name_of = sender_names(options)
-    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+    with Run(source, options, warns=not output.shows_notes) as run, ExitStack() as stack:
+        if is_table := output.format in ("csv", "parquet"):
+            write = stack.enter_context(open_records(output.path, output.format, FEED_FIELDS))
+        else:
+            printer = stack.enter_context(printing(output))
         slow, endless = source.settings.slow, source.endless
         found = hold_trial(
             run.fec_sets(), rules, baseline, or_first=or_first, slow=slow, endless=endless
@@ -40,12 +47,15 @@ def run_feeds(options: Feeds) -> None:
         else:
             by_leader = options.by == "leader"
             records = feed_records(found, options.most_listed, name_of, by_leader=by_leader)
-            if output.format == "json":
+            if is_table:
+                write([dict.fromkeys(each.name for each in FEED_FIELDS) | r for r in records])
+            elif output.format == "json":
                 best = choice_records(found)
                 printer.record({"feeds": records, "verdict": found.sentences(), "best": best})
             else:
                 printer.records("feeds", records)
-            printer.notes(doubts(found.feeds))
+            for text in doubts(found.feeds):
+                warn(text)
     # Feeds that are found are known only now. What a long capture showed is not lost for that.
     if baseline is not None and not found.baseline and found.feeds.symbols:
         check_baseline(baseline, [feed.name for feed in found.feeds.listed()])

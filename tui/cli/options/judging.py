@@ -33,7 +33,7 @@ class Feeds(Question, shared.NamedFeeds, shared.Listed, shared.Nodes):
         "--by",
         help="Split the gains too. With no --baseline, the first feed is that.",
     )
-    format = shared.formats("text", "json", "jsonl", "html")
+    format = shared.formats("text", "json", "jsonl", "csv", "parquet", "html")
     limit = shared.listing("senders and leaders", 10)
     every = flag("--all", help="List every sender and leader.")
 
