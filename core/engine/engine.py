@@ -193,7 +193,7 @@ class Engine:
         for stop, beat in (*self._timeline.beats(newest), (len(batch), None)):
             is_kept[taking.until(stop)] = False
             if stop > start:
-                self._timeline.saw(batch.times[start:stop])
+                self._timeline.saw(batch.times[start:stop], newest[start:stop])
                 if self.observer and received:
                     self.observer.packets(received[is_kept[start:stop].nonzero()[0] + start])
             start = stop

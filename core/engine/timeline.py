@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fecscope.core.track.settings import ARRIVING
 from fecscope.core.arrays import Column, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.clock_steps import SORT_WINDOW, StepFinder
@@ -29,7 +30,9 @@ class Timeline:
         self.span = Span()
         self.steps = StepFinder()
         self._tracker = tracker
-        self._tip = Tip()
+        # Since the last step of the clock and before it: the tip, and how far the clock was behind.
+        self._tip, self._earlier_tip = Tip(), Tip()
+        self._earlier_offset = 0
         self._silence = Silence()
         self._beat_number: int | None = None
         self._last_tick = 0
@@ -55,16 +58,18 @@ class Timeline:
             for each in due if len(due) * BEAT <= LONGEST_BEATEN else (due[0], due[-1]):
                 yield place, each * BEAT
 
-    def saw(self, times: Column) -> None:
-        if len(known := times[times != NO_TIME]):
-            self.span.include(int(known.min()), int(known.max()))
+    def saw(self, times: Column, newest: Column) -> None:
+        """A packet that is out of order lengthens no era: it may be the first of the next."""
+        if (is_timed := times != NO_TIME).any():
+            self.span.include(newest.item(is_timed.argmax()), newest.item(-1))
+            self.span.start = int(times[is_timed].min(initial=self.span.start or 0))
 
     def saw_shreds(self, shreds: Shreds) -> None:
         """Slots that come again, right after the time went back, are another capture of them."""
         if self._unjudged:
             first = shreds.heading_numbers[: self._unjudged].tolist()
             headings = [shreds.headings[number] for number in first]
-            self._passed += sum(self._tip.was_passed(each.version, each.slot) for each in headings)
+            self._passed += sum(self._earlier_tip.has_passed(each.version, each.slot) for each in headings)
             self._unjudged -= len(first)
             self._repeats_itself |= self._passed > _SHREDS_JUDGED // 2
 
@@ -92,8 +97,10 @@ class Timeline:
         self._step_count += 1
         place = f"near packet {packet:,}"
         self._first_step = self._first_step or f"by {format_duration(size)} {place}"
-        self._silence.cover(step.after - SORT_WINDOW, step.before)
-        self._tip.step_back()
+        self._earlier_tip, self._tip = self._tip, Tip()
+        self._earlier_offset, now = self._tracker.clock.offset, self._tracker.clock.now
+        if self._tracker.last_firm is not None and step.before - self._tracker.last_firm < ARRIVING:
+            self._silence.cover(now - 2 * ARRIVING, now + 2 * ARRIVING)
         self._tracker.step_back(step.after)
         self.span.step_back(step.after, self._tracker.open_sets.serial)
         self._beat_number, self._last_tick = None, 0
@@ -108,19 +115,22 @@ class Timeline:
 
     def mark_old(self, fec_set: FecSet) -> None:
         if fec_set.cut_cause is None and self.span.start is not None and not fec_set.stray:
-            if self._step_count and self._is_repeated(fec_set):
+            is_earlier = fec_set.id.serial <= self._serial_at_step
+            if not is_earlier and self._earlier_tip.has_passed(fec_set.version, fec_set.slot):
                 fec_set.cut_cause = "clock"
-            elif self._tip.is_old(fec_set, self.span.start):
+            elif (self._earlier_tip if is_earlier else self._tip).is_old(fec_set, self.span.start):
                 fec_set.cut_cause = "old"
 
     def closed(self, fec_sets: list[FecSet]) -> None:
         for fec_set in fec_sets:
             self.mark_old(fec_set)
-            self._silence.add(fec_set)
+            is_earlier = fec_set.id.serial <= self._serial_at_step
+            offset = self._earlier_offset if is_earlier else self._tracker.clock.offset
+            self._silence.add(fec_set, offset)
 
     def tidy(self) -> None:
         if self._silence.is_due:
-            self._silence.fold(self._tracker.open_since() or self.span.now or 0)
+            self._silence.fold(self._tracker.open_since() - SORT_WINDOW)
 
     def fill(self, traffic: Traffic, *, ended: bool) -> None:
         span, silence = self.span, self._silence
@@ -138,7 +148,9 @@ class Timeline:
         if is_final and not self._step_count:
             first, last = silence.first, silence.last
         traffic.first_shred, traffic.last_shred = first, last
-        if last is not None:
+        if last is not None and self._repeats_itself:
+            traffic.longest_silence = silence.longest
+        elif last is not None:
             seeming = 0 if is_final else self._seeming_silence
             traffic.longest_silence = max(silence.longest, seeming, (span.now or 0) - last)
 
@@ -155,7 +167,3 @@ class Timeline:
         else:
             text += "a clock was set. The sets that were arriving then are cut"
         yield Notice("clock", text)
-
-    def _is_repeated(self, fec_set: FecSet) -> bool:
-        is_after = fec_set.id.serial > self._serial_at_step
-        return is_after and self._tip.was_passed(fec_set.version, fec_set.slot)

@@ -29,8 +29,6 @@ class Tip:
     def __init__(self) -> None:
         # By shred version: the first mark, and then those that a set can still need.
         self._marks: dict[int | None, list[_Mark]] = {}
-        # By version, the tip when the clock was last set back.
-        self._before_step: dict[int | None, int] = {}
 
     def note(self, sets: Iterable[tuple[int | None, int, int]]) -> None:
         """Takes the version, slot and first time of one moment's sets that Turbine brought."""
@@ -47,14 +45,9 @@ class Tip:
             if len(self._marks) > MAX_VERSIONS:
                 del self._marks[next(iter(self._marks))]
 
-    def step_back(self) -> None:
-        self._before_step |= {version: marks[-1].slot for version, marks in self._marks.items()}
-        self._before_step = dict(list(self._before_step.items())[-MAX_VERSIONS:])
-        self._marks.clear()
-
-    def was_passed(self, version: int | None, slot: int) -> bool:
-        """Whether the input had been through a slot when its clock went back."""
-        return slot < self._before_step.get(version, 0)
+    def has_passed(self, version: int | None, slot: int) -> bool:
+        marks = self._marks.get(version)
+        return marks is not None and slot < marks[-1].slot
 
     def is_old(self, fec_set: FecSet, capture_start: int) -> bool:
         marks, opened, slot = self._marks.get(fec_set.version), fec_set.opened, fec_set.slot

@@ -54,7 +54,8 @@ def finalize(
             is_timeless = not TODAYS_RULES.issuperset(fec_set.violations)
             fec_set.refused = is_timeless or majority().keeps_current_rules
         if outline.signature_status != "failed":
-            fec_set.entry_ready, fec_set.entry_ready_without_repair = entry_ready(slot, outline)
+            ready = entry_ready(slot, outline, closing=closing)
+            fec_set.entry_ready, fec_set.entry_ready_without_repair = ready
         if closing and fec_set.k and not (outline.weak or fec_set.stray):
             index.recent_k = fec_set.k
 

@@ -1,14 +1,20 @@
 """What a set's neighbours in the slot say of it: its k, the gap before it, entry-ready."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
-from fecscope.core.track.outline import Outline, Reach
+from fecscope.core.track.outline import InHand, Outline, Reach
 from fecscope.core.track.slots import Slot, SlotIndex
 
 # How many set indexes to look over for one neighbour. Only forged ones put it far away.
 NEARBY = 32
 _AROUND = 2
+
+_NEVER: InHand = (None, None)
+_AT_ONCE: InHand = (0, 0)
+# Gives a set's own part of a batch, and the next set of that batch if there is one.
+Step = Callable[[Slot, Outline], tuple[InHand, Outline | None]]
 
 
 class Gap(NamedTuple):
@@ -94,45 +100,74 @@ def gap_before(index: SlotIndex, slot: Slot, outline: Outline) -> Gap | None:
     return Gap(range(start, outline.start), sets, is_weak, is_stray)
 
 
-def entry_ready(slot: Slot, outline: Outline) -> tuple[int | None, int | None]:
+def entry_ready(slot: Slot, outline: Outline, *, closing: bool) -> InHand:
     """When the whole batch that holds a set's first data shred was in hand; and without repair."""
-    runs = _batch_runs(slot, outline)
-    if runs is None:
-        return None, None
-    unaided = [run.in_hand for _, run in runs if run]
-    return max([run.in_hand for run, _ in runs]), max(unaided) if len(unaided) == len(
-        runs
-    ) else None
+    ahead = _walk(slot, outline, _step_ahead)
+    before = _preceding(slot, outline)
+    behind = _walk(slot, before, _step_back) if before else _NEVER if outline.start else _AT_ONCE
+    if closing and behind[0] is not None:
+        outline.behind = behind
+    return _later(ahead, behind)
 
 
-def _batch_runs(slot: Slot, outline: Outline) -> list[tuple[Reach, Reach | None]] | None:
-    """Each set's part of that batch, with and without repair. None unless all are known."""
-    runs, current = [], outline
-    while True:
-        if (head := current.reaches.head) is None:
-            return None
-        runs.append((head, current.reaches_without_repair.head))
-        if head.at_boundary:
+def _walk(slot: Slot, first: Outline, step: Step) -> InHand:
+    """Over the sets from one to its batch's end or start. A slot remembers its walks.
+
+    So a batch over many sets is walked once, and not once for each of them.
+    """
+    passed, current = [], first
+    while (found := slot.walks.get((step, current))) is None:
+        own, following = step(slot, current)
+        if following is None:
+            found = own
             break
-        following = slot.at(current.end) if current.end > current.start else []
-        if not following:
-            return None
-        current = max(following, key=lambda o: (chains(current, o), o.symbols))
+        passed.append((current, own))
+        current = following
+    for outline, own in reversed(passed):
+        found = slot.walks[step, outline] = _later(own, found)
+    return found
 
-    current = outline
-    while current.start > 0:
-        for rivals in slot.before(current.start, NEARBY):
-            if preceding := [other for other in rivals if other.end == current.start]:
-                break
-        else:
-            return None
-        current = max(preceding, key=lambda o: (chains(o, current), o.symbols))
-        if (tail := current.reaches.tail) is None:
-            return None
-        runs.append((tail, current.reaches_without_repair.tail))
-        if tail.at_boundary:
-            break
-    return runs
+
+def _step_ahead(slot: Slot, outline: Outline) -> tuple[InHand, Outline | None]:
+    head = outline.reaches.head
+    if head is None or head.at_boundary:
+        return _in_hand(head, outline.reaches_without_repair.head), None
+    following = slot.at(outline.end) if outline.end > outline.start else []
+    if not following:
+        return _NEVER, None
+    own = _in_hand(head, outline.reaches_without_repair.head)
+    return own, max(following, key=lambda o: (chains(outline, o), o.symbols))
+
+
+def _step_back(slot: Slot, outline: Outline) -> tuple[InHand, Outline | None]:
+    tail = outline.reaches.tail
+    own = _in_hand(tail, outline.reaches_without_repair.tail)
+    if tail is None or tail.at_boundary or outline.start == 0:
+        return own, None
+    if outline.behind:
+        return _later(own, outline.behind), None
+    before = _preceding(slot, outline)
+    return own if before else _NEVER, before
+
+
+def _preceding(slot: Slot, outline: Outline) -> Outline | None:
+    for rivals in slot.before(outline.start, NEARBY):
+        if len(rivals) == 1 and rivals[0].end == outline.start:
+            return rivals[0]
+        if abutting := [other for other in rivals if other.end == outline.start]:
+            return max(abutting, key=lambda o: (chains(o, outline), o.symbols))
+    return None
+
+
+def _in_hand(reach: Reach | None, unaided: Reach | None) -> InHand:
+    return (reach.in_hand, unaided.in_hand if unaided else None) if reach else _NEVER
+
+
+def _later(one: InHand, other: InHand) -> InHand:
+    if one[0] is None or other[0] is None:
+        return _NEVER
+    unaided = None if one[1] is None or other[1] is None else max(one[1], other[1])
+    return max(one[0], other[0]), unaided
 
 
 def chains(earlier: Outline, later: Outline) -> bool:

@@ -13,6 +13,10 @@ from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
 from fecscope.core.wire.shred import Check
 
 
+# When some data shreds were all in hand, and when without repair. None is never, or unknown.
+InHand = tuple[int | None, int | None]
+
+
 class Reach(NamedTuple):
     """A run of data shreds from one edge of a set, up to a batch boundary or to the other edge."""
 
@@ -27,7 +31,7 @@ class Reaches(NamedTuple):
     tail: Reach | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Outline:
     """`end` is past the set's last data index if k is declared, else past the highest received."""
 
@@ -57,6 +61,8 @@ class Outline:
     first: int | None
     path: Path
     samples: Samples
+    # Once it has closed: its first batch's part in the sets before it, if all of that was known.
+    behind: InHand | None = None
 
     @property
     def solid(self) -> bool:

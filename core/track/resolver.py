@@ -17,7 +17,7 @@ from fecscope.core.track.tally import Arrival, Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.keys import verifies
-from fecscope.core.wire.layout import ENDS_BATCH
+from fecscope.core.wire.layout import form_for, ENDS_BATCH
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
@@ -257,12 +257,18 @@ class Resolver:
             violations.add("parent")
         if len(chained_roots) > 1:
             violations.add("chained_root")
-        elif recovery.has_wrong_parity:
+        elif recovery.has_wrong_parity and _fits_its_tree(fec_set):
             violations.add("parity")
         fec_set.violations = in_order(violations)
         outline = outline_of(fec_set, flags, _samples(candidate, recovery))
         fec_set.last_index = outline.last_index
         return Resolved(fec_set, outline)
+
+
+def _fits_its_tree(fec_set: FecSet) -> bool:
+    """Under proofs of another length no tree can be rebuilt, whatever the parity."""
+    family, shards = fec_set.form.family, (fec_set.k or 0) + (fec_set.m or 0)
+    return family is not None and fec_set.form == form_for(family, shards)
 
 
 def _chained_root(candidate: Candidate) -> bytes | None:

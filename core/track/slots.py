@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from fecscope.core.track.outline import Outline
+from fecscope.core.track.outline import InHand, Outline
 from fecscope.core.track.resolver import Resolver
 from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tables import Table
@@ -48,6 +48,8 @@ class Slot:
     # The set indexes at which a shred has claimed to end the slot.
     endings: set[int] = field(default_factory=set)
     gaps: list[range] = field(default_factory=list)
+    # Walks along entry batches, by direction and first set. Emptied when any set changes.
+    walks: dict[tuple[object, Outline], InHand] = field(default_factory=dict)
 
     def enrol(self, member: Resolver, *, solid: bool) -> None:
         start, serial = member.open_set.fec_set_index, member.open_set.serial
@@ -124,9 +126,7 @@ class SlotIndex:
 
     def is_far_fetched(self, slot: int, end: int) -> bool:
         """Whether the recent slots with firm sets say that no slot there has so many shreds."""
-        recent = list(islice(self._reached.items(), MAX_RECENT_SLOTS * 16)) + list(
-            self._last_reached.items()
-        )
+        recent = [*self._reached.items(), *self._last_reached.items()]
         is_near = any(abs(other - slot) <= NEAR_SLOTS for (_, other), _ in recent)
         return bool(recent) and not (is_near and end <= 2 * max(length for _, length in recent))
 
@@ -157,6 +157,7 @@ class SlotIndex:
         if slot.open_sets:
             return
         del self.active[slot.key]
+        slot.walks.clear()
         if slot.key in self._reached:
             self._last_reached[slot.key] = self._reached.pop(slot.key)
             if len(self._last_reached) > MAX_RECENT_SLOTS:

@@ -110,10 +110,9 @@ class Tracker:
                 fec_set.straddles_step = True
                 fec_set.revision += 1
 
-    def open_since(self) -> int | None:
-        """The time of the earliest packet that an open set holds."""
-        times = (each.log.arrivals[0][0] for each in self.open_sets if each.log.arrivals)
-        return min(filter(None, times), default=None)
+    def open_since(self) -> int:
+        """What the clock showed when the oldest open set opened."""
+        return min((each.first_packet for each in self.open_sets), default=self.clock.now)
 
     def from_turbine(self, serials: range) -> Iterator[tuple[int | None, int, int]]:
         """The version, slot and first time of the firm sets among some that repair did not open."""
@@ -130,6 +129,7 @@ class Tracker:
         for fec_set in self.open_sets if any(leaders.values()) else ():
             if fec_set.leader is None and (leader := leaders.get(fec_set.slot)):
                 fec_set.leader = leader
+                self._slot_of(fec_set).walks.clear()
                 fec_set.revision += 1
 
     def finish(self) -> Iterator[None]:
@@ -241,6 +241,7 @@ class Tracker:
     def _look_at(self, fec_set: OpenSet) -> None:
         """Decodes what is due, and tells the slot index what neighbours cannot find alone."""
         resolver = self._resolvers[fec_set.serial]
+        self._slot_of(fec_set).walks.clear()
         if fec_set.held >= fec_set.decode_at:
             resolver.decode()
         if self._stepped_at is not None and fec_set.first_packet <= self._stepped_at + ARRIVING:
