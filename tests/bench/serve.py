@@ -1,8 +1,7 @@
-"""`serve` at 5,000 packets a second must take under 25% of a core, in level memory.
+"""`serve` at 5,000 packets a second must take at most 15% of a core, and under 300 MB.
 
-Run as `python -m tests.bench.serve [SECONDS] [listen|capture] [records]`. It is scraped every 5 s,
-and gains a hanging scraper every second. `capture` reads loopback through a packet socket, which
-needs root: `sudo unshare -n sh -c 'ip link set lo up; python -m ...'`.
+Run as root: `python -m tests.bench.serve [SECONDS] [capture|listen] [records]`. It is scraped every
+5 s, and gains a hanging scraper every second. From 120 s on, its memory must be level too.
 """
 
 import socket
@@ -11,16 +10,17 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 
 from tests.monitor.support import Served, get
-from tests.sources.live.support import wait_for
+from tests.sources.live.support import made_host, wait_for
 from tests.support import FECSCOPE
 
-RATE, TARGET_SHARE, LEVEL_MB = 5000, 0.25, 5
+RATE, TARGET_SHARE, TARGET_MB, LEVEL_MB, LEVEL_AFTER = 5000, 0.15, 300, 5, 120
 # Sets stay open for 10 s, so memory and work are steady only after that.
-WARM_UP = 20
+WARM_UP = 15
 
 
 def hang(endpoint, number):
@@ -30,11 +30,11 @@ def hang(endpoint, number):
     return scraper
 
 
-def main(seconds="120", way="listen", *more):
+def main(seconds="40", way="capture", *more):
     seconds, serve = int(seconds), Served()
     source = ["--listen", serve.listen]
     if way == "capture":
-        source = ["-i", "lo", "--port", serve.listen.port]
+        source = ["-i", "lo"]
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -68,8 +68,10 @@ def main(seconds="120", way="listen", *more):
     print(f"{growth:+.1f} MB in the second half, {threads} threads, exit status {status}")
     print(f"checks were being shed, which saves CPU, in {shed:.0f} of {len(samples)} scrapes")
     kept_up = packets / elapsed > 0.97 * RATE and not (drops or shed or status)
-    return 0 if kept_up and cpu / elapsed < TARGET_SHARE and growth < LEVEL_MB else 1
+    is_small = max(memory) < TARGET_MB and (growth < LEVEL_MB or seconds < LEVEL_AFTER)
+    return 0 if kept_up and is_small and cpu / elapsed <= TARGET_SHARE else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as name, made_host(Path(name)) as host, host.entered():
+        sys.exit(main(*sys.argv[1:]))

@@ -73,7 +73,7 @@ class _Run:
     def __init__(self, control: LiveCapture, taps: Taps) -> None:
         options, now = control.options, time_ns()
         self._control, self._taps = control, taps
-        self._started = self._polled = self._looked = self._reached = now
+        self._started = self._polled = self._looked = self._reached = self._began = now
         self._deadline = None if options.duration is None else monotonic_ns() + options.duration
         self._end: int | None = None
         self._is_read = self._is_closed = self._cuts_payloads = False
@@ -148,7 +148,8 @@ class _Run:
         if (end := self._ending()) is not None:
             frames = frames and frames.where(frames.times <= end)
             reached, self._is_read = min(reached, end), reached >= end
-        self._reached = max(self._reached, reached)
+        self._reached = reached if began < self._began else max(self._reached, reached)
+        self._began = began  # it goes back only when the clock is set
 
         size, most = (1 + count) * PACKET_BYTES, None
         if max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG:

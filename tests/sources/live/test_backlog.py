@@ -1,6 +1,7 @@
 """A live capture whose engine is too slow, on a clock that only work and rest advance."""
 
 from bisect import bisect_right
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
+from fecscope.core.packets import Tick
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.sources.frames import FrameBatch
@@ -87,19 +89,23 @@ class SilentKernel(Kernel):
         return None
 
 
+def install(monkeypatch, kernel):
+    clocks = SimpleNamespace(
+        time_ns=lambda: kernel.now,
+        monotonic=lambda: (kernel.now - START) / SECOND,
+        sleep=lambda seconds: kernel.pass_time(seconds * SECOND),
+    )
+    monkeypatch.setattr(taps, "time", clocks)
+    monkeypatch.setattr(capture, "open_taps", lambda _: taps.Taps([taps.Way(lambda: kernel)]))
+    for clock in ("time_ns", "monotonic_ns", "thread_time_ns"):
+        monkeypatch.setattr(capture, clock, lambda: kernel.now)
+
+
 @pytest.fixture
 def watch(monkeypatch):
     def run(engine, kernel, cost=600 * MICROSECOND, **options):
         """Each packet costs the engine `cost`: by default, three times what it can afford."""
-        clocks = SimpleNamespace(
-            time_ns=lambda: kernel.now,
-            monotonic=lambda: (kernel.now - START) / SECOND,
-            sleep=lambda seconds: kernel.pass_time(seconds * SECOND),
-        )
-        monkeypatch.setattr(taps, "time", clocks)
-        monkeypatch.setattr(capture, "open_taps", lambda _: taps.Taps([taps.Way(lambda: kernel)]))
-        for clock in ("time_ns", "monotonic_ns", "thread_time_ns"):
-            monkeypatch.setattr(capture, clock, lambda: kernel.now)
+        install(monkeypatch, kernel)
 
         def stream():
             for item in capture.LiveCapture(
@@ -189,3 +195,14 @@ def test_a_tap_that_dies_loses_nothing_that_was_read(watch):
     with pytest.raises(InputError, match="it died"):
         watch(engine, kernel)
     assert engine.traffic().packets == kernel.taken >= 6000
+
+
+def test_ticks_follow_a_clock_that_is_set_back(monkeypatch):
+    kernel = Kernel()
+    monkeypatch.setattr(kernel, "read", list)
+    install(monkeypatch, kernel)
+    with closing(capture.LiveCapture(LiveOptions()).open()) as stream:
+        ticks = (item.time for item in stream if isinstance(item, Tick))
+        assert next(ticks) > START
+        kernel.pass_time(-60 * SECOND)
+        assert next(ticks) < START - 59 * SECOND
