@@ -13,7 +13,6 @@ from fecscope.core.batch import Batch, Stream
 from fecscope.core.engine.admission import Admission, Admitted
 from fecscope.core.engine.leaders import Leaders
 from fecscope.core.engine.observer import Observer, Received
-from fecscope.core.engine.offload import divided
 from fecscope.core.engine.shedding import CAUGHT_UP, Shedder
 from fecscope.core.engine.timeline import Timeline
 from fecscope.core.engine.traffic import Traffic, findings
@@ -33,6 +32,7 @@ from fecscope.core.packets import (
     RootedSlot,
     Tick,
 )
+from fecscope.core.sources.offload import divided
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.runs import Statement
 from fecscope.core.track.settings import Settings

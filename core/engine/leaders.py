@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fecscope.core.packets import Notice
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.settings import Server, Settings
+from fecscope.core.track.settings import Identifying, Server, Settings
 from fecscope.core.units import counted
 
 MAX_OWN_SLOTS_BACK = 32
@@ -20,6 +20,7 @@ class Leaders:
         self._leader_of, self._identity = settings.leader_of, settings.identity
         self._failed: deque[bool] = deque(maxlen=MAX_CHECKS_KEPT)
         self.server = self._leader_of if isinstance(self._leader_of, Server) else None
+        self._identifying = self.server if isinstance(self.server, Identifying) else None
         if self.server:
             self.server.begin()
 
@@ -29,15 +30,16 @@ class Leaders:
 
     def mark_own(self, fec_set: FecSet) -> None:
         """A host receives nothing of its own slots, so the next slot must tell of them."""
-        if self._identity is None or self._leader_of is None or fec_set.stray:
+        identity = self._identifying.identity if self._identifying else self._identity
+        if identity is None or self._leader_of is None or fec_set.stray:
             return
-        fec_set.own = fec_set.leader == self._identity
+        fec_set.own = fec_set.leader == identity
         if fec_set.gap_shreds is not None:
             return
         parent = fec_set.slot if fec_set.parent_slot is None else fec_set.parent_slot
         own = []
         for slot in range(fec_set.slot - 1, max(-1, fec_set.slot - 1 - MAX_OWN_SLOTS_BACK), -1):
-            if self._leader_of(slot) == self._identity:
+            if self._leader_of(slot) == identity:
                 own.append(slot)
             elif slot <= parent:
                 break

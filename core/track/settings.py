@@ -49,6 +49,14 @@ class Server(Protocol):
     def end(self) -> None: ...
 
 
+@runtime_checkable
+class Identifying(Protocol):
+    """A `Server` that also knows the watched host's key, which a failover changes."""
+
+    @property
+    def identity(self) -> bytes | None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     """`leader_of` gives a slot's leader, or None. It must be picklable, and live must not block.

@@ -3,7 +3,9 @@
 The recording gets the frames of exactly these packets, so a replay gives the same report.
 """
 
-from fecscope.core.arrays import np
+from dataclasses import replace
+
+from fecscope.core.arrays import np, objects
 from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.errors import InputError
@@ -14,8 +16,10 @@ from fecscope.core.sources.live.diagnosis import Diagnosis, shreds_by_path
 from fecscope.core.sources.live.listener import LISTEN
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, RecordingError
+from fecscope.core.sources.offload import divided
 from fecscope.core.sources.order import FrameSorter, Sorter
 from fecscope.core.units import counted
+from fecscope.core.wire.shred import JOINED_BYTES
 
 
 class Intake:
@@ -40,7 +44,11 @@ class Intake:
         packets: list[Batch] = []
         frames: list[Frame] = []
         if read:
-            batch, decoded = self._on_our_ports(read, self._decoder.decode(read, most))
+            # A joined datagram must be divided before its shreds are cut to their headers.
+            is_joined = read.lengths.max() >= JOINED_BYTES
+            decoded = self._decoder.decode(read, None if is_joined else most)
+            batch, decoded = self._on_our_ports(read, decoded)
+            decoded = _cut(divided(decoded), most) if is_joined else decoded
             shreds = shreds_by_path(decoded)
             self._diagnosis.saw(shreds, now)
             self._counters.saw(shreds)
@@ -92,3 +100,8 @@ class Intake:
             self._recorder = None
             text = f"{error}; what it holds is readable, and watching goes on"
             self._notices.append(Notice("recording", text))
+
+
+def _cut(packets: Batch, most: int | None) -> Batch:
+    contents = [each[:most] if isinstance(each, bytes) else each for each in packets.contents]
+    return replace(packets, contents=objects(contents))

@@ -7,18 +7,22 @@ from types import SimpleNamespace
 import pytest
 
 from fecscope.core.batch import Batch
+from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Tick
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
 from fecscope.core.sources.files.reading import FileOptions, read_files
-from fecscope.core.sources.frames import FrameBatch
+from fecscope.core.sources.files.writer import ip_packet
+from fecscope.core.sources.frames import RAW_IP, FrameBatch, Interface
 from fecscope.core.sources.live import backlog, capture, taps
+from fecscope.core.sources.live.diagnosis import Diagnosis
+from fecscope.core.sources.live.intake import Intake
 from fecscope.core.sources.live.options import LiveOptions, Recording
 from fecscope.core.sources.live.tap import Tap
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import MICROSECOND, SECOND
-from tests.support import MS
+from tests.support import MS, WAY, make_sets
 
 FRAMES = [
     (*frame[:4], "in")
@@ -206,3 +210,12 @@ def test_ticks_follow_a_clock_that_is_set_back(monkeypatch):
         assert next(ticks) > START
         kernel.pass_time(-60 * SECOND)
         assert next(ticks) < START - 59 * SECOND
+
+
+def test_a_joined_datagram_that_waits_as_headers_keeps_every_shred():
+    shreds = make_sets()[0].shreds.coding
+    packet = ip_packet(WAY.source, 8012, WAY.destination, 8002, b"".join(shreds))
+    frames = FrameBatch.of([(START, Interface(RAW_IP), packet, len(packet), "in")])
+    options = LiveOptions()
+    intake = Intake(options, 0, Diagnosis(options, START), HostCounters(START))
+    assert list(intake.take(frames, None, START, most=89).contents) == [s[:89] for s in shreds]

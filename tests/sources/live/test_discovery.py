@@ -10,12 +10,13 @@ import pytest
 from fecscope.core.cluster import discovery
 from fecscope.core.cluster.discovery import discovered, find_validator
 from fecscope.core.cluster.epochs import Epochs
+from fecscope.core.engine.engine import Engine
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from tests.cluster.node import MINIMAL, Node
 from tests.cluster.server import serving
 from tests.sources.live.support import udp_frame, wait_for
-from tests.support import SIGNER, SLOT, make_sets
+from tests.support import SIGNER, SLOT, make_sets, stream_of, timed
 
 OURS, OTHER = bytes([7]) * 32, bytes([8]) * 32
 
@@ -120,18 +121,23 @@ def test_what_the_user_gave_wins(server):
     assert discovered(Settings(), waits=False) == Settings()
 
 
-def test_a_service_finds_a_late_validator_and_follows_a_failover(server, monkeypatch):
+def test_a_service_finds_a_late_validator_and_knows_its_own_turn_after_a_failover(
+    server, monkeypatch
+):
     monkeypatch.setattr(discovery, "ASK_AGAIN_EVERY", 0.05)
-    leaders = discovered(Settings(), waits=True).leader_of
-    leaders.begin()
+    settings = discovered(Settings(), waits=True)
+    engine, leaders = Engine(settings), settings.leader_of
     try:
         assert (leaders(SLOT), leaders.identity, leaders.notices) == (None, None, [])
+        server.methods["getIdentity"] = {"identity": to_base58(OTHER)}
         with agave(server):
-            wait_for(lambda: (leaders(SLOT), leaders.identity) == (SIGNER.key, OURS))
-            server.methods["getIdentity"] = {"identity": to_base58(OTHER)}
-            wait_for(lambda: leaders.identity == OTHER)
+            wait_for(lambda: (leaders(SLOT), leaders.identity) == (SIGNER.key, OTHER))
+            server.methods["getIdentity"] = {"identity": to_base58(OURS)}
+            wait_for(lambda: leaders.identity == OURS)
+            (fec_set,) = engine.run(stream_of([timed(make_sets()[0].shreds.data)]))
     finally:
         leaders.end()
+    assert fec_set.own_slots == tuple(range(SLOT - 4, SLOT))
 
 
 def test_with_no_flags_it_names_leaders_and_says_what_it_found(host, server, monkeypatch):

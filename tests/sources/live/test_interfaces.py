@@ -1,6 +1,7 @@
 """Real packets over a veth pair, through the real dumpcap and the real packet socket."""
 
 import signal
+import socket
 import struct
 import subprocess
 from ipaddress import ip_address
@@ -30,6 +31,7 @@ from tests.support import FECSCOPE, MS, SIGNER, comparable, make_sets, report
 EACH_READER = pytest.mark.parametrize("reader", READERS)
 EACH_PLACE = pytest.mark.parametrize("where", [("-i", "any"), ("-i", "eth0")], ids=["any", "eth0"])
 COUNTS = ("slot", "fec_set_index", "status", "data_received", "coding_received", "duplicate_counts")
+UDP_SEGMENT = 103
 
 (SET,) = make_sets()
 SHREDS = SET.shreds.data[:29] + SET.shreds.coding[:7]
@@ -195,6 +197,16 @@ def test_the_interface_is_promiscuous_only_when_asked_and_only_meanwhile(host, r
     with host.watching("-i", "eth0", "--reader", reader, *flag):
         assert is_promiscuous() == bool(flag)
     assert not is_promiscuous()
+
+
+@EACH_READER
+def test_datagrams_that_offload_joined_are_counted_singly(host, reader):
+    with host.watching("-i", "lo", "--reader", reader) as watch, host.entered():
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+            sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1228)
+            sender.sendto(b"".join(SET.shreds.coding + SET.shreds.data[:1]), ("127.0.0.1", 8002))
+    assert watch.recording.read_bytes().count(bytes((127, 0, 0, 1) * 2)) == 1
+    assert [(each["status"], each["packets"]) for each in watch.records] == [("recovered", 33)]
 
 
 def test_the_packet_socket_places_its_drops_in_time(host):
