@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from fecscope.core.track.settings import ARRIVING
 from fecscope.core.arrays import Column, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.clock_steps import SORT_WINDOW, StepFinder
@@ -12,6 +11,7 @@ from fecscope.core.engine.tip import Tip
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.packets import ClockStep, Notice
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.track.settings import ARRIVING
 from fecscope.core.track.tracker import Tracker
 from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration
 from fecscope.core.wire.headers import Shreds
@@ -69,7 +69,9 @@ class Timeline:
         if self._unjudged:
             first = shreds.heading_numbers[: self._unjudged].tolist()
             headings = [shreds.headings[number] for number in first]
-            self._passed += sum(self._earlier_tip.has_passed(each.version, each.slot) for each in headings)
+            self._passed += sum(
+                self._earlier_tip.has_passed(each.version, each.slot) for each in headings
+            )
             self._unjudged -= len(first)
             self._repeats_itself |= self._passed > _SHREDS_JUDGED // 2
 

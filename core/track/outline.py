@@ -12,7 +12,6 @@ from fecscope.core.track.witness import Samples
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
 from fecscope.core.wire.shred import Check
 
-
 # When some data shreds were all in hand, and when without repair. None is never, or unknown.
 InHand = tuple[int | None, int | None]
 

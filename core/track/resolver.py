@@ -17,7 +17,7 @@ from fecscope.core.track.tally import Arrival, Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.keys import verifies
-from fecscope.core.wire.layout import form_for, ENDS_BATCH
+from fecscope.core.wire.layout import ENDS_BATCH, form_for
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)

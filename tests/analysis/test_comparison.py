@@ -31,9 +31,18 @@ def of_two(a, b):
 
 def test_each_figure_by_hand():
     repaired = set_of(came("d0-2@0ms"), came("d3@30ms", REPAIR))
-    a = [set_of(came("d0-3@0ms c0-3@2ms")), repaired, gap_of(8, 2), set_of(came("d0@0ms"), cut=True)]
+    a = [
+        set_of(came("d0-3@0ms c0-3@2ms")),
+        repaired,
+        gap_of(8, 2),
+        set_of(came("d0@0ms"), cut_cause="edge"),
+    ]
     found = {key: each.a.value for key, each in of_two(a, []).differences.items()}
-    assert (found["lost_share"], found["never_share"], found["repair_share"]) == (13 / 24, 0.5, 0.25)
+    assert (found["lost_share"], found["never_share"], found["repair_share"]) == (
+        13 / 24,
+        0.5,
+        0.25,
+    )
     assert (found["margin_p10"], found["p50_ns"], found["p99_ns"]) == (-1, 0, 30 * MS)
     assert of_two(a, []).sentence() == "There is nothing to compare: no set counts on the side 'B'."
 
@@ -53,14 +62,18 @@ def test_the_same_traffic_is_seldom_called_different():
 
 def test_a_few_windows_tell_nothing_however_unlike():
     found = of_two(traffic(1, range(3)), traffic(2, range(3, 20), wait=90 * MS))
-    assert found.sentence().startswith("There is too little data to tell B from A (3 leader windows")
+    assert found.sentence().startswith(
+        "There is too little data to tell B from A (3 leader windows"
+    )
 
 
 def test_two_hosts_are_compared_on_the_slots_that_both_watched():
     only_a = traffic(2, range(12, 20), loss=0.3)
     found = of_two([*traffic(1, range(12)), *only_a], traffic(1, range(12), later=3 * MS))
     assert (found.whole[0].sets, found.a.sets, found.b.sets) == (80, 48, 48)
-    assert found.figures["lost_share"].change.value < 0 == found.differences["lost_share"].change.value
+    assert (
+        found.figures["lost_share"].change.value < 0 == found.differences["lost_share"].change.value
+    )
     assert found.b_later.interval == (3 * MS, 3 * MS)
     assert found.sentence().endswith("varies by: the same sets decodable 3.00 ms later.")
 

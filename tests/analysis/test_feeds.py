@@ -60,6 +60,13 @@ def test_junk_and_forged_shreds_win_no_race():
     assert [feed.name for feed in feeds_of(damaged, rules=())[1:]] == ["192.0.2.1:8002", "other"]
 
 
+def test_copies_past_a_sets_log_count_to_their_feed_and_sender():
+    surplus = [(0, False, True, PAID, 700), (1, False, False, PAID, 5)]
+    feeds, _, paid = feeds_of(set_of(came("d0@0ms", PAID), unlogged=surplus))
+    assert (paid.packets, paid.duplicates, paid.rejected) == (706, 700, 5)
+    assert feeds.senders.ranked()[0].redundant == 700
+
+
 def test_a_feed_found_late_saved_nothing_on_earlier_sets_in_any_order():
     fec_sets = [set_of(came("d0-3@0ms"))] * 2 + [set_of(came("d0-3@4ms"), came("d0-3@0ms", PAID))]
     for order in (fec_sets, fec_sets[::-1]):

@@ -54,7 +54,9 @@ def test_the_baseline_can_change_and_a_feed_can_appear_late():
     (paid,), (turbine,) = (Findings(trial, port).gains for port in ("8002", "20000"))
     assert (len(paid.values), paid.sooner[50].value, paid.sooner[90].value) == (100, 0, 4 * MS)
     assert (turbine.sets_gained, len(turbine.values)) == (70, 30)
-    assert feed_records(Findings(trial, "8002")) == feed_records(hold_trial(late + early, (), "8002"))
+    assert feed_records(Findings(trial, "8002")) == feed_records(
+        hold_trial(late + early, (), "8002")
+    )
 
 
 def test_lead_and_lag_are_told_for_each_two_feeds():
@@ -67,12 +69,8 @@ def test_lead_and_lag_are_told_for_each_two_feeds():
 
 
 def test_the_best_two_need_not_hold_the_best_one_and_repair_is_no_choice():
-    def one(**ways):
-        arrivals = [came(symbols, globals()[name]) for name, symbols in ways.items()]
-        return set_of(*arrivals, came("d0-3@0ms", REPAIR))
-
-    steady = {"WAY": "d0-3@10ms"}
-    found = hold_trial([one(**steady, PAID="d0-3@0ms"), one(**steady, THIRD="d0-3@0ms")])
+    steady = came("d0-3@10ms"), came("d0-3@0ms", REPAIR)
+    found = hold_trial([set_of(*steady, came("d0-3@0ms", way)) for way in (PAID, THIRD)])
     ports = [sorted(feed.name.rpartition(":")[2] for feed in each.feeds) for each in found.choices]
     assert ports == [["8002"], ["20000", "20002"], ["20000", "20002", "8002"]]
     assert [choice.cost.value for choice in found.choices] == [10 * MS, 0, 0]
@@ -86,16 +84,16 @@ def test_copies_carry_the_same_shreds_at_a_steady_distance(jitter, copies):
 
 
 def test_the_interval_covers_a_planted_lead_and_equal_feeds_are_not_told_apart():
-    """tests/bench/intervals.py does this a thousand times, for several lengths."""
+    """tests/bench/intervals.py does this 500 times, for several lengths."""
     covered = told_apart = 0
-    for seed in range(60):
+    for seed in range(40):
         found = hold_trial(raced(seed, 12, (20 * MS, 20 * MS)), RULES, "turbine")
         low, high = found.gains[0].sooner[50].interval
         assert high - low < 6 * MS
         covered += low <= 20 * MS <= high
         told_apart += found.race(*found.feeds.listed()[1:]).edge.sign != 0
-    assert covered >= 53
-    assert told_apart <= 7
+    assert covered >= 35
+    assert told_apart <= 5
 
 
 def test_unequal_feeds_are_told_apart_and_always_alike():

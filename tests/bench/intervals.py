@@ -26,10 +26,14 @@ def main(trials=500):
                 if ends := found.gains[0].sooner[percent].interval:
                     results.append(ends[0] <= TRUE_GAIN.inv_cdf(percent / 100) <= ends[1])
             apart += found.race(*found.feeds.listed()[1:]).edge.sign != 0
-            pair = of_two(traffic(seed, range(windows)), traffic(-seed, range(windows, 2 * windows)))
+            pair = of_two(
+                traffic(seed, range(windows)), traffic(-seed, range(windows, 2 * windows))
+            )
             differing += "beyond" in pair.sentence()
         p50, p90 = (f"{sum(each) / len(each):.1%}" if each else "-" for each in covered.values())
-        print(f"{windows:7}  {p50:>11}  {p90:>11}  {apart / trials:22.1%}  {differing / trials:23.1%}")
+        print(
+            f"{windows:7}  {p50:>11}  {p90:>11}  {apart / trials:22.1%}  {differing / trials:23.1%}"
+        )
 
 
 if __name__ == "__main__":

@@ -109,7 +109,10 @@ def test_a_split_has_the_figures_of_deadline_over_each_range(captures):
     found = json.loads(run("compare", *common, "--split=4s").stdout)
     for side, flag in (("a", "--to"), ("b", "--from")):
         deadline = json.loads(run("deadline", *common, flag, "4s").stdout)
-        assert [found[side][n] for n in ("groups", "p50_ns")] == [deadline["groups"], deadline["p50_ns"]]
+        assert [found[side][n] for n in ("groups", "p50_ns")] == [
+            deadline["groups"],
+            deadline["p50_ns"],
+        ]
     assert (found["shared_sets"], found["b_later_p50_ns"]) == (0, None)
 
 
@@ -149,7 +152,11 @@ def test_a_page_stands_alone_and_its_foreign_text_stays_text(captures, tmp_path)
     for page in (trial, compared):
         assert {"script", "link", "img", "b"}.isdisjoint(page.tags)
         assert all(link.startswith("#") for link in page.links)
-        assert (page.tags.count("svg"), "table" in page.tags, "Method" in page.texts) == (4, True, True)
+        assert (page.tags.count("svg"), "table" in page.tags, "Method" in page.texts) == (
+            4,
+            True,
+            True,
+        )
     assert f"with {HOSTILE}" in trial.texts  # a plot's legend
     assert any(text.startswith(f"{HOSTILE} makes the median set") for text in trial.texts)
     assert any("<b>.pcap" in text for text in compared.texts)

@@ -118,3 +118,11 @@ def test_a_description_invents_no_slot(tmp_path):
     result = run(f"slots {tmp_path}/set.txt --format jsonl")
     assert result.stdout == ""
     assert "has no slot" in result.stderr
+
+
+def test_shape_gives_k_to_sets_without_coding_and_stays_a_what_if_in_loss(ask, tmp_path):
+    rows = "".join(f"5,{index},0,data\n" for index in range(8))
+    (tmp_path / "rows.csv").write_text(f"slot,index,fec_set_index,type\n{rows}")
+    (record,) = json_lines(ask("report", f"{tmp_path}/rows.csv --shape 8:8 --format jsonl").stdout)
+    assert (record["k"], record["k_source"], record["status"]) == (8, "given", "complete")
+    assert "4:4" in ask("loss", "--hop-loss 5% --shape 4:4 --shape 8:8").stdout

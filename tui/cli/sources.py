@@ -142,6 +142,7 @@ def _settings(options: Tracking, files: Files | None, *, keep_data: bool, decode
         keep_data=keep_data,
         linger=options.linger,
         slow=options.slow,
+        shape=options.shape,
         decode_time=options.decode_time,
         identity=options.identity,
         root=options.root if isinstance(options, Rooted) else None,

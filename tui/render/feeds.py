@@ -144,8 +144,6 @@ def remark_lines(feeds: Feeds, width: int) -> list[Line]:
         found.append("Times are within 1%.")
     if feeds.stray:
         found.append(f"Left out: {counted(feeds.stray, 'stray set')}.")
-    if feeds.unattributed:
-        found.append(f"The feed of {counted(feeds.unattributed, 'surplus packet')} was not kept.")
     if feeds.senders.pooled:
         found.append(f"{counted(feeds.senders.pooled, 'quiet sender')} went into 'all others'.")
     return [[], *wrapped(" ".join(found), width, "dim")] if found else []

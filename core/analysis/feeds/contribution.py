@@ -19,6 +19,11 @@ SETS_AT_ONCE = 64
 _MOST_FEEDS = 2**20
 
 
+def weight_of(fec_set: FecSet) -> int:
+    """A set that is likely whole, with no k to reach, is in no rate."""
+    return 0 if fec_set.likely_whole else fec_set.weight
+
+
 class Feed:
     """Every count only grows. `packets` is `symbols` + `duplicates` + `rejected`."""
 
@@ -85,8 +90,6 @@ class Feeds:
         self.sets = self.sets_recoverable = self.symbols = 0
         self.waits = Distribution(max_exact)
         self.stray = 0
-        # Copies past the bound of a set's log, whose feed is not known.
-        self.unattributed = 0
         # Whether copies from two files were raced, and so perhaps two clocks.
         self.compares_files = False
         self._max_exact = max_exact
@@ -117,8 +120,7 @@ class Feeds:
         first_feeds = np.full((len(fec_sets), width), -1)
         deciding, timed = np.full(len(fec_sets), width - 1), np.zeros(len(fec_sets), bool)
         for row, (fec_set, (winners, copies)) in enumerate(zip(fec_sets, firsts, strict=True)):
-            self.sets += fec_set.weight
-            self.unattributed += sum(count for *_, count in fec_set.unlogged)
+            self.sets += weight_of(fec_set)
             if not winners:
                 continue
             first_feeds[row, : len(winners)] = winners
@@ -170,6 +172,12 @@ class Feeds:
                 copies[cell] = time
                 if path.file != files[place]:
                     self.compares_files = True
+        for _, repair, valid, path, count in fec_set.unlogged:
+            name = name_of(path, valid)
+            for counts in (self._feed(name), sender_of(name, path.source)):
+                counts.packets += count
+                counts.rejected += count * (not valid)
+                counts.repair_packets += count * (repair and valid)
         return winners, copies
 
     def _race(self, copies: FirstCopies, first_feeds: Column) -> None:

@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from itertools import combinations, permutations
 
 from fecscope.core.analysis.distribution import MAX_EXACT, Distribution, exact_limit
-from fecscope.core.analysis.feeds.contribution import NEVER, SETS_AT_ONCE, Feeds, FirstCopies
+from fecscope.core.analysis.feeds.contribution import (
+    NEVER,
+    SETS_AT_ONCE,
+    Feeds,
+    FirstCopies,
+    weight_of,
+)
 from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedRule
 from fecscope.core.analysis.resampling import Rows, WindowSample
 from fecscope.core.analysis.slots.leader_windows import window_of
@@ -77,7 +83,7 @@ class Trial:
         rows["window"] = [window_of(each.slot) for each in fec_sets]
         rows["time"] = [NO_TIME if each.opened is None else each.opened for each in fec_sets]
         rows["leader"] = [self._leader_number(each.leader) for each in fec_sets]
-        rows["weight"] = [each.weight for each in fec_sets]
+        rows["weight"] = [weight_of(each) for each in fec_sets]
         rows["timed"] = copies.timed
         for team, place in self.teams.items():
             rows["waits"][:, place] = copies.waits(list(team))

@@ -131,9 +131,13 @@ class Options:
 
     @classmethod
     def parameters(cls) -> Iterator[click.Parameter]:
+        """A command's own use of a flag comes before a shared one, which is then left unset."""
+        taken: set[str] = set()
         for owner in cls.__mro__:
             for name, field in vars(owner).items():
-                if isinstance(field, Field) and getattr(cls, name) is field:
+                is_own = isinstance(field, Field) and getattr(cls, name) is field
+                if is_own and taken.isdisjoint(field.names):
+                    taken.update(field.names)
                     yield field.parameter(name, vars(owner).get("topic"), cls.variable(field))
 
     @classmethod

@@ -3,8 +3,11 @@
 from typing import Literal
 
 from fecscope.core.analysis.feeds.rules import parse_feed
+from fecscope.core.errors import InputError
 from fecscope.core.history.folder import parse_history_size
 from fecscope.core.times import parse_time
+from fecscope.core.units import parse_shape
+from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.tui.cli.options import kinds
 from fecscope.tui.cli.options.fields import Field, Options, Variable, flag, many, one, optional
 from fecscope.tui.cli.options.kinds import FILE, TEXT, Parsed, Whole, choice
@@ -231,6 +234,13 @@ class DecodeTime(Options):
     )
 
 
+def _given_shape(text: str) -> tuple[int, int]:
+    k, m = parse_shape(text)
+    if k + m > MAX_SHARDS:
+        raise InputError(f"{text!r}: a real set has at most {MAX_SHARDS} shreds")
+    return k, m
+
+
 class Tracking(Leaders, Identity, DecodeTime, Reading):
     """All that `source_from` needs, beside `Files`, `Live` or both."""
 
@@ -244,6 +254,11 @@ class Tracking(Leaders, Identity, DecodeTime, Reading):
         "--no-verify",
         variable=Variable((*RECORDED, "--payloads", "--leader")),
         help="Neither hash nor rebuild: only count.",
+    )
+    shape = optional(
+        Parsed("k:m", _given_shape),
+        "--shape",
+        help="The k and m of sets that declare none, as 32:32 for a feed without coding shreds.",
     )
     slow = one(
         kinds.DURATION,
