@@ -1,7 +1,8 @@
 """`serve` at 5,000 packets a second must take at most 15% of a core, and under 300 MB.
 
-Run as root: `python -m tests.bench.serve [SECONDS] [capture|listen] [records]`. It is scraped every
-5 s, and gains a hanging scraper every second. From 120 s on, its memory must be level too.
+Run as root, with tcpreplay: `python -m tests.bench.serve [SECONDS] [capture|listen] [records]`.
+It is scraped every 5 s, and gains a hanging scraper every second. From 120 s on, its memory must be
+level too.
 """
 
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.bench.traffic import kept_capture, sender
 from tests.monitor.support import Served, get
 from tests.sources.live.support import made_host, wait_for
 from tests.support import FECSCOPE
@@ -30,23 +32,24 @@ def hang(endpoint, number):
     return scraper
 
 
-def main(seconds="40", way="capture", *more):
+def main(host, seconds="35", way="capture", *more):
     seconds, serve = int(seconds), Served()
-    source = ["--listen", serve.listen]
-    if way == "capture":
-        source = ["-i", "lo"]
+    capture = kept_capture((seconds + 2) * RATE)
+    source = ["-i", "eth0"] if way == "capture" else ["--listen", "192.0.2.1:8002"]
+    host.ip("route add default dev eth0")
     with ExitStack() as stack:
 
-        def start(*arguments):
-            process = stack.enter_context(subprocess.Popen([*FECSCOPE, *map(str, arguments)]))
+        def start(process):
+            stack.enter_context(process)
             stack.callback(process.kill)
             return process
 
         records = stack.enter_context(tempfile.NamedTemporaryFile())
         streaming = ["--records", records.name] if "records" in more else []
-        serve.process = start("serve", *source, "--metrics", serve.metrics, *streaming)
+        command = [*FECSCOPE, "serve", *source, "--metrics", str(serve.metrics), *streaming]
+        serve.process = start(subprocess.Popen(command))
         wait_for(lambda: "_lag_" in get(serve.metrics))
-        start("simulate", "--send", serve.listen, "--rate", RATE, "--duration", f"{seconds + 30}s")
+        start(sender(host, capture, RATE))
         watched, samples, shed = psutil.Process(serve.process.pid), [], 0
         for second in range(seconds + 1):
             stack.enter_context(hang(serve.metrics, second))
@@ -74,4 +77,4 @@ def main(seconds="40", way="capture", *more):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name, made_host(Path(name)) as host, host.entered():
-        sys.exit(main(*sys.argv[1:]))
+        sys.exit(main(host, *sys.argv[1:]))

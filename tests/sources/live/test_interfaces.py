@@ -201,10 +201,13 @@ def test_the_interface_is_promiscuous_only_when_asked_and_only_meanwhile(host, r
 
 @EACH_READER
 def test_datagrams_that_offload_joined_are_counted_singly(host, reader):
-    with host.watching("-i", "lo", "--reader", reader) as watch, host.entered():
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
-            sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1228)
-            sender.sendto(b"".join(SET.shreds.coding + SET.shreds.data[:1]), ("127.0.0.1", 8002))
+    with (
+        host.watching("-i", "lo", "--reader", reader) as watch,
+        host.entered(),
+        socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
+    ):
+        sender.setsockopt(socket.SOL_UDP, UDP_SEGMENT, 1228)
+        sender.sendto(b"".join(SET.shreds.coding + SET.shreds.data[:1]), ("127.0.0.1", 8002))
     assert watch.recording.read_bytes().count(bytes((127, 0, 0, 1) * 2)) == 1
     assert [(each["status"], each["packets"]) for each in watch.records] == [("recovered", 33)]
 
