@@ -158,9 +158,8 @@ class Monitor:
         if start is None:
             start = self._since = min(time, max(self._engine.span.start or time, time - BEAT))
         self._sets.note_opened()
-        tip = self._clock.tip
         slots, steps = [], []
-        for slot in self._sets.ripe(time, tip.slot if tip else None, final=final):
+        for slot in self._sets.ripe(time, self._clock.tip, final=final):
             is_current, step = self._clock.place(slot)
             slots += [slot] * is_current
             steps += [step] if step else []
@@ -168,6 +167,7 @@ class Monitor:
         beat, asked_about = self._packets.take(start, time)
         beat.slots, beat.steps, beat.horizon = slots, steps, self._sets.horizon(time)
         beat.faulty = self._sets.take_faulty()
+        self._situation.is_alpenglow = self._sets.is_alpenglow
         beat.reasked = list(filter(None, (self._sets.reasked(site, start) for site in asked_about)))
         for address, forged in self._sets.take_forged():
             known = beat.excess.get(address, Excess(0, 0, 0))

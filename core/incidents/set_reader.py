@@ -13,6 +13,7 @@ from fecscope.core.engine.engine import Engine
 from fecscope.core.incidents.readings import Reasked, Receipt, SlotReading
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.wire.entries import parent_marker
 from fecscope.core.wire.shred import CODING
 
 # By now a set has had its repair. One that still gets symbols is waited for, up to a limit.
@@ -47,6 +48,10 @@ class SetReader:
         self._serials: dict[Site, int] = {}
         self._last_serial = self._closed_held = 0
         self._shape, self._shape_run = (0, 0), 0
+        # The latest slot whose end was read, and the root that its child must chain to.
+        self._last_root: tuple[int | None, bytes | None] = None, None
+        # Whether the latest block began with Alpenglow's header.
+        self.is_alpenglow = False
         self.faulty: list[FecSet] = []
         self._forged: Counter[bytes] = Counter()
 
@@ -95,6 +100,10 @@ class SetReader:
         unread.first, unread.last = min(unread.first, time), max(unread.last, time)
         unread.sets[serial] = closed
 
+    def _glance(self, serial: int) -> list[FecSet]:
+        tracker = self._engine.tracker
+        return tracker.glance(serial) if tracker.open_sets.get(serial) else []
+
     def _preview(self, serial: int) -> list[FecSet]:
         """Nothing for one that has closed and is not handed out yet."""
         is_open = self._engine.tracker.open_sets.get(serial)
@@ -103,20 +112,22 @@ class SetReader:
     def horizon(self, now: int) -> int:
         return min((unread.first for unread in self._unread.values()), default=now)
 
-    def ripe(self, now: int, tip: int | None, *, final: bool = False) -> Iterator[SlotReading]:
+    def ripe(
+        self, now: int, tip: SlotReading | None, *, final: bool = False
+    ) -> Iterator[SlotReading]:
         """By slot number. Past `tip` none overtakes another, or that one would seem missing."""
         held = False
         for key in sorted(self._unread, key=lambda key: key[0]):
             unread = self._unread[key]
             fec_sets = None
             if final or now - unread.first >= _LONGEST_WAIT:
-                fec_sets = self._sets_of(unread)
+                fec_sets = self._sets_of(unread, tip)
             elif not held and now - unread.last >= RIPE_AFTER:
-                fec_sets = self._sets_of(unread)
+                fec_sets = self._sets_of(unread, tip)
                 if any((each.tally.last_symbol or 0) > now - _STILL_FOR for each in fec_sets):
                     fec_sets = None
             if fec_sets is None:
-                held |= tip is not None and key[0] > tip
+                held |= tip is not None and key[0] > tip.slot
                 continue
             del self._unread[key]
             if reading := self._read(fec_sets, now):
@@ -130,9 +141,9 @@ class SetReader:
     def reasked(self, site: Site, since: int) -> Reasked | None:
         """The needless repair replies to one set, from a time on."""
         serial = self._serials.get(site)
-        for fec_set in () if serial is None else self._preview(serial):
+        for fec_set in () if serial is None else self._glance(serial):
             whole, symbols = fec_set.tally.recoverable, fec_set.tally.symbols
-            if whole is None or not fec_set.counts or (fec_set.margin_without_repair or 0) < 0:
+            if whole is None or fec_set.weak or (fec_set.margin_without_repair or 0) < 0:
                 continue
             replies = {
                 symbol: time
@@ -145,12 +156,37 @@ class SetReader:
                 return Reasked(fec_set.slot, len(replies), min(replies.values()))
         return None
 
-    def _sets_of(self, unread: _Unread) -> list[FecSet]:
+    def _sets_of(self, unread: _Unread, tip: SlotReading | None) -> list[FecSet]:
+        """Nearly every slot is plain, and needs none of what a preview adds."""
+        clear_of_the_edge = unread.first - (self._engine.span.start or 0) > SECOND
+        if tip and not tip.by_repair and clear_of_the_edge:
+            fec_sets = [each for serial in unread.sets for each in self._glance(serial)]
+            fec_sets.sort(key=lambda each: each.fec_set_index)
+            if len(fec_sets) == len(unread.sets) and self._is_plain(fec_sets, tip):
+                return fec_sets
         return [
             fec_set
             for serial, closed in unread.sets.items()
             for fec_set in (self._preview(serial) if closed is None else closed)
         ]
+
+    def _is_plain(self, fec_sets: list[FecSet], tip: SlotReading) -> bool:
+        """Whether they are a new slot's first sets, sound and each following on the last."""
+        first = fec_sets[0]
+        if first.version != tip.version or first.slot <= tip.slot:
+            return False
+        start, root = 0, self._last_root[1] if self._last_root[0] == first.parent_slot else None
+        for each in fec_sets:
+            if each.fec_set_index != start or not each.k or each.violations or each.weak:
+                return False
+            if each.signature_status == "failed" or (
+                root and each.chained_root not in (root, None)
+            ):
+                return False
+            if each.last_index is not None and each is not fec_sets[-1]:
+                return False
+            start, root = start + each.k, each.root
+        return True
 
     def _read(self, fec_sets: list[FecSet], now: int) -> SlotReading | None:
         """Another version's sets are stray until it has won, but are how a restart shows."""
@@ -173,6 +209,11 @@ class SetReader:
             serials = {each.id.serial for each in solid}
             kept, seen = [each for each in kept if each.id.serial in serials], solid
 
+        for each in solid:
+            if each.fec_set_index == 0 and each.opening:
+                self.is_alpenglow = parent_marker(each.opening) is not None
+            if each.last_index is not None:
+                self._last_root = each.slot, each.root
         times = [each.opened or 0 for each in seen]
         best = max(seen, key=lambda each: (each.parent_slot is not None, len(each.tally.symbols)))
         symbols = sum(len(each.tally.symbols) for each in seen)

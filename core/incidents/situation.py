@@ -26,6 +26,7 @@ class Situation:
     live: bool
     logbook: Logbook = field(default_factory=Logbook)
     usual: Usual = field(default_factory=Usual)
+    is_alpenglow: bool = False
     # The latest time in which a steady feed was missing.
     feed_missing: range = range(0)
     _holes: deque[tuple[Culprit, int, int, int | None]] = field(

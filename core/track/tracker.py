@@ -143,6 +143,13 @@ class Tracker:
         """What an open set would give if it closed now."""
         return self._finalize(self._resolvers[serial], self.clock.now, closing=False)
 
+    def glance(self, serial: int) -> list[FecSet]:
+        """An open set as its own packets show it, at a third of a preview's cost. Change nothing.
+
+        It lacks all that its neighbours tell: gaps, an inferred k, conflicts, and being stray.
+        """
+        return [fec_set for fec_set, _ in self._resolvers[serial].resolve()]
+
     def forget_data(self, serial: int) -> None:
         """An open set's `data` is emptied, also in the previews given, and comes no more."""
         self._resolvers[serial].forget_data()

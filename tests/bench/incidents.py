@@ -96,7 +96,7 @@ def long(options):
 
 def cost(_):
     """Headers only, where the engine does least, so the difference is measured best."""
-    seconds = 60
+    seconds = 30
     scene = scene_of(seconds=seconds, rate=5000)
     size = 5000 * 150 * MILLISECOND // SECOND
     parts = ([b[at : at + size] for at in range(0, len(b), size)] for b in scene.stream())

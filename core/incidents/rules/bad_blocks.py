@@ -70,11 +70,12 @@ class BadBlocks:
         for fec_set in beat.faulty:
             if fec_set.stray:
                 continue
+            conflicts = self._own_conflicts(fec_set)
             proven = fec_set.conflict_proof == "proven"
             signed = fec_set.signature_status == "ok"
             refusals = fec_set.violations if fec_set.refused else ()
             findings: tuple[tuple[Kind, tuple[str, ...], bool], ...] = (
-                ("equivocation", fec_set.conflicts, proven),
+                ("equivocation", conflicts, proven),
                 ("refused", refusals, signed),
             )
             for kind, names, is_proven in findings:
@@ -87,6 +88,13 @@ class BadBlocks:
 
     def finish(self, now: int) -> None:
         pass
+
+    def _own_conflicts(self, fec_set: FecSet) -> tuple[str, ...]:
+        """A chain broken between slots may be either leader's doing. Alpenglow allows any."""
+        sides = fec_set.evidence.get("chain")
+        if sides and (self._situation.is_alpenglow or sides[0].slot != sides[1].slot):
+            return tuple(kind for kind in fec_set.conflicts if kind != "chain")
+        return fec_set.conflicts
 
     def _case(self, kind: Kind, fec_set: FecSet, is_proven: bool) -> _Case | None:
         """Anyone can forge what is not proven, so that cannot crowd out what is."""

@@ -61,18 +61,16 @@ class Stretch:
 
     def figures(self, usual: Usual) -> tuple[Figure, ...]:
         receipt = self.receipt
+        short = receipt.short / receipt.sets if receipt.sets else None
         return (
             Figure("loss", "share", receipt.loss, usual.loss.typical),
             Figure("wait", "ns", self.wait, usual.wait.typical),
             Figure("repair", "share", receipt.repair_share, usual.repair.typical),
-            Figure("short without repair", "share", self.of_sets(receipt.short), usual.short.typical),
+            Figure("short without repair", "share", short, usual.short.typical),
             Figure("sets never recoverable", "count", receipt.never),
             Figure("sets", "count", receipt.sets),
             Figure("leader turns", "count", self.turns),
-        )  # fmt: skip
-
-    def of_sets(self, count: int) -> float | None:
-        return count / self.receipt.sets if self.receipt.sets else None
+        )
 
 
 class Account(NamedTuple):
