@@ -17,6 +17,7 @@ from fecscope.core.simulate.leader import Leader, signer_for
 from fecscope.core.simulate.scenario import START
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import MILLISECOND
+from tests import forked
 
 ROOT = Path(__file__).parent.parent
 FECSCOPE = [sys.executable, "-P", "-m", "fecscope.tui"]
@@ -42,10 +43,19 @@ def fecscope(*arguments, status=0, **options):
     """Runs the real command, and checks its exit status. Output is text unless `input` is bytes."""
     options.setdefault("text", not isinstance(options.get("input"), bytes))
     options.setdefault("timeout", 120)
-    command = [*FECSCOPE, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, check=False, **options)
+    words = list(map(str, arguments))
+    if options.keys() <= {"text", "timeout", "cwd"} and forked.is_possible():
+        result = forked.run(words, options.get("cwd"), options["timeout"])
+        if options["text"]:
+            result.stdout, result.stderr = map(_text, (result.stdout, result.stderr))
+    else:
+        result = subprocess.run([*FECSCOPE, *words], capture_output=True, check=False, **options)
     assert result.returncode == status, result.stderr
     return result
+
+
+def _text(output):
+    return output.decode().replace("\r\n", "\n")
 
 
 def refusal(*arguments, **options):

@@ -21,7 +21,6 @@ MAX_QUEUED_BYTES = 16_000_000
 # At the end, a sink that takes nothing for this long is given up.
 PATIENCE_SECONDS = 5.0
 STANDARD_OUTPUT = "-"
-_STARTED = time_ns()
 
 
 class _Sink:
@@ -75,7 +74,7 @@ class _Sink:
 class RecordStream:
     """With `may_drop`, what the queue cannot hold is dropped and counted; else `add` waits.
 
-    `started` tells one run from the next. All the streams of a process share it.
+    `started` tells one run from the next. It is now, unless given.
     `trouble` says why records are being dropped now. `reader_left` is set once a pipe has closed.
     """
 
@@ -86,7 +85,7 @@ class RecordStream:
         identity: bytes | None,
         *,
         may_drop: bool,
-        started: int = _STARTED,
+        started: int | None = None,
     ) -> None:
         self.written = self.dropped = 0
         self.trouble = ""
@@ -95,7 +94,7 @@ class RecordStream:
         self._may_drop = may_drop
         # A line starts with these, so each record's `leader` goes there too.
         self._tags: Record = {
-            "host": host, "identity": key_text(identity), "serve_started_ns": started,
+            "host": host, "identity": key_text(identity), "serve_started_ns": started or time_ns(),
             "leader": None,
         }  # fmt: skip
         self._queue: deque[tuple[bytes, int]] = deque()

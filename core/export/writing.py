@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import orjson
+import msgspec
 
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.errors import InputError
@@ -45,13 +45,13 @@ def json_lines(records: Iterable[Record]) -> bytes:
 def _json(value: object) -> bytes:
     """Always ASCII, so that no terminal acts on foreign text.
 
-    orjson is several times as fast as `json`, but escapes too little and refuses the lone
+    msgspec is several times as fast as `json`, but escapes too little and refuses the lone
     surrogates that stand for a file name's odd bytes.
     """
     try:
-        if (text := orjson.dumps(value)).isascii():
+        if (text := msgspec.json.encode(value)).isascii():
             return text
-    except orjson.JSONEncodeError:
+    except (TypeError, UnicodeEncodeError):
         pass
     return json.dumps(value, separators=(",", ":")).encode()
 

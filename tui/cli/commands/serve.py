@@ -88,7 +88,11 @@ def _serve(source: Source, options: Serve) -> None:
     """Runs until the input ends or a signal ends it."""
     endpoint, host = options.metrics, options.host or socket.gethostname()
     stream = partial(
-        RecordStream, host=host, identity=source.settings.identity, may_drop=source.endless
+        RecordStream,
+        host=host,
+        identity=source.settings.identity,
+        may_drop=source.endless,
+        started=time.time_ns(),
     )
     records, incidents = (
         None if path is None else stream(path)
