@@ -6,6 +6,7 @@ with the square of the nesting.
 
 import re
 from collections.abc import Iterable, Iterator
+from math import inf
 from typing import Any
 
 import ijson
@@ -61,6 +62,8 @@ class JsonParser:
         # Each unfinished object or array, its name in its parent, and the size before it.
         self.open: list[tuple[Any, str, int]] = []
         self.outer_arrays = 0
+        # Of the outermost array among those that are open.
+        self._list_depth = 0
         self._name, self._size, self._silent = "", 0, 0
         self._digits = b""
         # One copy of each name and key, which a schedule repeats 400,000 times.
@@ -94,6 +97,8 @@ class JsonParser:
         found: list[tuple[Any, bool]] = []
         events, self._events[:] = self._events[:], []
         stack, texts, name, size = self.open, self._texts, self._name, self._size
+        streams = self._streams
+        large = _LARGE_VALUE_BYTES if streams else inf
         top: Any = stack[-1][0] if stack else None
         if len(texts) > _MAX_SHARED_TEXTS:
             texts.clear()
@@ -108,11 +113,13 @@ class JsonParser:
             elif event == "number":
                 size += 0 if type(value) is int else _DECIMAL_BYTES
             elif event.startswith("start"):
-                if self._is_outer_array(top):
+                if len(stack) == 1 and streams and top == []:
                     stack.pop()
                     self.outer_arrays += 1
                 top = {} if event == "start_map" else []
                 stack.append((top, name, size))
+                if not 0 < self._list_depth < len(stack):
+                    self._list_depth = len(stack) if event == "start_array" else 0
                 size += _CONTAINER_BYTES - _MEMBER_BYTES
                 if len(stack) + self.outer_arrays > MAX_DEPTH:
                     fault = JsonSyntaxError if self._streams else JsonLimitError
@@ -126,15 +133,20 @@ class JsonParser:
                 top = stack[-1][0] if stack else None
             size += _MEMBER_BYTES
             if type(top) is dict:
-                if name in top and not self._streams and top[name] != value:
+                if name in top and not streams and top[name] != value:
                     raise InputError(f"{name[:60]!r} is given twice, with different values")
                 top[name] = value
-            elif top is None or (event == "string" and self._is_outer_array(top)):
+            elif top is None or (event == "string" and len(stack) == 1 and streams and not top):
                 self.outer_arrays += len(stack)
                 stack.clear()
                 top, size = None, 0
                 found.append((value, False))
-            elif size > _LARGE_VALUE_BYTES and event != "number" and self._is_first_list(top):
+            elif (
+                size > _LARGE_VALUE_BYTES
+                and event != "number"
+                and len(stack) == self._list_depth
+                and self._streams
+            ):
                 found.append((value, True))
                 size = before
             else:
@@ -145,12 +157,6 @@ class JsonParser:
                 f"a JSON value is over the limit of {MAX_VALUE_BYTES // 10**6} MB in memory"
             )
         return found
-
-    def _is_outer_array(self, top: Any) -> bool:
-        return self._streams and top == [] and len(self.open) == 1
-
-    def _is_first_list(self, top: list[Any]) -> bool:
-        return self._streams and top is next(each for each, _, _ in self.open if type(each) is list)
 
 
 def starts_as_json(head: str) -> bool:

@@ -69,6 +69,13 @@ def test_a_saved_reply_counts_from_the_given_start(read, result):
         read(reply(result))
 
 
+def test_a_recording_of_firedancers_gui_names_a_leader_for_four_slots(read):
+    epoch = {"start_slot": FIRST - 2, "staked_pubkeys": [B, A], "leader_slots": [1, 0]}
+    messages = [{"topic": "summary", "value": 1}, {"topic": "epoch", "value": epoch}]
+    text = "".join(json.dumps(each) + "\n" for each in messages) + '{"topic": "sl'
+    assert leaders(read(text)) == [KEYS[0]] * 3 + [KEYS[1]] * 3
+
+
 def test_files_add_up(read):
     assert leaders(read(reply(OFFSETS), reply(INFO))) == EXPECTED
     assert read(f"1 {A}", f"{2**63} {B}")(2**63) == KEYS[1]
@@ -89,6 +96,8 @@ def test_files_add_up(read):
         (f'{{"1": "{A}", "1": "{B}"}}', "given twice"),
         ('{\n"1": ', "line 2: is not JSON"),
         ("[" * 100_000, "too deep"),
+        ("[" + "9" * 5000 + "]", "a number is too long"),
+        ("a b\n" * 30_000, "most lines up to here name no leader"),
         (reply(None), "holds no schedule: null"),
         ('{"error": {"code": -32601}}', "holds no schedule.*-32601"),
         ('[{"slot": 1}]', "entry 1: it lacks"),

@@ -128,11 +128,12 @@ class ByteSource:
             for chunk in self._read_from(reader):
                 held.append(chunk)
                 size, total = size + len(chunk), total + len(chunk)
-                is_modest = size <= MAX_EXPANSION * (packed.position - start)
+                used = max(0, packed.position - _SIP_BYTES)  # the last sip has more to give
+                is_modest = size <= MAX_EXPANSION * (used - start)
                 # Two layers may each be modest, and together a bomb.
                 if not chunk or (is_modest and total <= MAX_EXPANSION * self.position):
                     yield from held
-                    held, size, start = [], 0, packed.position
+                    held, size, start = [], 0, used
                 elif size > MAX_INFLATED_STRETCH:
                     held.clear()
                     raise InputError(

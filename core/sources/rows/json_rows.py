@@ -3,18 +3,22 @@
 import pickle
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
+from functools import lru_cache
 from typing import Any
 
 from fecscope.core.errors import os_cause
 from fecscope.core.json_text import JsonLimitError, JsonParser, JsonSyntaxError
 from fecscope.core.sources.rows.cells import SHREDWATCH_ROW, Row, Rows, bad_row
+from fecscope.core.sources.rows.columns import plan_for
 from fecscope.core.text import MAX_LINE, TextError
 
 MAX_DEPTH = 8
 MAX_FIELDS = 1024
 MAX_SYNTAX_FAULTS = 1000
+# In a row: values that hold nothing, and members of a large value that are no shreds.
+MAX_OTHER_VALUES = 50_000
 _BATCH_ROWS = 1024
 _MEMBERS_IN_MEMORY_BYTES = 2**23
 
@@ -28,15 +32,16 @@ _VALUE_START = re.compile(r"[ \t]{0,99}[\[{]")
 _SHREDWATCH_KEYS = {"slot", "index", "shred_type", "first_seen_ns", "arrivals"}
 _FIXED_SET = 32
 _LENT = ("slot", "parent_slot", "fec_set_index", "shred_version")
+_ANY_LENT = dict.fromkeys(_LENT, "")
 
 
 def is_json(head: str) -> bool:
     return _START.search(head) is not None
 
 
-def json_rows(pieces: Iterator[str]) -> Rows:
+def json_rows(pieces: Iterator[str], chosen: Mapping[str, str]) -> Rows:
     """After a fault, reading goes on at the next line that starts a value."""
-    with closing(_JsonReader()) as reader:
+    with closing(_JsonReader(chosen)) as reader:
         try:
             for piece in pieces:
                 yield from _batches(reader.read(piece)) if piece else [[]]
@@ -65,7 +70,9 @@ def _batches(rows: Iterator[Row]) -> Rows:
 class _JsonReader:
     """Parses line by line, so that a row knows its line and a fault costs only its own value."""
 
-    def __init__(self) -> None:
+    def __init__(self, chosen: Mapping[str, str]) -> None:
+        self._names_shred = lru_cache(16)(lambda names: not plan_for(names, chosen).fault)
+        self._others = 0
         self._parser: JsonParser | None = JsonParser(streams=True)
         self._rest = ""
         self._line = self._value_line = 1
@@ -164,15 +171,23 @@ class _JsonReader:
                 self._hold(value)
                 continue
             has_members = self._members.tell() > 0
-            if value != []:
-                yield from _rows(self._value_line, value, {}, 0, is_wrapper=has_members)
+            rows = _rows(self._value_line, value, {}, 0, is_wrapper=has_members)
+            self._count(is_shred=bool(rows))
+            yield from rows
             if has_members:
                 yield from self._waiting_rows(_lent_by(value) if isinstance(value, dict) else {})
             self._value_line = self._line
 
+    def _count(self, *, is_shred: bool) -> None:
+        self._others = 0 if is_shred else self._others + 1
+        if self._others > MAX_OTHER_VALUES:
+            raise TextError(self._line, f"over {MAX_OTHER_VALUES:,} values in a row are no shreds")
+
     def _hold(self, member: Any) -> None:
+        rows = _rows(0, member, _ANY_LENT, 1) if _may_be_shred(member) else []
+        self._count(is_shred=any(self._names_shred(names) for _, names, _ in rows))
         try:
-            if _may_be_shred(member):
+            if rows:
                 pickle.dump((self._line, member), self._members)
         except OSError as error:
             cause = f"cannot hold its rows on disk ({os_cause(error)}): point TMPDIR at more space"
@@ -236,8 +251,8 @@ def _rows(
     """An object that lists shreds gives a row for each, and lends them its own fields."""
     cells: dict[str, str] = {}
     parts: list[Any] = []
-    if isinstance(value, dict) and list(value) == ["index"]:
-        return []  # tshark -T ek writes one before each packet
+    if value == [] or (isinstance(value, dict) and list(value) == ["index"]):
+        return []  # tshark -T ek writes such an object before each packet
     if isinstance(value, dict) and value.keys() >= _SHREDWATCH_KEYS:
         return _shredwatch_rows(line, value)
     if isinstance(value, dict):

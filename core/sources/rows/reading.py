@@ -55,7 +55,7 @@ def rows_reader(head: str, chosen: Mapping[str, str]) -> Callable[[Iterator[str]
     if header and not (header.plan.has_header or header.plan.fault or _HOLDS_BYTES.search(head)):
         header = None  # prose with a word such as `data` in it
     if not (header and header.plan.has_header) and is_json(head):
-        return json_rows
+        return partial(json_rows, chosen=chosen)
     if (
         header
         and not header.plan.fault

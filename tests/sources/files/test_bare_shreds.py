@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import struct
 import tarfile
 from base64 import b64encode, encodebytes, urlsafe_b64encode
 
@@ -70,6 +71,9 @@ UNTIMED = {
     "url-safe base64": lambda: lines(lambda _, s: urlsafe_b64encode(s).decode().rstrip("=")),
 }
 TIMED = {
+    "shred-core": lambda: b"".join(
+        struct.pack("<QH", t, len(s)) + s for t, s in zip(times(), shreds(), strict=True)
+    ),
     "tshark": lambda: lines(lambda time, shred: f"{time}\t{shred.hex()}"),
     "tshark with other traffic": lambda: lines(lambda t, s: f"{t}\t\n{t}\t0102\n{t}\t{s.hex(':')}"),
     "tshark with a header": lambda: "frame.time_epoch\tudp.payload\n" + TIMED["tshark"](),

@@ -4,10 +4,10 @@ import gzip
 import os
 import struct
 import subprocess
+import tracemalloc
 from itertools import count
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +21,7 @@ from fecscope.core.sources.files.reading import FileOptions, Limited, read_files
 from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.sources.frames import ETHERNET, SHREDCAP, Interface
 from fecscope.core.sources.order import MergeInput, in_time_order, merged
+from fecscope.core.zstd import zstd
 from tests.sources.files.reading import (
     INTERFACE,
     Result,
@@ -35,6 +36,7 @@ from tests.sources.files.reading import (
 from tests.support import MS, comparable, needs_tshark, refusal, report
 
 MACS = bytes(12)
+ETHERNET_HEADER = MACS + b"\x08\0"
 
 
 def rewrapped(wrap, interface=INTERFACE):
@@ -73,12 +75,24 @@ def fragmented(packet, identifiers=count()):  # noqa: B008
     ]
 
 
+def tunnelled(protocol, header):
+    return pcapng(rewrapped(lambda packet: [ipv4(protocol, header + packet)]))
+
+
+def dump(moments):
+    """Each frame lies between its queue's record and its link's hash."""
+    content = struct.pack("<IHH8xII", 0xA1B23C4D, 2, 4, 2**16, 147)
+    for number, (moment, frame) in enumerate(zip(moments, frames(), strict=False)):
+        inner = ETHERNET_HEADER + frame[2]
+        record = struct.pack("<Q12xH10x", number, len(inner)) + inner + b"hash"
+        content += struct.pack("<4I", *divmod(moment, 10**9), len(record), len(record)) + record
+    return content
+
+
 CAPTURES = {
     "pcap": pcap,
     "gzip in two members": lambda: gzip.compress(pcapng()[:999]) + gzip.compress(pcapng()[999:]),
-    "zstd in two frames": lambda: (
-        zstandard.compress(pcap()[:999]) + zstandard.compress(pcap()[999:])
-    ),
+    "zstd in two frames": lambda: zstd.compress(pcap()[:999]) + zstd.compress(pcap()[999:]),
     "two sections": lambda: pcapng(frames()[:5]) + pcapng(frames()[5:]),
     "slightly out of order": lambda: pcapng(frames()[::-1]),
     "fragments, last first": lambda: pcapng(rewrapped(fragmented)),
@@ -86,6 +100,14 @@ CAPTURES = {
     "erspan": lambda: pcapng(
         rewrapped(lambda p: [ipv4(47, b"\x10\0\x88\xbe" + bytes(24) + b"\x08\0" + p)])
     ),
+    "erspan I": lambda: tunnelled(47, b"\0\0\x88\xbe" + ETHERNET_HEADER),
+    "erspan III": lambda: tunnelled(47, b"\0\0\x22\xeb" + bytes(12) + ETHERNET_HEADER),
+    "erspan III with a platform's header": lambda: tunnelled(
+        47, b"\x10\0\x22\xeb" + bytes(15) + b"\1" + bytes(8) + ETHERNET_HEADER
+    ),
+    "vxlan": lambda: tunnelled(17, b"\xc0\0\x12\xb5\0\0\0\0\x08\0\0\0\0\0\7\0" + ETHERNET_HEADER),
+    "ip in ip": lambda: tunnelled(4, b""),
+    "firedancer's dump": lambda: dump(times()),
     "erf": lambda: pcapng(
         rewrapped(lambda p: [bytes(8) + b"\2" + bytes(21) + b"\x08\0" + p], Interface(197))
     ),
@@ -136,6 +158,14 @@ def test_an_unknown_link_type_is_named(tmp_path):
     assert "link type 105 (IEEE 802.11) is not supported" in result.warnings[0]
 
 
+def test_the_sequence_numbers_of_a_dump_are_no_times(tmp_path):
+    result = read_bytes(tmp_path, dump(range(5000, 6000)))
+    assert (result.counts, result.warnings) == (clean().counts, [])
+    assert result.picked("first_arrival_ns", "repair_packets") == [[None, 0]] * 2
+    others = read_bytes(tmp_path, pcapng(frames(interface=Interface(147))))
+    assert "link type 147 (USER0) is not supported" in others.warnings[0]
+
+
 def test_shredcap_has_no_times_and_names_the_root(tmp_path):
     records = [
         struct.pack("<IQ32xQ", 1, 99, 9),
@@ -144,13 +174,13 @@ def test_shredcap_has_no_times_and_names_the_root(tmp_path):
     ]
     notes = [(0, Interface(*SHREDCAP), record, len(record), None) for record in records]
     content = pcapng(frames(moments=[0] * len(shreds())) + notes)
-    result = read_bytes(tmp_path, zstandard.compress(content))
+    result = read_bytes(tmp_path, zstd.compress(content))
     assert (result.counts, result.warnings) == (clean().counts, [])
     assert (result.traffic.packets, result.traffic.rooted_slot) == (len(shreds()), 7)
     assert result.picked("first_arrival_ns") == [[None]] * 2
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
 def test_a_closing_total_of_drops_is_known_before_the_first_packet(pack, tmp_path):
     encoder, path = PcapngEncoder(), tmp_path / "dropped"
     path.write_bytes(pack(encoder.header() + encoder.frames(frames()) + encoder.event(Drops(3), 0)))
@@ -159,11 +189,53 @@ def test_a_closing_total_of_drops_is_known_before_the_first_packet(pack, tmp_pat
     assert (result.traffic.drops, result.picked("capture_suspect")) == (3, [[True]] * 2)
 
 
-def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, zstd.compress, lambda data: gzip.compress(gzip.compress(data))]
+)
+@pytest.mark.parametrize("start", [b"", pcap_header()], ids=["zeros", "empty packets"])
+def test_a_compression_bomb_is_refused_before_any_of_it_is_parsed(
+    pack, start, tmp_path, monkeypatch
+):
     monkeypatch.setattr(chunks, "MAX_INFLATED_STRETCH", 2**20)
-    huge = pcap_header() + struct.pack("<IIII", 0, 0, 2**23, 2**23) + bytes(2**23)
+    (tmp_path / "bomb").write_bytes(pack(start + bytes(2**23)))
     with pytest.raises(InputError, match="expands more than 500 times"):
-        read_bytes(tmp_path, zstandard.compress(huge))
+        assert not any(
+            isinstance(item, Batch) and item
+            for item in read_files([str(tmp_path / "bomb")], FileOptions())
+        )
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress])
+def test_compressed_data_that_is_cut_or_damaged_is_read_up_to_there(pack, tmp_path):
+    result = read_bytes(tmp_path, pack(pcapng()) + pack(pcapng())[:9])
+    assert result.counts == clean().counts
+    assert "the compressed data is cut short" in result.warnings[0]
+    (tmp_path / "input").write_bytes(pack(pcapng()) + b"no frame of either kind")
+    counts = []
+    with pytest.raises(InputError, match=r"damaged (gzip|zstd)"):
+        for item in read_files([str(tmp_path / "input")], FileOptions()):
+            counts += [len(item)] if isinstance(item, Batch) else []
+    assert sum(counts) == len(shreds())
+
+
+def test_a_silent_compressed_pipe_can_be_ended():
+    reader, writer = os.pipe()
+    with os.fdopen(reader), os.fdopen(writer, "wb", buffering=0) as pipe:
+        pipe.write(gzip.compress(pcapng()))
+        limited = Limited(lambda: read_files([f"/dev/fd/{reader}"], FileOptions()), duration=1)
+        result = Result(limited.open)
+    assert (result.timed, result.warnings) == (clean().timed, [])
+
+
+def test_large_captures_of_headers_merge_in_order(tmp_path):
+    for name in (0, 1):
+        moments = range(10**18 + name * 1000, 10**18 + 10**9, 25_000)
+        frame = MACS + b"\x08\0" + frames([b"x"])[0][2]
+        some = [(moment, None, frame, len(frame), None) for moment in moments]
+        (tmp_path / str(name)).write_bytes(pcap_header() + pcap_frames(some))
+    batches = (item for item in read_files([str(tmp_path)], FileOptions()) if type(item) is Batch)
+    moments = [moment for batch in batches for moment in batch.times.tolist()]
+    assert moments == sorted(moments) and len(moments) == 80_000
 
 
 @given(st.lists(st.integers(0, 50 * MS), max_size=30), st.integers(1, 5))
@@ -254,3 +326,22 @@ def test_other_formats_go_through_wireshark(tmp_path):
     assert read(tmp_path / "out").counts == clean().counts
     with pytest.raises(InputError, match="is not a capture"):
         read(tmp_path / "out", reader="native")
+
+
+def test_a_long_capture_is_read_in_level_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 2**18)
+
+    def peak(seconds):
+        with gzip.open(tmp_path / "long", "wb", compresslevel=0) as file:
+            for second in range(seconds):
+                file.write(pcapng(frames(shreds(), range(10**18 + second * 10**9, 2**63))))
+        tracemalloc.start()
+        try:
+            stream = read_files([str(tmp_path / "long")], FileOptions())
+            packets = sum(len(item) for item in stream if isinstance(item, Batch))
+            assert packets == seconds * len(shreds())
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(500) - peak(100) < 2**19  # of 7 MB more

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core import json_text
 from fecscope.core.errors import InputError
 from fecscope.core.sources.rows import reading
 from fecscope.core.sources.rows.columns import parse_columns
@@ -135,10 +136,15 @@ SAVED = {
     "full floats": lambda: timed(lambda t: f"1.{str(t)[1:16]}e+18"),
     "iso": lambda: timed(lambda t: dated(t).isoformat().replace("+00:00", "Z")),
     "iso with a zone": lambda: timed(lambda t: dated(t, timezone(-timedelta(hours=3.5)))),
+    "east of UTC": lambda: timed(lambda t: f"{dated(t + 3 * 3600 * 10**9):%F %T.%f} UTC+3"),
+    "day first": lambda: timed(lambda t: f"{dated(t):%d.%m.%Y %T.%f}"),
     "wireshark's date": lambda: timed(
         lambda t: f"{dated(t):%b %d, %Y %H:%M:%S.%f}000 UTC", quote='"'
     ),
     "json lines": lambda: "".join(json.dumps(each) + "\n" for each in objects()),
+    "json with NaN": lambda: SAVED["json lines"]().replace("null", "NaN"),
+    "json items with no brackets": lambda: json.dumps(objects())[1:-1],
+    "json array with a comma too many": lambda: json.dumps(objects(), indent=1)[:-2] + ",\n]",
     "json array": lambda: json.dumps(objects()),
     "json wrapped": lambda: json.dumps(
         {"slot": SLOT, "shreds": [{n: v for n, v in o.items() if n != "slot"} for o in objects()]},
@@ -198,6 +204,10 @@ def test_times_from_zero_with_a_unit(text, options):
         (lambda: timed(since_start(10**6)), "line 3: time '0.137' has no unit .* --time-unit"),
         (lambda: timed(lambda t: "1.79E+18"), r"line 2: time '1.79E\+18' has lost its last digits"),
         (lambda: timed(lambda t: "01/02/2026 10:00:00"), "ISO 8601 .* --column time="),
+        (lambda: timed(lambda t: "2026-02-01 10:00:00 CST"), "ISO 8601"),
+        (lambda: timed(lambda t: "Feb 1 10:00:00"), "ISO 8601"),
+        (lambda: timed(lambda t: "01.13.2026 10:00:00"), "ISO 8601"),
+        (lambda: "Slot 7 (root)\n  num_shreds: 480, is_full: true", "lists no shreds"),
         (lambda: timed(lambda t: t, "time_ms"), "not between 1970 and 2262"),
         (lambda: timed(lambda t: "1,250", "time_ms", delimiter=";"), "fraction or thousands"),
         (lambda: table(rows(slot=lambda h: "4.39E+08")), "slot '4.39E.08' has lost its last"),
@@ -275,9 +285,30 @@ def test_json_lines_under_a_comment_or_in_a_fence_are_no_table(frame):
     assert (result.timed, result.warnings) == (clean().timed, [])
 
 
-def test_a_broken_json_line_costs_only_itself():
+def test_a_large_object_lends_its_last_field_to_rows_that_it_does_not_hold(monkeypatch):
+    monkeypatch.setattr(json_text, "_LARGE_VALUE_BYTES", 1000)
+    monkeypatch.setattr(json_text, "MAX_VALUE_BYTES", 4000)
+    wrapped = json.loads(SAVED["json wrapped"]())
+    result = pasted(json.dumps({"result": wrapped}, sort_keys=True, indent=1))
+    assert (result.timed, result.warnings) == (clean().timed, [])
+    with pytest.raises(InputError, match="a JSON value is over the limit"):
+        pasted(json.dumps({"numbers": [0] * 100}, indent=1))
+
+
+def test_a_cut_object_gives_the_rows_that_it_has_listed():
+    result = pasted(SAVED["json wrapped"]()[:-60])
+    assert result.traffic.packets == len(objects()) - 1
+    assert "it is cut short" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "broken",
+    ['{"slot": 5, "ind', '{"slot": 5,', '{"slot":', '{"a": [', '{"a":' * 99, "[" + "9" * 5000],
+    ids=lambda text: text[:12],
+)
+def test_a_broken_json_line_costs_only_itself(broken):
     lines = SAVED["json lines"]().splitlines(keepends=True)
-    result = pasted("".join([*lines[:2], '{"slot": 5, "ind\n', *lines[2:], '{"slot": 5']))
+    result = pasted("".join([*lines[:2], broken + "\n", *lines[2:], '{"slot": 5']))
     assert result.timed == clean().timed
     assert "2 bad rows skipped: line 3: it is not JSON" in result.warnings[0]
 
