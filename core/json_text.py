@@ -104,7 +104,7 @@ class JsonParser:
             texts.clear()
         for event, content in events:
             value, before = content, size
-            if event == "map_key" or event == "string":
+            if event in ("map_key", "string"):
                 if len(value) > 64 or (value := texts.setdefault(value, value)) is content:
                     size += _MEMBER_BYTES + len(value) * (1 if value.isascii() else 4)
                 if event == "map_key":
@@ -122,7 +122,7 @@ class JsonParser:
                     self._list_depth = len(stack) if event == "start_array" else 0
                 size += _CONTAINER_BYTES - _MEMBER_BYTES
                 if len(stack) + self.outer_arrays > MAX_DEPTH:
-                    fault = JsonSyntaxError if self._streams else JsonLimitError
+                    fault = JsonSyntaxError if streams else JsonLimitError
                     raise fault(f"it is nested too deep: the limit is {MAX_DEPTH}")
                 continue
             elif event.startswith("end"):
@@ -141,12 +141,7 @@ class JsonParser:
                 stack.clear()
                 top, size = None, 0
                 found.append((value, False))
-            elif (
-                size > _LARGE_VALUE_BYTES
-                and event != "number"
-                and len(stack) == self._list_depth
-                and self._streams
-            ):
+            elif size > large and event != "number" and len(stack) == self._list_depth:
                 found.append((value, True))
                 size = before
             else:

@@ -101,7 +101,7 @@ class FrameBatch:
             interface, direction = self.origins[place]
             yield time, interface, self.buffer[start:stop], length, direction
 
-    def where(self, kept: Mask) -> "FrameBatch":
+    def where(self, kept: Mask | slice) -> "FrameBatch":
         return FrameBatch(
             self.buffer,
             self.times[kept],

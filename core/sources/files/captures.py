@@ -1,29 +1,24 @@
 """Captures to packets: pcap, pcapng, and through Wireshark any other format."""
 
-import io
 import os
 import re
 import struct
-from contextlib import closing, suppress
-from typing import BinaryIO
 
 from fecscope.core.arrays import column, np
-from fecscope.core.batch import NO_TIME, NOTHING, Batch, Stream
+from fecscope.core.batch import NO_TIME, Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Drops, Edge, Notice, RootedSlot
+from fecscope.core.packets import Notice, RootedSlot
 from fecscope.core.sources.child import GuardedChild
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.chunks import (
     IDLE_SECONDS,
-    ByteSource,
     Chunks,
     CutShortError,
     StoppedError,
-    compression_of,
 )
 from fecscope.core.sources.files.container import MAX_RECORD_BYTES, ContainerParser, DamageError
 from fecscope.core.sources.files.pcapng import PcapngParser
-from fecscope.core.sources.files.pcapng_blocks import closing_statistics, is_pcapng
+from fecscope.core.sources.files.pcapng_blocks import is_pcapng
 from fecscope.core.sources.frames import (
     ETHERNET,
     SHREDCAP,
@@ -36,15 +31,15 @@ from fecscope.core.sources.layers import IPV4
 from fecscope.core.sources.order import EPOCH_TIMES_START
 from fecscope.core.units import SECOND, printable
 
-FILE_HEADER_BYTES = 24
+WHOLE = range(2**62)
+PCAP_HEADER_BYTES = 24
 # By magic number: nanoseconds in a unit of the fraction, and the size of a record's header.
 _KINDS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
-_MAGICS = {
+PCAP_MAGICS = {
     struct.pack(order + "I", magic): (order, *kind)
     for magic, kind in _KINDS.items()
     for order in "<>"
 }
-_TAIL_BYTES = 2**16
 
 # Firedancer's `dump` puts its queue's record before each frame, and a hash after it.
 _DUMP_LINK_TYPE, _DUMP_HEADER_BYTES, _DUMP_TRAILER_BYTES = 147, 32, 4
@@ -56,7 +51,7 @@ _NOT_UNDERSTOOD = re.compile(r"isn't a capture file|can't be (written|saved)")
 
 
 def is_pcap(head: bytes) -> bool:
-    return head[:4] in _MAGICS
+    return head[:4] in PCAP_MAGICS
 
 
 class PcapParser(ContainerParser):
@@ -66,15 +61,23 @@ class PcapParser(ContainerParser):
         self._magic = b""
 
     def _parse(self, buffer: bytes) -> int:
-        at, end = 0, len(buffer)
+        at = 0
+        while (after := self._parse_file(buffer, at)) > at:
+            at = after
+        return at
+
+    def _parse_file(self, buffer: bytes, at: int) -> int:
+        """Stops at another file's header, where `cat` has joined two."""
+        end = len(buffer)
         if self._interface is None:
-            if end < FILE_HEADER_BYTES:
-                return 0
-            self._magic = buffer[:4]
-            (link_type,) = struct.unpack_from(_MAGICS[self._magic][0] + "I", buffer, 20)
+            if end - at < PCAP_HEADER_BYTES:
+                return at
+            self._magic = buffer[at : at + 4]
+            (link_type,) = struct.unpack_from(PCAP_MAGICS[self._magic][0] + "I", buffer, at + 20)
             self._interface = Interface(link_type & 0xFFFF)
-            at = FILE_HEADER_BYTES
-        order, scale, header = _MAGICS[self._magic]
+            at += PCAP_HEADER_BYTES
+        interface = self._interface
+        order, scale, header = PCAP_MAGICS[self._magic]
         captured_at = struct.Struct(order + "8xI").unpack_from
         found, last, captured = [], end - header, 0
         while at <= last:
@@ -82,13 +85,16 @@ class PcapParser(ContainerParser):
             after = at + header + captured
             if after > end or captured > MAX_RECORD_BYTES:
                 break
+            if not captured and is_pcap(buffer[at : at + 4]):
+                self._interface = None
+                break
             found.append(at)
             at = after
         if found:
             offsets = column(found)
             seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
             times, starts = seconds * SECOND + fraction * scale, offsets + header
-            origins: list[Origin] = [(self._interface, None)]
+            origins: list[Origin] = [(interface, None)]
             self._batches.append(
                 FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)
             )
@@ -139,21 +145,31 @@ def _without_dump_wrapping(batch: FrameBatch) -> FrameBatch:
     )
 
 
-def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
-    """Yields an empty batch for each empty chunk. Damage raises, after all that precedes it."""
-    decoder = FrameDecoder(label)
+def read_capture(
+    parser: ContainerParser, chunks: Chunks, label: str, part: range = WHOLE
+) -> Stream:
+    """Yields an empty batch for each empty chunk. Damage raises, after all that precedes it.
+
+    `part` chooses frames by their numbers. Events come only with a part that goes on to the end.
+    """
+    decoder, passed = FrameDecoder(label), 0
 
     def parsed() -> Stream:
+        nonlocal passed
         batches, events = parser.take()
         packets = []
         for batch in batches:
+            frames = batch.where(slice(max(0, part.start - passed), max(0, part.stop - passed)))
+            passed += len(batch)
+            if not frames:
+                continue
             frames, rooted = (
-                _without_shredcap_records(batch) if parser.has_shredcap_records else (batch, [])
+                _without_shredcap_records(frames) if parser.has_shredcap_records else (frames, [])
             )
             packets.append(decoder.decode(_without_dump_wrapping(frames)))
             events += rooted
         yield Batch.joined(packets)
-        yield from events
+        yield from events if part.stop == WHOLE.stop else ()
         yield from decoder.notices
         decoder.notices.clear()
 
@@ -162,12 +178,16 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
         for chunk in chunks:
             parser.feed(chunk)
             yield from parsed()
+            if passed >= part.stop:
+                return
     except StoppedError:
         return
     except CutShortError:
         cut_short = True
     except DamageError as error:
         yield from parsed()
+        if passed >= part.stop:
+            return
         raise InputError(f"{label}: {error}") from error
     if parser.cut_at == 0:
         raise InputError(f"{label}: ends inside the capture's file header")
@@ -178,42 +198,13 @@ def read_capture(parser: ContainerParser, chunks: Chunks, label: str) -> Stream:
         yield Notice(f"cut {label}", f"{label}: the compressed data is cut short; read up to there")
 
 
-def read_ahead(path: str) -> Stream:
-    """A total of drops has no time, so it marks every set. It is counted when it is reached.
-
-    A compressed file has to be unpacked once for its end. Its faults are left for the real read.
-    """
-    with suppress(OSError, InputError, CutShortError), open(path, "rb") as file:
-        head = file.read(12)
-        if is_pcapng(head):
-            yield from _marks(file)
-        elif compression_of(head):
-            tail, is_checked = b"", False
-            with closing(ByteSource(path)) as source:
-                for chunk in source.chunks():
-                    tail = tail[-_TAIL_BYTES:] + chunk
-                    if not is_checked and not is_pcapng(tail):
-                        return
-                    is_checked = True
-                    yield NOTHING
-            yield from _marks(io.BytesIO(tail))
-
-
-def _marks(file: BinaryIO) -> Stream:
-    for mark, total in closing_statistics(file):
-        if mark is None and total:
-            yield Drops(0, 0, 2**63)
-        elif isinstance(mark, Edge):
-            yield mark
-
-
 def has_tshark() -> bool:
     from fecscope.core.sources.wireshark import find_program
 
     return find_program("tshark") is not None
 
 
-def read_with_tshark(path: str, label: str, display_filter: str | None) -> Stream:
+def read_with_tshark(path: str, label: str, display_filter: str | None, part: range) -> Stream:
     from fecscope.core.sources.wireshark import tshark_command
 
     child = GuardedChild(tshark_command(os.path.abspath(path), display_filter))
@@ -223,11 +214,11 @@ def read_with_tshark(path: str, label: str, display_filter: str | None) -> Strea
             yield chunk
 
     try:
-        yield from read_capture(PcapngParser(), chunks(), label)
+        yield from read_capture(PcapngParser(), chunks(), label, part)
     finally:
         child.close()
     complaint = next((line for line in child.messages if line.startswith("tshark: ")), None)
-    if complaint is None:
+    if complaint is None or part.stop != WHOLE.stop:
         return
     if "cut short" in complaint:
         yield Notice(f"cut {label}", f"{label}: ends in mid-packet; it was read up to there")

@@ -11,7 +11,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.packets import Described, Notice
 from fecscope.core.sources.description import looks_like_description, parse_description
 from fecscope.core.sources.files.bare import framing_of, read_framed
-from fecscope.core.sources.files.captures import parser_for, read_capture
+from fecscope.core.sources.files.captures import WHOLE, parser_for, read_capture
 from fecscope.core.sources.files.chunks import Chunks, CutShortError, StoppedError, peek
 from fecscope.core.sources.rows.cells import Rows
 from fecscope.core.sources.rows.parquet_rows import PARQUET_MAGIC, parquet_rows
@@ -47,6 +47,8 @@ class FileOptions:
     display_filter: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
+    # The frames to read, of a capture that was joined from several.
+    part: range = WHOLE
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,7 @@ def recognise(
     """
     head, chunks = yield from _idling(peek(chunks, _MAGIC_BYTES))
     if parser := parser_for(head):
-        return Form("capture", partial(read_capture, parser, chunks, label))
+        return Form("capture", partial(read_capture, parser, chunks, label, options.part))
     for magic, cause in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(f"{label}: {cause}")

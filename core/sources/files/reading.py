@@ -15,9 +15,9 @@ from fecscope.core.packets import Described, Notice, Path, Progress, Tick
 from fecscope.core.sources.files.bare import MAX_SHRED_FILE_BYTES, is_shred
 from fecscope.core.sources.files.captures import (
     UNKNOWN_FORM,
+    WHOLE,
     has_tshark,
     parser_for,
-    read_ahead,
     read_with_tshark,
 )
 from fecscope.core.sources.files.chunks import (
@@ -28,6 +28,7 @@ from fecscope.core.sources.files.chunks import (
     compression_of,
 )
 from fecscope.core.sources.files.forms import FileOptions, Form, recognise
+from fecscope.core.sources.files.look_ahead import look_ahead
 from fecscope.core.sources.order import MergeInput, in_time_order, merged, zero_is_unknown
 from fecscope.core.units import SECOND, counted, printable
 
@@ -141,24 +142,24 @@ def _read_all(names: Sequence[str], options: FileOptions) -> Stream:
         file for name in names for file in (folders[name].containers if name in folders else [name])
     ]
     followed = _still_written(files) if options.follow else set()
-    opens: list[Callable[[], Stream]] = [
-        partial(_read_file, name, replace(options, follow=name in followed)) for name in files
-    ]
+    parts: list[tuple[str, FileOptions]] = []
+    for name in files:
+        path = "/proc/self/fd/0" if name == STANDARD_INPUT else name
+        may_part = not (name == STANDARD_INPUT or name in followed or options.display_filter)
+        ranges = (yield from look_ahead(path, may_part)) if os.path.isfile(path) else [WHOLE]
+        parts += [(name, replace(options, follow=name in followed, part=each)) for each in ranges]
+    opens: list[Callable[[], Stream]] = [partial(_read_file, *each) for each in parts]
     opens += [
         partial(_read_folder, each) for each in folders.values() if each.shreds or each.others
     ]
-
-    for name in files:
-        path = "/proc/self/fd/0" if name == STANDARD_INPUT else name
-        if os.path.isfile(path):
-            yield from read_ahead(path)
     if len(opens) == 1:
         yield from opens[0]()
         return
-    starts = [_first_time(name) for name in files] + [None] * (len(opens) - len(files))
+    starts = [_first_time(name) if each.part == WHOLE else None for name, each in parts]
+    starts += [None] * (len(opens) - len(parts))
     total = 0.0
 
-    def part(open_stream: Callable[[], Stream]) -> Stream:
+    def with_progress(open_stream: Callable[[], Stream]) -> Stream:
         nonlocal total
         share = 0.0
         with closing(open_stream()) as stream:
@@ -172,7 +173,10 @@ def _read_all(names: Sequence[str], options: FileOptions) -> Stream:
                     yield item
 
     yield from merged(
-        [MergeInput(partial(part, each), at) for each, at in zip(opens, starts, strict=True)]
+        [
+            MergeInput(partial(with_progress, each), at)
+            for each, at in zip(opens, starts, strict=True)
+        ]
     )
 
 
@@ -238,7 +242,7 @@ def _read_file(name: str, options: FileOptions) -> Stream:
         path = name if _is_file(name) else None
         form = yield from recognise(source.chunks(), label, options, live=live, path=path)
         if _goes_to_tshark(form, label, options, is_plain_file=path is not None and not live):
-            yield from _ordered(read_with_tshark(name, label, options.display_filter))
+            yield from _ordered(read_with_tshark(name, label, options.display_filter, options.part))
         elif form.read and form.kind == "description":
             yield from form.read()
         elif form.read:

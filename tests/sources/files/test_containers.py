@@ -33,7 +33,7 @@ from tests.sources.files.reading import (
     shreds,
     times,
 )
-from tests.support import MS, comparable, needs_tshark, refusal, report
+from tests.support import MS, comparable, make_sets, needs_tshark, refusal, report
 
 MACS = bytes(12)
 ETHERNET_HEADER = MACS + b"\x08\0"
@@ -345,3 +345,32 @@ def test_a_long_capture_is_read_in_level_memory(tmp_path, monkeypatch):
             tracemalloc.stop()
 
     assert peak(500) - peak(100) < 2**19  # of 7 MB more
+
+
+def stretch(slots, start):
+    """Ten sets of 4:19 a second, one a slot."""
+    payloads = [s for slot in slots for s in make_sets((4, 19), slot=slot)[0].shreds.coding]
+    return frames(payloads, range(start, 2 * start, 100 * MS // 19))
+
+
+def ethernet_pcap(some):
+    wrapped = [(t, None, ETHERNET_HEADER + f, len(f) + 14, None) for t, _, f, _, _ in some]
+    return pcap_header() + pcap_frames(wrapped)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("make", [pcapng, ethernet_pcap])
+def test_captures_joined_end_to_end_are_read_as_if_they_were_apart(make, pack, tmp_path):
+    both = stretch(range(100, 120), 10**18)
+    (tmp_path / "a").write_bytes(make(both[::2]))
+    (tmp_path / "b").write_bytes(make(both[1::2]))
+    result = read_bytes(tmp_path, pack(make(both[::2]) + make(both[1::2])))
+    assert result.timed == read(tmp_path / "a", tmp_path / "b").timed
+    assert result.traffic.outcomes["symbol"] == len(both)
+    (warning,) = result.warnings
+    assert "at packet 191 its time steps back by 1.98 s" in warning
+
+
+def test_a_clock_that_was_set_back_does_not_part_a_capture(tmp_path):
+    content = pcapng(stretch(range(100, 120), 10**18) + stretch(range(120, 130), 10**18))
+    assert not any("merged" in warning for warning in read_bytes(tmp_path, content).warnings)
