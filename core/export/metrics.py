@@ -81,6 +81,7 @@ class Metrics(Collector):
         self.vitals = Vitals()
         # How long nothing has come that could not have been forged.
         self.silence: int | None = None
+        self.sets_not_kept: int | None = None
         self._incidents = IncidentCounts()
         self._lock = Lock()
         self._health = Health()
@@ -119,6 +120,9 @@ class Metrics(Collector):
         if records := self._records:
             counts = [("written", records.written), ("dropped", records.dropped)]
             families.append(_counters("records", "Streamed records.", "outcome", counts))
+        if (lost := self.sets_not_kept) is not None:
+            meaning = "Sets that the history could not keep."
+            families.append(CounterMetricFamily("fecscope_history_dropped_sets", meaning, lost))
         build = GaugeMetricFamily("fecscope_build_info", "The version.", labels=["version"])
         build.add_metric([VERSION], 1)
         return [build, *families]

@@ -23,11 +23,11 @@ from msgspec import Meta, MsgspecError, Raw, msgpack
 from fecscope.core.arrays import Column, column, np, objects
 from fecscope.core.batch import NO_TIME, time_column, time_list
 from fecscope.core.packets import Direction, Path
-from fecscope.core.sources.files.chunks import zstd  # type: ignore[attr-defined]
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import Arrival
 from fecscope.core.units import printable
 from fecscope.core.wire.shred import CODING
+from fecscope.core.zstd import zstd
 
 # What one block may hold. A set's log is bounded far below this, so one set always fits.
 MAX_SETS, MAX_ARRIVALS, MAX_BYTES = 1024, 2**17, 2**23

@@ -1,7 +1,7 @@
 """Turns what an engine and its monitor give into a history's rows, about once a second."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from msgspec import json
 
 from fecscope.core import VERSION
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
-from fecscope.core.batch import Batch, Stream
+from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
@@ -37,7 +37,7 @@ from fecscope.core.packets import Notice
 from fecscope.core.reading.excerpt import Counts, Figures, Sampler, set_time
 from fecscope.core.reading.packets import PacketReading
 from fecscope.core.reading.reading import Steps
-from fecscope.core.times import MINUTE, TimeChoice
+from fecscope.core.times import LATEST, MINUTE, TimeChoice
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND, counted, printable
@@ -48,7 +48,7 @@ FLUSH_SECONDS = 1.0
 # A block holds about this many packets at most, and fewer under a small cap.
 BLOCK_PACKETS = 30_000
 # A set closes within a minute of its beginning, so older minutes are final.
-OPEN_MINUTES = 4
+OPEN_MINUTES, MAX_MINUTES = 4, 100
 MAX_UNREAD_CHANGES = 4096
 _DROPS = ("capture_drops", "card_drops", "kernel_drops", "socket_drops")
 
@@ -96,7 +96,7 @@ class _Minute:
 class Keeper:
     """Raises `InputError` if the folder cannot be used. With `live`, it never waits for the disk.
 
-    Pass the input through `heard`, call `step` after each of the engine's, and `close` at the end.
+    Let it `hear` the packets, call `step` after each of the engine's, and `close` at the end.
     """
 
     def __init__(
@@ -114,6 +114,7 @@ class Keeper:
         self._incidents: dict[int, IncidentRow] = {}
         self._minutes: dict[int, _Minute] = {}
         self._touched: set[int] = set()
+        self._final_before = 0
         self._newest: int | None = None
         self._due: float | None = None
 
@@ -126,12 +127,8 @@ class Keeper:
     def has_failed(self) -> bool:
         return bool(self._writer.lost or self._writer.trouble)
 
-    def heard(self, stream: Stream) -> Stream:
-        with closing(stream):
-            for item in stream:
-                if isinstance(item, Batch):
-                    self._clips.hear(item)
-                yield item
+    def hear(self, batch: Batch) -> None:
+        self._clips.hear(batch)
 
     def named(self, incident: Incident) -> Incident:
         """Keeps a new state of an incident, and returns it with the path of its packets."""
@@ -187,8 +184,8 @@ class Keeper:
         if now is None:
             return
         # A minute in which nothing came was watched all the same.
-        latest = max(self._minutes, default=now)
-        for time in range(max(latest, now - 60 * MINUTE), now, MINUTE):
+        latest = max(self._minutes, default=self._engine.span.start or now)
+        for time in range(max(latest, now - MAX_MINUTES * MINUTE), now, MINUTE):
             self._minute(time)
         if minute := self._minute(now):
             minute.usual = self._monitor.vitals
@@ -199,7 +196,7 @@ class Keeper:
         """None for one that is final."""
         start = time - time % MINUTE
         if start not in self._minutes:
-            if len(self._minutes) >= OPEN_MINUTES and start < min(self._minutes):
+            if start < self._final_before:
                 return None
             self._minutes[start] = _Minute()
         self._touched.add(start)
@@ -214,17 +211,17 @@ class Keeper:
                 self._newest = max(time, self._newest or time)
                 if minute := self._minute(time):
                     minute.figures.add(summary, fec_set.tally.packets)
-        run = self._run(finished=finished)
-        blocks = list(block_rows(fec_sets))
+        traffic = self._engine.traffic()
+        run = self._run(traffic, finished=finished)
+        blocks = list(block_rows(fec_sets, traffic.rooted_slot))
         for block in blocks[:-1]:
             self._writer.put(Detail(replace(run, finished=False), block), (), ())
         detail = Detail(run, blocks[-1] if blocks else None, slot_rows(summaries), self._counts)
         self._writer.put(detail, self._minute_rows(run), self._incidents.values())
         self._counts, self._incidents = [], {}
 
-    def _run(self, *, finished: bool) -> RunRow:
-        traffic, settings = self._engine.traffic(), self._engine.settings
-        settled = traffic.end
+    def _run(self, traffic: Traffic, *, finished: bool) -> RunRow:
+        settings, settled = self._engine.settings, traffic.end
         if not finished and traffic.start is not None and traffic.end is not None:
             # In a silence no set tells how far the time has come.
             closed_by_now = traffic.end - settings.linger - SECOND if self._live else 0
@@ -253,8 +250,9 @@ class Keeper:
         ]
         self._touched = {start for start in self._touched if start + MINUTE > settled}
         for start in sorted(self._minutes)[:-OPEN_MINUTES]:
-            if start + MINUTE <= settled or len(self._minutes) > 100:
+            if start + MINUTE <= settled or len(self._minutes) > MAX_MINUTES:
                 del self._minutes[start]
+                self._final_before = start + MINUTE
         return rows
 
 
@@ -278,6 +276,8 @@ class KeptReading(PacketReading):
         self._changed: dict[int, Incident] = {}
         self._notices: list[Notice] = []
         self.keeper: Keeper | None = None
+        # While it is, or once it has begun to end, the engine cannot be made to end.
+        self._is_tracking = False
 
     def batches(self) -> Steps:
         try:
@@ -290,15 +290,38 @@ class KeptReading(PacketReading):
             yield from super().batches()
             return
         self.keeper = keeper
-        with closing(keeper), closing(self.engine.batches(keeper.heard(self._open()))) as batches:
+        with closing(keeper):
+            try:
+                yield from self._kept(keeper, self._heard(keeper))
+            except (GeneratorExit, SystemExit):
+                # Whoever quits the screen expects its last seconds in the history too.
+                if self._live and not self._is_tracking:
+                    deque(self._kept(keeper, (nothing for nothing in [NOTHING])), maxlen=0)
+                raise
+        if keeper.has_failed and not self._live:
+            raise InputError(keeper.notices()[0].text)
+
+    def _heard(self, keeper: Keeper) -> Stream:
+        with closing(self._open()) as stream:
+            for item in stream:
+                self._is_tracking = True
+                if isinstance(item, Batch):
+                    keeper.hear(item)
+                yield item
+
+    def _kept(self, keeper: Keeper, stream: Stream) -> Steps:
+        with closing(self.engine.batches(stream)) as batches:
             for batch in batches:
                 self._changed |= {each.id: keeper.named(each) for each in self.monitor.changes()}
                 while len(self._changed) > MAX_UNREAD_CHANGES:
                     del self._changed[next(iter(self._changed))]
                 keeper.step(fec_set for _, fec_sets in batch for fec_set in fec_sets)
+                self._is_tracking = self.engine.ended
                 yield batch
-        if keeper.has_failed and not self._live:
-            raise InputError(keeper.notices()[0].text)
+
+    @property
+    def sets_not_kept(self) -> int | None:
+        return self.keeper.lost if self.keeper else None
 
     def traffic(self) -> Traffic:
         traffic = super().traffic()
@@ -312,17 +335,18 @@ class KeptReading(PacketReading):
         return list(changed.values())
 
 
-def block_rows(fec_sets: Sequence[FecSet]) -> Iterator[BlockRow]:
+def block_rows(fec_sets: Sequence[FecSet], root: int | None = None) -> Iterator[BlockRow]:
     if not fec_sets:
         return
     if packed := columns.pack(fec_sets):
         begun = [time for each in fec_sets for time in (each.opened, set_time(each)) if time]
         ended = [each.last_packet for each in fec_sets if each.last_packet]
         times = min(begun, default=None), max(begun, default=None), max(begun + ended, default=None)
-        yield BlockRow(*times, len(fec_sets), sum(each.tally.packets for each in fec_sets), packed)
+        packets = sum(each.tally.packets for each in fec_sets)
+        yield BlockRow(*times, len(fec_sets), packets, root and min(root, LATEST), packed)
     elif half := len(fec_sets) // 2:
-        yield from block_rows(fec_sets[:half])
-        yield from block_rows(fec_sets[half:])
+        yield from block_rows(fec_sets[:half], root)
+        yield from block_rows(fec_sets[half:], root)
 
 
 def slot_rows(summaries: Iterable[SetSummary]) -> list[SlotRow]:

@@ -12,7 +12,7 @@ from msgspec import convert, json
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.history import schema
 from fecscope.core.history.folder import CLIP_NAME, database_of
-from fecscope.core.history.schema import HoleRow, IncidentRow, MinuteRow, RunRow, SlotRow
+from fecscope.core.history.schema import BlockRow, HoleRow, IncidentRow, MinuteRow, RunRow, SlotRow
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.reading.excerpt import Stretch, beside, joined
@@ -66,6 +66,14 @@ class BlockPlace(NamedTuple):
     run: int
 
 
+class Surroundings(NamedTuple):
+    """When the sets of some slots began, and the nearest slot on either side of them."""
+
+    below: SlotRow | None
+    inside: Stretch | None
+    above: SlotRow | None
+
+
 class History:
     """`name` is the folder. Every call is a short look at it as it is then.
 
@@ -117,18 +125,16 @@ class History:
         rows = self._rows(SlotRow, "slots", "slot = ?", min(slot, LATEST))
         return min((row.first_ns for row in rows if row.first_ns is not None), default=None)
 
-    def around(self, slots: range) -> TimeRange:
-        """A range with every set of these slots, and of the nearest slot on either side."""
+    def around(self, slots: range) -> Surroundings:
         low, high = min(slots[0], LATEST), min(slots[-1], LATEST)
-        below = "ifnull((SELECT max(slot) FROM slots WHERE slot < ?1), ?1)"
-        above = "ifnull((SELECT min(slot) FROM slots WHERE slot > ?2), ?2)"
-        query = (
-            f"SELECT min(first_ns), max(last_ns) FROM slots WHERE slot BETWEEN {below} AND {above}"
-        )
+        below = self._rows(SlotRow, "slots", "slot < ? ORDER BY slot DESC LIMIT 1", low)
+        above = self._rows(SlotRow, "slots", "slot > ? ORDER BY slot LIMIT 1", high)
+        query = "SELECT min(first_ns), max(last_ns) FROM slots WHERE slot BETWEEN ? AND ?"
         with schema.reading(self.path) as connection:
             found = connection.execute(query, (low, high)).fetchone()
             first, last = convert(found, tuple[int | None, int | None])
-        return ALL_TIME if first is None or last is None else TimeRange(first, last + 1)
+        inside = None if first is None or last is None else (first, last)
+        return Surroundings(next(iter(below), None), inside, next(iter(above), None))
 
     def incidents(self, chosen: TimeRange = ALL_TIME) -> list[Incident]:
         """Those that overlap, in order of start. `packets_file` is a path, if the file is there."""
@@ -165,15 +171,15 @@ class History:
         with schema.reading(self.path) as connection:
             return sorted(convert(connection.execute(query, values).fetchall(), list[BlockPlace]))
 
-    def blocks(self, places: Sequence[BlockPlace]) -> Iterator[tuple[BlockPlace, bytes]]:
-        """For `columns.unpack`. One that has made room meanwhile is passed over."""
-        query = "SELECT CAST(ifnull(columns, '') AS BLOB) FROM blocks WHERE id = ?"
+    def blocks(self, places: Sequence[BlockPlace]) -> Iterator[tuple[BlockPlace, BlockRow]]:
+        """One that has made room meanwhile is passed over."""
+        query = "SELECT * FROM blocks WHERE id = ?"
         for first in range(0, len(places), _BLOCKS_A_READ):
             with schema.reading(self.path) as connection:
                 found = [
                     (place, block)
                     for place in places[first : first + _BLOCKS_A_READ]
-                    for (block,) in connection.execute(query, (place.id,))
+                    for block in schema.rows_of(BlockRow, connection.execute(query, (place.id,)))
                 ]
             yield from found
 

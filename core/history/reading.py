@@ -25,6 +25,7 @@ from fecscope.core.units import counted, printable
 
 # `skim` unpacks the sets of a range up to this long, since minutes are too coarse for it.
 SKIMMED_ABOVE = 2 * MINUTE
+_ROOTED_WITHIN = MINUTE // 2
 _FOLLOW_SECONDS = 0.5
 _NO_PAYLOADS = "a history has no payloads, so entries, transactions and data hashes are unknown"
 
@@ -52,7 +53,9 @@ class HistoryReading(Reading):
             raise untimed_error(label)
         if times:
             self.range = times.resolve(spans[0][0], spans[-1][1]) if spans else times.resolve()
-        self._wanted = self._history.around(slots) if slots and not follow else ALL_TIME
+        self._no_slots = ""
+        self._wanted = self._time_of(slots) if slots and spans and not follow else ALL_TIME
+        self._root: int | None = None
         self._excerpt = Excerpt(self.range)
         self._silences: dict[int, Silences] = {}
         self._incidents: list[Incident] | None = None
@@ -100,6 +103,8 @@ class HistoryReading(Reading):
         traffic.progress = None if self._follow else self._progress
         if self._settings.root is not None:
             traffic.rooted_slot = self._settings.root
+        elif not (whole and self._is_read):
+            traffic.rooted_slot = self._root
         return traffic
 
     def incidents(self) -> list[Incident]:
@@ -120,6 +125,30 @@ class HistoryReading(Reading):
             return vitals_of_minutes(self._history.minutes(self.range))
         usual = self._nearby()[-1].vitals if self._watches else Vitals()
         return self._excerpt.vitals(self._detailed(), usual)
+
+    def _time_of(self, slots: range) -> TimeRange:
+        """With their neighbours, which tell why a slot is missing, and the slots that root them."""
+        below, inside, above = self._history.around(slots)
+        beside = [time for row in (below, above) if row for time in (row.first_ns, row.last_ns)]
+        times = sorted(filter(None, (*beside, *(inside or ()))))
+        if not inside and (below or above):
+            if not (below and above):
+                edge = f"ends at {below.slot}" if below else f"begins at {above and above.slot}"
+                self._no_slots = f"the history {edge}"
+            elif times and not any(a <= times[0] <= times[-1] <= b for a, b in self._spans()):
+                self._no_slots = "fecscope was not watching then"
+        if self._no_slots:
+            return TimeRange(0, 0)
+        if not times:
+            return ALL_TIME
+        if inside:  # a neighbour may be of another run, and days away
+            times = [t for t in times if inside[0] - MINUTE <= t <= inside[1] + MINUTE]
+        last, root = times[-1], self._settings.root
+        if root is not None:
+            last = max(last, self._history.time_of(root) or last)
+        elif any(each.traffic.rooted_slot for each in self._watches.values()):
+            last += _ROOTED_WITHIN
+        return TimeRange(times[0], last + 1)
 
     def _by_run(self) -> dict[int, Watch]:
         return {watch.row.id: watch for watch in self._history.watches()}
@@ -143,9 +172,9 @@ class HistoryReading(Reading):
 
     def _unpacked(self, places: list[BlockPlace]) -> Iterator[list[Closed]]:
         for number, (place, block) in enumerate(self._history.blocks(places), 1):
-            self._progress = number / len(places)
+            self._progress, self._root = number / len(places), block.rooted_slot
             try:
-                fec_sets = columns.unpack(block)
+                fec_sets = columns.unpack(block.columns)
             except columns.DamageError:
                 self._damaged += 1
                 continue
@@ -211,7 +240,8 @@ class HistoryReading(Reading):
         return traffic
 
     def _notices(self) -> Iterator[Notice]:
-        watches, (start, end) = self._nearby(), self.range.bounds
+        wanted = _common(self.range, self._wanted)
+        watches, (start, end) = self._nearby(), wanted.bounds
         if self._settings.keep_data:
             yield Notice("no payloads", _NO_PAYLOADS)
         asked, usual = judging(self._settings), judging(Settings())
@@ -223,13 +253,15 @@ class HistoryReading(Reading):
             text = "its sets and incidents stay as they were judged"
             text += "; entry-ready times too" * ("--decode-time" in ignored)
             yield Notice("judged", f"the history was not kept with {', '.join(ignored)}: {text}")
-        if self._is_skimmed:
+        if self._no_slots:
+            yield Notice("slot choice", f"nothing is held of the chosen slots: {self._no_slots}")
+        if self._is_skimmed or self._no_slots:
             return
         pruned = [each.row.pruned_ns for each in watches if each.row.pruned_ns]
         if pruned and max(pruned) > start:
             text = f"sets from before {format_time(max(pruned))} have made room for newer ones"
             text += "; 'fecscope incidents' goes further back"
-            yield Notice("pruned", text, warning=self.range.start is not None)
+            yield Notice("pruned", text, warning=wanted.start is not None)
         holes = [hole for each in watches for hole in each.holes]
         if holes := [
             h for h in holes if (h.start_ns or start) < end and (h.end_ns or end) >= start

@@ -36,7 +36,7 @@ MIGRATIONS = (
     CREATE TABLE holes (run INT, start_ns INT, end_ns INT, sets INT, cause TEXT);
     CREATE TABLE blocks (
         id INTEGER PRIMARY KEY AUTOINCREMENT, run INT, first_ns INT, newest_ns INT, last_ns INT,
-        sets INT, packets INT, columns BLOB);
+        sets INT, packets INT, rooted_slot INT, columns BLOB);
     CREATE INDEX blocks_by_time ON blocks (last_ns, first_ns, run);
     CREATE TABLE counters (
         run INT, time_ns INT, name TEXT, detail TEXT, count INT,
@@ -108,6 +108,7 @@ class BlockRow:
     last_ns: int | None
     sets: int
     packets: int
+    rooted_slot: int | None
     columns: bytes
 
 
@@ -247,7 +248,8 @@ def rows_of(kind: type[Row], cursor: sqlite3.Cursor) -> list[Row]:
     """Checked against their type, with their text made printable."""
     names = [column[0] for column in cursor.description]
     plain = ([printable(cell) if type(cell) is str else cell for cell in row] for row in cursor)
-    return [convert(dict(zip(names, row, strict=True)), kind) for row in plain]
+    rows = (dict(zip(names, row, strict=True)) for row in plain)
+    return [convert(row, kind, builtin_types=(bytes,)) for row in rows]
 
 
 def version_of(connection: sqlite3.Connection, path: str) -> int:

@@ -26,6 +26,11 @@ class Reading(ABC):
     engine: Engine | None = None
     monitor: Monitor | None = None
 
+    @property
+    def sets_not_kept(self) -> int | None:
+        """By the history that is being written. None if none is."""
+        return None
+
     @abstractmethod
     def batches(self) -> Steps:
         """The sets that closed at each step, which may be none.

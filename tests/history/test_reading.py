@@ -149,6 +149,8 @@ def test_the_time_between_two_runs_is_neither_silence_nor_loss(tmp_path):
     (record,) = json_lines(command("deadline", tmp_path, "--format=jsonl").stdout)
     assert (record["parents_never_seen"], record["never_recoverable"]) == (0, 0)
     assert history.verdict().level == "ok"
+    said = command("slots", tmp_path, "--slot", FIRST_SLOT + 50).output
+    assert "was not watching then" in said and "lost whole" not in said
     nothing, between = recall(tmp_path, TimeRange(START + 15 * SECOND, START + 20 * SECOND))
     assert not nothing and between.traffic().longest_silence is None
     assert "was not watching then" in between.traffic().notices[-1].text
@@ -169,6 +171,8 @@ def test_the_commands_give_the_same_records(tmp_path):
         )
         assert packets and history == packets
     assert "wait" in command("replay", folder / "history.sqlite").stdout
+    with pytest.raises(InputError, match="overwrite"):
+        command("report", folder, "-o", folder / "history.sqlite")
 
 
 def test_what_needs_payloads_says_that_there_are_none(night):

@@ -32,6 +32,7 @@ class Watched:
         source = replace(scene_source(seconds), endless=True, keep=Keeping(str(folder), size))
         self.reading, self.sets = source.read(), []
         self._batches = self.reading.batches()
+        self.leave = self._batches.close
 
     def go(self, steps=10**6, *, wait=True):
         for _, batch in zip(range(steps), self._batches, strict=False):
@@ -122,6 +123,15 @@ def test_it_is_read_while_it_is_written(tmp_path):
     assert back and list(map(record_of, back)) == list(map(record_of, watched.sets))
     assert history.traffic().longest_silence <= watched.reading.traffic().longest_silence
     assert not watched.go()
+
+
+def test_a_watch_that_is_left_keeps_its_open_sets(tmp_path):
+    watched = Watched(tmp_path)
+    watched.go(10)
+    watched.leave()
+    back, history = recall(tmp_path)
+    assert len(back) > len(watched.sets)
+    assert sum(each.tally.packets for each in back) == history.traffic().shreds
 
 
 _WRITE_UNTIL_KILLED = """

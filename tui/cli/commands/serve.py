@@ -60,7 +60,8 @@ def _log_line(turn: Turn, incident: Incident) -> str:
     )
     times = f"{length} {format_time(incident.start)} UTC"
     advice = f" Next: {incident.advice}" if incident.rank and turn != "ended" else ""
-    return f"incident {incident.id} {turn}: {what}, {times}: {incident.summary}{advice}"
+    packets = f" Packets: {incident.packets_file}" if incident.packets_file else ""
+    return f"incident {incident.id} {turn}: {what}, {times}: {incident.summary}{advice}{packets}"
 
 
 class Log:
@@ -109,6 +110,8 @@ def _serve(source: Source, options: Serve) -> None:
         where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
         greeting = Notice("serve", source.label + where, warning=False)
         _pump(run, metrics, records, incidents, greeting)
+    if lost_sets := run.reading.sets_not_kept:
+        _say(f"warning: {counted(lost_sets, 'set')} not kept in the history")
     for each in streams:
         if each.dropped and not each.reader_left:
             lost = f"{counted(each.dropped, 'record')} not written"
@@ -144,6 +147,7 @@ def _pump(
         if (now := time.monotonic()) >= due:
             due = now + _PUBLISH_EVERY
             metrics.traffic = traffic = run.traffic()
+            metrics.sets_not_kept = run.reading.sets_not_kept
             if monitor := run.reading.monitor:
                 metrics.vitals, metrics.silence = monitor.vitals, monitor.silence
             if run.source.endless:

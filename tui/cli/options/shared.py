@@ -4,7 +4,7 @@ from typing import Literal
 
 from fecscope.core.analysis.feeds.rules import parse_feed
 from fecscope.core.errors import InputError
-from fecscope.core.history.folder import parse_history_size
+from fecscope.core.history.folder import database_of, parse_history_size
 from fecscope.core.times import parse_time
 from fecscope.core.units import parse_shape
 from fecscope.core.wire.layout import MAX_SHARDS
@@ -59,7 +59,7 @@ class Files(Sampled):
         return bool(self.inputs or self.sample)
 
     def files_read(self) -> list[str]:
-        return [*self.inputs, *super().files_read()]
+        return [*self.inputs, *map(database_of, self.inputs), *super().files_read()]
 
 
 class Reading(Options):
@@ -304,6 +304,9 @@ class Keeps(Options):
         variable=Variable(),
         help="The most that it may take; the oldest detail goes first. [default: 5GB]",
     )
+
+    def files_read(self) -> list[str]:
+        return [*([database_of(self.history)] if self.history else []), *super().files_read()]
 
 
 class Chosen(Timed):
