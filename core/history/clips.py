@@ -86,6 +86,8 @@ class Clips:
     def hear(self, batch: Batch) -> None:
         if not batch or batch.times[-1] == NO_TIME:
             return
+        if self._ring and batch.times[-1] < self._ring[-1][0].times[0]:  # the clock was set back
+            self._ring, self._ring_bytes, self._open = deque(), 0, None
         self._ring.append((batch, weight(batch)))
         self._ring_bytes += self._ring[-1][1]
         while len(self._ring) > 1 and (

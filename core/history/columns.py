@@ -26,6 +26,7 @@ from fecscope.core.packets import Direction, Path
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import Arrival
 from fecscope.core.units import printable
+from fecscope.core.wire.entries import ABORT
 from fecscope.core.wire.shred import CODING
 from fecscope.core.zstd import zstd
 
@@ -121,7 +122,7 @@ def pack(fec_sets: Sequence[FecSet]) -> bytes | None:
 
 
 def unpack(block: bytes) -> list[FecSet]:
-    """The sets as they were, less `PAYLOAD_FIELDS`."""
+    """The sets as they were, less `PAYLOAD_FIELDS` and the openings that are payload."""
     try:
         stream = zstd.ZstdDecompressor()
         data = memoryview(stream.decompress(block, MAX_BYTES + 1))
@@ -240,10 +241,16 @@ _DEFAULTS = {
 }
 
 
+def marker_of(opening: bytes | None) -> bytes | None:
+    """A set's opening is kept only if it may be a block marker. Any other is just payload."""
+    return opening if opening and opening.startswith(ABORT) else None
+
+
 def _set_columns(fec_sets: Sequence[FecSet]) -> Iterator[tuple[str, Raw]]:
     logs = [each.arrivals for each in fec_sets]
     columns: Iterable[Sequence[Any]] = zip(*map(_values_of, fec_sets), strict=True)
-    for name, values in zip(COLUMNS, columns, strict=False):
+    for name, given in zip(COLUMNS, columns, strict=False):
+        values = list(map(marker_of, given)) if name == "opening" else given
         if values.count(_DEFAULTS[name]) < len(values):
             kept = _moved(values, _bases(name, logs), -1) if name in _INSTANTS else values
             yield name, Raw(msgpack.encode(_plain(kept) if name in _WITH_TEXT else kept))

@@ -59,6 +59,7 @@ def judging(settings: Settings) -> dict[str, object]:
         "--no-verify": not settings.verify,
         "--no-decode": not settings.decode,
         "--linger": settings.linger,
+        "--shape": settings.shape and list(settings.shape),
         "--decode-time": settings.decode_time,
         "--identity": settings.identity and to_base58(settings.identity),
     }
@@ -132,7 +133,7 @@ class Keeper:
 
     def named(self, incident: Incident) -> Incident:
         """Keeps a new state of an incident, and returns it with the path of its packets."""
-        incident = self._clips.named(incident, self._engine.span.end or incident.start)
+        incident = self._clips.named(incident, self._engine.span.now or incident.start)
         self._incidents[incident.id] = incident_row(incident)
         name = incident.packets_file
         return replace(incident, packets_file=name and os.path.join(self._folder, name))
@@ -178,7 +179,7 @@ class Keeper:
         return notices
 
     def _note_time(self, *, last: bool = False) -> None:
-        now = self._engine.span.end
+        now = self._engine.span.now
         if counts := self._sampler.sample(now, last=last):
             self._counts.append((now or 0, counts))
         if now is None:

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from fecscope.core.batch import Stream
 from fecscope.core.engine.engine import Closed
+from fecscope.core.engine.leaders import Leaders
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.history import columns
@@ -16,7 +17,15 @@ from fecscope.core.history.reader import RUN_BITS, BlockPlace, History, Watch, v
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Notice
-from fecscope.core.reading.excerpt import Excerpt, Silences, Stretch, clipped, joined, set_time
+from fecscope.core.reading.excerpt import (
+    Excerpt,
+    Silences,
+    Stretch,
+    clipped,
+    joined,
+    set_time,
+    with_silences,
+)
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.times import ALL_TIME, MINUTE, TimeChoice, TimeRange, format_time
 from fecscope.core.track.fec_set import FecSet, SetId
@@ -56,6 +65,7 @@ class HistoryReading(Reading):
         self._no_slots = ""
         self._wanted = self._time_of(slots) if slots and spans and not follow else ALL_TIME
         self._root: int | None = None
+        self._leaders = Leaders(settings)
         self._excerpt = Excerpt(self.range)
         self._silences: dict[int, Silences] = {}
         self._incidents: list[Incident] | None = None
@@ -99,7 +109,7 @@ class HistoryReading(Reading):
     def traffic(self) -> Traffic:
         whole = self._whole()
         traffic = replace(whole.traffic) if whole else self._part()
-        traffic.notices = [*traffic.notices, *self._notices()]
+        traffic.notices = [*traffic.notices, *self._leaders.notices(), *self._notices()]
         traffic.progress = None if self._follow else self._progress
         if self._settings.root is not None:
             traffic.rooted_slot = self._settings.root
@@ -192,6 +202,9 @@ class HistoryReading(Reading):
         is_lone = len(self._watches) == 1 and watch.is_whole
         seams = [] if is_lone else [edge for stretch in detailed for edge in stretch]
         self._excerpt.seams_at(seams[:-1] if self._follow else seams)
+        leaders = self._leaders.of(
+            each.slot for each in fec_sets if not (each.leader or each.stray)
+        )
         for fec_set in fec_sets:
             self._silences[run].add(fec_set)
             when = set_time(fec_set)
@@ -199,12 +212,14 @@ class HistoryReading(Reading):
                 fec_set.id = SetId((run << RUN_BITS) + fec_set.id.serial, fec_set.id.part)
                 if settings.decode_time is not None:
                     fec_set.given_decode_time = settings.decode_time
-                if settings.leader_of and not fec_set.leader and not fec_set.stray:
-                    fec_set.leader = settings.leader_of(fec_set.slot)
+                if not (fec_set.leader or fec_set.stray):
+                    fec_set.leader = leaders.get(fec_set.slot)
                 yield fec_set
 
     def _end(self) -> None:
         self._is_read, self._progress = True, 1
+        if self._leaders.server:
+            self._leaders.server.end()
         if not self._whole():
             runs = [watch.row.id for watch in self._nearby()]
             self._excerpt.counts = self._history.counts(runs, self.range)
@@ -216,6 +231,7 @@ class HistoryReading(Reading):
             latest,
             endpoints=list(dict.fromkeys(e for each in watches for e in each.traffic.endpoints)),
             too_short=all(each.traffic.too_short for each in watches),
+            repeats_itself=any(each.traffic.repeats_itself for each in watches),
             wholly_suspect=any(each.traffic.wholly_suspect for each in watches),
             # What a live capture last had to say was about that moment alone.
             notices=[] if watches and watches[-1].row.live else latest.notices,
@@ -227,17 +243,17 @@ class HistoryReading(Reading):
                 traffic, packets=traffic.packets + shreds, shreds=traffic.shreds + shreds
             )
         traffic = self._excerpt.traffic(whole, self._detailed() or self._spans())
-        if self._is_read and self._wanted == ALL_TIME:
-            found = [
-                (self._silences.get(each.row.id) or Silences(self.range)).longest(inside)
-                for each in watches
-                if (inside := self._excerpt.inside(each.detailed))
-            ]
-            traffic.longest_silence = max((each or 0 for each in found), default=None)
-        traffic.last_shred = max(
-            filter(None, (s.last for s in self._silences.values())), default=None
-        )
-        return traffic
+        if not self._is_read or self._wanted != ALL_TIME:
+            return traffic
+        runs = [
+            (
+                self._silences.get(each.row.id) or Silences(self.range),
+                self._excerpt.inside(each.detailed),
+            )
+            for each in watches
+            if each.traffic.last_shred
+        ]
+        return with_silences(traffic, runs)
 
     def _notices(self) -> Iterator[Notice]:
         wanted = _common(self.range, self._wanted)

@@ -29,7 +29,7 @@ Counts = dict[tuple[str, str], int]
 Stretch = tuple[int, int]
 
 _OF_SETS = ("symbol", "duplicate", "rejected")
-_SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit")
+_SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit", "no_fec")
 _EXACT_VALUES = 20_000
 # A slot that lies across a seam has a set at least this near to it.
 SEAM_WIDTH = SECOND // 2
@@ -130,7 +130,7 @@ class Silences:
         self._watched = [chosen.bounds] if watched is None else watched
         self._pending = array("q")
         self._due: int | None = None
-        self._first: int | None = None
+        self.first: int | None = None
         self._longest = 0
         self.last: int | None = None
 
@@ -138,18 +138,18 @@ class Silences:
         opened, last = fec_set.opened, fec_set.last_packet
         if opened is None or last is None or opened >= self._end or last < self._start:
             return
-        if not fec_set.stray:
+        if not (fec_set.stray or fec_set.weak):
             self._pending.extend([each[0] for each in fec_set.arrivals if each[0] is not None])
         if self._due is None or opened >= self._due:
             self._due = opened + MINUTE
             self._settle(opened - 2 * MAX_AGE)
 
-    def longest(self, watched: Sequence[Stretch]) -> int | None:
-        """To be asked after the last set. It takes in the edges of what was watched."""
+    def longest(self, watched: Sequence[Stretch]) -> int:
+        """It takes in the edges of what was watched."""
         self._settle(self._end)
-        if self._first is None or self.last is None:
-            return _longest_within(watched, self._start, self._end) if watched else None
-        edges = (self._start, self._first), (self.last, self._end)
+        if self.first is None or self.last is None:
+            return _longest_within(watched, self._start, self._end)
+        edges = (self._start, self.first), (self.last, self._end)
         return max(self._longest, *(_longest_within(watched, *edge) for edge in edges))
 
     def _settle(self, until: int) -> None:
@@ -160,12 +160,23 @@ class Silences:
         if low == high:
             return
         if self.last is None:
-            self._first = self.last = int(times[low])
+            self.first = self.last = int(times[low])
         times = np.concatenate(([self.last], times[low:high]))
         gaps, self.last = np.diff(times), int(times[-1])
         while gaps[at := int(gaps.argmax())] > self._longest:
             silence = _longest_within(self._watched, int(times[at]), int(times[at + 1]))
             self._longest, gaps[at] = max(self._longest, silence), 0
+
+
+def with_silences(traffic: Traffic, runs: Sequence[tuple[Silences, Sequence[Stretch]]]) -> Traffic:
+    """Each run comes with what it watched of the range. To be asked after the last set."""
+    lengths = [silences.longest(watched) for silences, watched in runs if watched]
+    return replace(
+        traffic,
+        longest_silence=max(lengths, default=None),
+        first_shred=min(filter(None, (each.first for each, _ in runs)), default=None),
+        last_shred=max(filter(None, (each.last for each, _ in runs)), default=None),
+    )
 
 
 def _longest_within(stretches: Sequence[Stretch], start: int, end: int) -> int:
@@ -259,6 +270,8 @@ class Excerpt:
             reasons=reasons,
             start=start,
             end=end,
+            overlap=whole.overlap if inside == list(watched) else 0,
+            first_shred=None,
             last_shred=None,
             longest_silence=None,
             drops=self.counts.get(("capture_drops", "")),

@@ -4,7 +4,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from tempfile import TemporaryFile, gettempdir
 from typing import IO
 
@@ -15,7 +15,7 @@ from fecscope.core.errors import InputError, os_cause
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Verdict, Vitals
-from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch
+from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch, with_silences
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
@@ -99,9 +99,10 @@ class PacketReading(Reading):
         whole = self.engine.traffic()
         if not (self._excerpt and self._silences and self._is_read):
             return whole
-        silence = self._silences.longest(self._excerpt.inside(self._watched()))
-        traffic = self._excerpt.traffic(whole, self._watched())
-        return replace(traffic, longest_silence=silence, last_shred=self._silences.last)
+        watched = self._watched()
+        # Where no set ever was more than weak, nothing tells a silence.
+        runs = [(self._silences, self._excerpt.inside(watched))] if whole.last_shred else []
+        return with_silences(self._excerpt.traffic(whole, watched), runs)
 
     def incidents(self) -> list[Incident]:
         return self._overlapping(self.monitor.incidents()) if self.monitor else []
@@ -132,8 +133,8 @@ class PacketReading(Reading):
         span, sampler = self.engine.span, Sampler(self.engine.traffic)
         with closing(self.engine.batches(self._open())) as batches:
             for closed in batches:
-                yield span.end, closed, sampler.sample(span.end)
-        yield span.end, [], sampler.sample(span.end, last=True)
+                yield span.now, closed, sampler.sample(span.now)
+        yield span.now, [], sampler.sample(span.now, last=True)
 
     def _chosen(self) -> Steps:
         fault = None

@@ -7,7 +7,9 @@ from functools import partial
 
 from click.testing import CliRunner
 
+from fecscope.core.history.columns import marker_of
 from fecscope.core.history.folder import Keeping
+from fecscope.core.simulate.output import write_capture
 from fecscope.core.simulate.scenario import START
 from fecscope.core.simulate.scene import Scene
 from fecscope.core.source import Source, history_source
@@ -18,18 +20,24 @@ from fecscope.tui.cli import main
 from tests.support import stream_of
 
 
-def scene_source(seconds=20, rate=300, linger=SECOND, between=None, **scene):
-    """Of headers only. `between` cuts the capture to some of its seconds."""
-    stream = partial(_cut, Scene(duration=seconds * SECOND, rate=rate, **scene), between)
+def scene_source(seconds=20, rate=300, linger=SECOND, between=None, step=4000, **scene):
+    """Of headers only. `between` cuts the capture to some of its seconds; `step` is a batch."""
+    stream = partial(_cut, Scene(duration=seconds * SECOND, rate=rate, **scene), between, step)
     return Source("scene", stream, Settings(linger=linger))
 
 
-def _cut(scene, between):
+def _cut(scene, between, step):
     first, last = (START + int(each * SECOND) for each in between or (0, 10**6))
     for whole in scene.stream():
         batch = whole[(whole.times >= first) & (whole.times < last)]
-        for start in range(0, len(batch), 300):
-            yield batch[start : start + 300]
+        for start in range(0, len(batch), step):
+            yield batch[start : start + step]
+
+
+def small_capture(folder):
+    with (path := folder / "small.pcap").open("wb") as file:
+        write_capture(Scene(duration=4 * SECOND, rate=250, fill=0).deliveries(), file, path.name)
+    return path
 
 
 def source_of(*items, **settings):
@@ -53,7 +61,12 @@ def recall(folder, *chosen, **settings):
 def bare(fec_sets):
     """Without what a history does not keep, and without its run's number in their ids."""
     return [
-        replace(each, id=SetId(each.id.serial % 2**40, each.id.part), data={}, batch_ends=())
+        replace(
+            each,
+            id=SetId(each.id.serial % 2**40, each.id.part),
+            data={},
+            opening=marker_of(each.opening),
+        )
         for each in fec_sets
     ]
 

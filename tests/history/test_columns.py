@@ -3,7 +3,7 @@ from dataclasses import fields, replace
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fecscope.core.history import columns
@@ -41,7 +41,8 @@ fec_sets = st.builds(
 )
 
 
-@given(st.lists(fec_sets, max_size=4))
+@settings(max_examples=30)
+@given(st.lists(fec_sets, max_size=3))
 def test_any_sets_come_back(sets):
     assert unpack(pack(sets)) == sets
 

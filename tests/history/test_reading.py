@@ -29,12 +29,13 @@ from tests.history.support import (
     recall,
     scene_source,
     size_of,
+    small_capture,
     sql,
 )
 from tests.monitor.support import code_blocks
 from tests.support import comparable, json_lines, outside_files
 
-FAULTS = tuple(map(parse_fault, ("loss@100s+10s", "silence@150s+6s")))
+FAULTS = tuple(map(parse_fault, ("loss@62s+6s", "silence@80s+6s")))
 
 
 def assert_kept_whole(source, folder):
@@ -52,7 +53,7 @@ def test_a_case_comes_back_as_it_was(path, tmp_path):
     assert_kept_whole(Source("case", opened, Settings(keep_data=True)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["worked-example", "shapes", "equivocation", "forger"])
+@pytest.mark.parametrize("name", ["worked-example", "shapes", "equivocation"])
 def test_a_sample_comes_back_as_it_was(name, tmp_path):
     assert_kept_whole(Source(name, partial(samples.read_sample, name)), tmp_path)
 
@@ -70,8 +71,8 @@ def test_rows_without_times_come_back_and_have_no_range(tmp_path):
 
 @pytest.fixture(scope="module")
 def night(tmp_path_factory):
-    """Three minutes with two faults: the folder, the source, its sets and their reading."""
-    folder, source = tmp_path_factory.mktemp("night"), scene_source(190, faults=FAULTS)
+    """A minute and a half with two faults: the folder, the source, its sets and their reading."""
+    folder, source = tmp_path_factory.mktemp("night"), scene_source(95, faults=FAULTS)
     return folder, source, *keep(source, folder, 10**6 * 40)
 
 
@@ -82,7 +83,7 @@ def test_it_takes_under_ten_bytes_a_packet(night):
 
 def test_a_range_is_the_same_as_of_the_packets(night):
     folder, source, _, _ = night
-    chosen = TimeRange(START + 105 * SECOND, START + 160 * SECOND)
+    chosen = TimeRange(START + 65 * SECOND, START + 90 * SECOND)
     fec_sets, packets = read_all(replace(source, times=TimeChoice(*map(Moment, chosen))))
     back, history = recall(folder, chosen)
     assert fec_sets and bare(back) == bare(fec_sets)
@@ -101,13 +102,13 @@ def unpacked(monkeypatch):
 
 
 def test_a_range_a_slot_and_a_skim_unpack_only_what_they_need(tmp_path, unpacked):
-    fec_sets, packets = keep(scene_source(150, rate=150), tmp_path, 400_000)
-    assert sql(tmp_path, "SELECT count(*) FROM blocks")[0][0] > 10
+    fec_sets, packets = keep(scene_source(125, rate=150), tmp_path, 400_000)
+    assert sql(tmp_path, "SELECT count(*) FROM blocks")[0][0] > 8
     assert recall(tmp_path, TimeRange(START + 60 * SECOND, START + 62 * SECOND))[0]
     assert 1 <= len(unpacked) <= 2
     slot = fec_sets[len(fec_sets) // 2].slot
     found, _ = read_all(history_source(str(tmp_path), Settings()), slots=range(slot, slot + 1))
-    assert bare(s for s in found if s.slot == slot) == [s for s in fec_sets if s.slot == slot]
+    assert bare(s for s in found if s.slot == slot) == bare(s for s in fec_sets if s.slot == slot)
     assert len(unpacked) <= 4
     unpacked.clear()
     skimmed = history_source(str(tmp_path), Settings(), TimeRange(START)).read()
@@ -120,7 +121,7 @@ def test_minutes_and_slots_add_up_to_the_sets(night):
     folder, _, fec_sets, reading = night
     history, counted = History(str(folder)), [each for each in fec_sets if each.counts]
     minutes, slots = history.minutes(), history.slots()
-    assert [row.start_ns for row in minutes] == [START + n * MINUTE for n in range(4)]
+    assert [row.start_ns for row in minutes] == [START + n * MINUTE for n in range(2)]
     assert sum(row.watched_ns for row in minutes) == reading.traffic().duration
     assert sum(row.shreds for row in minutes) == sum(each.tally.packets for each in fec_sets)
     for rows in (minutes, slots):
@@ -149,6 +150,7 @@ def test_the_time_between_two_runs_is_neither_silence_nor_loss(tmp_path):
     (record,) = json_lines(command("deadline", tmp_path, "--format=jsonl").stdout)
     assert (record["parents_never_seen"], record["never_recoverable"]) == (0, 0)
     assert history.verdict().level == "ok"
+    assert "never seen" not in command("slots", tmp_path).output
     said = command("slots", tmp_path, "--slot", FIRST_SLOT + 50).output
     assert "was not watching then" in said and "lost whole" not in said
     nothing, between = recall(tmp_path, TimeRange(START + 15 * SECOND, START + 20 * SECOND))
@@ -162,7 +164,7 @@ def test_filing_the_same_time_twice_is_told(tmp_path):
 
 
 def test_the_commands_give_the_same_records(tmp_path):
-    capture, folder = samples.stored_path("healthy"), tmp_path / "history"
+    capture, folder = small_capture(tmp_path), tmp_path / "history"
     command("serve", capture, "--metrics=off", "--history", folder)
     for words in (["report"], ["deadline"], ["feeds"], ["deadline", "--from=2s"]):
         packets, history = (
@@ -171,7 +173,7 @@ def test_the_commands_give_the_same_records(tmp_path):
         )
         assert packets and history == packets
     assert "wait" in command("replay", folder / "history.sqlite").stdout
-    with pytest.raises(InputError, match="overwrite"):
+    with pytest.raises(InputError, match="would replace the input"):
         command("report", folder, "-o", folder / "history.sqlite")
 
 

@@ -29,7 +29,9 @@ class Watched:
     """A live reading that the test steps through. Each step is about a second, and is flushed."""
 
     def __init__(self, folder, size=None, seconds=40):
-        source = replace(scene_source(seconds), endless=True, keep=Keeping(str(folder), size))
+        source = replace(
+            scene_source(seconds, step=300), endless=True, keep=Keeping(str(folder), size)
+        )
         self.reading, self.sets = source.read(), []
         self._batches = self.reading.batches()
         self.leave = self._batches.close
@@ -121,7 +123,7 @@ def test_it_is_read_while_it_is_written(tmp_path):
     watched.go(20)
     back, history = recall(tmp_path)
     assert back and list(map(record_of, back)) == list(map(record_of, watched.sets))
-    assert history.traffic().longest_silence <= watched.reading.traffic().longest_silence
+    assert history.traffic().longest_silence < 2 * SECOND  # a turn is skipped
     assert not watched.go()
 
 
@@ -140,7 +142,7 @@ from dataclasses import replace
 from fecscope.core.history import folder, keeper
 from tests.history.support import scene_source
 keeper.FLUSH_SECONDS = 0
-reading = replace(scene_source(600), keep=folder.Keeping(sys.argv[1])).read()
+reading = replace(scene_source(600, step=300), keep=folder.Keeping(sys.argv[1])).read()
 for batch in reading.batches():
     print(flush=True)
 """

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fecscope import samples
 from fecscope.core.analysis.totals import Totals
 from fecscope.core.api import read_sets
 from fecscope.core.export.record import record_of
@@ -14,7 +13,7 @@ from fecscope.core.reading import packets
 from fecscope.core.simulate.scenario import START
 from fecscope.core.times import TimeChoice, parse_time
 from fecscope.core.units import SECOND
-from tests.history.support import read_all, scene_source, source_of
+from tests.history.support import read_all, scene_source, small_capture, source_of
 from tests.support import comparable, make_sets, report, timed
 
 
@@ -85,8 +84,8 @@ def test_a_range_outside_the_input_says_what_the_input_has():
     assert "nothing from 2026-01-01 03:00:00: it has 2026-01-01 00:00:00 to" in notice.text
 
 
-def test_a_pipe_and_the_api_choose_alike():
-    capture = samples.stored_path("healthy")
+def test_a_pipe_and_the_api_choose_alike(tmp_path):
+    capture = small_capture(tmp_path)
     piped = comparable(report("-", "--from", "00:00:01", input=capture.read_bytes()))
     assert 0 < len(piped) < len(list(read_sets(capture, verify=False)))
     assert comparable(read_sets(capture, start=datetime(2026, 1, 1, 0, 0, 1, tzinfo=UTC))) == piped

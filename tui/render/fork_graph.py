@@ -63,7 +63,13 @@ def _join(count: int, kept: int, closed: int) -> Iterator[str]:
         yield "│ " * kept + "│╱" + "│ " * (count - kept - 2)
 
 
-def bare_line(row: GraphRow, lanes_width: int, own: Container[int], lowest: int) -> Line:
+def bare_line(
+    row: GraphRow,
+    lanes_width: int,
+    own: Container[int],
+    lowest: int,
+    unwatched: Container[int | None] = (),
+) -> Line:
     """A row with no slot that was seen. `lowest` is the lowest slot that was."""
     line: Line = [(row.lanes.ljust(lanes_width), "dim")]
     if row.skipped:
@@ -74,6 +80,8 @@ def bare_line(row: GraphRow, lanes_width: int, own: Container[int], lowest: int)
         return [*line, (f"{row.slot}  own leader slot: sent, not received", "calm")]
     if row.slot < lowest:
         return [*line, (f"{row.slot}  before the first slot here", "dim")]
+    if row.slot in unwatched:
+        return [*line, (f"{row.slot}  not watched", "dim")]
     return [*line, (f"{row.slot}  never seen", "problem")]
 
 

@@ -102,6 +102,8 @@ def _unseen_lines(slot: SlotSummary, before: int, seen: set[int]) -> Iterator[Li
     own = [number for number in slot.own_slots if before < number <= parent]
     if own:
         yield [(f"{format_ranges(own)}  own leader slots: sent, not received", "calm")]
+    elif before < parent < slot.slot and parent not in seen and slot.at_seam:
+        yield [(f"up to {parent}  not watched", "dim")]
     elif before < parent < slot.slot and parent not in seen:
         yield [(f"{parent}  never seen, though it is the next slot's parent", "problem")]
     if skipped := range(max(before, parent) + 1, slot.slot):
@@ -129,11 +131,12 @@ def graph_lines(slots: Sequence[SlotSummary], root: int | None, width: int) -> l
     by_slot = {each.slot: each for each in slots}
     rows = graph_rows({n: each.parent_slot for n, each in by_slot.items()})
     own = {number for each in slots for number in each.own_slots}
+    unwatched = {each.parent_slot for each in slots if each.at_seam}
     lanes_width, lowest = max(len(row.lanes.rstrip()) for row in rows) + 2, min(by_slot)
     return [
         node_line(row.lanes.ljust(lanes_width), slot, width, root=row.slot == root)
         if row.slot is not None and (slot := by_slot.get(row.slot))
-        else bare_line(row, lanes_width, own, lowest)
+        else bare_line(row, lanes_width, own, lowest, unwatched)
         for row in rows
     ]
 

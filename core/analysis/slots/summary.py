@@ -36,6 +36,8 @@ class SlotSummary(NamedTuple):
     last_index: int | None
     state: SlotState
     cut: bool
+    # What came before or after it may not have been watched.
+    at_seam: bool
     arriving: bool
     capture_suspect: bool
     # It lacks data or needed repair, and not for the capture's edges.
@@ -151,6 +153,7 @@ def summarize_slot(
         last_index=block.last_index,
         state=state,
         cut=cut,
+        at_seam=any(each.at_seam for each in sets),
         arriving=arriving,
         capture_suspect=any(each.capture_suspect for each in sets),
         troubled=not own and ((lacking and not (cut or arriving)) or repaired_sets > 0),
