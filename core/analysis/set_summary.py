@@ -110,6 +110,11 @@ class SetSummary(NamedTuple):
         return needed_repair(self.margin, self.margin_without_repair)
 
     @property
+    def is_thin(self) -> bool:
+        """Whether it has under a seventh of m to spare without repair."""
+        return bool(self.m) and 7 * (self.margin_without_repair or 0) < (self.m or 0)
+
+    @property
     def needs(self) -> int:
         """How many symbols it lacks to be recoverable."""
         return max(0, -(self.margin or 0))

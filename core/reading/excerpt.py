@@ -63,6 +63,16 @@ class Figures:
         if summary.margin_without_repair is not None:
             self.margins.add(summary.margin_without_repair)
 
+    def vitals(self, length: int, usual: Vitals) -> Vitals:
+        """`length` is the time that was watched."""
+        return beside(
+            usual,
+            self.shreds * SECOND / length if length else None,
+            self.lost / self.symbols if self.symbols else None,
+            self.waits.percentile(50),
+            self.margins.percentile(50),
+        )
+
 
 def beside(usual: Vitals, *values: float | None) -> Vitals:
     """The rate, loss, wait and margin, each beside the usual value that `usual` has."""
@@ -231,14 +241,8 @@ class Excerpt:
         return clipped(watched, self.range)
 
     def vitals(self, watched: Sequence[Stretch], usual: Vitals) -> Vitals:
-        figures, length = self.figures, sum(last - first for first, last in self.inside(watched))
-        return beside(
-            usual,
-            figures.shreds * SECOND / length if length else None,
-            figures.lost / figures.symbols if figures.symbols else None,
-            figures.waits.percentile(50),
-            figures.margins.percentile(50),
-        )
+        length = sum(last - first for first, last in self.inside(watched))
+        return self.figures.vitals(length, usual)
 
     def traffic(self, whole: Traffic, watched: Sequence[Stretch]) -> Traffic:
         """`whole` gives what no range changes. `watched` is all that the input has, joined."""

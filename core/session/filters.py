@@ -12,7 +12,7 @@ from fecscope.core.wire.layout import FAMILIES
 
 Test = Callable[[SetSummary], bool]
 
-_PROBLEM_KINDS = ("conflict", "rejected", "repaired", "slow")
+_PROBLEM_KINDS = ("conflict", "refused", "rejected", "repaired", "slow")
 _FLAGS: dict[str, Test] = {
     "problem": lambda row: row.is_problem(None),
     "dup": lambda row: row.duplicates > 0,

@@ -1,88 +1,82 @@
-"""One input as a screen sees it: its history, the instant shown, and the state of the source."""
+"""One input as a screen sees it: its sets and incidents, at the instant shown."""
 
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain
-from operator import attrgetter
+from functools import reduce
+from operator import add, attrgetter
 
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
+from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.session.history import History, SlotEntry
-from fecscope.core.session.trend import WINDOW, Point, Trend, points_of, trend_of
+from fecscope.core.host_drops import HostDrops, Loss, where_lost
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of
+from fecscope.core.packets import Notice
+from fecscope.core.session.past import folder_of
+from fecscope.core.session.playback import Playback
+from fecscope.core.session.store import SetStore, SlotEntry
+from fecscope.core.session.trend import Trend
 from fecscope.core.session.updates import Update
 from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import ARRIVING
 from fecscope.core.units import SECOND
 
-SPEEDS = (0.01, 0.03, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 64)
-
-
-class Playback:
-    """`cursor` is the instant shown. None is everything: the input's end, or no times at all."""
-
-    def __init__(self, speed: float = 1) -> None:
-        self.speed = speed
-        self.paused = False
-        self.cursor: int | None = None
-        self.started = False
-
-    def start(self, at: int | None) -> None:
-        self.cursor, self.started = at, True
-
-    def play(self, seconds: float, limit: int | None, *, ended: bool) -> None:
-        """Moves on by `seconds` of wall time, but not past `limit`, which is all that is known."""
-        if self.cursor is None or limit is None or self.paused:
-            return
-        self.cursor = max(self.cursor, min(limit, self.cursor + int(seconds * self.speed * SECOND)))
-        if ended and self.cursor >= limit:
-            self.cursor = None
-
-    def reach(self, time: int | None) -> None:
-        """Jumps ahead to an instant, unless it has been played."""
-        if self.cursor is not None and time is not None:
-            self.cursor = max(self.cursor, time)
-
-    def change_speed(self, *, faster: bool) -> None:
-        if faster:
-            self.speed = next((speed for speed in SPEEDS if speed > self.speed), self.speed)
-        else:
-            self.speed = next((speed for speed in SPEEDS[::-1] if speed < self.speed), self.speed)
-
-
-_RATE_OVER = 2 * SECOND
+# A shorter input opens on its sets.
+TRENDS_NEED = 5 * SECOND
+# Past this many, the oldest of the mildest incidents goes.
+MAX_INCIDENTS = 2000
+# Live, the drops are those of this many seconds.
+RECENT_SECONDS = 10
+_RECENT_SLOTS = 25
 # A replay skips a silence longer than this.
 _LONGEST_SILENCE = 5 * SECOND
+
+_DROPS_HIDDEN = "sets run short and dumpcap hides its drops: --reader native tells them"
+_FELL_BEHIND = "we fell behind, so short sets may be our loss: --reader native tells"
+_ALL_SUSPECT = "the capture dropped packets, so any loss shown may be its own"
 
 
 class Session:
     def __init__(self, source: Source, speed: float | None = 1) -> None:
         """A `speed` of None shows a file whole, without playing it."""
         self.source = source
-        self.history = History(endless=source.endless)
+        self.store = SetStore(endless=source.endless)
         self.playback = Playback(speed or 1)
         self.traffic = Traffic()
         self.ended = False
         self.failure: str | None = None
-        self._plays = speed is not None
+        self._plays = speed is not None and source.history is None
         self._settled_until: int | None = None
         # The rows of the slots that are changing, which one frame asks for several times.
         self._changing: dict[SlotEntry, list[SetSummary]] = {}
         self._changing_at: object = None
-        # The points of the window's slots that hold still, each with the slot's revision.
-        self._points: dict[SlotEntry, tuple[int, list[Point]]] = {}
-        self._counts: deque[tuple[int, int]] = deque(maxlen=64)
+        # The folder of the history that goes further back than the sets in memory.
+        self.past = folder_of(source)
+        self.trend = Trend()
+        self.incidents: dict[int, Incident] = {}
+        self.overall = Vitals()
+        self._lately: deque[Traffic] = deque(maxlen=2 * RECENT_SECONDS)
+        self._host_drops: deque[HostDrops] = deque(maxlen=RECENT_SECONDS)
 
     def apply(self, update: Update) -> None:
-        self.history.apply(update.changes)
+        self.store.apply(update.changes)
         self.ended, self.failure = update.ended, update.failure
         if update.settled_until:
             self._settled_until = max(update.settled_until, self._settled_until or 0)
         if traffic := update.traffic:
             self.traffic = traffic
-            if traffic.end is not None:
-                self._counts.append((traffic.end, traffic.shreds))
+            self._lately.append(traffic)
+        self._host_drops += update.host_drops
+        self.overall = update.overall or self.overall
+        self.trend.extend(update.readings)
+        if update.minutes:
+            self.trend.add_minutes(update.minutes)
+        self.incidents |= {incident.id: incident for incident in update.incidents}
+        while len(self.incidents) > MAX_INCIDENTS:
+            mildest = min(self.incidents.values(), key=lambda each: (each.rank, each.start))
+            del self.incidents[mildest.id]
         if not self.source.endless and not self.playback.started:
             traffic = self.traffic
             if self.ended or (traffic.packets and not traffic.too_short):
@@ -100,7 +94,7 @@ class Session:
         playback.play(seconds, traffic.end if self.ended else self._settled_until, ended=self.ended)
         if playback.cursor is not None and not playback.paused:
             played = self.slots()
-            upcoming = self.history.slots[len(played) : len(played) + 1]
+            upcoming = self.store.slots[len(played) : len(played) + 1]
             quiet = not played or playback.cursor - (played[-1].last_packet or 0) > _LONGEST_SILENCE
             if quiet and upcoming:
                 playback.reach(upcoming[0].opened)
@@ -126,17 +120,85 @@ class Session:
             self.playback.reach(max(row.last_packet or 0, row.opened + ARRIVING))
 
     @property
-    def rate(self) -> float | None:
-        """Received shreds a second, lately."""
-        if not self._counts:
-            return None
-        now, count = self._counts[-1]
-        then, before = next((c for c in self._counts if now - c[0] <= _RATE_OVER), (now, count))
-        return (count - before) * SECOND / (now - then) if now > then else None
+    def is_live(self) -> bool:
+        return self.source.endless and not self.ended
+
+    @property
+    def has_trends(self) -> bool | None:
+        """Whether the input is long enough for them. None while that cannot be told."""
+        if self.source.endless or self.past or (self.traffic.duration or 0) >= TRENDS_NEED:
+            return True
+        return False if self.ended else None
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The first and the last instant of which anything is known."""
+        times = [self.traffic.start, self.traffic.end, *(self.trend.extent or ())]
+        known = [time for time in times if time is not None]
+        return (min(known), max(known)) if known else None
+
+    def is_young(self, row: SetSummary) -> bool:
+        """Whether more of it may still be on its way to a live capture."""
+        return (self.traffic.end or 0) - (row.opened or 0) < ARRIVING
+
+    def vitals(self, at: int | None = None) -> Vitals:
+        """At an instant: by default the one shown, and at the input's end of all of it."""
+        at = self.now if at is None else at
+        return self.overall if at is None else self.trend.vitals_at(at)
+
+    def verdict(self) -> Verdict:
+        """Of what lasts while a live input runs; else of all that occurred, played or not."""
+        incidents = self.incidents.values()
+        if self.is_live:
+            return verdict_of((each for each in incidents if each.lasts), self.trend.latest)
+        return verdict_of(incidents, self.overall)
+
+    def listed_incidents(self) -> list[Incident]:
+        """Those that last, and then the others, the newest first."""
+        live = self.is_live
+        return sorted(
+            self.incidents.values(), key=lambda each: (not (live and each.lasts), -each.start)
+        )
+
+    def losses(self, at: int | None = None) -> list[Loss]:
+        """Where shreds are lost: live in the last seconds, and in a file in all of it."""
+        traffic, missing = self.traffic, self.vitals(at).loss.value
+        if not self.is_live:
+            shreds, drops = traffic.shreds, traffic.drops
+            return where_lost(traffic.host, missing=missing, shreds=shreds, own_drops=drops)
+        before = self._lately[0] if len(self._lately) > 1 else Traffic()
+        drops = None if traffic.drops is None else traffic.drops - (before.drops or 0)
+        host = reduce(add, self._host_drops) if self._host_drops else None
+        return where_lost(
+            host, missing=missing, shreds=traffic.shreds - before.shreds, own_drops=drops
+        )
+
+    def doubts(self) -> list[Notice]:
+        """What the input said of itself, and why its figures may mislead, the gravest first."""
+        traffic, store = self.traffic, self.store
+        warnings = {each.topic: each for each in reversed(traffic.notices) if each.warning}
+        overload = [warnings.pop(LOAD_TOPIC)] if LOAD_TOPIC in warnings else []
+        found = list(warnings.values())
+        hides_drops = self.source.save_recent and traffic.drops is None
+        recent = (row for slot in self.slots()[-_RECENT_SLOTS:] for row in slot.rows.values())
+        short = [r for r in recent if r.never_recovered and r.is_problem(self.now)] * bool(
+            hides_drops
+        )
+        if any(row.capture_suspect for row in short):
+            found += [Notice("behind", _FELL_BEHIND), *overload]
+        else:
+            found += overload + [Notice("drops", _DROPS_HIDDEN)] * bool(short)
+        if traffic.wholly_suspect:
+            found.append(Notice("suspect", _ALL_SUSPECT))
+        strays = len(store.strays.rows) + store.evicted_strays
+        if strays > max(10, (len(store) + store.evicted) // 10):
+            text = f"{strays:,} sets are stray and enter no figure: the Sets view gives the cause"
+            found.append(Notice("stray", text))
+        return found + [each for each in traffic.notices if not each.warning]
 
     def slots(self) -> list[SlotEntry]:
         """The slots that have begun by the instant shown, in order of first arrival."""
-        slots, now = self.history.slots, self.now
+        slots, now = self.store.slots, self.now
         if not self.playback.started:
             return []
         if now is None:
@@ -151,16 +213,14 @@ class Session:
         """A slot's rows at the instant shown. No gap is shown beside a set that is arriving."""
         if self.now is None or not self.is_changing(slot):
             return self._in_order(slot)
-        if self._changing_at != (stamp := (self.now, self.history.revision)):
+        if self._changing_at != (stamp := (self.now, self.store.revision)):
             self._changing, self._changing_at = {}, stamp
         if slot not in self._changing:
             self._changing[slot] = self._rows_at(self._in_order(slot), self.now)
         return self._changing[slot]
 
     def _in_order(self, slot: SlotEntry) -> list[SetSummary]:
-        order = (
-            attrgetter("id") if slot is self.history.strays else attrgetter("fec_set_index", "id")
-        )
+        order = attrgetter("id") if slot is self.store.strays else attrgetter("fec_set_index", "id")
         return sorted(slot.rows.values(), key=order)
 
     def _rows_at(self, rows: list[SetSummary], now: int) -> list[SetSummary]:
@@ -174,33 +234,18 @@ class Session:
 
     def fec_set(self, row: SetSummary) -> FecSet | None:
         """The whole set behind a row, at the instant shown."""
-        fec_set, now = self.history.fec_set(row.id), self.now
+        fec_set, now = self.store.fec_set(row.id), self.now
         if fec_set is None or now is None or (fec_set.last_packet or 0) <= now:
             return fec_set
         return fec_set.after(max(1, bisect_right(fec_set.arrivals, now, key=lambda a: a[0] or 0)))
 
     def closed_sets(self, position: int) -> Iterator[tuple[int, FecSet]]:
-        """Closed sets that have been played, as `History.closed_since` gives their rows."""
-        for after, row in self.history.closed_since(position):
+        """Closed sets that have been played, as `SetStore.closed_since` gives their rows."""
+        for after, row in self.store.closed_since(position):
             if self.now is not None and (row.opened or 0) > self.now:
                 return
-            if fec_set := self.history.fec_set(row.id):
+            if fec_set := self.store.fec_set(row.id):
                 yield after, fec_set
-
-    def trend(self, width: int) -> Trend:
-        """Over the last minute while time runs, and over all that is kept at the input's end."""
-        now, known, by_slot = self.now, self._points, []
-        self._points = {}
-        for slot in reversed(self.slots()):
-            if now is not None and (slot.opened or 0) < now - WINDOW:
-                break
-            revision, points = known.get(slot, (None, []))
-            if revision != slot.revision or self.is_changing(slot):
-                points = points_of(self.rows(slot), now)
-            if now is not None and not self.is_changing(slot):
-                self._points[slot] = slot.revision, points
-            by_slot.append(points)
-        return trend_of(list(chain.from_iterable(reversed(by_slot))), now, width)
 
     def _row_now(self, row: SetSummary, now: int) -> SetSummary:
         fec_set = self.fec_set(row) if (row.last_packet or 0) > now else None

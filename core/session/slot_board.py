@@ -1,19 +1,25 @@
 """The slots of a session at the instant shown: their figures, contents and forks."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fecscope.core.analysis.set_summary import SlotKey
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey
 from fecscope.core.analysis.slots.block import Contents
 from fecscope.core.analysis.slots.forks import ForkGraph, ForkNode
-from fecscope.core.analysis.slots.leader_windows import Comparison, compare_windows
 from fecscope.core.analysis.slots.summary import SlotFold, SlotSummary, parents_of, summarize_slot
-from fecscope.core.session.history import SlotEntry
+from fecscope.core.analysis.transactions import Transaction, transactions_of
+from fecscope.core.session.listing import worst_of
 from fecscope.core.session.session import Session
+from fecscope.core.session.slot_wall import WallColumn, wall_of
+from fecscope.core.session.store import SlotEntry
+from fecscope.core.units import SECOND
 
 # A file is all there to be browsed, so its graph may be larger than a live one.
 MAX_REPLAY_SLOTS, MAX_REPLAY_FORKS = 16_384, 256
 MAX_VERSIONS = 8
-COMPARED_SLOTS = 128
+# An instant this long before the first slot in memory is not near it.
+_LONGEST_WAIT = 5 * SECOND
 
 
 @dataclass(slots=True)
@@ -22,6 +28,7 @@ class _Known:
     summary: SlotSummary | None = None
     contents: Contents | None = None
     parsed_at: int | None = None
+    worst: SetSummary | None = None
 
 
 class SlotBoard:
@@ -37,7 +44,7 @@ class SlotBoard:
     def refresh(self) -> None:
         session, before = self.session, self._known
         root = session.traffic.rooted_slot
-        stamp = (session.history.revision, session.now, session.playback.started, root)
+        stamp = (session.store.revision, session.now, session.playback.started, root)
         if stamp == self._stamp:
             return
         self._stamp, entries = stamp, list(session.slots())
@@ -48,9 +55,9 @@ class SlotBoard:
             wanted = (entry.revision, session.is_changing(entry) and session.now)
             known = self._known[entry] = before.get(entry) or _Known(None)
             if known.stamp != wanted:
-                known.stamp, known.summary = wanted, None
+                known.stamp, known.summary, known.worst = wanted, None, None
                 self._show_to_graph(entry)
-        pinned = session.history.pinned
+        pinned = session.store.pinned
         for version, graph in self.graphs.items():
             graph.pinned = pinned.slot if pinned and pinned.version == version else None
             if root is not None:
@@ -71,17 +78,30 @@ class SlotBoard:
 
     def parse(self, entry: SlotEntry) -> int:
         """Counts a slot's entries once its data is at hand. Returns how many sets that took."""
-        known, history = self._known.get(entry), self.session.history
+        known, store = self._known.get(entry), self.session.store
         if not known or known.parsed_at == entry.revision or self.session.is_changing(entry):
             return 0
         known.parsed_at = entry.revision
         # The newest set's data comes last.
-        newest = history.fec_set(max(entry.rows), with_data=True)
+        newest = store.fec_set(max(entry.rows), with_data=True)
         if newest and newest.tally.data and not newest.data:
             return 1
-        fec_sets = (history.fec_set(set_id, with_data=True) for set_id in entry.rows)
+        fec_sets = (store.fec_set(set_id, with_data=True) for set_id in entry.rows)
         known.contents, known.summary = SlotFold(filter(None, fec_sets)).contents(), None
         return len(entry.rows)
+
+    def transactions(self, row: SetSummary) -> list[Transaction] | None:
+        """Those with a byte in this set. None if its entry bytes are not at hand."""
+        store = self.session.store
+        entry, own = store.slot(row.slot_key), store.fec_set(row.id, with_data=True)
+        if entry is None or own is None or not own.data or row.stray:
+            return None
+        rivals = (each for each in entry.rows.values() if each.fec_set_index == row.fec_set_index)
+        ids = entry.rows.keys() - {each.id for each in rivals}
+        others = filter(None, (store.fec_set(set_id, with_data=True) for set_id in ids))
+        first, end = row.fec_set_index, row.fec_set_index + len(row.data_cells)
+        found = transactions_of(SlotFold([own, *others]))
+        return [each for each in found if each.first_index < end and each.last_index >= first]
 
     def node(self, key: SlotKey) -> ForkNode | None:
         graph = self.graphs.get(key[0])
@@ -91,11 +111,37 @@ class SlotBoard:
         """What came for a slot after it was pruned. A file does not tell when a root was set."""
         return node.late_symbols if self.session.source.endless else 0
 
-    def comparison(self, around: int) -> Comparison:
-        """Of the leader windows near a place in `entries`."""
-        end = min(len(self.entries), max(around + COMPARED_SLOTS // 2, COMPARED_SLOTS))
-        slots = map(self.summary, self.entries[max(0, end - COMPARED_SLOTS) : end])
-        return compare_windows(filter(None, slots))
+    def around(self, place: int, count: int) -> list[SlotEntry]:
+        """As many as `count` slots, with a place in `entries` as near their middle as may be."""
+        end = min(len(self.entries), max(place + count // 2, count))
+        return self.entries[max(0, end - count) : end]
+
+    def summaries(self, entries: Iterable[SlotEntry]) -> list[SlotSummary]:
+        return [summary for entry in entries if (summary := self.summary(entry))]
+
+    def wall(self, count: int, time: int | None = None) -> list[WallColumn]:
+        """Up to `count` columns around an instant, or the newest. None of a time not in memory."""
+        entries, store = self.entries, self.session.store
+        place = len(entries)
+        if time is not None:
+            place = bisect_left(entries, time, key=lambda entry: entry.opened or 0)
+        near = [entry for entry in self.around(place, count) if store.is_whole_from(entry)]
+        if not near or (time is not None and time < (near[0].opened or 0) - _LONGEST_WAIT):
+            return []
+        columns = wall_of(self.summaries(near))
+        middle = entries[place].key[1] if place < len(entries) else None
+        at = next((at for at, each in enumerate(columns) if each.slot == middle), len(columns))
+        end = min(len(columns), max(at + count // 2, count))
+        return columns[max(0, end - count) : end]
+
+    def thinnest(self, keys: Iterable[SlotKey]) -> SetSummary | None:
+        """Of some slots' sets; among equals, the newest."""
+        session, found = self.session, []
+        for key in keys:
+            if (entry := session.store.slot(key)) and (known := self._known.get(entry)):
+                known.worst = known.worst or worst_of(session.rows(entry), session.now)
+                found += [known.worst] if known.worst else []
+        return worst_of(reversed(found), session.now)
 
     def _show_to_graph(self, entry: SlotEntry) -> None:
         version, slot = entry.key

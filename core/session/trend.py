@@ -1,104 +1,134 @@
-"""Wait and margin over the recent past, for sparklines."""
+"""The running figures over time, from the last seconds to the last weeks."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
-from operator import is_not, itemgetter
-from typing import Any
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
-from fecscope.core.analysis.distribution import percentile
-from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.core.incidents.incident import Figure, Incident
+from fecscope.core.incidents.verdict import Vitals
+from fecscope.core.times import HOUR, MINUTE
 from fecscope.core.units import SECOND
 
-WINDOW = 60 * SECOND
-# A growing window starts this wide, so that its first columns are not each a single set.
-_NARROWEST_GROWING = 10 * SECOND
-# A column's time is rounded up to this many binary digits, so that it seldom changes.
-_STEP_BITS = 3
+SPANS = (MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, 24 * HOUR, 7 * 24 * HOUR)
 
-# A set that counts: when it opened, its wait, spare and margin, the sets that it stands for, and
-# those of them that were never recovered.
-Point = tuple[int | None, int | None, float | None, int | None, int, int]
-_opened, _wait, _spare, _margin, _sets, _never = map(itemgetter, range(6))
+# Two hours of readings, and a month of minutes.
+MAX_READINGS, MAX_MINUTES = 14_400, 44_640
+# A reading stands for the time before it, but for no more than this.
+_READING_COVERS = SECOND
 
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    """The worst of the sets that opened in one stretch of time. `spare` is margin over m."""
-
-    wait: int | None
-    spare: float | None
-    never: bool
+# Rate, loss, wait and margin, as in `Vitals`.
+Values = tuple[float | None, ...]
+UNKNOWN: Values = (None,) * len(Vitals._fields)
+_time = itemgetter(0)
 
 
-@dataclass(frozen=True, slots=True)
+class Column(NamedTuple):
+    """The means of one stretch of time, and the rank of the worst incident in it."""
+
+    start: int
+    values: Values
+    rank: int | None
+
+
 class Trend:
-    """Over the sets that count: not stray, not cut, and no longer arriving."""
+    def __init__(self) -> None:
+        self.revision = 0
+        self._readings: list[tuple[int, Values, Values]] = []
+        # By the minute's end, as a reading is.
+        self._minutes: list[tuple[int, Values]] = []
 
-    columns: list[Column | None]
-    span: int | None
-    sets: int
-    never: int
-    p50: int | None
-    p99: int | None
-    least_margin: int | None
+    def extend(self, readings: Iterable[tuple[int, Vitals]]) -> None:
+        kept = self._readings
+        for time, vitals in readings:
+            if kept and time <= kept[-1][0]:
+                continue
+            if kept and (begun := time // MINUTE * MINUTE) > kept[-1][0]:
+                end = min(begun, (kept[-1][0] // MINUTE + 1) * MINUTE)
+                minute = kept[bisect_left(kept, end - MINUTE, key=_time) :]
+                self.add_minutes([(end, _means(minute))])
+            values, usual = zip(*((each.value, each.usual) for each in vitals), strict=True)
+            kept.append((time, values, usual))
+            self.revision += 1
+        del kept[:-MAX_READINGS]
+
+    def add_minutes(self, minutes: Iterable[tuple[int, Values]]) -> None:
+        """Each by its end. Those of a history may come at any time."""
+        self._minutes = sorted((dict(self._minutes) | dict(minutes)).items())[-MAX_MINUTES:]
+        self.revision += 1
+
+    @property
+    def extent(self) -> tuple[int, int] | None:
+        """The first and the last instant with figures."""
+        times = [each[0] for each in self._readings[:1] + self._readings[-1:]]
+        if self._minutes:
+            first, last = self._minutes[0][0], self._minutes[-1][0]
+            times += [first - MINUTE] * (not times or first < times[0]) + [last]
+        return (min(times), max(times)) if times else None
+
+    @property
+    def latest(self) -> Vitals:
+        return _vitals(*self._readings[-1][1:]) if self._readings else Vitals()
+
+    def vitals_at(self, time: int) -> Vitals:
+        readings, minutes = self._readings, self._minutes
+        if place := bisect_right(readings, time, key=_time):
+            return _vitals(*readings[place - 1][1:])
+        place = bisect_left(minutes, time, key=_time)
+        known = place < len(minutes) and minutes[place][0] - time <= MINUTE
+        if known and (not readings or minutes[place][0] < readings[0][0]):
+            return _vitals(minutes[place][1], UNKNOWN)
+        return Vitals()
+
+    def columns(
+        self, start: int, end: int, count: int, incidents: Iterable[Incident]
+    ) -> list[Column]:
+        """They lie on a fixed grid of time, or each redraw would reshuffle them."""
+        step = max(1, -(-(end - start) // count))
+        first = -(-end // step) - count
+        ranks: list[int | None] = [None] * count
+        for incident in sorted(incidents, key=lambda each: each.rank):
+            until = (self.extent or (0, end))[1] if incident.end is None else incident.end
+            low, high = incident.start // step - first, until // step - first + 1
+            for place in range(max(0, low), min(count, high)):
+                ranks[place] = incident.rank
+        return [
+            Column((first + place) * step, self._within((first + place) * step, step), rank)
+            for place, rank in enumerate(ranks)
+        ]
+
+    def _within(self, start: int, step: int) -> Values:
+        readings, end = self._readings, start + step
+        has_readings = bool(readings) and end > readings[0][0] - _READING_COVERS
+        in_minutes = step >= MINUTE and self._minutes and start < self._minutes[-1][0]
+        series: Sequence[tuple[int, Values] | tuple[int, Values, Values]] = readings
+        covers = _READING_COVERS
+        if in_minutes or not has_readings:
+            series, covers = self._minutes, MINUTE
+            if readings and step < MINUTE and start // MINUTE >= readings[0][0] // MINUTE:
+                return UNKNOWN
+        low, high = bisect_right(series, start, key=_time), bisect_right(series, end, key=_time)
+        if low == high and high < len(series) and series[high][0] - end < covers:
+            high += 1
+        return _means(series[low:high])
 
 
-def points_of(rows: Iterable[SetSummary], now: int | None) -> list[Point]:
-    return [
-        (
-            row.opened,
-            row.wait,
-            None
-            if row.margin_without_repair is None
-            else row.margin_without_repair / (row.m or row.k or 1),
-            row.margin_without_repair,
-            row.weight,
-            row.weight * row.never_recovered,
-        )
-        for row in rows
-        if not row.is_arriving(now) and row.counts
-    ]
+def is_unusual(figure: Figure) -> bool:
+    """Whether it is far enough from its usual value to be what an incident is about."""
+    value, usual = figure.value, figure.usual
+    if value is None or usual is None:
+        return False
+    return abs(value - usual) > max(abs(value), abs(usual)) / 4
 
 
-def trend_of(points: list[Point], now: int | None, width: int) -> Trend:
-    """With no times, or with fewer sets than columns, each column is a run of sets instead."""
-    times, count, span = sorted(_known(_opened, points)), len(points), None
-    if times and len(times) == count:
-        span = (times[-1] if now is None else now) - times[0]
-    if span is None or (now is None and count <= width):
-        starts = [-(-place * count // max(1, min(width, count))) for place in range(1, width)]
-    else:
-        # Columns lie on a fixed grid of time, or each redraw would reshuffle their sets.
-        step = max(span + 1, _NARROWEST_GROWING if now else 1) // max(1, width - 1) + 1
-        shift = max(0, step.bit_length() - _STEP_BITS) if now else 0
-        step = -(-step >> shift) << shift
-        first = max(times[0] // step, (times[0] + span) // step - width + 1)
-        starts = [bisect_left(times, (first + place) * step) for place in range(1, width)]
-        points = sorted(points, key=_opened)
-    waits = sorted(_known(_wait, points))
-    return Trend(
-        columns=[_column(points[start:stop]) for start, stop in pairwise([0, *starts, count])],
-        span=span,
-        sets=sum(map(_sets, points)),
-        never=sum(map(_never, points)),
-        p50=percentile(waits, 50),
-        p99=percentile(waits, 99),
-        least_margin=min(_known(_margin, points), default=None),
-    )
+def _means(entries: Sequence[tuple[int, Values] | tuple[int, Values, Values]]) -> Values:
+    if len(entries) < 2:
+        return entries[0][1] if entries else UNKNOWN
+    columns = zip(*map(itemgetter(1), entries), strict=True)
+    known = ([value for value in column if value is not None] for column in columns)
+    return tuple(sum(values) / len(values) if values else None for values in known)
 
 
-def _known(field: Callable[[Point], Any], points: list[Point]) -> Iterable[Any]:
-    return filter(partial(is_not, None), map(field, points))
-
-
-def _column(points: list[Point]) -> Column | None:
-    if not points:
-        return None
-    return Column(
-        wait=max(_known(_wait, points), default=None),
-        spare=min(_known(_spare, points), default=None),
-        never=any(map(_never, points)),
-    )
+def _vitals(values: Values, usual: Values) -> Vitals:
+    figures = zip(Vitals(), values, usual, strict=True)
+    return Vitals(*(each._replace(value=now, usual=then) for each, now, then in figures))

@@ -4,20 +4,17 @@ Pickling a set as it is takes twice as long, mostly to name classes and fields.
 """
 
 import pickle
-from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from itertools import islice
 from operator import attrgetter
-from time import thread_time
 from typing import Any, NamedTuple
 
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
-from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
+from fecscope.core.host_drops import HostDrops
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
-from fecscope.core.track.open_set import OpenSet
-from fecscope.core.track.settings import SOLID_SYMBOLS
 from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.layout import Form
 
@@ -74,13 +71,6 @@ def _from_columns(columns: Columns) -> list[Arrival]:
     return list(zip(times, symbols, map(Path, *path), repairs, valids, strict=True))
 
 
-# The CPU time that one view of the open sets may take. What does not fit waits for the next.
-_PREVIEW_SECONDS = 0.12
-_SMALL_SETS_A_VIEW = 16
-# A table is in order of entry, so the set that opened first is among its first few.
-_OLDEST_FEW = 32
-
-
 class Packed(NamedTuple):
     row: SetSummary
     fec_set: bytes
@@ -106,92 +96,16 @@ class Update:
     changes: list[Change] = field(default_factory=list)
     traffic: Traffic | None = None
     settled_until: int | None = None
+    # The newest state of each incident that changed, and the figures of each step judged.
+    incidents: list[Incident] = field(default_factory=list)
+    readings: list[tuple[int, Vitals]] = field(default_factory=list)
+    # Those of a history, by the end of each minute.
+    minutes: list[tuple[int, tuple[float | None, ...]]] = field(default_factory=list)
+    overall: Vitals | None = None
+    host_drops: list[HostDrops] = field(default_factory=list)
     ended: bool = False
     failure: str | None = None
 
 
 def pack(fec_set: FecSet, slow: int) -> Packed:
     return Packed(summarize_set(fec_set, slow), pack_set(fec_set))
-
-
-class Publisher:
-    """Turns an engine's sets into changes, and sends nothing twice."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._revisions: dict[int, int] = {}
-        self._shown: dict[int, list[FecSet]] = {}
-        self._unsent_since: int | None = None
-
-    def closed(self, closed: Closed) -> Change:
-        serial, fec_sets = closed
-        self._revisions.pop(serial, None)
-        is_news = fec_sets != self._shown.pop(serial, None)
-        return Change(
-            serial, self._packed(fec_sets) if is_news else None, _data(fec_sets), closed=True
-        )
-
-    def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
-        """The open sets that had packets, and those whose verdict these may have changed."""
-        sources, seen = list(self._engine.tracker.open_sets), self._revisions.get
-        changed = [source for source in sources if source.revision != seen(source.serial)]
-        # The oldest first, so that what is shown is whole up to some time. A flood gets a sample.
-        solid = [source for source in reversed(changed) if source.symbols >= SOLID_SYMBOLS]
-        small = [s for s in changed if s.symbols < SOLID_SYMBOLS][:_SMALL_SETS_A_VIEW]
-
-        changes = []
-        deadline = thread_time() + seconds
-        for source in (*solid, *small, *self._beside(solid + small, sources)):
-            if change := self._preview(source):
-                changes.append(change)
-            if thread_time() > deadline:
-                break
-        unsent = (source for source in solid if source.revision != seen(source.serial))
-        self._unsent_since = _first_time(islice(unsent, _OLDEST_FEW))
-        return changes
-
-    def _beside(self, changed: list[OpenSet], sources: list[OpenSet]) -> list[OpenSet]:
-        """The unchanged sets that are rivals of changed ones, or wait for news of their slot."""
-        slots, sets = {s.slot for s in changed}, {(s.slot, s.fec_set_index) for s in changed}
-        return [
-            source
-            for source in sources
-            if source.slot in slots
-            and source.revision == self._revisions.get(source.serial)
-            and ((source.slot, source.fec_set_index) in sets or self._awaits_neighbours(source))
-        ]
-
-    def _preview(self, source: OpenSet) -> Change | None:
-        serial = source.serial
-        self._revisions[serial] = source.revision
-        fec_sets = self._engine.preview(serial)
-        if fec_sets == self._shown.get(serial):
-            return None
-        self._shown[serial] = fec_sets
-        data = _data(fec_sets) if all(len(g.data) == (g.k or 0) for g in fec_sets) else {}
-        change = Change(serial, self._packed(fec_sets), data, closed=False)
-        if data:
-            self._engine.tracker.forget_data(serial)
-        return change
-
-    def _awaits_neighbours(self, source: OpenSet) -> bool:
-        shown = self._shown.get(source.serial, ())
-        return any(fec_set.entry_ready is None or fec_set.stray for fec_set in shown)
-
-    def _packed(self, fec_sets: list[FecSet]) -> list[Packed]:
-        return [pack(fec_set, self._engine.settings.slow) for fec_set in fec_sets]
-
-    def settled_until(self, *, previewed: bool) -> int | None:
-        """Up to when every set has been sent: as it stands if `previewed`, else closed."""
-        oldest = self._engine.tracker.open_sets.oldest(_OLDEST_FEW)
-        unsent = self._unsent_since if previewed else _first_time(oldest)
-        return unsent or self._engine.span.end
-
-
-def _data(fec_sets: list[FecSet]) -> dict[int, bytes]:
-    return {fec_set.id.part: pack_data(fec_set) for fec_set in fec_sets if fec_set.data}
-
-
-def _first_time(sources: Iterable[OpenSet]) -> int | None:
-    times = (source.log.arrivals[0][0] for source in sources if source.log.arrivals)
-    return min(filter(None, times), default=None)

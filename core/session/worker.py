@@ -13,17 +13,12 @@ import time
 from contextlib import closing, suppress
 from typing import BinaryIO
 
-from fecscope.core.engine.engine import Engine
-from fecscope.core.errors import InputError, os_cause
 from fecscope.core.session.ingest import LENGTH, SAVE_RECENT
-from fecscope.core.session.updates import Change, Publisher, Update
+from fecscope.core.session.publisher import updates_of
+from fecscope.core.session.updates import Update
 from fecscope.core.source import Source
 from fecscope.core.tuning import tune_process
 
-# The least time between views. Live, each costs the watched host a frame as well.
-_FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
-# Small, so that the screen's process is never busy with one message for long.
-_CHANGES_A_MESSAGE = 64
 _LEAVE_SECONDS = 1.2
 
 
@@ -43,41 +38,11 @@ def _obey(control: BinaryIO, source: Source) -> None:
     os._exit(1)
 
 
-def _wants_previews(source: Source, engine: Engine) -> bool:
-    """Counting comes first, and a file's sets close soon enough once its first ones have."""
-    return not (engine.ended or engine.is_behind) and (
-        source.endless or not engine.tracker.outcomes
-    )
-
-
 def _ingest(source: Source, pipe: BinaryIO) -> None:
-    engine = source.engine()
-    publisher = Publisher(engine)
-    changes: list[Change] = []
-    failure = None
-    next_view, pause = 0.0, _LIVE_VIEW_SECONDS if source.endless else _FILE_VIEW_SECONDS
-    try:
-        with closing(engine.batches(source.open())) as batches:
-            for batch in batches:
-                for closed in batch:
-                    changes.append(publisher.closed(closed))
-                    if len(changes) >= _CHANGES_A_MESSAGE:
-                        _send(pipe, Update(changes))
-                        changes = []
-                # Closed sets wait for a slow screen; a view of the open ones is left out.
-                if time.monotonic() >= next_view and select.select([], [pipe], [], 0)[1]:
-                    previewed = _wants_previews(source, engine)
-                    changes += publisher.previews() if previewed else []
-                    settled = publisher.settled_until(previewed=previewed)
-                    _send(pipe, Update(changes, engine.traffic(), settled))
-                    changes, next_view = [], time.monotonic() + pause
-    except InputError as error:
-        failure = str(error)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        failure = f"{error.filename or 'reading stopped'}: {os_cause(error)}"
-    _send(pipe, Update(changes, engine.traffic(), ended=True, failure=failure))
+    """Closed sets wait for a slow screen; a view of the open ones is left out."""
+    with closing(updates_of(source, lambda: bool(select.select([], [pipe], [], 0)[1]))) as updates:
+        for update in updates:
+            _send(pipe, update)
 
 
 def _leave(*_: object) -> None:

@@ -4,11 +4,10 @@ The input is treated as live, but comes as fast as it is taken. A real capture a
 buffer and the ring of recent packets, both of a fixed size. Name parts to run only those.
 """
 
+import asyncio
 import os
-import select
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -24,11 +23,8 @@ from fecscope.core.source import Source
 from fecscope.core.sources.files.reading import FileOptions, read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
-from fecscope.tui.app.app import FecscopeApp
-from fecscope.tui.app.workspace import Workspace
-from fecscope.tui.cli.options.watching import Live
-from fecscope.tui.cli.screen import ScreenNodes, extensions_for
 from tests.bench.support import cost_of
+from tests.screens.support import running
 from tests.support import FECSCOPE, ROOT, WAY, make_sets
 
 # Longer than any table remembers a set, so that each lap is new traffic.
@@ -78,24 +74,21 @@ def one_shred():
 
 def soak(name, open_stream, packets):
     source = Source(name, open_stream, Settings(keep_data=True), endless=True)
-    workspace = Workspace(
-        Session(source), Ingest(source), extensions_for(source, Live(), ScreenNodes(Live()))
-    )
-    frame, ingest = FecscopeApp(workspace).frame, workspace.ingest
-    processes, readings, drawn = [psutil.Process(), psutil.Process(ingest.process.pid)], [], 0
-    while not ingest.finished:
-        select.select([ingest.descriptor], [], [], 1)
-        workspace.receive(ingest)
-        if time.monotonic() - drawn > 0.25:
-            drawn = time.monotonic()
-            frame.tick(0)
-            frame.draw(160, 45)
-        if workspace.session.traffic.packets > packets * (len(readings) + 1) / 10.5:
-            readings.append(sum(process.memory_info().rss for process in processes) / 1e6)
-    assert not workspace.session.failure, workspace.session.failure
+    session, ingest = Session(source), Ingest(source)
+    processes, readings = [psutil.Process(), psutil.Process(ingest.process.pid)], []
+
+    async def watch():
+        async with running(session, (160, 45), ingest) as screen:
+            await screen.press(*"54321")  # each view, once shown, keeps counting
+            while not ingest.finished:
+                await asyncio.sleep(0.1)
+                if session.traffic.packets > packets * (len(readings) + 1) / 10.5:
+                    readings.append(sum(each.memory_info().rss for each in processes) / 1e6)
+
+    asyncio.run(watch())
+    assert not session.failure, session.failure
     figures = " ".join(f"{reading:.0f}" for reading in readings)
-    print(f"{name}, {workspace.session.traffic.packets:,} packets; MB at each tenth: {figures}")
-    workspace.close()
+    print(f"{name}, {session.traffic.packets:,} packets; MB at each tenth: {figures}")
 
 
 def main(parts):

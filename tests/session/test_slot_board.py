@@ -2,9 +2,10 @@ from functools import partial
 
 from fecscope import samples
 from fecscope.core.analysis.slots.table import SlotTable
+from fecscope.core.session.publisher import Publisher
 from fecscope.core.session.session import Session
 from fecscope.core.session.slot_board import SlotBoard
-from fecscope.core.session.updates import Publisher, Update
+from fecscope.core.session.updates import Update
 from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings
 

@@ -1,14 +1,16 @@
-"""Opens the terminal UI on a source, with every view and key that the options call for."""
+"""Opens the terminal UI on a source."""
 
 import os
 import sys
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from threading import Lock, Thread
 
+from fecscope.core.analysis.turbine.relays import RelayReport, ShredSample, report_relays
 from fecscope.core.analysis.turbine.set_trace import SetTrace, trace_set
+from fecscope.core.analysis.turbine.tree import Turbine, stake_caveats
 from fecscope.core.cluster.node_server import completed
 from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.errors import InputError
@@ -17,18 +19,6 @@ from fecscope.core.session.session import Session
 from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.tuning import tune_screen
-from fecscope.tui.app.app import FecscopeApp
-from fecscope.tui.app.conflict_view import conflict_keys
-from fecscope.tui.app.deadline_view import DeadlineView
-from fecscope.tui.app.exporting import export_keys
-from fecscope.tui.app.feeds_view import FeedsView
-from fecscope.tui.app.forks_view import ForksView
-from fecscope.tui.app.opening import Opener
-from fecscope.tui.app.slots_view import SlotsView
-from fecscope.tui.app.terminal import run_on_terminal
-from fecscope.tui.app.tree_view import tree_keys
-from fecscope.tui.app.view import Key
-from fecscope.tui.app.workspace import Extensions, Workspace
 from fecscope.tui.cli.cluster import (
     listed_nodes,
     sample_cluster,
@@ -43,10 +33,13 @@ from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import file_options
 from fecscope.tui.cli.text_report import print_report
 from fecscope.tui.render.line import wants_ascii
+from fecscope.tui.screens.opener import Opener
+from fecscope.tui.screens.setup import Setup
 
 _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecscope live"
 # Live, a server's answer about a leader comes in the background.
 _LEADER_TRIES, _LEADER_PAUSE = 50, 0.1
+_TRACED_SHREDS = 4000
 
 
 class ScreenNodes:
@@ -57,7 +50,7 @@ class ScreenNodes:
         self._rpc = server_of(options)
         listed = listed_nodes(options)
         self._nodes = listed or NodeList()
-        self._has_trees = bool(
+        self.has_trees = bool(
             (listed or self._rpc) and (options.identity or sample_cluster(options))
         )
         self._to_ask = self._rpc is not None
@@ -68,12 +61,6 @@ class ScreenNodes:
     def name_of(self, address: bytes) -> str | None:
         return self._nodes.name_at(address)
 
-    def keys(self, workspace: Workspace) -> list[Key]:
-        if not self._has_trees:
-            return []
-
-        return tree_keys(self._trace, workspace)
-
     def _ask_for_names(self) -> None:
         with self._lock, suppress(InputError):  # the key asks again, and shows the fault
             self._ask()
@@ -82,36 +69,48 @@ class ScreenNodes:
         if self._rpc and self._to_ask:
             self._nodes, self._to_ask = completed(self._nodes, self._rpc), False
 
-    def _trace(self, source: Source, fec_set: FecSet, nearby: list[FecSet]) -> SetTrace:
-
+    def trace(self, source: Source, fec_set: FecSet, nearby: list[FecSet]) -> SetTrace:
         with self._lock:
-            self._ask()
-            turbine, identity = turbine_from(self._options, self._nodes, fec_set.slot)
-            leader_of = tree_leaders(self._options, source.settings)
-            for _ in range(_LEADER_TRIES if self._rpc and source.endless else 0):
-                if leader_of(fec_set.slot):
-                    break
-                time.sleep(_LEADER_PAUSE)
-            return trace_set(fec_set, nearby, turbine, identity, leader_of)
+            return trace_set(fec_set, nearby, *self._trees_for(source, fec_set.slot))
+
+    def relays(self, source: Source, fec_sets: Sequence[FecSet]) -> tuple[RelayReport, list[str]]:
+        if not fec_sets:
+            raise InputError("no set holds still yet")
+        with self._lock:
+            turbine, identity, leader_of = self._trees_for(source, fec_sets[0].slot)
+            sample = ShredSample(_TRACED_SHREDS, leader_of, identity, turbine)
+            for fec_set in fec_sets:
+                sample.add(fec_set)
+            report = report_relays(turbine, identity, sample, lambda _: None)
+            return report, stake_caveats(turbine, identity)
+
+    def _trees_for(
+        self, source: Source, slot: int
+    ) -> tuple[Turbine, bytes, Callable[[int], bytes | None]]:
+        self._ask()
+        turbine, identity = turbine_from(self._options, self._nodes, slot)
+        leader_of = tree_leaders(self._options, source.settings)
+        for _ in range(_LEADER_TRIES if self._rpc and source.endless else 0):
+            if leader_of(slot):
+                break
+            time.sleep(_LEADER_PAUSE)
+        return turbine, identity, leader_of
 
 
-def extensions_for(source: Source, options: Screen, nodes: ScreenNodes) -> Extensions:
-
+def setup_for(source: Source, options: Screen, nodes: ScreenNodes) -> Setup:
     is_sample = isinstance(options, Sampled) and options.sample
-    # A sample's leaders sign nothing else.
-    settings = replace(source.settings, leader_of=None) if is_sample else source.settings
-    opener = Opener(settings, source.local_ips, file_options(options))
-    return Extensions(
-        views=(
-            SlotsView,
-            ForksView,
-            DeadlineView,
-            partial(FeedsView, rules=options.feed_rules),
-        ),
-        keys=(conflict_keys, nodes.keys, opener.keys, export_keys),
-        paste=opener.paste,
+    # A sample's leaders sign nothing else, and a history has no payloads to keep.
+    settings = replace(source.settings, keep_data=True)
+    settings = replace(settings, leader_of=None) if is_sample else settings
+    return Setup(
+        opener=Opener(settings, source.local_ips, file_options(options), source.feeds),
         name_of=nodes.name_of,
+        trees=nodes if nodes.has_trees else None,
         greeting=_GREETING if is_sample else "",
+        theme=options.theme,
+        ascii_only=options.ascii_only or wants_ascii(),
+        # A live source that fails stays on screen, with the way to mend it.
+        strict=not source.save_recent,
     )
 
 
@@ -134,16 +133,13 @@ def show(source: Source, options: Screen, speed: float | None = 1) -> None:
             sys.stderr = os.fdopen(os.dup(2), "w")
             os.dup2(1, 2)  # Textual draws on standard error
 
+        # Imported only now, so that the ingest process starts up meanwhile.
+        from fecscope.tui.app import FecscopeApp
+        from fecscope.tui.terminal import run_on_terminal
+
         session = Session(source, speed)
-        workspace = Workspace(session, ingest, extensions_for(source, options, nodes))
-        # A live source that fails stays on screen, with the way to mend it.
-        app = FecscopeApp(
-            workspace,
-            ascii_only=options.ascii_only or wants_ascii(),
-            strict=not source.save_recent,
-        )
-        ended_by = run_on_terminal(app)
-        workspace.close()
+        app = FecscopeApp(session, ingest, setup_for(source, options, nodes))
+        ended_by = run_on_terminal(app, mouse=not options.no_mouse)
     finally:
         ingest.close()
     if ended_by or app.return_code:

@@ -37,9 +37,9 @@ def symbol_state(tally: Tally, symbol: int) -> str:
     return BY_REPAIR if symbol in tally.repair_only else LATE if symbol in tally.late else RECEIVED
 
 
-def legend() -> Line:
+def legend(*, duplicates: bool = True) -> Line:
     parts: list[Line] = [[(g, role), (f" {word}", "dim")] for g, word, role in _STATES.values()]
-    return joined([*parts, [("2", "warning"), (" duplicates", "dim")]], "  ")
+    return joined([*parts, [("2", "warning"), (" duplicates", "dim")] * duplicates], "  ")
 
 
 def _ruler(start: int, end: int, pitch: int) -> Line:

@@ -70,12 +70,17 @@ class Timeline:
             axis[cursor] = (axis[cursor][0], "selected")
         return labelled(" time", [runs(axis)], INDENT)
 
-    def instants(self) -> list[Line]:
-        notes: list[Line] = [
-            [(letter, "key"), (f" {name} ", "dim"), (format_duration(time - self._first), "plain")]
-            for letter, name, time in sorted(self._instants, key=lambda instant: instant[2])
-        ]
-        return inset(flowed(notes, self._width - 1, "  "))
+    def instants(self, *, brief: bool = False) -> list[Line]:
+        """If `brief`, one line of those that matter most, by their short names."""
+
+        def note(letter: str, name: str, time: int) -> Line:
+            name = name.split(",")[0].split(" (")[0] if brief else name
+            after = format_duration(time - self._first)
+            return [(letter, "key"), (f" {name} ", "dim"), (after, "plain")]
+
+        instants = self._instants if brief else sorted(self._instants, key=lambda each: each[2])
+        lines = inset(flowed((note(*each) for each in instants), self._width - 1, "  "))
+        return lines[:1] if brief else lines
 
 
 def _instants(fec_set: FecSet) -> list[tuple[str, str, int]]:

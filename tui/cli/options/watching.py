@@ -6,12 +6,22 @@ from math import inf
 from fecscope.core.errors import InputError
 from fecscope.core.units import parse_duration, parse_share
 from fecscope.tui.cli.options import shared
-from fecscope.tui.cli.options.fields import Command, Field, Variable, one, optional
-from fecscope.tui.cli.options.kinds import ENDPOINT, FILE, TEXT, Parsed, or_off
+from fecscope.tui.cli.options.fields import Command, Field, Variable, flag, one, optional
+from fecscope.tui.cli.options.kinds import ENDPOINT, FILE, TEXT, Parsed, choice, or_off
 
 
 class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.Trees, shared.Tracking):
     """What the terminal UI takes, whatever its input."""
+
+    topic = "Display"
+    theme = optional(
+        choice("dark", "light", "terminal"),
+        "--theme",
+        metavar="THEME",
+        variable=Variable(),
+        help="dark, light, or terminal for the terminal's own 16 colours. [default: dark]",
+    )
+    no_mouse = flag("--no-mouse", variable=Variable(), help="Leave the mouse to the terminal.")
 
 
 class Live(Command, shared.Keeps, shared.Live, Screen):

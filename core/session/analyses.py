@@ -1,0 +1,187 @@
+"""The reports' analyses, fed with a session's sets as they close."""
+
+from collections.abc import Callable
+from time import monotonic
+
+from fecscope.core.analysis.deadline.curve import Curve
+from fecscope.core.analysis.deadline.waits import (
+    Deadlines,
+    DeadlinesWithSlots,
+    Measure,
+    without_repair,
+)
+from fecscope.core.analysis.distribution import exact_limit
+from fecscope.core.analysis.feeds.contribution import Feeds
+from fecscope.core.analysis.feeds.findings import Findings
+from fecscope.core.analysis.feeds.trial import Trial
+from fecscope.core.analysis.set_summary import SetSummary, SlotKey, summarize_set
+from fecscope.core.analysis.slots.summary import summarize_slot
+from fecscope.core.analysis.totals import BlindSpots
+from fecscope.core.session.session import Session
+from fecscope.core.session.store import SetStore
+from fecscope.core.track.fec_set import FecSet
+from fecscope.core.track.tables import Table
+from fecscope.core.units import counted, format_duration
+
+MAX_SLOTS = 1024
+_WORK_SECONDS = 0.015
+# While sets keep closing, tables are made anew only so often.
+_TABLE_SECONDS = 5
+_TARGETS = (0.9, 0.99)
+
+
+class SetReader:
+    """Hands closed sets to an analysis, a little at a time, so that keys stay quick.
+
+    `taken` counts the sets given to `take`, and `missed` those evicted before their turn.
+    """
+
+    def __init__(self, session: Session, take: Callable[[FecSet], None]) -> None:
+        self.taken = self.missed = 0
+        self.behind = False
+        # Set while another thread reads the analysis.
+        self.is_held = False
+        self._session, self._take = session, take
+        self._position: int | None = None
+        self._stamp, self._stamped = 0, 0.0
+
+    def catch_up(self) -> None:
+        """Call it again soon while it is `behind`."""
+        if self.is_held:
+            return
+        started = monotonic()
+        self.behind = False
+        if self._position is None:
+            self._position = self._session.store.unbiased_position()
+        for position, fec_set in self._session.closed_sets(self._position):
+            self._take(fec_set)
+            self.taken += 1
+            self.missed += position - self._position - 1
+            self._position = position
+            if monotonic() - started > _WORK_SECONDS:
+                self.behind = True
+                return
+
+    def keep_up(self) -> None:
+        """For a hidden view. A live store forgets, and healthy sets first."""
+        if self._session.source.endless:
+            self.catch_up()
+
+    @property
+    def stamp(self) -> int:
+        """Changes when what was made of the sets is worth making again."""
+        is_last = self._session.now is None or self._session.playback.paused
+        if is_last or not self._stamp or monotonic() - self._stamped > _TABLE_SECONDS:
+            self._stamp, self._stamped = self.taken, monotonic()
+        return self._stamp
+
+    @property
+    def state(self) -> str:
+        """What a reader of the figures must know of how far they go, if anything."""
+        if self.behind:
+            return "counting…"
+        if self.missed:
+            return f"{counted(self.missed, 'set')} evicted uncounted"
+        if self._session.source.endless and not self._session.ended:
+            return "closed sets only"
+        return ""
+
+    @property
+    def why_empty(self) -> str:
+        session = self._session
+        if session.ended and session.now is None and not self.behind:
+            return ""
+        if not session.source.endless:
+            return "No whole set has been played yet."
+        linger = format_duration(session.source.settings.linger)
+        return f"A set is counted when it closes, {linger} after its last symbol (--linger)."
+
+
+class RunningDeadlines(DeadlinesWithSlots):
+    """Counts a slot once every set that the history has of it has been added.
+
+    A report's ledger holds an incomplete slot back for minutes, and a complete one for seconds. On
+    a screen that would hide an incident.
+    """
+
+    def __init__(self, store: SetStore) -> None:
+        super().__init__(exact_limit(endless=store.endless))
+        self._store = store
+        # Each set with repair and without; None once the slot is counted.
+        self._held: Table[SlotKey, list[tuple[SetSummary, SetSummary]] | None] = Table(MAX_SLOTS)
+
+    def add(self, fec_set: FecSet) -> None:
+        Deadlines.add(self, fec_set)
+        key = (fec_set.version, fec_set.slot)
+        slot, held = self._store.slot(key), self._held.items.get(key, [])
+        if slot is None or held is None:
+            return
+        if row := slot.rows.get(fec_set.id):
+            unaided = without_repair(fec_set)
+            held.append((row, row if unaided is fec_set else summarize_set(unaided)))
+        is_closed = len(held) >= len(slot.rows)
+        self._held.remember(key, None if is_closed else held)
+        if is_closed:
+            for repair, sets in zip((True, False), zip(*held, strict=True), strict=True):
+                if summary := summarize_slot(sets):
+                    self.count_slots(Measure("slot", repair), [summary])
+
+
+class DeadlineChoice:
+    """A measure and a wait on its curve. Until one is `chosen`, the wait is the 90th percentile."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.deadlines = RunningDeadlines(session.store)
+        self.blind_spots = BlindSpots()
+        self.reader = SetReader(session, self._take)
+        self.measure = Measure()
+        self.chosen: int | None = None
+        self.targets = set(_TARGETS)
+
+    @property
+    def curve(self) -> Curve:
+        return self.deadlines.curves[self.measure]
+
+    @property
+    def wait(self) -> int:
+        return (self.curve.times.percentile(90) or 0) if self.chosen is None else self.chosen
+
+    def cover(self, share: float) -> bool:
+        """Chooses the shortest wait that covers it. False if none does."""
+        wait = self.curve.wait_for(share)
+        if wait is not None:
+            self.chosen, self.targets = wait, {*_TARGETS, share}
+        return wait is not None
+
+    def _take(self, fec_set: FecSet) -> None:
+        self.deadlines.add(fec_set)
+        self.blind_spots.add(fec_set)
+
+
+class RunningTrial:
+    """The feeds on trial. Until the user chooses, the `baseline` is the first feed."""
+
+    def __init__(self, session: Session) -> None:
+        self._trial = Trial(session.source.feeds, endless=session.source.endless)
+        self._slow = session.source.settings.slow
+        self.reader = SetReader(session, self._trial.add)
+        self.baseline: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [feed.name for feed in self._trial.feeds.listed()]
+
+    @property
+    def feeds(self) -> Feeds:
+        self._trial.catch_up()
+        return self._trial.feeds
+
+    def next_baseline(self) -> None:
+        names = self.names
+        place = names.index(self.baseline) if self.baseline in names else 0
+        self.baseline = names[(place + 1) % len(names)]
+
+    def findings(self, baseline: str | None) -> Findings:
+        self._trial.catch_up()
+        return Findings(self._trial, baseline or next(iter(self.names), None), self._slow)

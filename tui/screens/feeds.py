@@ -1,0 +1,169 @@
+"""The Feeds view: the trial against a baseline, the senders, and the Turbine parents."""
+
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+
+from fecscope.core.analysis.feeds.findings import Findings
+from fecscope.core.analysis.feeds.senders import NameOf
+from fecscope.core.analysis.turbine.relays import RelayReport
+from fecscope.core.session.analyses import RunningTrial
+from fecscope.core.session.selection import Selection, whole_sets_near
+from fecscope.core.session.session import Session
+from fecscope.tui.render import feeds, trial
+from fecscope.tui.render.analysis_frame import notes, sheet_lines
+from fecscope.tui.render.line import Line, wrapped
+from fecscope.tui.render.relays import relays_lines
+from fecscope.tui.screens.setup import Setup, Trees
+from fecscope.tui.screens.view import View
+from fecscope.tui.widgets.background import BackgroundPanel
+from fecscope.tui.widgets.panel import Keys, Panel, key
+
+_LISTED = 100
+_TRACED_SETS = 120
+_NO_TREES = (
+    "To rank the Turbine parents that owed us shreds, give the cluster's nodes (--rpc or --nodes) "
+    "and --identity."
+)
+
+
+class _Verdict(NamedTuple):
+    baseline: str
+    lines: list[Line]
+
+
+class TrialPanel(BackgroundPanel[_Verdict]):
+    ABOUT = "What each feed adds to the baseline alone, and which feeds to keep."
+    TERMS = (
+        ("feed", "an address and port, unless --feed NAME=MATCH names it."),
+        ("sooner", "how much earlier a set reaches k with this feed beside the baseline."),
+        ("gained", "sets that reach k with both, and not with the baseline alone."),
+        ("rescued", "sets that reach k with all feeds, and not without this one."),
+        ("coverage", "the share of all symbols that it had."),
+        ("lead, lag", "by how much it was first, or was not."),
+    )
+
+    def __init__(self, running: RunningTrial) -> None:
+        super().__init__("turn")
+        self._trial = running
+        self._asked: object = None
+
+    def draw(self, width: int, height: int) -> None:
+        running, reader = self._trial, self._trial.reader
+        if not self.is_working:
+            reader.catch_up()
+            stamp = (running.baseline, width, reader.stamp)
+            if reader.taken and not reader.behind and stamp != self._asked:
+                self._asked, reader.is_held = stamp, True
+                self.start(partial(self._judge, running.baseline, width))
+        self.is_behind = reader.behind
+        verdict = self.result if isinstance(self.result, _Verdict) else None
+        title: Line = [("Feeds", "title")]
+        if verdict and len(running.names) > 1:
+            title += [("  on trial against ", "dim"), (feeds.shortened(verdict.baseline), "key")]
+        self.label(title, [(reader.state, "warning")] * bool(reader.state))
+        why = "weighing the feeds…" if reader.taken else reader.why_empty or "There are no shreds."
+        self.show(verdict.lines if verdict else wrapped(why, width, "dim"))
+
+    def _judge(self, baseline: str | None, width: int) -> _Verdict:
+        """Intervals take many resamplings, so this runs beside the screen while no set is added."""
+        try:
+            found = self._trial.findings(baseline)
+            lines = notes(feeds.doubts(found.feeds), width) + _trial_lines(found, width)
+        finally:
+            self._trial.reader.is_held = False
+        return _Verdict(found.baseline.name if found.baseline else "", lines[not lines[0] :])
+
+
+def _trial_lines(found: Findings, width: int) -> list[Line]:
+    lines = feeds.comparison_lines(found.feeds, width) + feeds.remark_lines(found.feeds, width)
+    if len(found.feeds.listed()) < 2:
+        return lines
+    leaders = sheet_lines(trial.leader_sheet(found, _LISTED, width), width)
+    return trial.trial_lines(found, width) + lines + leaders
+
+
+class SenderPanel(Panel):
+    ABOUT = "Each address that shreds came from."
+    TERMS = (("redundant", "a sender's packets that brought nothing new."),)
+
+    def __init__(self, running: RunningTrial, name_of: NameOf | None) -> None:
+        super().__init__(classes="turn")
+        self._trial, self._name_of = running, name_of
+        self._drawn: object = None
+
+    def draw(self, width: int, height: int) -> None:
+        reader = self._trial.reader
+        reader.catch_up()
+        self.is_behind = reader.behind
+        self.label("Senders", [(reader.state, "warning")] * bool(reader.state))
+        if not (reader.behind or reader.is_held) and self._drawn != (
+            stamp := (width, reader.stamp)
+        ):
+            self._drawn = stamp
+            self.show(feeds.sender_section(self._trial.feeds, _LISTED, self._name_of, width)[2:])
+
+
+class RelayPanel(BackgroundPanel[tuple[RelayReport, list[str]]]):
+    ABOUT = (
+        f"The parents that owed us the shreds of the newest {_TRACED_SETS} sets, if the stakes fit "
+        "the senders. 'fecscope relays' traces a whole input."
+    )
+    BINDINGS: ClassVar[Keys] = [key("enter", "trace", "trace the newest sets again", "trace again")]
+
+    def __init__(self, session: Session, trees: Trees | None) -> None:
+        super().__init__("turn")
+        self._session, self._trees = session, trees
+        self._drawn: object = None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "trace":
+            return bool(self._trees and self._session.slots()) and not self.is_working
+        return super().check_action(action, parameters)
+
+    def action_trace(self) -> None:
+        assert self._trees
+        fec_sets = whole_sets_near(self._session, None, _TRACED_SETS, lacking_too=True)
+        self.result = None
+        self.start(partial(self._trees.relays, self._session.source, fec_sets))
+
+    def draw(self, width: int, height: int) -> None:
+        self.label("Relays")
+        if self.worker is None and self.check_action("trace", ()):
+            self.action_trace()
+        result = self.result
+        if not isinstance(result, tuple):
+            self._drawn = None
+            waiting = self.progress("tracing shreds…" if self.worker else "", width)
+            self.show(waiting if self._trees else wrapped(_NO_TREES, width, "dim"))
+        elif self._drawn != (stamp := (id(result), width)):
+            self._drawn = stamp
+            self.show(relays_lines("", *result, width, _LISTED)[2:])
+
+
+class FeedsView(View):
+    NAME = "Feeds"
+    BINDINGS: ClassVar[Keys] = [
+        key("b", "next_baseline", "take the next feed as the baseline", "baseline"),
+        key("v", "next_panel", "go to the senders, the relays or the trial", "senders, relays"),
+    ]
+
+    def __init__(self, selection: Selection, setup: Setup) -> None:
+        super().__init__(selection, setup)
+        self.running = RunningTrial(self.session)
+        self.set_class(setup.trees is not None, "-relays")
+
+    def compose(self) -> ComposeResult:
+        yield TrialPanel(self.running)
+        yield SenderPanel(self.running, self.setup.name_of)
+        yield RelayPanel(self.session, self.setup.trees)
+
+    def tick(self) -> None:
+        self.running.reader.keep_up()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next_baseline" or len(self.running.names) > 1
+
+    def action_next_baseline(self) -> None:
+        self.running.next_baseline()

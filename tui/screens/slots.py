@@ -1,0 +1,42 @@
+"""The Slots view: the slots with their forks, one slot's facts, and the leaders."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.tui.screens.view import View, show_sets
+from fecscope.tui.widgets.panel import Keys, key
+from fecscope.tui.widgets.slot_list import LeaderList, SlotDetail, SlotList, selected_slot
+
+
+class SlotsView(View):
+    NAME = "Slots"
+    BINDINGS: ClassVar[Keys] = [
+        key("enter", "open", "go to the slot's sets", "open"),
+        key("v", "next_panel", "go to the table by leader, or back", "by leader"),
+    ]
+
+    def compose(self) -> ComposeResult:
+        yield SlotList(self.selection)
+        yield Horizontal(SlotDetail(self.selection, "turn"), LeaderList(self.selection, "turn"))
+
+    @property
+    def row(self) -> SetSummary | None:
+        entry = selected_slot(self.selection)
+        return self.selection.board.thinnest([entry.key]) if entry else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.session.slots())
+
+    async def action_next_panel(self) -> None:
+        leaders = self.query_one(LeaderList)
+        goes_back = self.screen.focused is leaders
+        self.turn_to(self.query_one(SlotDetail) if goes_back else leaders)
+        self.set_class(not goes_back, "-leaders")
+        await self.wait_for_refresh()
+        self.screen.set_focus(self.query_one(SlotList) if goes_back else leaders)
+
+    async def action_open(self) -> None:
+        await show_sets(self, self.row)

@@ -1,0 +1,51 @@
+"""What the five views have in common."""
+
+from typing import ClassVar
+
+from textual.widget import Widget
+
+from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.session.selection import Selection
+from fecscope.tui.screens.frame import Frame, Panels
+from fecscope.tui.screens.setup import Setup
+
+
+class View(Panels):
+    NAME: ClassVar[str]
+
+    def __init__(self, selection: Selection, setup: Setup) -> None:
+        super().__init__(id=self.NAME.lower())
+        self.selection, self.session, self.setup = selection, selection.session, setup
+
+    @property
+    def row(self) -> SetSummary | None:
+        """The set in view, for the keys that act on one."""
+        return None
+
+    def tick(self) -> None:
+        """Called as time passes, also while the view is hidden."""
+
+    def follow(self) -> None:
+        self.selection.follow()
+
+    @property
+    def is_following(self) -> bool:
+        return self.selection.place is None
+
+
+# A set, those of an incident, those of an instant, or the cursor's.
+Target = SetSummary | Incident | int | None
+
+
+class ViewHolder(Frame):
+    """The screen that has the views, as far as they need to know it."""
+
+    async def show_sets(self, target: Target) -> None:
+        raise NotImplementedError
+
+
+async def show_sets(widget: Widget, target: Target) -> None:
+    """Goes to the Sets view, from any view or page."""
+    holder = next(s for s in reversed(widget.app.screen_stack) if isinstance(s, ViewHolder))
+    await holder.show_sets(target)

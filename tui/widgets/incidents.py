@@ -1,0 +1,67 @@
+"""The incidents, a line for each."""
+
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.session.overview import Overview
+from fecscope.core.times import HOUR, format_time
+from fecscope.core.units import counted, printable
+from fecscope.tui.render.incidents import how_long, where
+from fecscope.tui.render.line import Line, Span, clipped
+from fecscope.tui.widgets.header import time_text
+from fecscope.tui.widgets.panel import CursorList
+
+# By rank.
+MARKS: tuple[Span, ...] = (("○", "dim"), ("▲", "warning"), ("✗", "problem"))
+_WIDEST_PLACE = 22
+
+
+def length_text(incident: Incident, *, live: bool) -> str:
+    return "ongoing" if live and incident.lasts else how_long(incident)
+
+
+class IncidentList(CursorList):
+    ABOUT = (
+        "An incident is a stretch of time in which something was wrong, with where its cause lies."
+    )
+    TERMS = (("○ ▲ ✗", "for information; a warning; critical."),)
+
+    def __init__(self, overview: Overview) -> None:
+        super().__init__()
+        self._overview = overview
+        self._listed: list[Incident] = []
+
+    def move_to(self, index: int) -> None:
+        self._overview.choose(self._listed[index])
+
+    def draw(self, width: int, height: int) -> None:
+        session, chosen = self._overview.session, self._overview.incident
+        listed = self._listed = session.listed_incidents()
+        self.label(
+            "Incidents", [(counted(len(listed), "incident"), "dim")] * (len(listed) > height)
+        )
+        if chosen is None:
+            judged = session.verdict().level != "unknown"
+            text = "None" if judged else "Too little was seen to tell"
+            head: Line = [(text + ("." if session.ended else " so far."), "dim")]
+            return self.show_rows(0, lambda _: [], None, [head])
+        kinds = max(len(each.kind) for each in listed)
+        places = min(_WIDEST_PLACE, max(len(where(each)) for each in listed))
+        starts = [each.start for each in listed]
+        is_dated = max(*starts, session.traffic.end or 0) - min(starts) > 12 * HOUR
+
+        def line_at(index: int) -> Line:
+            incident = listed[index]
+            mark, role = MARKS[incident.rank]
+            time = format_time(incident.start)[5:] if is_dated else time_text(incident.start)
+            return [
+                (f"{mark} ", role),
+                (time, "dim"),
+                (f"{length_text(incident, live=session.is_live):>9}  ", "dim"),
+                (
+                    incident.kind.replace("_", " ").ljust(kinds + 2),
+                    role if incident.rank else "plain",
+                ),
+                (clipped(where(incident), places).ljust(places + 2), "plain"),
+                (printable(incident.summary), "dim"),
+            ]
+
+        return self.show_rows(len(listed), line_at, listed.index(chosen))
