@@ -20,8 +20,14 @@ _RESULTS: dict[str | None, Cell] = {
 _ROOM_FOR_FIGURES = 10
 
 
-def comparison_notes(comparison: Comparison) -> list[str]:
+def comparison_notes(comparison: Comparison, sides: Sequence[Compared]) -> list[str]:
+    """A short incident, or a silence with no set to count, may move none of the figures."""
     found = []
+    for side, about in zip(comparison.whole, sides, strict=True):
+        if serious := [each for each in about.incidents if each.rank]:
+            worst = max(serious, key=lambda each: each.rank)
+            more = f" (and {len(serious) - 1} more)" if serious[1:] else ""
+            found.append(f"{side.name}: a {worst.severity} incident{more}: {worst.summary}")
     if comparison.shared_sets:
         found.append(
             "the inputs hold the same sets: their clocks must agree, or an offset is a lead"

@@ -86,8 +86,10 @@ def course_plot(
     courses: Mapping[str, Sequence[tuple[int, float | None]]],
     first_colour: int = 0,
 ) -> list[Plot]:
-    """For each name, a figure at some instants. None is a hole in the line."""
+    """For each name, a figure at some instants. None is a hole, and all zeros no plot."""
     drawn = {name: c for name, c in courses.items() if any(y is not None for _, y in c)}
+    if not any(y for course in drawn.values() for _, y in course):
+        return []
 
     def draw(axes: Axes) -> None:
         for place, course in enumerate(drawn.values(), first_colour):
@@ -100,11 +102,11 @@ def course_plot(
         form = "%m-%d %H:%M" if days > 1 else "%H:%M" if days > 0.01 else "%H:%M:%S"
         axes.xaxis.set_major_locator(dates.AutoDateLocator(UTC, minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_formatter(dates.DateFormatter(form, UTC))  # type: ignore[no-untyped-call]
-        axes.set(xlabel=f"UTC, from {format_time(min(instants))}", ylabel=unit)
+        axes.set(xlabel=f"UTC, {format_time(min(instants))[:10]}", ylabel=unit)
         axes.set_ylim(0, axes.get_ylim()[1] * 1.25)
         _legend(axes, list(drawn))
 
-    return [Plot(title, draw)] if drawn else []
+    return [Plot(title, draw)]
 
 
 def _svg(plot: Plot, number: int) -> str:

@@ -7,7 +7,7 @@ from fecscope.core.analysis.feeds.findings import COPY_SHARE, COPY_SPREAD, Findi
 from fecscope.core.analysis.resampling import DRAWS, ENOUGH_WINDOWS
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.export.comparison import Compared
-from fecscope.core.times import TimeRange
+from fecscope.core.times import MINUTE, TimeRange
 from fecscope.core.units import MILLISECOND, counted, format_duration
 from fecscope.tui.render.comparison import comparison_sheets
 from fecscope.tui.render.feeds import adds_sheet, delivery_sheet, shortened
@@ -93,8 +93,14 @@ def comparison_page(
     )
     lags = {f"{b.name} after {a.name}": comparison.lags}
     plots += distribution_plot("The same set on both sides", "ms later", lags, first_colour=1)
-    plots += course_plot("The median wait over time", "ms", waits)
-    plots += course_plot("Loss over time", "% of shreds", lost)
+    spans = [(course[0][0], course[-1][0]) for course in courses.values() if course]
+    whole = max((end for _, end in spans), default=0) - min(
+        (start for start, _ in spans), default=0
+    )
+    are_far_apart = whole > 2 * sum(end - start for start, end in spans) + MINUTE
+    for title, unit, lines in (("The median wait", "ms", waits), ("Loss", "% of shreds", lost)):
+        for place, names in enumerate([[a.name], [b.name]] if are_far_apart else [list(lines)]):
+            plots += course_plot(f"{title} over time", unit, {n: lines[n] for n in names}, place)
     about = " · ".join(f"{side.name}: {of.label}" for side, of in zip((a, b), sides, strict=True))
     title = f"{a.name.capitalize()} against {b.name}"
     sheets = comparison_sheets(comparison, sides, leaders, _WIDTH)

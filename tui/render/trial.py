@@ -53,7 +53,7 @@ def _gain_sheets(found: Findings) -> list[Sheet]:
             name_cell(gain.feed),
             *_tail_cells(gain.sooner),
             (count_text(gain.sets_gained, found.feeds.sets), "key"),
-            _share_interval(gain.share_gained),
+            _share_interval(gain.share_gained) if gain.sets_gained else "",
         ]
         for gain in found.gains
     ]

@@ -265,13 +265,19 @@ class Findings:
         return f"{name} gains no time on {alone} in the median set ({sure}){some}, and {recovers}."
 
     def sentences(self) -> list[str]:
-        """One for each gain, the greatest first, and one for each two copies."""
+        """One for each gain, the greatest first, one for each two copies, and what to keep."""
         gains = sorted(self.gains, key=lambda g: (g.feed.is_repair, -(g.sooner[50].value or 0)))
         found = [self.sentence(gain) for gain in gains]
         for race in self.races:
             if race.is_copy:
                 behind = f", {format_duration(race.offset)} behind it" if race.offset else ""
                 found.append(f"{race.rival.name} is a copy of {race.feed.name}{behind}.")
+        teams = [" + ".join(feed.name for feed in choice.feeds) for choice in self.choices]
+        if self.is_timed and (
+            teams := teams[: len([feed for feed in self.feeds.listed() if feed.symbols]) - 1]
+        ):
+            sizes = ("The best one to keep is", "the best two are", "the best three are")
+            found.append(", ".join(map(" ".join, zip(sizes, teams, strict=False))) + ".")
         return found
 
 

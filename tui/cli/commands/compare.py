@@ -26,7 +26,7 @@ def run_compare(options: Compare) -> None:
         else:
             comparison = Comparison.of_two(*logs)
             sides = [Compared(run.label, run.reading.incidents()) for run in runs]
-        notes = comparison_notes(comparison)
+        notes = comparison_notes(comparison, sides)
         for name, run in zip(("", "") if options.split else ("A: ", "B: "), runs, strict=False):
             notes += (name + text for text in caveats(run.summary, run.traffic()))
         leaders = comparison.leaders(options.most_listed)
