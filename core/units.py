@@ -47,11 +47,11 @@ def parse_duration(text: str) -> int:
         if unit in NANOSECONDS_IN or (not unit and not number):
             duration = int(number * NANOSECONDS_IN.get(unit, 0))
             if duration >= 2**62:
-                raise InputError(f"{text!r} is too long a time")
+                raise InputError(f"{text[:60]!r} is too long a time")
             return duration
         if not unit:
-            raise InputError(f"{text!r} needs a unit, as in {number}ms or {number}s")
-    raise InputError(f"{text!r} is not a duration such as 40us, 5ms, 30s or 2min")
+            raise InputError(f"{text[:60]!r} needs a unit, as in {number}ms or {number}s")
+    raise InputError(f"{text[:60]!r} is not a duration such as 40us, 5ms, 30s or 2min")
 
 
 def parse_size(text: str) -> int:
@@ -60,7 +60,7 @@ def parse_size(text: str) -> int:
         number, unit = quantity
         if scale := _BYTES_IN.get(unit.removesuffix("b")):
             return int(number * scale)
-    raise InputError(f"{text!r} is not a size such as 500kB, 100MB or 1GiB")
+    raise InputError(f"{text[:60]!r} is not a size such as 500kB, 100MB or 1GiB")
 
 
 def parse_share(text: str) -> float:
@@ -68,10 +68,10 @@ def parse_share(text: str) -> float:
     if found := _SHARE.fullmatch(text.lower()):
         share = Decimal(found[1]) / (100 if found[2] else 1)
         if share and not float(share):
-            raise InputError(f"{text!r} is too small: the least is 1e-300")
+            raise InputError(f"{text[:60]!r} is too small: the least is 1e-300")
         if share <= 1:
             return float(share)
-    raise InputError(f"{text!r} is not a share from 0 to 1, such as 8%, 0.08 or 1e-6")
+    raise InputError(f"{text[:60]!r} is not a share from 0 to 1, such as 8%, 0.08 or 1e-6")
 
 
 def looks_like_shape(text: str) -> bool:
@@ -82,10 +82,10 @@ def parse_shape(text: str, longest_row: int = _LONGEST_ROW) -> tuple[int, int]:
     """A set's data and coding shreds, from `32:32`."""
     found = _SHAPE.fullmatch(text)
     if not found:
-        raise InputError(f"{text!r} is not a shape K:M, such as 32:32")
+        raise InputError(f"{text[:60]!r} is not a shape K:M, such as 32:32")
     k, m = int(found[1]), int(found[2])
     if not k or max(k, m) > longest_row:
-        raise InputError(f"{text!r}: k must be 1 to {longest_row}, and m 0 to {longest_row}")
+        raise InputError(f"{text[:60]!r}: k must be 1 to {longest_row}, and m 0 to {longest_row}")
     return k, m
 
 

@@ -125,7 +125,7 @@ def _opened(source: ByteSource) -> tuple[bytes, ContainerParser | None, Chunks]:
 
 def _scanned(path: str, scan: _Scan, *, is_packed: bool) -> Stream:
     """Reads only the frames' times."""
-    finder, passed = StepFinder(), 0
+    finder, passed, recent = StepFinder(), 0, NOTHING.times
     with closing(ByteSource(path)) as source:
         head, parser, chunks = _opened(source)
         is_long = is_packed and (source.size or 0) > MAX_SCANNED_PACKED_BYTES
@@ -139,9 +139,10 @@ def _scanned(path: str, scan: _Scan, *, is_packed: bool) -> Stream:
                 times = np.where(frames.times, frames.times, NO_TIME)
                 while len(times) and len(scan.steps) < MAX_PARTS:
                     before, step = finder.follow(times)
+                    recent = np.concatenate([recent, times[: len(before)]])[1 - STEP_PACKETS :]
                     passed, times = passed + len(before), times[len(before) :]
-                    if step:
-                        scan.steps[passed + 1 - STEP_PACKETS] = step.before - step.after
+                    if step:  # which shows only some packets after it was made
+                        scan.steps[passed - len(recent)] = step.before - recent.item(0)
             yield NOTHING
 
 
