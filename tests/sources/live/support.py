@@ -111,7 +111,7 @@ class Host:
 
 @contextmanager
 def made_host(folder):
-    missing = [tool for tool in ("ip", "tcpreplay", "dumpcap") if not shutil.which(tool)]
+    missing = [tool for tool in ("ip", "tcpreplay", "dumpcap", "nft") if not shutil.which(tool)]
     if missing:
         pytest.skip(f"live tests need {', '.join(missing)}")
     host = Host(folder)
@@ -141,13 +141,15 @@ class Watch:
 
 
 @contextmanager
-def watching(folder, *arguments, prefix=(), output="jsonl", status=0, ends_itself=False):
+def watching(
+    folder, *arguments, command="report", prefix=(), output="jsonl", status=0, ends_itself=False
+):
     """The block runs while the capture does: its recording's first bytes show that it has begun."""
     recording = folder / f"recording-{next(_numbers)}.pcapng"
-    command = [*prefix, *FECSCOPE, "report", "--format", output, "--write", recording, *arguments]
+    line = [*prefix, *FECSCOPE, command, "--format", output, "--write", recording, *arguments]
     out, err = (recording.with_suffix(suffix) for suffix in (".out", ".err"))
     with out.open("w") as stdout, err.open("w") as stderr:
-        process = subprocess.Popen(list(map(str, command)), stdout=stdout, stderr=stderr)
+        process = subprocess.Popen(list(map(str, line)), stdout=stdout, stderr=stderr)
     watch = Watch(process, recording)
     try:
         wait_for(lambda: process.poll() is not None or recording.exists())

@@ -26,7 +26,7 @@ from tests.sources.live.support import (
     wait_for,
     write_pcap,
 )
-from tests.support import FECSCOPE, MS, SIGNER, comparable, make_sets, report
+from tests.support import FECSCOPE, MS, SIGNER, comparable, fecscope, json_lines, make_sets, report
 
 EACH_READER = pytest.mark.parametrize("reader", READERS)
 EACH_PLACE = pytest.mark.parametrize("where", [("-i", "any"), ("-i", "eth0")], ids=["any", "eth0"])
@@ -182,6 +182,9 @@ def test_an_interface_that_is_made_anew_is_reopened_and_the_recording_tells_of_i
         host.send(map(udp_frame, after))
     assert [record["packets"] for record in watch.records] == [32, 32]
     assert "eth0 was away for " in watch.errors
+    incidents = json_lines(fecscope("incidents", watch.recording, "--format", "jsonl").stdout)
+    assert [each["kind"] for each in incidents if "eth0 was gone" in each["summary"]] == ["capture"]
+    assert {each["kind"] for each in incidents if each["severity"] != "info"} == {"capture"}
     told = [e for e in read_files([str(watch.recording)], FileOptions()) if isinstance(e, Away)]
     assert {(away.interface, away.start) for away in told} == {("eth0", told[0].start)}
     assert [away.is_back for away in told] == [False] * (len(told) - 1) + [True]
