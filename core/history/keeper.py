@@ -170,6 +170,9 @@ class Keeper:
         elif writer.lost:
             text = f"{place} is being written again; {lost}: {writer.last_trouble}"
             notices.append(Notice("history resumed", text, warning=self._engine.ended))
+        if writer.is_cramped and not writer.trouble:
+            text = f"the disk is nearly full: {place} grows no more, and keeps no packets"
+            notices.append(Notice("history cramped", text))
         if writer.began_anew:
             text = f"{place} was removed, in whole or in part, and has been begun anew"
             notices.append(Notice("history removed", text, warning=False))

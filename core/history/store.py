@@ -25,7 +25,8 @@ from fecscope.core.history.schema import (
     SlotRow,
 )
 from fecscope.core.reading.excerpt import Counts
-from fecscope.core.sources.live.recorder import RESERVE_BYTES, RESERVE_SHARE
+from fecscope.core.sources.live.recorder import is_nearly_full
+from fecscope.core.times import HOUR, MINUTE
 from fecscope.core.units import printable
 
 PACKETS_SHARE = 0.25
@@ -81,6 +82,8 @@ class Store:
 
     def __init__(self, folder: str, size: int | None) -> None:
         self.folder, self._path = folder, os.path.join(folder, DATABASE)
+        # Whether the disk, and not the cap, now limits it.
+        self.is_cramped = False
         self._run: int | None = None
         self._clips = os.path.join(folder, PACKETS)
         with ExitStack() as stack:
@@ -138,6 +141,7 @@ class Store:
         path, sizes = os.path.join(self.folder, name), self._clip_sizes()
         older = [each for each in sizes if each != path]
         self._drop_clips(sizes, older, len(blocks))
+        self._mind_the_disk()
         self._make_room(len(blocks), in_database=False)
         os.makedirs(self._clips, exist_ok=True)
         try:
@@ -269,10 +273,18 @@ class Store:
         return bool(self._one(query, end, start, self._run))
 
     def _mind_the_disk(self) -> None:
-        disk = os.statvfs(self.folder)
-        reserve = min(RESERVE_BYTES, disk.f_blocks * disk.f_frsize * RESERVE_SHARE)
-        if disk.f_blocks and disk.f_bavail * disk.f_frsize < reserve:
+        if is_nearly_full(self.folder):
             raise OSError("the disk is nearly full")
+
+    def _make_do(self, coming: int) -> None:
+        """On a disk that is nearly full, the file grows no more. Its last hour never makes way."""
+        ends = "SELECT first_ns FROM blocks ORDER BY id"
+        while self._one("PRAGMA freelist_count") * _PAGE_BYTES < coming:
+            oldest, newest = self._one(ends), self._one(f"{ends} DESC")
+            if not (oldest and newest and newest - oldest > HOUR):
+                raise OSError("the disk is nearly full")
+            with self._transaction():
+                self._drop_oldest()
 
     def _make_room(self, coming: int, *, in_database: bool = True) -> None:
         """Pages that are freed are used again, so the file shrinks only if it is over its part."""
@@ -293,8 +305,9 @@ class Store:
                 self._connection.executescript(f"PRAGMA incremental_vacuum({step})")
                 self._mind_the_log()
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if not in_database or self._one("PRAGMA freelist_count") * _PAGE_BYTES < coming:
-            self._mind_the_disk()
+        self.is_cramped = is_nearly_full(self.folder)
+        if self.is_cramped and in_database:
+            self._make_do(coming)
 
     def _mind_the_log(self) -> None:
         """The log grows for as long as any client keeps a transaction open."""
@@ -311,7 +324,7 @@ class Store:
             until = (newest or 0) + 1
             execute("DELETE FROM blocks WHERE id = ?", (block,))
         elif oldest := execute("SELECT run, time_ns FROM counters LIMIT 1").fetchone():
-            run, until = oldest[0], oldest[1] + 60 * 10**9
+            run, until = oldest[0], oldest[1] + MINUTE
         else:
             return self._drop_summaries()
         execute("DELETE FROM counters WHERE (run, time_ns) < (?, ?)", (run, until))

@@ -68,6 +68,10 @@ class Writer:
         self._thread = Thread(target=self._write_all, name="history", daemon=True)
         self._thread.start()
 
+    @property
+    def is_cramped(self) -> bool:
+        return bool((store := self._store) and store.is_cramped)
+
     def put(
         self, detail: Detail, minutes: Iterable[MinuteRow], incidents: Iterable[IncidentRow]
     ) -> None:

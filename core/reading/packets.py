@@ -17,6 +17,7 @@ from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Verdict, Vitals
 from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch, with_silences
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
+from fecscope.core.sources.live.recorder import is_nearly_full
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
 
@@ -49,6 +50,8 @@ class _Spool:
             if not files or files[-1].file.tell() > _SPOOL_FILE_BYTES:
                 while files and files[0].until < self._times.earliest(now) - MAX_AGE:
                     files.popleft().file.close()
+                if files and is_nearly_full(gettempdir()):
+                    raise OSError("the disk is nearly full")
                 files.append(_SpoolFile(TemporaryFile(buffering=0)))  # noqa: SIM115
             data = memoryview(pickle.dumps(step, pickle.HIGHEST_PROTOCOL))
             while data:

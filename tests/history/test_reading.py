@@ -1,5 +1,6 @@
 """A history gives what its packets gave."""
 
+import gzip
 import shutil
 from dataclasses import replace
 from functools import partial
@@ -88,6 +89,7 @@ def test_a_range_is_the_same_as_of_the_packets(night):
     back, history = recall(folder, chosen)
     assert fec_sets and bare(back) == bare(fec_sets)
     assert replace(history.traffic(), progress=None) == packets.traffic()
+    assert {"loss", "silence"} <= {each.kind for each in history.incidents()}
     assert 6 * SECOND < history.traffic().longest_silence < 7 * SECOND
     assert bare_incidents(history.incidents()) == packets.incidents()
     assert history.vitals() == packets.vitals()
@@ -158,6 +160,16 @@ def test_the_time_between_two_runs_is_neither_silence_nor_loss(tmp_path):
     assert "was not watching then" in between.traffic().notices[-1].text
 
 
+def test_an_incident_that_lasted_ends_with_its_run(tmp_path):
+    scene = {"rate": 600, "faults": (parse_fault("loss@10s+20s"),)}
+    _, first = keep(scene_source(30, between=(0, 18), **scene), tmp_path)
+    (loss,) = (each for each in History(str(tmp_path)).incidents() if each.kind == "loss")
+    assert loss.lasts
+    keep(scene_source(50, between=(48, 50)), tmp_path)
+    assert replace(loss, end=first.traffic().end) in History(str(tmp_path)).incidents()
+    assert not History(str(tmp_path)).incidents(TimeRange(START + 20 * SECOND))
+
+
 def test_filing_the_same_time_twice_is_told(tmp_path):
     assert not keep(scene_source(3), tmp_path)[1].traffic().notices
     assert "count twice" in keep(scene_source(3), tmp_path)[1].traffic().notices[-1].text
@@ -207,14 +219,16 @@ def test_a_follower_gets_what_is_added(tmp_path, monkeypatch):
     assert list(map(record_of, got)) == list(map(record_of, written))
 
 
-@pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("format-*")), ids=str)
+@pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("format-*")))
 def test_a_released_history_gives_what_it_gave_and_can_be_added_to(stored, tmp_path):
-    """Each was made by `serve --sample ... --history`, and its answers by the commands named."""
+    """A synthetic capture with two faults was filed. The answers are those of that capture."""
     folder = shutil.copytree(stored, tmp_path / "history")
-    for answers in stored.glob("*.jsonl"):
-        now = json_lines(command(answers.stem, folder, "--format=jsonl").stdout)
-        then = json_lines(answers.read_text())
+    for answers in stored.glob("*.jsonl.gz"):
+        now = json_lines(command(answers.name.split(".")[0], folder, "--format=jsonl").stdout)
+        then = json_lines(gzip.decompress(answers.read_bytes()))
         assert then and [{key: a[key] for key in b} for a, b in zip(now, then, strict=True)] == then
+    (packets,) = (each.packets_file for each in History(str(folder)).incidents() if each.rank)
+    assert list(read_headers(packets))
     before = len(recall(folder)[0])
     added, _ = keep(scene_source(2), folder)
     assert len(recall(folder)[0]) == before + len(added)

@@ -19,6 +19,7 @@ from fecscope.core.history import keeper, writer
 from fecscope.core.history.folder import Keeping
 from fecscope.core.history.reader import History
 from fecscope.core.history.store import Store
+from fecscope.core.times import HOUR
 from fecscope.core.units import SECOND
 from tests.history.support import keep, read_all, recall, scene_source, size_of, sql
 from tests.sources.live.support import wait_for
@@ -74,6 +75,18 @@ def test_a_full_disk_is_told_and_counted_and_writing_resumes(tmp_path, monkeypat
         assert "cannot write the history in" in watched.go(10)
     assert "is being written again" in watched.go()
     assert_the_hole_is_told(tmp_path, watched, "the disk is nearly full")
+
+
+def test_on_a_full_disk_old_sets_make_way_for_new_ones(tmp_path, monkeypatch):
+    keep(scene_source(20), tmp_path)
+    keep(scene_source(2), tmp_path)
+    sql(tmp_path, f"UPDATE blocks SET first_ns = first_ns - {2 * HOUR} WHERE run = 1")
+    size = size_of(tmp_path)
+    fill_the_disk(monkeypatch)
+    watched = Watched(tmp_path, seconds=4)
+    assert "grows no more" in watched.go()
+    assert size_of(tmp_path) <= size
+    assert sql(tmp_path, "SELECT sum(sets) FROM blocks WHERE run = 3") == [(len(watched.sets),)]
 
 
 def test_filing_a_capture_keeps_all_or_fails(tmp_path, monkeypatch):

@@ -25,6 +25,13 @@ RECENT_BYTES = 14_000_000
 Mark = Edge | Lag | Drops | Away
 
 
+def is_nearly_full(place: str | int) -> bool:
+    """Whether the disk of a path or a descriptor is down to its reserve."""
+    disk = os.statvfs(place)
+    reserve = min(RESERVE_BYTES, disk.f_blocks * disk.f_frsize * RESERVE_SHARE)
+    return bool(disk.f_blocks) and disk.f_bavail * disk.f_frsize < reserve
+
+
 class RecordingError(Exception):
     """The recording has stopped, and what it holds is readable."""
 
@@ -44,9 +51,7 @@ class _File:
 
     def write(self, blocks: bytes) -> None:
         blocks, self._header = self._header + blocks, b""
-        disk = os.fstatvfs(self._descriptor)
-        reserve = min(RESERVE_BYTES, disk.f_blocks * disk.f_frsize * RESERVE_SHARE)
-        if disk.f_blocks and not self._is_device and disk.f_bavail * disk.f_frsize < reserve:
+        if not self._is_device and is_nearly_full(self._descriptor):
             raise OSError("the disk is nearly full")
         try:
             rest = memoryview(blocks)

@@ -121,9 +121,7 @@ def test_what_the_user_gave_wins(server):
     assert discovered(Settings(), waits=False) == Settings()
 
 
-def test_a_service_finds_a_late_validator_and_its_turn_after_a_failover(
-    server, monkeypatch
-):
+def test_a_service_finds_a_late_validator_and_its_turn_after_a_failover(server, monkeypatch):
     monkeypatch.setattr(discovery, "ASK_AGAIN_EVERY", 0.05)
     settings = discovered(Settings(), waits=True)
     engine, leaders = Engine(settings), settings.leader_of

@@ -45,7 +45,10 @@ def run_serve(options: Serve) -> None:
             raise InputError(f"{flag} {path} would append to the input")
     if sets and incidents and os.path.realpath(sets) == os.path.realpath(incidents):
         raise InputError("--records and --incident-records name the same file")
-    _serve(source_from(options, live=True), options)
+    source = source_from(options, live=True)
+    if source.endless and source.times.needs_span and not source.history:
+        raise InputError("this input has no end to count from: give --from and --to with a date")
+    _serve(source, options)
 
 
 def _say(text: str) -> None:
