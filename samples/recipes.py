@@ -2,27 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 
 from fecscope import samples
 from fecscope.core.analysis.turbine.tree import Turbine
-from fecscope.core.batch import Stream
+from fecscope.core.batch import Batch, Stream
 from fecscope.core.simulate.leader import signer_for
-from fecscope.core.simulate.network import Conditions, Delivery, damaged
+from fecscope.core.simulate.network import Conditions, Delivery, damaged, path_from
 from fecscope.core.simulate.routing import RoutedScenario, synthetic_cluster
 from fecscope.core.simulate.scenario import (
     FIRST_SLOT,
     Scenario,
     SecondFeed,
     Sending,
-    frame_batches,
     in_arrival_order,
 )
-from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.reading import FileOptions, read_files
-from fecscope.core.sources.frames import FrameBatch
-from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
 from fecscope.core.wire.layout import FAMILIES
 from fecscope.samples.leaders import equivocation, forger, fork
+
+# Few enough packets that the screen has some at once.
+_BATCH = 1000
 
 _WORKED_DATA = "d0-2,4-8,10-16,18-31"
 _WORKED_SETS = (
@@ -157,6 +159,10 @@ def read(name: str) -> Stream:
     if samples.stored_path(name).exists():
         yield from read_files([str(samples.stored_path(name))], FileOptions())
         return
-    decoder = FrameDecoder(name)
-    for frames in frame_batches(samples.deliveries(name)):
-        yield decoder.decode(FrameBatch.of(frames))
+    path = cache(lambda source, port: path_from(source, port)._replace(file=name))
+    deliveries = samples.deliveries(name)
+    while some := list(islice(deliveries, _BATCH)):
+        yield Batch.of(
+            (time - time % MICROSECOND, path(source, port), payload, len(payload))
+            for time, payload, source, port in some
+        )

@@ -5,6 +5,7 @@ from math import exp
 from random import Random
 from typing import NamedTuple
 
+from fecscope.core.packets import Path
 from fecscope.core.simulate.leader import SentSet
 from fecscope.core.sources.description import parse_description
 from fecscope.core.units import MICROSECOND, MILLISECOND
@@ -15,6 +16,7 @@ from fecscope.core.wire.shred import CODING
 HOST = bytes((192, 0, 2, 1))
 RELAYS = [bytes((198, 51, 100, number)) for number in range(1, 201)]
 TURBINE_PORT, REPAIR_PORT, RELAY_PORT = 8002, 8008, 8012
+INTERFACE = "synthetic"
 
 REPAIR_AFTER = 250 * MILLISECOND
 _REPAIR_ROUND_TRIP = 30 * MILLISECOND
@@ -26,6 +28,11 @@ class Delivery(NamedTuple):
     payload: bytes
     source: bytes
     port: int = TURBINE_PORT
+
+
+def path_from(source: bytes, port: int) -> Path:
+    """A delivery's path, as a capture of it would give it."""
+    return Path(source, RELAY_PORT, HOST, port, INTERFACE, tap=INTERFACE)
 
 
 @dataclass(frozen=True, slots=True)

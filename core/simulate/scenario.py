@@ -8,7 +8,14 @@ from operator import itemgetter
 from random import Random
 
 from fecscope.core.simulate.leader import Leader, SentSet, signer_for
-from fecscope.core.simulate.network import HOST, RELAY_PORT, Conditions, Delivery, Network
+from fecscope.core.simulate.network import (
+    HOST,
+    INTERFACE,
+    RELAY_PORT,
+    Conditions,
+    Delivery,
+    Network,
+)
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.sources.frames import ETHERNET, Frame, Interface
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
@@ -20,7 +27,7 @@ FIRST_SLOT = 400_000_000
 FEED_SENDERS = (bytes((203, 0, 113, 10)), bytes((203, 0, 113, 11)))
 FEED_PORT = 20_000
 
-_INTERFACE = Interface(ETHERNET, "synthetic")
+_INTERFACE = Interface(ETHERNET, INTERFACE)
 _ETHERNET_HEADER = bytes.fromhex("020000000001 020000000002 0800")
 
 # When a set leaves its leader, and what arrives of it: none of it earlier than that.

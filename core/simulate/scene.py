@@ -12,17 +12,15 @@ from typing import NamedTuple
 from fecscope.core.arrays import np
 from fecscope.core.batch import FULL_BATCH, Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Path
 from fecscope.core.simulate.faults import KINDS, Fault
 from fecscope.core.simulate.ledger import BY_TURN, HALTS, TURN, Ledger, Turn, validator
 from fecscope.core.simulate.network import (
-    HOST,
-    RELAY_PORT,
     RELAYS,
     REPAIR_AFTER,
     REPAIR_PORT,
     TURBINE_PORT,
     Delivery,
+    path_from,
 )
 from fecscope.core.simulate.scenario import FEED_SENDERS, FIRST_SLOT, START, SecondFeed
 from fecscope.core.simulate.shred_tables import (
@@ -198,7 +196,7 @@ def _during(fault: Fault, times: Array) -> Array:
 
 
 def _paths(sources: list[bytes], port: int) -> Array:
-    paths = (Path(source, RELAY_PORT, HOST, port, "synthetic") for source in sources)
+    paths = (path_from(source, port) for source in sources)
     return np.fromiter(paths, object, len(sources))
 
 
