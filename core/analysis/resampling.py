@@ -7,7 +7,7 @@ slots is drawn whole or not at all. The seed is fixed, so the same sets give the
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 from statistics import NormalDist
 from typing import Any, TypeAlias
 
@@ -40,16 +40,19 @@ class Estimate:
     windows: int = 0
     draws: Floats | None = None
     confidence: float = 0.95
+    bounds: tuple[float, float] = (-inf, inf)
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
         """Widened by Student's t, as a few windows vary less than all that might have come."""
-        if self.draws is None:
+        if self.draws is None or self.value is None:
             return None
-        free, z = self.windows - 1, NormalDist().inv_cdf((1 + self.confidence) / 2)
+        tail = (1 - self.confidence) / 2
+        free, z = self.windows - 1, -NormalDist().inv_cdf(tail)
         t = z + (z**3 + z) / (4 * free) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * free**2)
-        tail = NormalDist().cdf(-t * sqrt(self.windows / free))
-        low, high = np.nanquantile(self.draws, (tail, 1 - tail), method="nearest")
+        ends = np.nanquantile(self.draws, (tail, 1 - tail), method="nearest")
+        widened = self.value + (ends - self.value) * t / z * sqrt(self.windows / free)
+        low, high = np.clip(widened, *self.bounds)
         return float(low), float(high)
 
     @property
@@ -88,7 +91,7 @@ class Resampler:
     def _blocks(self, windows: Column) -> Column:
         return np.searchsorted(self._windows, windows) // self._step
 
-    def ratio(self, windows: Column, parts: Any, wholes: Any) -> Estimate:
+    def ratio(self, windows: Column, parts: Any, wholes: Any, most: float = 1) -> Estimate:
         """The sum of `parts` over that of `wholes`, which are columns beside `windows`."""
         blocks = self._blocks(windows)
         part, whole = (np.bincount(blocks, each, self._count) for each in (parts, wholes))
@@ -98,7 +101,9 @@ class Resampler:
         if present >= ENOUGH_WINDOWS:
             with np.errstate(invalid="ignore"):
                 draws = (self._times_drawn @ part) / (self._times_drawn @ whole)
-        return Estimate(float(part.sum() / whole.sum()), present, draws, self._confidence)
+        return Estimate(
+            float(part.sum() / whole.sum()), present, draws, self._confidence, (0, most)
+        )
 
     def percentile(
         self, windows: Column, values: Column, percent: int, weights: Column | None = None
@@ -122,7 +127,7 @@ class Resampler:
         within = self._times_drawn @ counts.cumsum(axis=1)
         reached = (within * 100 >= within[:, -1:] * percent).argmax(axis=1)
         draws = np.where(within[:, -1] > 0, steps[reached], np.nan)
-        return Estimate(value, present, draws, self._confidence)
+        return Estimate(value, present, draws, self._confidence, (values[0], values[-1]))
 
 
 class WindowSample:

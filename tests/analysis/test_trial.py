@@ -84,7 +84,7 @@ def test_copies_carry_the_same_shreds_at_a_steady_distance(jitter, copies):
 
 
 def test_the_interval_covers_a_planted_lead_and_equal_feeds_are_not_told_apart():
-    """tests/bench/intervals.py does this 500 times, for several lengths."""
+    """tests/bench/intervals.py does this 400 times, for several lengths."""
     covered = told_apart = 0
     for seed in range(40):
         found = hold_trial(raced(seed, 12, (20 * MS, 20 * MS)), RULES, "turbine")

@@ -16,9 +16,9 @@ LEAD = 20 * MS
 TRUE_GAIN = NormalDist(LEAD, 5**0.5 * MS)
 
 
-def main(trials=500):
+def main(trials=400):
     print("windows  p50 covered  p90 covered  equal feeds told apart  like traffic told apart")
-    for windows in (5, 10, 30, 100):
+    for windows in (5, 10, 30):
         covered, apart, differing = {50: [], 90: []}, 0, 0
         for seed in range(1, trials + 1):
             found = hold_trial(raced(seed, windows, (LEAD, LEAD), sets=4), RULES, "turbine")

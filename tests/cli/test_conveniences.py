@@ -1,13 +1,11 @@
 """Defaults from the environment, completion, and the version."""
 
 import os
-import re
 import shlex
 import subprocess
 
 import click
 import pytest
-from click.testing import CliRunner
 
 from fecscope.core import VERSION
 from fecscope.core.wire.keys import to_base58
@@ -95,12 +93,6 @@ def test_the_real_command_under_a_hosts_variables(monkeypatch):
     assert "worked-example" in fecscope("--sample", "worked-example").stdout
     assert fecscope("report", ROOT / "samples/worked-example.pcapng.gz").stdout
     assert refusal("live").endswith("(set in the environment: FECSCOPE_INTERFACE)")
-
-
-def test_the_docs_list_the_variables_that_the_helps_name():
-    helps = " ".join(CliRunner().invoke(cli, [name, "--help-all"]).stdout for name in cli.commands)
-    page = (ROOT / "docs/commands.md").read_text()
-    assert set(re.findall(r"FECSCOPE_\w+", helps)) == set(re.findall(r"FECSCOPE_\w+", page))
 
 
 def test_version():

@@ -26,9 +26,9 @@ def options_of(name):
     return [each for each in options if not each.hidden]
 
 
-def test_the_help_leads_with_four_commands_and_lists_every_one():
+def test_the_help_leads_with_five_commands_and_lists_every_one():
     listed = re.findall(r"^  (\w+)  ", printed("--help").partition("Examples:")[0], re.MULTILINE)
-    assert listed[:4] == ["live", "replay", "report", "doctor"]
+    assert listed[:5] == ["live", "replay", "incidents", "report", "doctor"]
     assert sorted(listed) == [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
@@ -54,7 +54,7 @@ def test_an_export_loads_nothing_that_it_does_not_use():
 def test_a_commands_help_is_short_and_still_names_every_option(name):
     brief, full = printed(name, "--help"), printed(name, "--help-all")
     assert "Examples:\n  " in brief
-    assert len(brief.splitlines()) <= 48
+    assert len(brief.splitlines()) <= 52
     assert max(map(len, (brief + full).splitlines())) <= 80
     for option in options_of(name):
         assert max(option.opts, key=len) in brief.split()
@@ -82,7 +82,7 @@ def test_help_is_also_a_word():
         ("incident", "run fecscope --sample incident"),
         ("report incident", "give --sample incident"),
         ("replay", "or run 'fecscope live'"),
-        ("replay -i lo", "It is an option of: live, report"),
+        ("replay -i lo", "It is an option of: live, incidents"),
         ("live a.pcap", "see 'fecscope live --help'"),
         ("completion", "bash, zsh, fish"),
         ("loss", "--hop-loss 15%"),

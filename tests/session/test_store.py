@@ -8,8 +8,8 @@ from fecscope.core.errors import InputError
 from fecscope.core.packets import Tick
 from fecscope.core.session import store
 from fecscope.core.session.filters import parse_filter
-from fecscope.core.session.store import SetStore
 from fecscope.core.session.publisher import Publisher, updates_of
+from fecscope.core.session.store import SetStore
 from fecscope.core.simulate.scenario import START
 from fecscope.core.source import Source
 from fecscope.core.track.settings import Settings

@@ -5,6 +5,7 @@ The help is not rich-click's, which takes 0.39 s for a list of commands where th
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import click
 from click.core import ParameterSource
@@ -29,6 +30,14 @@ class Subcommand(click.Command):
     """A class of settings as click's command, which hands the filled-in settings to `run`."""
 
     def __init__(self, declared: type[Command], run: Callable[[Command], None]) -> None:
+        name = declared.__name__.lower()
+        super().__init__(name, help=declared.__doc__, short_help=declared.summary)
+        self.declared, self.examples, self._run = declared, declared.examples, run
+        del self.params
+
+    @cached_property
+    def params(self) -> list[click.Parameter]:  # type: ignore[override]
+        """Made when first needed: those of all commands would take a tenth of `--help`'s time."""
         help_all = click.Option(
             ["--help-all"],
             is_flag=True,
@@ -37,14 +46,11 @@ class Subcommand(click.Command):
             hidden=True,
             callback=_show_full_help,
         )
-        super().__init__(
-            declared.__name__.lower(),
-            params=[*declared.parameters(), help_all],
-            help=declared.__doc__,
-            short_help=declared.summary,
-        )
-        self.declared, self.examples, self._run = declared, declared.examples, run
-        self.options = [each for each in self.params if isinstance(each, Option)]
+        return [*self.declared.parameters(), help_all]
+
+    @property
+    def options(self) -> list[Option]:
+        return [each for each in self.params if isinstance(each, Option)]
 
     def settings(self, context: click.Context) -> Command:
         return self.declared(typed_in(context), **context.params)

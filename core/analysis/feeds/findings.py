@@ -206,7 +206,7 @@ class Findings:
         teams = sorted(filter(is_tried, combinations(feeds, size)), key=lambda t: costs(t).sum())
         best, *rivals = teams[: 1 + _RIVALS_TRIED]
         cost, *others = (
-            self._resampler.ratio(rows["window"], costs(team), rows["weight"])
+            self._resampler.ratio(rows["window"], costs(team), rows["weight"], self.slow)
             for team in (best, *rivals)
         )
         level = [
@@ -276,8 +276,8 @@ class Findings:
         if self.is_timed and (
             teams := teams[: len([feed for feed in self.feeds.listed() if feed.symbols]) - 1]
         ):
-            sizes = ("The best one to keep is", "the best two are", "the best three are")
-            found.append(", ".join(map(" ".join, zip(sizes, teams, strict=False))) + ".")
+            sizes = ("If you keep only one feed, keep", "if two,", "if three,")
+            found.append("; ".join(map(" ".join, zip(sizes, teams, strict=False))) + ".")
         return found
 
 
