@@ -6,7 +6,7 @@ from contextlib import suppress
 
 _COLLECT_AFTER, _SCREEN_COLLECTS_AFTER = 500_000, 20_000
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_KEPT_BYTES = 4 * 2**20
+_KEPT_BYTES = 32 * 2**20
 
 
 def tune_screen() -> None:

@@ -16,6 +16,9 @@ from fecscope.core.wire.shred import CODING, Check, Shape, Supplied
 
 Seal = tuple[bytes | None, bytes | None]  # a signature and the root that it signs
 
+NOTHING_SUPPLIED = Supplied()
+_HONEST_CLAIMS = 2
+
 
 @dataclass(slots=True, eq=False)
 class Claim:
@@ -72,6 +75,8 @@ def _distinct(claims: Iterable[Claim]) -> int:
 def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Candidate]:
     """The sets that claims make, the strongest first. None, if every claim is void."""
     claims = list(claims)
+    if len(claims) == _HONEST_CLAIMS and (candidate := _undisputed(claims[0], claims[1], check)):
+        return [candidate]
     sound = {claim.signature for claim in claims if not claim.void and not claim.marked_failed}
     by_seal: dict[Seal, list[Claim]] = {}
     rejected: list[Claim] = []
@@ -94,6 +99,18 @@ def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Cand
         same_root = (candidate for candidate in candidates if candidate.root == claim.root)
         (next(same_signature, None) or next(same_root, candidates[0])).rejected.append(claim)
     return candidates
+
+
+def _undisputed(one: Claim, other: Claim, check: Callable[[Seal], Check]) -> Candidate | None:
+    """What the rules make of one claim for data and one for coding that agree, as nearly all do."""
+    seal = one.signature, one.root
+    is_alike = (seal, one.form) == ((other.signature, other.root), other.form)
+    is_plain = not (one.void or other.void or one.stored_root or other.stored_root)
+    is_plain &= one.supplied == other.supplied == NOTHING_SUPPLIED
+    if not (is_alike and is_plain and (one.shape is None) != (other.shape is None)):
+        return None
+    valid = [one, other] if one.shape else [other, one]
+    return Candidate(*seal, check(seal), one.form, valid[0].shape, valid)
 
 
 def _drop_weaker_layout(

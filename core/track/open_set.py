@@ -7,9 +7,10 @@ when an answer is needed, so the first shred to arrive has no privilege.
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
-from fecscope.core.track.claims import Claim, Seal
+from fecscope.core.track.claims import NOTHING_SUPPLIED, Claim, Seal
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
 from fecscope.core.track.runs import Runs, Statement
 from fecscope.core.track.settings import Effort, Settings
@@ -23,7 +24,6 @@ _NEWEST_CLAIMS = 16
 # What each thing costs in memory, roughly, for the tables' byte budgets.
 ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
 
-_NOTHING_SUPPLIED = Supplied()
 _NEVER = MAX_SHARDS * MAX_CLAIMS
 
 Key = tuple[int, int, int | None, bytes | None]  # slot, set index, version, signature
@@ -124,61 +124,64 @@ class OpenSet:
 
     def add(self, runs: Runs, first: int, last: int, statements: list[Statement]) -> list[Claim]:
         """Takes one run, and returns the claims that are new with it."""
-        claim_of = {each: self._claim(each, runs, first) for each in statements}
-        if None in claim_of.values():
-            self.context.outcomes["over_limit"] += last - first
-            return []
-        claims: list[Claim] = list(map(claim_of.__getitem__, runs.statements[first:last]))  # type: ignore[arg-type]
-        made = [claim for claim in dict.fromkeys(claim_of.values()) if claim and not claim.symbols]
+        claim_of: dict[Statement, Claim] = {}
+        for statement in statements:
+            if (claim := self._claim(statement, runs, first)) is None:
+                self.context.outcomes["over_limit"] += last - first
+                return []
+            claim_of[statement] = claim
+        claims = list(map(claim_of.__getitem__, runs.statements[first:last]))
+        # For each claim, where the first copy of each symbol that is new to it lies.
+        news: dict[Claim, dict[int, int]] = {claim: {} for claim in claim_of.values()}
+        made = [claim for claim in news if not claim.symbols]
+        for at, symbol, claim in zip(count(first), runs.symbols[first:last], claims):
+            if symbol not in claim.symbols:
+                claim.symbols[symbol] = runs.flags[at]
+                news[claim][symbol] = at
 
         log, logged, held = self.log, self.log.entries, self.held
-        takes_all = self.context.seen_twice is None and logged + last - first <= EVERY_COPY
-        flags, payloads, fresh = runs.flags, runs.payloads, []
-        for at, symbol, claim in zip(range(first, last), runs.symbols[first:last], claims):  # noqa: B905
-            if symbol in claim.symbols:
-                if not takes_all:
-                    self._add_copy(runs, at, claim)
-                continue
-            claim.symbols[symbol] = flags[at]
-            fresh.append(at)
-            if not symbol:
-                claim.opening = opening_of(payloads[at])
-            if symbol > claim.top_symbol:
-                claim.top_symbol, claim.top = symbol, payloads[at]
-            if claim.payloads is not None and (payload := payloads[at]):
-                claim.payloads[symbol] = payload
-                self.held += 1
-            if not takes_all:
-                log.arrivals.append(runs.arrivals[at])
-                log.claims.append(claim)
-        if takes_all:
+        if self.context.seen_twice is None and logged + last - first <= EVERY_COPY:
             log.arrivals += runs.arrivals[first:last]
             log.claims += claims
-
-        if fresh:
-            self.symbols += len(fresh)
-            self.last_symbol = runs.clocks.item(fresh[-1])
-            if max(filter(None, flags[first:last]), default=0) >= ENDS_SLOT:
-                self._note_endings(runs, fresh, claims, first)
+        else:
+            for at, claim in enumerate(claims, first):
+                self._log(runs, at, claim, is_new=news[claim].get(runs.symbols[at]) == at)
+        for claim, places in news.items():
+            if places:
+                self._keep(claim, places, runs)
         self.revision += 1
         self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
         return made
 
-    def _add_copy(self, runs: Runs, at: int, claim: Claim) -> None:
-        seen_twice = self.context.seen_twice
-        if seen_twice is not None and self.log.captured_already(runs.arrivals[at], claim):
+    def _log(self, runs: Runs, at: int, claim: Claim, *, is_new: bool) -> None:
+        seen_twice, arrival = self.context.seen_twice, runs.arrivals[at]
+        if is_new:
+            self.log.arrivals.append(arrival)
+            self.log.claims.append(claim)
+        elif seen_twice is not None and self.log.captured_already(arrival, claim):
             self.context.outcomes["seen_twice"] += 1
             seen_twice.append(runs.places[at])
         else:
-            self.log.add_copy(runs.arrivals[at], claim)
+            self.log.add_copy(arrival, claim)
 
-    def _note_endings(self, runs: Runs, fresh: list[int], claims: list[Claim], first: int) -> None:
-        for at in fresh:
-            if (runs.flags[at] or 0) >= ENDS_SLOT:
-                self.claims_ending = True
-                if payload := runs.payloads[at]:
-                    claim, ending = claims[at - first], (runs.symbols[at], payload)
-                    claim.ending = min(claim.ending or ending, ending)
+    def _keep(self, claim: Claim, places: dict[int, int], runs: Runs) -> None:
+        """Counts a claim's new symbols, and keeps of their payloads what may be needed."""
+        payloads, top = runs.payloads, max(places)
+        self.symbols += len(places)
+        self.last_symbol = max(self.last_symbol, runs.clocks.item(next(reversed(places.values()))))
+        if top > claim.top_symbol:
+            claim.top_symbol, claim.top = top, payloads[places[top]]
+        if claim.payloads is not None:
+            whole = {symbol: each for symbol, at in places.items() if (each := payloads[at])}
+            claim.payloads |= whole
+            self.held += len(whole)
+        if 0 in places:
+            claim.opening = opening_of(payloads[places[0]])
+        if top < CODING and max(filter(None, claim.symbols.values()), default=0) >= ENDS_SLOT:
+            self.claims_ending = True
+            for symbol, at in places.items():
+                if (runs.flags[at] or 0) >= ENDS_SLOT and (payload := payloads[at]):
+                    claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
 
     def _claim(self, statement: Statement, runs: Runs, at: int) -> Claim | None:
         """The claim that a statement makes, if there is room for it."""
@@ -212,7 +215,7 @@ class OpenSet:
                 root=root,
                 form=heading.form,
                 shape=Shape(*shape) if shape else None,
-                supplied=supplied or _NOTHING_SUPPLIED,
+                supplied=supplied or NOTHING_SUPPLIED,
                 hashed=roots.root is not None,
                 void=void,
                 parent_offset=heading.parent_offset,
@@ -285,10 +288,9 @@ class OpenSet:
         self.decode_at = _NEVER
 
     def _drop_payloads(self, claim: Claim) -> None:
-        count = len(claim.payloads or ())
-        claim.payloads = None
-        self.held -= count
-        self.charge(-count * PAYLOAD_BYTES)
+        held, claim.payloads = len(claim.payloads or ()), None
+        self.held -= held
+        self.charge(-held * PAYLOAD_BYTES)
 
     def _make_room(self) -> bool:
         """Drops the older one-symbol claims, so that junk cannot lock the real shreds out."""

@@ -45,19 +45,22 @@ def recover(
     candidate: Candidate,
     site: tuple[int, int, int],
     shape: Shape,
-    shreds: dict[int, bytes],
+    first: list[int],
+    held: dict[int, bytes],
     context: Context,
 ) -> Recovery | None:
-    """Decodes k whole shreds of the set at `site`: its version, slot and set index.
+    """Decodes the set at `site` (version, slot, set index) from the `first` k of those `held`.
 
     None is no verdict: shreds that were not hashed failed to decode, and one may be damaged.
     """
     result, settings = Recovery(), context.settings
     is_legacy = candidate.form.family == "legacy"
-    proven = _proven(candidate, shape.k, is_legacy)
+    # In 2021 every legacy coding shred said position 0, and one alone does not give that away.
+    is_sound = max(held) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
+    shreds, proven = {symbol: held[symbol] for symbol in first}, held if is_sound else None
     if settings.keep_data:
-        held = (proven or shreds).items()
-        result.data = {symbol: kept(each, settings) for symbol, each in held if symbol < CODING}
+        sound = (proven or shreds).items()
+        result.data = {symbol: kept(each, settings) for symbol, each in sound if symbol < CODING}
     # With all the data in hand there is nothing to rebuild, but the parity must still belong to it.
     is_needed = max(shreds) >= CODING
     if not (is_needed or proven):
@@ -92,15 +95,3 @@ def recover(
         sealed = rebuilt if is_legacy else rebuild(header, shreds, root, proven=proven, whole=True)
         result.ending = min(enders), sealed[min(enders)].payload or b""
     return result
-
-
-def _proven(candidate: Candidate, k: int, is_legacy: bool) -> dict[int, bytes] | None:
-    """All its shreds in hand, if each was hashed to its root or it has none."""
-    shreds: dict[int, bytes] = {}
-    for claim in candidate.valid:
-        if not (claim.hashed or is_legacy):
-            return None
-        held = claim.payloads or {}
-        shreds |= held if claim.fits_below(k) else {s: held[s] for s in held if s < k}
-    # In 2021 every coding shred said position 0, and one alone does not give that away.
-    return None if is_legacy and max(shreds) == CODING else shreds

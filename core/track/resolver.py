@@ -1,10 +1,10 @@
 """From an open set's packets to sets, as far as they can be known without their neighbours."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import starmap
-from operator import itemgetter
+from itertools import compress, islice, starmap
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from fecscope.core.packets import NO_PATH
@@ -22,6 +22,7 @@ from fecscope.core.wire.shred import CODING, Check, entry_bytes
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
 _symbol: Callable[[Arrival], int] = itemgetter(1)
+_is_hashed = attrgetter("hashed")
 _position = itemgetter(0)
 Value = TypeVar("Value")
 _NO_RECOVERY = Recovery()
@@ -41,7 +42,7 @@ class Resolver:
     def __init__(self, open_set: OpenSet) -> None:
         self.open_set = open_set
         self._checks: dict[Seal, Check] = {}
-        # By the claims that the first k symbols came under, and those symbols.
+        # By seal, shape and first k symbols.
         self._recoveries: dict[tuple[object, ...], Recovery | None] = {}
         self._revision = -1
         self._result: list[Resolved] = []
@@ -129,17 +130,17 @@ class Resolver:
             return None
         # A legacy set has no root to vouch for later shreds, so each must be compared.
         is_legacy = candidate.form.family == "legacy"
-        key = (shape, *first.values(), *first, is_legacy and open_set.symbols)
+        key = (candidate.signature, candidate.root, shape, is_legacy and open_set.symbols, *first)
         if key in self._recoveries:
             return self._recoveries[key]
-        shreds = {s: c.payloads[s] for s, c in first.items() if c.payloads and s in c.payloads}
-        if len(shreds) < shape.k:
+        held = _payloads(candidate, shape.k)
+        if not all(map(held.__contains__, first)):
             return None
 
         result = None
         if context.effort.rebuilding:
             site = (open_set.version or 0, open_set.slot, open_set.fec_set_index)
-            result = recover(candidate, site, shape, shreds, context)
+            result = recover(candidate, site, shape, first, held, context)
         while len(self._recoveries) >= MAX_RECOVERIES:
             self._forget(self._recoveries.pop(next(iter(self._recoveries))))
         self._recoveries[key] = result
@@ -153,16 +154,18 @@ class Resolver:
             open_set.release(candidate.valid)
         return result
 
-    def _first_symbols(self, candidate: Candidate, k: int) -> dict[int, Claim]:
-        """Up to k of a candidate's symbols in order of arrival, each with its claim."""
-        valid, log = set(candidate.valid), self.open_set.log
-        first: dict[int, Claim] = {}
-        for symbol, claim in zip(map(_symbol, log.arrivals), log.claims, strict=True):
-            if symbol not in first and claim in valid and not k <= symbol < CODING:
-                first[symbol] = claim
-                if len(first) == k:
-                    break
-        return first
+    def _first_symbols(self, candidate: Candidate, k: int) -> list[int]:
+        """Up to k of a candidate's symbols, in order of arrival."""
+        log = self.open_set.log
+        symbols: Iterable[int] = map(_symbol, log.arrivals)
+        if not self._is_all_valid(candidate, k):
+            valid = compress(symbols, map(set(candidate.valid).__contains__, log.claims))
+            symbols = (symbol for symbol in valid if not k <= symbol < CODING)
+        return list(islice(dict.fromkeys(symbols), k))
+
+    def _is_all_valid(self, candidate: Candidate, past_data: int) -> bool:
+        is_alone = len(candidate.valid) == len(self.open_set.claims)
+        return is_alone and all(claim.fits_below(past_data) for claim in candidate.valid)
 
     def _packets(
         self, candidate: Candidate, past_data: int, part: int
@@ -170,7 +173,7 @@ class Resolver:
         """A candidate's packets, each marked as valid or not."""
         open_set, log = self.open_set, self.open_set.log
         valid, mine = set(candidate.valid), {*candidate.valid, *candidate.rejected}
-        if len(valid) == len(open_set.claims) and all(c.fits_below(past_data) for c in valid):
+        if self._is_all_valid(candidate, past_data):
             arrivals = log.arrivals.copy()
         else:
             arrivals = [
@@ -263,6 +266,15 @@ class Resolver:
         outline = outline_of(fec_set, flags, _samples(candidate, recovery))
         fec_set.last_index = outline.last_index
         return Resolved(fec_set, outline)
+
+
+def _payloads(candidate: Candidate, k: int) -> dict[int, bytes]:
+    """All its shreds in hand. A copy that was hashed goes before one that was not."""
+    shreds: dict[int, bytes] = {}
+    for claim in sorted(candidate.valid, key=_is_hashed):
+        held = claim.payloads or {}
+        shreds |= held if claim.fits_below(k) else {s: held[s] for s in held if s < k}
+    return shreds
 
 
 def _fits_its_tree(fec_set: FecSet) -> bool:

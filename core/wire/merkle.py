@@ -15,7 +15,7 @@ from fecscope.core.wire.layout import (
 
 _LEAF = b"\x00SOLANA_MERKLE_SHREDS_LEAF"
 _NODE = b"\x01SOLANA_MERKLE_SHREDS_NODE"
-_ENTRY = PROOF_ENTRY_BYTES
+_ENTRY, _PAIR = PROOF_ENTRY_BYTES, 2 * PROOF_ENTRY_BYTES
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
 _new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
 _LAYOUTS = [LAYOUT_OF_VARIANT.get(variant) for variant in range(256)]
@@ -25,8 +25,6 @@ _CHAINED = np.array(
 )
 
 Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
-# A shred, and where its proof starts.
-Proof = tuple[bytes, int]
 
 
 class Roots(NamedTuple):
@@ -50,7 +48,7 @@ def build_tree(leaves: Sequence[bytes]) -> list[list[bytes]]:
     while len(level := levels[-1]) > 1:
         # On a level of odd length the last node pairs with itself.
         pairs = zip(level[::2], level[1::2] + level[-1:], strict=False)
-        levels.append([sha256(_NODE + a[:_ENTRY] + b[:_ENTRY]).digest() for a, b in pairs])
+        levels.append([_node_hash(a[:_ENTRY] + b[:_ENTRY]) for a, b in pairs])
     return levels
 
 
@@ -71,11 +69,11 @@ def full_part(shards: int, leaves: int) -> int:
 
 
 def completes_tree(
-    root: bytes | None, leaves: dict[int, bytes], proofs: Mapping[int, Proof], shards: int
+    root: bytes | None, leaves: dict[int, bytes], proven: Mapping[int, bytes], shards: int
 ) -> bool:
     """Whether the tree over all of a set's shards has this root.
 
-    Each shard has its leaf in `leaves`, or in `proofs` a proof that is known to lead to `root`.
+    Each shard has its leaf in `leaves`, or in `proven` a shred whose proof leads to `root`.
     A proof holds the very node that the shards beside it must hash to, so hashing ends there.
     Only the `full_part` may give proofs: past it, that a node pairs with itself must be checked.
     """
@@ -83,15 +81,16 @@ def completes_tree(
     for height in range((shards - 1).bit_length()):
         parents = {}
         for place, node in nodes.items():
-            if proof := proofs.get(place ^ 1):
-                if not proof[0].startswith(node[:_ENTRY], proof[1] + height * _ENTRY):
+            if shred := proven.get(place ^ 1):
+                start = LAYOUT_OF_VARIANT[shred[SIGNATURE_BYTES]].proof_start + height * _ENTRY
+                if not shred.startswith(node[:_ENTRY], start):
                     return False
             elif not place & 1:
                 pair = node[:_ENTRY] + nodes.get(place + 1, node)[:_ENTRY]
-                parents[place >> 1] = sha256(_NODE + pair).digest()
+                parents[place >> 1] = _node_hash(pair)
         if not parents:
             return True
-        nodes, proofs = parents, {place >> 1: proof for place, proof in proofs.items()}
+        nodes, proven = parents, {place >> 1: shred for place, shred in proven.items()}
     return nodes[0] == root
 
 
@@ -111,12 +110,9 @@ def roots_of(shreds: Objects, variants: Column, shards: Column) -> tuple[list[Ro
     # By their variants' low nibble, the length of their proofs.
     for height in np.bincount(variants & 0xF).nonzero()[0].tolist():
         (some,) = (variants & 0xF == height).nonzero()
-        seals, which = _distinct_rows(_climb(shreds[some], variants[some], shards[some], height))
+        roots, which = _climb(shreds[some], variants[some], shards[some], height)
         numbers[some] = which + len(found)
-        found += (
-            Roots(seal[:ROOT_BYTES], seal[ROOT_BYTES:-1] if seal[-1] else None, None)
-            for seal in seals
-        )
+        found += roots
     stored_roots: dict[bytes, int] = {}
     for place in (_CHAINED[variants] == 0).nonzero()[0].tolist():
         layout = LAYOUT_OF_VARIANT[variants.item(place)]
@@ -132,40 +128,42 @@ def root_of(shred: bytes, layout: Layout, shard: int) -> bytes | None:
     return found[numbers.item(0)].root
 
 
-def _climb(shreds: Objects, variants: Column, shards: Column, height: int) -> Bytes:
-    """A row for each shred: its root, its chained root, and a byte that says if it has one."""
-    bounded = list(zip(shreds.tolist(), _PROOF_STARTS[variants].tolist(), strict=True))
-    nodes = _digests(_new_leaf, [shred[SIGNATURE_BYTES:start] for shred, start in bounded])
-    length = height * _ENTRY
-    trailers = _rows([shred[start - ROOT_BYTES : start + length] for shred, start in bounded])
-    pairs = np.empty((len(shreds), 2), f"V{_ENTRY}")
-    each = np.arange(len(shreds))
-    for level in range(height):
-        side, start = shards >> level & 1, ROOT_BYTES + level * _ENTRY
-        pairs[each, side] = nodes[:, :_ENTRY].view(pairs.dtype)[:, 0]
-        pairs[each, 1 - side] = trailers[:, start : start + _ENTRY].view(pairs.dtype)[:, 0]
-        different, which = _distinct_rows(pairs.view(np.uint8))
-        nodes = _digests(_new_node, different).take(which, axis=0)
-    is_chained = _CHAINED[variants][:, None]
-    return np.hstack([nodes, trailers[:, :ROOT_BYTES] * is_chained, is_chained])
+def _climb(
+    shreds: Objects, variants: Column, shards: Column, height: int
+) -> tuple[list[Roots], Column]:
+    """As `roots_of`, for shreds of today's layout whose proofs are equally long."""
+    leaves, trailers, length = [], [], height * _ENTRY
+    for shred, start in zip(shreds.tolist(), _PROOF_STARTS[variants].tolist(), strict=True):
+        leaf = _new_leaf()
+        leaf.update(shred[SIGNATURE_BYTES:start])
+        leaves.append(leaf.digest())
+        trailers.append(shred[start - ROOT_BYTES : start + length])
+    nodes, trailer, is_chained = _rows(leaves), _rows(trailers), _CHAINED[variants][:, None]
+    # All that a branch's way up still depends on: the rest of its proof, and what it chains to.
+    rest = np.hstack([trailer[:, ROOT_BYTES:], trailer[:, :ROOT_BYTES] * is_chained, is_chained])
+    places, branches = shards.astype(np.uint8)[:, None], np.arange(len(shreds))
+    for _ in range(height):
+        node, sibling, is_right = nodes[:, :_ENTRY], rest[:, :_ENTRY], places & 1 == 1
+        left, right = np.where(is_right, sibling, node), np.where(is_right, node, sibling)
+        rows = np.hstack([left, right, places >> 1, rest[:, _ENTRY:]])
+        whole = rows.view(f"S{rows.shape[1]}")[:, 0]
+        is_new = np.concatenate([[True], whole[1:] != whole[:-1]])
+        rows, branches = rows[is_new], (is_new.cumsum() - 1)[branches]
+        places, rest = rows[:, _PAIR : _PAIR + 1], rows[:, _PAIR + 1 :]
+        nodes = _rows(list(map(_node_hash, rows[:, :_PAIR].view(f"V{_PAIR}")[:, 0].tolist())))
+    seals: list[bytes] = np.hstack([nodes, rest]).view(f"V{2 * ROOT_BYTES + 1}")[:, 0].tolist()
+    samples, numbers = distinct(seals)
+    found = [
+        Roots(seal[:ROOT_BYTES], seal[ROOT_BYTES:-1] if seal[-1] else None, None)
+        for seal in map(seals.__getitem__, samples)
+    ]
+    return found, numbers[branches]
 
 
-def _distinct_rows(rows: Bytes) -> tuple[list[bytes], Column]:
-    """As `distinct`. Equal rows are nearly always neighbours, which saves looking them up."""
-    whole = rows.view(f"S{rows.shape[1]}")[:, 0]
-    is_new = np.concatenate([[True], whole[1:] != whole[:-1]])
-    candidates: list[bytes] = whole[is_new].view(f"V{rows.shape[1]}").tolist()
-    places, numbers = distinct(candidates)
-    return [candidates[place] for place in places], numbers[is_new.cumsum() - 1]
-
-
-def _digests(start: Callable[[], Any], messages: list[bytes]) -> Bytes:
-    digests = []
-    for message in messages:
-        hashing = start()
-        hashing.update(message)
-        digests.append(hashing.digest())
-    return _rows(digests)
+def _node_hash(pair: bytes) -> bytes:
+    node = _new_node()
+    node.update(pair)
+    return node.digest()
 
 
 def _rows(pieces: list[bytes]) -> Bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from operator import attrgetter
 
 from fecscope.core.wire.erasure import interpolate
@@ -45,16 +46,13 @@ class SetHeader:
     m: int
     first_coding_index: int
 
-    def coding_headers(self, positions: range | list[int]) -> list[bytes]:
-        """The headers of coding shreds, from the variant byte on."""
-        variant = layout_of(self.form, is_data=False).variant
-        return [
-            CODING_HEADER.pack(
-                variant, self.slot, self.first_coding_index + position, self.version,
-                self.fec_set_index, self.k, self.m, position,
-            )
-            for position in positions
-        ]  # fmt: skip
+    def coding_header(self, position: int) -> bytes:
+        """From the variant byte on."""
+        return CODING_HEADER.pack(
+            layout_of(self.form, is_data=False).variant, self.slot,
+            self.first_coding_index + position, self.version,
+            self.fec_set_index, self.k, self.m, position,
+        )  # fmt: skip
 
 
 def rebuild(
@@ -77,19 +75,20 @@ def rebuild(
     if len(shreds) != k:
         raise ValueError(f"rebuilding takes exactly {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    received = _by_shard(proven or shreds, k)
+    step = k - CODING
+    received = {s if s < CODING else s + step: shred for s, shred in (proven or shreds).items()}
     in_data, in_parity = (slice(each.shard_start, each.shard_end) for each in (data, parity))
-    known = {at: s[in_data if at < k else in_parity] for at, s in _by_shard(shreds, k).items()}
+    known = {s: shred[in_data] for s, shred in shreds.items() if s < CODING}
+    known |= {s + step: shred[in_parity] for s, shred in shreds.items() if s >= CODING}
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
     shards = {*range(k), *received} if data.is_legacy and not whole else range(k + header.m)
-    wanted = [shard for shard in shards if shard not in known]
-    bodies = {}
+    wanted = list(filterfalse(known.__contains__, shards))
+    bodies, data_start, parity_start = {}, data.shard_start, parity.shard_start
     for shard, body in zip(wanted, interpolate(known, wanted), strict=True):
-        if shred := received.get(shard):
-            if not shred.startswith(body, (in_data if shard < k else in_parity).start):
-                raise MismatchError(is_legacy=data.is_legacy)
-        else:
-            bodies[shard] = body if shard < k else header.coding_headers([shard - k])[0] + body
+        if (shred := received.get(shard)) is None:
+            bodies[shard] = body if shard < k else header.coding_header(shard - k) + body
+        elif not shred.startswith(body, data_start if shard < k else parity_start):
+            raise MismatchError(is_legacy=data.is_legacy)
 
     if data.is_legacy:
         rebuilt = {
@@ -99,10 +98,6 @@ def rebuild(
     else:
         rebuilt = _sealed(header, received, bodies, root, bool(proven) and not whole, whole)
     return _checked(header, rebuilt)
-
-
-def _by_shard(shreds: Mapping[int, bytes], k: int) -> dict[int, bytes]:
-    return {s if s < CODING else s - CODING + k: shred for s, shred in shreds.items()}
 
 
 def _sealed(
@@ -121,14 +116,11 @@ def _sealed(
     chained_root = sibling[layout.shard_end : layout.proof_start]
 
     leaves = {shard: leaf_hash(body + chained_root) for shard, body in bodies.items()}
-    proofs = {}
     trusted = full_part(shards, data.leaves) if trusts_proofs else 0
-    for shard, shred in received.items():
+    proofs = dict(received)
+    for shard in received.keys() & range(trusted, shards):
         start = data.proof_start if shard < k else parity.proof_start
-        if shard < trusted:
-            proofs[shard] = shred, start
-        else:
-            leaves[shard] = leaf_hash(shred[SIGNATURE_BYTES:start])
+        leaves[shard] = leaf_hash(proofs.pop(shard)[SIGNATURE_BYTES:start])
     if not completes_tree(root, leaves, proofs, shards):
         raise MismatchError
 

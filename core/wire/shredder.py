@@ -60,7 +60,7 @@ def shred_set(
     parity = interpolate(shards, range(k, k + header.m))
     if wrong_parity:
         parity = [shard[::-1] for shard in parity]
-    coding = [a + b for a, b in zip(header.coding_headers(range(header.m)), parity, strict=True)]
+    coding = [header.coding_header(position) + shard for position, shard in enumerate(parity)]
     if layout.is_legacy:
         return ShreddedSet(data, [signed_alone(body) for body in coding], None)
 
