@@ -18,6 +18,7 @@ _LEAD = SECOND
 # Of one moment's sets, neither the highest slot, which one forger can set, nor the middle one,
 # which a relay that lags with every shred can.
 _QUANTILE = 0.75
+_JITTER_SLOTS = 4
 
 
 class _Mark(NamedTuple):
@@ -38,6 +39,9 @@ class Tip:
         for version, found in by_version.items():
             mark = sorted(found, key=lambda each: each[::-1])[int(len(found) * _QUANTILE)]
             marks = self._marks[version] = self._marks.pop(version, [])
+            # The tip does not go back, so marks that are above a later one were a forger's.
+            while marks and marks[-1].slot > mark.slot + _JITTER_SLOTS:
+                marks.pop()
             if not marks or mark.time > marks[-1].time:
                 marks.append(mark._replace(time=min(found).time) if not marks else mark)
             while len(marks) > 2 and marks[2].time < mark.time - OLD_AGE - 2 * MAX_AGE:

@@ -16,7 +16,7 @@ from fecscope.core.track.runs import Runs, Statement
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
-from fecscope.core.wire.shred import CODING, Shape, Supplied, opening_of
+from fecscope.core.wire.shred import CODING, Shape, opening_of
 
 MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16

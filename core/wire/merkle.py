@@ -1,6 +1,6 @@
 """The Merkle tree over a set's shreds: data first, then coding."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeAlias
 

@@ -63,7 +63,9 @@ def shifted(packets, by):
 @pytest.mark.parametrize("step", [120 * MS, 2 * SECOND, 30 * SECOND, 3600 * SECOND])
 def test_a_clock_that_is_set_back_cuts_only_the_sets_around_it(step):
     packets, place = healthy(8), 4 * 400 + 7
-    stream = in_time_order(each for each in [Batch.of(packets[:place] + shifted(packets[place:], -step))])
+    stream = in_time_order(
+        each for each in [Batch.of(packets[:place] + shifted(packets[place:], -step))]
+    )
     fec_sets, traffic = track(*stream)
     causes = [each.cut_cause for each in fec_sets]
     assert (lost(fec_sets), causes.count("old"), traffic.repeats_itself) == (0, 0, False)
@@ -71,7 +73,9 @@ def test_a_clock_that_is_set_back_cuts_only_the_sets_around_it(step):
     assert max(each.wait for each in fec_sets if each.counts) < 20 * MS
     assert traffic.longest_silence < SET_TIME
     assert abs(traffic.duration - 8 * SECOND) < 2 * SET_TIME
-    assert "steps back by" in traffic.notices[0].text and "near packet 1,6" in traffic.notices[0].text
+    assert (
+        "steps back by" in traffic.notices[0].text and "near packet 1,6" in traffic.notices[0].text
+    )
 
 
 def test_a_few_stragglers_are_no_step_of_the_clock():
@@ -89,7 +93,11 @@ def test_a_stream_that_goes_through_its_slots_again_says_so():
 @pytest.mark.parametrize(("lag", "share"), [(2, 2), (3, 64), (70, 3)])
 def test_what_a_lagging_relay_brings_from_before_the_capture_is_old(lag, share):
     late = [
-        sent(headers(SLOT - lag * 10 // SETS_A_SLOT + n // 3, n % 3 * 32)[-share:], n * SET_TIME, STRANGER)
+        sent(
+            headers(SLOT - lag * 10 // SETS_A_SLOT + n // 3, n % 3 * 32)[-share:],
+            n * SET_TIME,
+            STRANGER,
+        )
         for n in range(15)
     ]
     fec_sets, _ = judged(healthy(4), *late)
@@ -107,7 +115,7 @@ def test_a_set_that_comes_late_but_was_sent_during_the_capture_counts():
 def test_a_forger_far_ahead_makes_no_real_set_old():
     forged = [sent(headers(SLOT + 10**6, 32 * n)[-40:], n * 10 * MS, STRANGER) for n in range(40)]
     fec_sets, _ = judged(healthy(6), *forged)
-    assert sum(each.counts for each in fec_sets if each.slot < SLOT + 100) > 40
+    assert {each.cut_cause for each in fec_sets if each.slot < SLOT + 100} == {None, "edge"}
 
 
 def test_sets_with_no_coding_and_no_end_are_likely_whole_if_they_hold_enough():

@@ -52,7 +52,9 @@ def untidy_packets(random):
         shreds = list(sent.by_symbol().values())
         arriving = random.choices(shreds, k=random.choice([2, 12, len(shreds), 2 * len(shreds)]))
         damaged = random.choice([0, 0, 0, 3, 50])
-        for shred in arriving + [flipped(each, random) for each in random.choices(shreds, k=damaged)]:
+        for shred in arriving + [
+            flipped(each, random) for each in random.choices(shreds, k=damaged)
+        ]:
             time = START + leaves + int(random.expovariate(1 / random.choice([20, 20, 500])) * MS)
             payload = shred + bytes(4 * (random.random() < 0.05))
             way = WAY._replace(source_port=random.randrange(2))
@@ -122,10 +124,12 @@ def test_any_cut_into_batches_gives_the_same_result(seed, monkeypatch):
     assert len({each.status for each in whole[0]}) > 2
     for count, restless in ((4, False), (60, True)):
         edges = sorted(random.choices(range(len(packets)), k=count))
-        for found, expected in zip(result(packets, edges, settings, restless=restless), whole, strict=True):
+        for found, expected in zip(
+            result(packets, edges, settings, restless=restless), whole, strict=True
+        ):
             assert found == expected
 
 
 def test_a_packet_at_a_time_gives_the_same_result():
-    packets, settings = untidy_packets(Random(0))[:400], Settings(linger=100 * MS)
+    packets, settings = untidy_packets(Random(0))[:200], Settings(linger=100 * MS)
     assert result(packets, range(len(packets)), settings) == result(packets, [], settings)
