@@ -56,7 +56,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
             key(str(n), f"view('{v.NAME}')", f"go to the view {v.NAME}")
             for n, v in enumerate(VIEWS, 1)
         ),
-        key("y", "copy_report", "copy a brief report to the clipboard, over ssh too", "copy"),
+        key("y", "copy_report", "copy a brief report to the clipboard, over ssh too"),
         key("i", "input", "show the input, with each packet's outcome"),
         key("o", "open", "open a file, a history or a sample", "open file"),
         key("d", "describe", "describe a set, as in 32:32 d0-28@0ms c0-2@4ms", "describe"),

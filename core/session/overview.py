@@ -50,6 +50,8 @@ class Overview:
         if extent is None:
             return None
         first, last = extent
+        if not (session.source.endless or session.past):  # the very first reading is of no time
+            first = min(last, max(first, session.traffic.start or first))
         if session.is_live:
             last = min(last, session.now or last)
         elif last - first < span and session.ended:

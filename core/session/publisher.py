@@ -19,12 +19,15 @@ from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.units import SECOND
 
 # The least time between views. Live, each costs the watched host a frame as well.
 _FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
 # Small, so that the screen's process is never busy with one message for long.
 _CHANGES_A_MESSAGE = 64
 _HOST_DROPS_KEPT = 60
+# A reading is of the two seconds before it, so on a time axis it belongs in their middle.
+_HALF_A_READING = SECOND
 # The CPU time that one view of the open sets may take. What does not fit waits for the next.
 _PREVIEW_SECONDS = 0.12
 _SMALL_SETS_A_VIEW = 16
@@ -99,9 +102,8 @@ class _Run:
             update.readings = self._seconds.readings(ended=ended)
             update.settled_until = update.traffic.last_shred if update.traffic else None
             return update
-        update.readings = [
-            each for each in reading.monitor.readings() if reading.range.holds(each[0])
-        ]
+        readings = ((time - _HALF_A_READING, each) for time, each in reading.monitor.readings())
+        update.readings = [each for each in readings if reading.range.holds(each[0])]
         update.overall = reading.vitals()
         if not ended:
             # Counting comes first, and a file's sets close soon enough once its first ones have.

@@ -70,7 +70,7 @@ def plot_lines(
     """A histogram above the cumulative curve. With a `wait`, what lies past it is dimmed."""
     counts = scale.histogram(curve.times)
     cursor = None if wait is None else scale.step_of(wait)
-    roles: list[Role] = ["dim" if wait is not None and e > wait else "calm" for e in scale.edges]
+    roles: list[Role] = ["faint" if wait is not None and e > wait else "area" for e in scale.edges]
     coverages = [curve.coverage(edge) or 0 for edge in scale.edges]
     decades_first = sorted(scale.round, key=lambda time: str(time)[0])
     ticks = {scale.step_of(time): _tick_text(time) for time in decades_first}

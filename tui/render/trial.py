@@ -176,10 +176,10 @@ def trial_remarks(found: Findings) -> list[str]:
     return remarks
 
 
-def trial_lines(found: Findings, width: int) -> list[Line]:
+def trial_lines(found: Findings, width: int, *, with_sentences: bool = True) -> list[Line]:
     """Each section starts with an empty line. Without a baseline there are no gains."""
     lines: list[Line] = []
-    for sentence in found.sentences():
+    for sentence in found.sentences() if with_sentences else ():
         lines += [[], *wrapped(printable(sentence), width, "title")]
     for remark in trial_remarks(found):
         lines += [[], *wrapped(remark, width, "warning")]

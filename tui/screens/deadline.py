@@ -27,9 +27,8 @@ _NEXT: dict[Until, Until] = {
     "entry-ready": "slot",
     "slot": "recoverable",
 }
-# The rows of the two plots together: what they need before anything else is added.
-_LEAST_PLOT, _ROOMY_PLOT = 2, 12
-_PLOT_FRAME = 3
+# The least rows of the two plots together, and those of the gap and the axis.
+_LEAST_PLOT, _PLOT_FRAME = 2, 3
 _NO_LEADERS = "unknown: give --rpc or --schedule"
 
 
@@ -52,7 +51,6 @@ class CurvePanel(Panel, inherit_bindings=False):
         super().__init__(classes="turn")
         self._choice = choice
         self._steps: list[int] = []
-        self._over_time: tuple[object, list[Line]] = None, []
 
     def draw(self, width: int, height: int) -> None:
         choice, reader = self._choice, self._choice.reader
@@ -71,11 +69,6 @@ class CurvePanel(Panel, inherit_bindings=False):
         foot += draw.target_lines(curve, list(choice.targets), width)
         foot += unseen_lines(choice.blind_spots, choice.session.traffic.longest_silence, width)
         room = height - len(head) - len(foot) - _PLOT_FRAME
-        if room > _ROOMY_PLOT + 6 and not reader.behind:
-            if self._over_time[0] != (stamp := (choice.measure, width, reader.stamp)):
-                self._over_time = stamp, draw.over_time_section(curve, width)
-            foot += self._over_time[1]
-            room -= len(self._over_time[1])
         room = max(_LEAST_PLOT, room)
         scale, histogram = draw.scale_for(curve, width), max(1, room * 2 // 5)
         self._steps = scale.edges

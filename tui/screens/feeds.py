@@ -11,9 +11,10 @@ from fecscope.core.analysis.turbine.relays import RelayReport
 from fecscope.core.session.analyses import RunningTrial
 from fecscope.core.session.selection import Selection, whole_sets_near
 from fecscope.core.session.session import Session
-from fecscope.tui.render import feeds, trial
+from fecscope.core.units import printable
+from fecscope.tui.render import feeds, plots, trial
 from fecscope.tui.render.analysis_frame import notes, sheet_lines
-from fecscope.tui.render.line import Line, wrapped
+from fecscope.tui.render.line import BARS, Line, wrapped
 from fecscope.tui.render.relays import relays_lines
 from fecscope.tui.screens.setup import Setup, Trees
 from fecscope.tui.screens.view import View
@@ -21,6 +22,7 @@ from fecscope.tui.widgets.background import BackgroundPanel
 from fecscope.tui.widgets.panel import Keys, Panel, key
 
 _LISTED = 100
+_LONGEST_BAR = 60
 _TRACED_SETS = 120
 _NO_TREES = (
     "To rank the Turbine parents that owed us shreds, give the cluster's nodes (--rpc or --nodes) "
@@ -81,7 +83,31 @@ def _trial_lines(found: Findings, width: int) -> list[Line]:
     if len(found.feeds.listed()) < 2:
         return lines
     leaders = sheet_lines(trial.leader_sheet(found, _LISTED, width), width)
-    return trial.trial_lines(found, width) + lines + leaders
+    answers = [line for each in found.sentences() for line in wrapped(printable(each), width)]
+    tables = trial.trial_lines(found, width, with_sentences=False)
+    return [*_gain_bars(found, width), [], *answers, *tables, *lines, *leaders]
+
+
+def _gain_bars(found: Findings, width: int) -> list[Line]:
+    """How much sooner each feed makes the median set decodable."""
+    names = [feeds.shortened(gain.feed.name) for gain in found.gains]
+    medians = [gain.sooner[50].value for gain in found.gains]
+    indent = max(map(len, names), default=0) + 2
+    room, most = (
+        max(1, min(_LONGEST_BAR, width - indent - 38)),
+        max(filter(None, medians), default=1),
+    )
+    return [
+        [
+            (name.ljust(indent), "title"),
+            ((BARS[-2] * plots.filled_cells((median or 0) / most, room)).ljust(room), "area"),
+            (trial.duration_text(median).rjust(9), "key"),
+            (" sooner", "dim"),
+            (f"{gain.sets_gained:>+8,}", "key"),
+            (" sets", "dim"),
+        ]
+        for name, median, gain in zip(names, medians, found.gains, strict=True)
+    ]
 
 
 class SenderPanel(Panel):

@@ -26,7 +26,7 @@ from fecscope.tui.widgets.set_detail import ThinnestSet
 from fecscope.tui.widgets.slot_wall import SlotWall
 from fecscope.tui.widgets.trends import Trends
 
-_WIDEST_TEXT = 110
+_WIDEST_TEXT, _VERDICT_INDENT = 110, 14
 
 
 class OverviewView(View):
@@ -35,6 +35,7 @@ class OverviewView(View):
         key("enter", "open", "the incident's evidence and advice, or the thinnest set", "open"),
         key("minus,underscore", "zoom(True)", "zoom out, up to all that is known", "zoom", "+-"),
         key("plus,equals_sign", "zoom(False)", "zoom in, down to a minute"),
+        key("y", "app.copy_report", "copy a brief report to the clipboard, over ssh too", "copy"),
         key("left,h", "pan(-1)", "go back or forth in time; also h l", shown="←→"),
         key("right,l", "pan(1)"),
         key("escape", "screen.follow"),
@@ -139,7 +140,9 @@ class Evidence(Panel):
             ]
             for each in incident.evidence
         ]
-        lines = wrapped(printable(incident.summary), width, role)
+        is_above = incident == session.verdict().incident and incident.rank
+        is_above = is_above and len(incident.summary) < 2 * (width - _VERDICT_INDENT)
+        lines = [] if is_above else wrapped(printable(incident.summary), width, role)
         lines += labelled_text("where", printable(place), width) + labelled_text(
             "when", when, width
         )

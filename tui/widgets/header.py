@@ -38,7 +38,7 @@ class StatusLine(Panel, can_focus=False):
 
     def draw(self, width: int, height: int) -> None:
         """The last figures give way first, then the program's name, then the input's."""
-        session, state = self._session, [self._state()]
+        session, state, width = self._session, [self._state()], width - 1
         label = endpoints_text(session.traffic.endpoints) if session.source.endless else ""
         name: Line = [(label or session.source.label, "dim")]
         head, figures = [("fecscope ", "title"), *state], self._figures()
@@ -110,11 +110,12 @@ class VerdictLine(Panel, can_focus=False):
             text = f"{words.TOO_SHORT[0].upper()}{words.TOO_SHORT[1:]}."
         elif not session.ended and not session.source.endless and level in ("ok", "info"):
             text = f"In what is read so far: {text[0].lower()}{text[1:]}"
-        if verdict.others:
-            text += f" (+{verdict.others} more)"
         badge_role, role = LEVEL_ROLES[level]
         badge = f" {level.upper()} "
         room = width - len(badge) - 1
+        others = f" (+{verdict.others} more)"
+        if verdict.others and not room - len(others) < len(text) <= room:
+            text += others
         first, *rest = wrapped(text, room, role)
         lines: list[Line] = [[(badge, badge_role), (" ", "plain"), *first]]
         if rest and level in ("warning", "critical"):

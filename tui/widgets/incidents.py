@@ -11,11 +11,25 @@ from fecscope.tui.widgets.panel import CursorList
 
 # By rank.
 MARKS: tuple[Span, ...] = (("○", "dim"), ("▲", "warning"), ("✗", "problem"))
-_WIDEST_PLACE = 22
+_WIDEST_PLACE, _LEAST_SENTENCE = 22, 45
 
 
 def length_text(incident: Incident, *, live: bool) -> str:
     return "ongoing" if live and incident.lasts else how_long(incident)
+
+
+def _gist(incident: Incident, room: int) -> str:
+    """Its sentence or, where little of that would show, its first figure."""
+    figure = next((each for each in incident.evidence if each.value is not None), None)
+    if figure is None or room >= _LEAST_SENTENCE:
+        return printable(incident.summary)
+    texts = (
+        str(figure),
+        str(figure).removeprefix(f"{figure.name} "),
+        str(figure._replace(usual=None)),
+    )
+    fitting = texts if figure.name in incident.kind else texts[::2]
+    return printable(next((text for text in fitting if len(text) <= room), texts[-1]))
 
 
 class IncidentList(CursorList):
@@ -29,6 +43,9 @@ class IncidentList(CursorList):
         self._overview = overview
         self._listed: list[Incident] = []
 
+    def can_move(self) -> bool:
+        return len(self._listed) > 1 or bool(self._listed and self._overview.chosen is None)
+
     def move_to(self, index: int) -> None:
         self._overview.choose(self._listed[index])
 
@@ -38,10 +55,11 @@ class IncidentList(CursorList):
         self.label(
             "Incidents", [(counted(len(listed), "incident"), "dim")] * (len(listed) > height)
         )
+        self.styles.height = max(1, len(listed)) + 2  # the style sheet bounds it
         if chosen is None:
             judged = session.verdict().level != "unknown"
             text = "None" if judged else "Too little was seen to tell"
-            head: Line = [(text + ("." if session.ended else " so far."), "dim")]
+            head: Line = [(" " + text + ("." if session.ended else " so far."), "dim")]
             return self.show_rows(0, lambda _: [], None, [head])
         kinds = max(len(each.kind) for each in listed)
         places = min(_WIDEST_PLACE, max(len(where(each)) for each in listed))
@@ -53,7 +71,7 @@ class IncidentList(CursorList):
             mark, role = MARKS[incident.rank]
             time = format_time(incident.start)[5:] if is_dated else time_text(incident.start)
             return [
-                (f"{mark} ", role),
+                (f" {mark} ", role),
                 (time, "dim"),
                 (f"{length_text(incident, live=session.is_live):>9}  ", "dim"),
                 (
@@ -61,7 +79,7 @@ class IncidentList(CursorList):
                     role if incident.rank else "plain",
                 ),
                 (clipped(where(incident), places).ljust(places + 2), "plain"),
-                (printable(incident.summary), "dim"),
+                (_gist(incident, width - kinds - places - len(time) - 19), "dim"),
             ]
 
         return self.show_rows(len(listed), line_at, listed.index(chosen))

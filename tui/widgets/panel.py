@@ -19,7 +19,7 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from fecscope.tui.render.line import Line, Span, ascii_line, cropped, plain
-from fecscope.tui.widgets.theme import TERMINAL, style_of
+from fecscope.tui.widgets.theme import NO_COLOUR, TERMINAL, style_of
 
 # Words of a panel, each with its meaning.
 Terms = tuple[tuple[str, str], ...]
@@ -49,7 +49,7 @@ def movement(does: str, hint: str = "") -> list[BindingType]:
 @lru_cache(maxsize=_STRIPS_KEPT)
 def _strip(line: tuple[Span, ...], on_cursor: bool, width: int, theme: str, plain: bool) -> Strip:
     spans = cropped(ascii_line(list(line)) if plain else list(line), width)
-    if on_cursor and theme == TERMINAL:  # it has no colour to spare for a background
+    if on_cursor and theme in (TERMINAL, NO_COLOUR):  # it has no colour to spare for a background
         spans[:2] = [(text, "selected") for text, _ in spans[:2]]
     segments = [Segment(text, style_of(role, theme, on_cursor)) for text, role in spans if text]
     return Strip(segments).adjust_cell_length(width, style_of("plain", theme, on_cursor))
@@ -84,7 +84,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def redraw(self) -> None:
         """Costs nothing while the panel is hidden."""
-        width, height = self.scrollable_content_region.size
+        width, height = self._width, self.size.height
         self._drawn_at = None
         if width > 0 and height > 0:
             self._drawn_at = self.size
@@ -97,6 +97,15 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         return super().render_lines(crop)
 
     @property
+    def _width(self) -> int:
+        """The scroll bar's column stays free without one, as a margin."""
+        return self.size.width - self.styles.scrollbar_size_vertical
+
+    @property
+    def _look(self) -> str:
+        return NO_COLOUR if self.app.no_color else self.app.theme
+
+    @property
     def is_ascii(self) -> bool:
         return self.app.has_class("-ascii")
 
@@ -104,13 +113,13 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         """Writes on the upper and the lower border."""
         labels: list[Line] = [[(title, "title")] if isinstance(title, str) else title, note or []]
         self.title = labels[0][0][0]
-        if self._labels != (stamp := (labels, self.app.theme, self.size.width)):
+        if self._labels != (stamp := (labels, self._look, self.size.width)):
             self._labels = stamp
             self.border_title, self.border_subtitle = map(self._label_text, labels)
 
     def _label_text(self, line: Line) -> Text | None:
         spans = cropped(ascii_line(line) if self.is_ascii else line, self.outer_size.width - 6)
-        styled = ((text, style_of(role, self.app.theme)) for text, role in spans)
+        styled = ((text, style_of(role, self._look)) for text, role in spans)
         return Text.assemble(*styled) if line else None
 
     def show(self, lines: Sequence[Line], head: Sequence[Line] = ()) -> None:
@@ -145,12 +154,12 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         line, on_cursor = self._painted[y] = self._at(y)
-        width = self.size.width - self.styles.scrollbar_size_vertical
-        strip = _strip(tuple(line), on_cursor, width, self.app.theme, self.is_ascii)
+        width = self._width
+        strip = _strip(tuple(line), on_cursor, width, self._look, self.is_ascii)
         selection = self.text_selection
         if selection and (span := selection.get_span(y)):
             start, end = span[0], width if span[1] < 0 else span[1]
-            chosen = Segment(strip.crop(start, end).text, style_of("selected", self.app.theme))
+            chosen = Segment(strip.crop(start, end).text, style_of("selected", self._look))
             strip = Strip.join([strip.crop(0, start), Strip([chosen]), strip.crop(end, width)])
         # Offsets let the mouse select text. They triple a line's cost, so only under the mouse.
         return strip.apply_offsets(0, y) if selection or self.mouse_hover else strip

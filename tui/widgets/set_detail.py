@@ -135,9 +135,16 @@ class ThinnestSet(Panel, can_focus=False):
             return
         detail = Detail(fec_set, session.source.settings.slow, row.is_arriving(session.now))
         grid, verdict = detail.grid(width), detail.verdict(width)
-        role: Role = "problem" if row.never_recovered else "warning" if row.is_thin else "title"
+        role: Role = (
+            "problem"
+            if row.never_recovered
+            else "warning"
+            if row.is_thin or row.needed_repair
+            else "title"
+        )
         outcome = row.status if row.wait is None else f"recoverable in {format_duration(row.wait)}"
-        note: Line = [("margin ", "dim"), (words.signed(row.margin_without_repair), role)]
+        name = "without repair " if row.margin != row.margin_without_repair else "margin "
+        note: Line = [(name, "dim"), (words.signed(row.margin_without_repair), role)]
         note.append((f" · {outcome}{' by repair' * row.needed_repair}", "dim"))
         if len(grid) + 1 > height:
             grid = detail.grid(width, badges=False)[1:]

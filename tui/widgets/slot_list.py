@@ -156,6 +156,7 @@ class SlotList(CursorList):
                 return bare_line(row, lanes, own, min(graph.nodes, default=0))
             left, mark, right = row.lanes.ljust(lanes)[:lanes].partition("●")
             role = slot_words.FORK_ROLES[slot.fork]
+            alerts = slot_words.alerts(slot) if room - strip - used > _LEAST_NOTE else []
             cells = [(*cell(slot), size) for _, size, cell in columns]
             return [
                 (left, "dim"),
@@ -165,8 +166,7 @@ class SlotList(CursorList):
                 ((words.short_key(slot.leader) if slot.leader else "").ljust(leader), "dim"),
                 *padded(slot_words.strip(slot.marks, strip), strip),
                 *((text.rjust(size), role) for text, role, size in cells),
-                ("  ", "plain"),
-                *joined(slot_words.alerts(slot))[: 3 * (room - strip - used > _LEAST_NOTE)],
+                *([("  ", "plain"), *joined(alerts)] if alerts else []),
             ]
 
         names = f"{'':{lanes}}{'slot':11}{'leader'[:leader]:{leader}}{'sets':{strip}}"

@@ -83,17 +83,22 @@ class SlotWall(Panel, can_focus=False):
         needed = -(-counts[len(counts) * 19 // 20] // height) or 1
         if not needed <= self._each <= needed + needed // 3:  # so that the scale seldom changes
             self._each = needed
-        stacks = [self._stack(column, height) for column in columns]
+        tall = 2 if 2 * counts[-1] <= height else 1
+        stacks = [self._stack(column, height, tall) for column in columns]
         self.show([self._row(stacks, row) for row in reversed(range(height))])
         sets = "each set" if self._each == 1 else f"{self._each} sets"
         title: Line = [("Slots", "title"), (f"  {columns[0].slot} to {columns[-1].slot}", "dim")]
         return self.label([*title, (f", a cell for {sets}", "dim")], self._legend(width))
 
-    def _stack(self, column: WallColumn, height: int) -> list[Span]:
+    def _stack(self, column: WallColumn, height: int, tall: int) -> list[Span]:
         if column.summary is None:
             return [_ABSENT[column.state]]
         role: Role = "other_area" if window_of(column.slot) % 2 else "area"
-        return _cells(column.summary.marks, self._each, height, role)
+        cells = _cells(column.summary.marks, self._each, height, role)
+        if tall == 1:
+            return cells
+        below = ((BARS[-1], role) if cell[1] == role else cell for cell in cells)
+        return [part for cell, low in zip(cells, below, strict=True) for part in (low, cell)]
 
     def _row(self, stacks: list[list[Span]], row: int) -> Line:
         """A blank takes the colour before it, since each change of colour costs bytes."""

@@ -43,6 +43,8 @@ _PALETTES = {
 }  # fmt: skip
 # The terminal's own 16 colours, on its own background.
 TERMINAL = "terminal"
+# The same under NO_COLOR, where calm plots are dim so that trouble still stands out.
+NO_COLOUR = "no colour"
 
 
 def themes() -> list[Theme]:
@@ -82,6 +84,8 @@ def themes() -> list[Theme]:
 @cache
 def style_of(role: Role, theme: str, on_cursor: bool = False) -> Style:
     palette = _PALETTES.get(theme)
+    if theme == NO_COLOUR and role == "area":
+        role = "dim"
     if palette is None:
         return Style.parse(STYLES[role]) + Style(bold=on_cursor or None)
     if role.startswith("on_"):

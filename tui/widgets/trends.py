@@ -96,7 +96,7 @@ class Trends(Panel, can_focus=False):
         title = f"{time_text(start)} to {time_text(end)}"
         if end - start > 12 * HOUR:
             title = f"{format_time(start)[:-3]} to {format_time(end)[:-3]}"
-        at = "" if overview.at is None else f"  at {time_text(overview.at)} · f follows"
+        at = "" if overview.at is None else f"  at {time_text(overview.at)}"
         return [(title, "title"), (at, "warning")]
 
     def _place_of(self, time: int | None) -> int | None:
@@ -107,8 +107,8 @@ class Trends(Panel, can_focus=False):
         """From zero. What a replay has not reached yet is faint, unless it is trouble."""
         values = [column.values[number] for column in self._columns]
         top = max([(figure.usual or 0) * _HEADROOM[number], *filter(None, values)]) or 1
-        # One eighth is left free, so that the rows stay apart.
-        most = rows * len(BARS) - 1
+        # A little is left free, so that the plots stay apart.
+        most = rows * len(BARS) - min(4, 2 * rows - 1)
         levels = [0 if v is None else max(1, round(v / top * most)) for v in values]
         roles = [
             _ROLES[column.rank] if column.rank else "area" if place < played else "faint"
