@@ -147,7 +147,7 @@ class Timeline:
         if is_final:
             silence.fold(None)
         first, last = self._tracker.first_firm, self._tracker.last_firm
-        if is_final and not self._step_count:
+        if is_final and not self._tracker.clock.offset:
             first, last = silence.first, silence.last
         traffic.first_shred, traffic.last_shred = first, last
         if last is not None and self._repeats_itself:

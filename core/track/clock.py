@@ -7,7 +7,7 @@ however they are batched.
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush, heapreplace
 
-from fecscope.core.arrays import Column, np
+from fecscope.core.arrays import Column, column, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import (
@@ -28,7 +28,7 @@ class Clock:
     def __init__(self, linger: int, set_of: Callable[[int], OpenSet | None]) -> None:
         """`set_of` gives the set with a serial, while it is open."""
         self.now = 0
-        # How far the input's clock was set back. Ours goes on, or nothing would close.
+        # How far ours is ahead of the input's, which may be set back while ours must go on.
         self.offset = 0
         self._linger = linger
         self._set_of = set_of
@@ -45,10 +45,17 @@ class Clock:
         """What it will show at each of the next packets."""
         is_timed = times != NO_TIME
         steps = (~is_timed).cumsum() * self._untimed_step
-        self._timed |= bool(is_timed.any())
+        if not self._timed and is_timed.any():
+            self._timed, first = True, is_timed.argmax()
+            # Sets that opened with no time must not be decades old once a time comes.
+            if shown_before := self.now + steps.item(first):
+                self.offset = shown_before - times.item(first)
         reached = np.where(is_timed, times + self.offset - steps, self.now)
         shown: Column = np.maximum.accumulate(np.maximum(reached, self.now)) + steps
         return shown
+
+    def read_tick(self, time: int) -> int:
+        return time + self.offset if self._timed else self.read(column([time])).item()
 
     def watch(self, fec_set: OpenSet) -> None:
         if len(self._deadlines) > _MAX_DEADLINES:

@@ -99,7 +99,7 @@ class Tracker:
 
     def advance(self, time: int) -> None:
         """Moves the clock with no packet, and closes what is due."""
-        self._move_to(time + self.clock.offset)
+        self._move_to(self.clock.read_tick(time))
 
     def step_back(self, time: int) -> None:
         """The input's clock was set back to a time. The sets that are arriving are cut."""

@@ -19,7 +19,7 @@ STRANGER = WAY._replace(source=bytes((203, 0, 113, 99)))
 
 
 def headers(slot, start, *, version=7, ends=ENDS_BATCH, signer=0):
-    """The data and the coding shreds of a 32:32 set, as far as their headers, with their lengths."""
+    """The shreds of a 32:32 set, as far as their headers, with their lengths."""
     signature = Random(f"{slot} {start} {signer}").randbytes(64)
     data = [
         (DATA_HEADER.pack(0x96, slot, start + p, version, start, 1, ends * (p == 31), 88), 1203)

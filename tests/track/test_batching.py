@@ -16,7 +16,9 @@ from tests.support import MS, SIGNER, SLOT, WAY, make_leader
 
 SHAPES = [(32, 32), (32, 32), (4, 19), (10, 23)]
 SMALL_CAPS = {
-    "registry": {"MAX_SMALL_SETS": 16, "MAX_SOLID_SETS": 16, "MAX_FORGED_SETS": 16, "MAX_CLOSED_KEYS": 8},
+    "registry": {
+        "MAX_SMALL_SETS": 16, "MAX_SOLID_SETS": 16, "MAX_FORGED_SETS": 16, "MAX_CLOSED_KEYS": 8,
+    },
     "slots": {"MAX_IDLE_SETS": 6, "MAX_IDLE_LONE_SLOTS": 4},
     "open_set": {"MAX_CLAIMS": 40},
     "tracker": {"MAX_CLAIMS": 40},

@@ -74,6 +74,14 @@ def test_untimed_input_closes_by_packet_count():
         assert traffic.outcomes["after_close"] == closed
 
 
+@pytest.mark.parametrize("untimed", range(5))
+def test_a_packet_with_no_time_among_others_closes_nothing(untimed):
+    packets = timed(whole(SETS[0]))
+    packets[untimed] = (None, *packets[untimed][1:])
+    (fec_set,), _ = track(packets)
+    assert fec_set.total_independent == 5
+
+
 def test_silence_closes_sets_when_a_live_source_ticks():
     stream = [
         Edge(START),
