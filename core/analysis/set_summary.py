@@ -221,7 +221,8 @@ def row_cells(fec_set: FecSet, row: ShredType) -> str:
     for position in got[: bisect_left(got, length)]:
         cells[position] = RECEIVED
     for position in counts.late if row == "data" else ():
-        cells[position] = LATE
+        if position < length:
+            cells[position] = LATE
     for symbol in counts.repair_only:
         if 0 <= symbol - base < length:
             cells[symbol - base] = BY_REPAIR

@@ -250,7 +250,7 @@ def _set_columns(fec_sets: Sequence[FecSet]) -> Iterator[tuple[str, Raw]]:
     logs = [each.arrivals for each in fec_sets]
     columns: Iterable[Sequence[Any]] = zip(*map(_values_of, fec_sets), strict=True)
     for name, given in zip(COLUMNS, columns, strict=False):
-        values = list(map(marker_of, given)) if name == "opening" else given
+        values: Sequence[Any] = list(map(marker_of, given)) if name == "opening" else given
         if values.count(_DEFAULTS[name]) < len(values):
             kept = _moved(values, _bases(name, logs), -1) if name in _INSTANTS else values
             yield name, Raw(msgpack.encode(_plain(kept) if name in _WITH_TEXT else kept))
