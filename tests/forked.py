@@ -3,6 +3,7 @@
 Importing takes most of a short run, and the tests make many hundreds.
 """
 
+import ctypes
 import multiprocessing
 import os
 import pkgutil
@@ -10,40 +11,45 @@ import subprocess
 import sys
 import time
 from functools import partial
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 
 from fecscope.tui.cli import commands, main
 
+_NETWORK = "/proc/thread-self/ns/net"
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "pytest",  # a child imports its parent's script
         "pyarrow.parquet",
+        "fecscope.core.cluster.discovery",
+        "fecscope.core.sources.live.capture",
+        "fecscope.core.sources.wireshark",
         main.__name__,
         *(each.name for each in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")),
     ]
 )
 
 
-def _namespace():
-    return os.path.realpath("/proc/thread-self/ns/net").rpartition("/")[2]
-
-
-_HOME = _namespace()
-
-
 def is_possible():
-    """A fork has the locale and the network namespace of the process that it comes from."""
+    """A fork has the locale of the process that it comes from."""
     locale = {name: value for name, value in os.environ.items() if name.startswith(("LANG", "LC_"))}
-    return locale == {"LANG": "C.UTF-8"} and _namespace() == _HOME
+    return locale == {"LANG": "C.UTF-8"}
+
+
+def start(arguments, writers, cwd=None):
+    """In the network namespace of this thread. Output and errors go to two connections."""
+    with open(_NETWORK) as file, Connection(os.dup(file.fileno())) as namespace:
+        place = os.path.abspath(cwd or ".")
+        details = (arguments, place, dict(os.environ), writers, namespace)
+        child = _FORKS.Process(target=_main, args=details)
+        child.start()
+    return child
 
 
 def run(arguments, cwd, timeout):
     """As `subprocess.run` with no input, whose output is captured as bytes."""
     readers, writers = zip(*(_FORKS.Pipe(duplex=False) for _ in range(2)), strict=True)
-    place = os.path.abspath(cwd or ".")
-    child = _FORKS.Process(target=_main, args=(arguments, place, dict(os.environ), writers))
-    child.start()
+    child = start(arguments, writers, cwd)
     for writer in writers:
         writer.close()
     written, deadline = {reader: [] for reader in readers}, time.monotonic() + timeout
@@ -61,7 +67,10 @@ def run(arguments, cwd, timeout):
     return subprocess.CompletedProcess(arguments, child.exitcode, *map(b"".join, written.values()))
 
 
-def _main(arguments, cwd, environment, writers):
+def _main(arguments, cwd, environment, writers, namespace):
+    with namespace:
+        if not os.path.samestat(os.fstat(namespace.fileno()), os.stat(_NETWORK)):
+            assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)

@@ -44,6 +44,11 @@ class GuardedChild:
             return os.read(self._output.fileno(), PIPE_BYTES) or None
         return b""
 
+    @property
+    def guard_pid(self) -> int:
+        """The program is this process's only child."""
+        return self._process.pid
+
     def ask_to_end(self) -> None:
         self._lifeline.close()
 

@@ -28,7 +28,7 @@ HEADERS_ONLY_LAG = 450 * MILLISECOND
 _READS_A_STEP = 8
 # Nothing is read while a step's packets are tracked, so a slow host takes fewer at a time.
 _STEP_TIME, _LEAST_STEP_PACKETS = 100 * MILLISECOND, 500
-_LOOK_EVERY = SECOND
+_NAP, _LOOK_EVERY = 5 * MILLISECOND, SECOND
 _ANNOUNCE_FOR = 10 * SECOND
 
 _FORWARDED = "a forwarded copy: loss and times are the forwarder's, not the validator's"
@@ -133,6 +133,8 @@ class _Run:
     def _read(self) -> Read:
         taps, began = self._taps, time_ns()
         rest = 0 if self._waiting or taps.behind_at else self._rest(began)
+        was_due = self._end is not None and began > self._end + taps.delay
+        is_last = was_due and not taps.may_owe(self._end or 0)
         frames = taps.read(rest)
         now, count = time_ns(), len(frames or ())
         self._pace.note(count, now, thread_time_ns())
@@ -147,7 +149,7 @@ class _Run:
         reached, since = sure - taps.delay, min(now, (taps.behind_at or now) + taps.delay)
         if (end := self._ending()) is not None:
             frames = frames and frames.where(frames.times <= end)
-            reached, self._is_read = min(reached, end), reached >= end
+            reached, self._is_read = min(reached, end), is_last and reached >= end
         self._reached = reached if began < self._began else max(self._reached, reached)
         self._began = began  # it goes back only when the clock is set
 
@@ -162,7 +164,7 @@ class _Run:
         """In seconds, and no longer than the capture has to go."""
         rest = self._pace.rest(now)
         if self._end is not None:
-            rest = min(rest, (self._end + self._taps.delay + MILLISECOND - now) / SECOND)
+            rest = min(rest, max(_NAP, self._end + self._taps.delay + MILLISECOND - now) / SECOND)
         elif self._deadline is not None:
             rest = min(rest, (self._deadline + MILLISECOND - monotonic_ns()) / SECOND)
         return max(0, rest)

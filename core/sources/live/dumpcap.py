@@ -2,6 +2,9 @@
 
 import re
 import time
+from contextlib import suppress
+
+import psutil
 
 from fecscope.core.cluster.interfaces import ANY, own_addresses
 from fecscope.core.errors import InputError
@@ -57,6 +60,13 @@ class Dumpcap(Tap):
         is_stale = bool(batches) and time.time_ns() - int(batches[-1].times[-1]) > self.delay
         self.has_more = size >= _READ_BYTES or is_stale
         return batches
+
+    def is_delayed(self) -> bool:
+        """It is while it waits for a core."""
+        with suppress(psutil.Error):
+            programs = psutil.Process(self._child.guard_pid).children()
+            return any(each.status() == psutil.STATUS_RUNNING for each in programs)
+        return False
 
     def close(self) -> int | None:
         """dumpcap tells its drops only now, and only if it ends by SIGTERM."""

@@ -51,6 +51,10 @@ class Tap(ABC):
     def read(self) -> list[FrameBatch]:
         """What is at hand, with no empty batch. Raises `InputError` if the source has died."""
 
+    def is_delayed(self) -> bool:
+        """Whether a busy host may make it hold frames for longer than `delay`. Slow to ask."""
+        return False
+
     def new_drops(self) -> int | None:
         """The packets that the kernel dropped since the last call. None if it cannot say."""
         return None

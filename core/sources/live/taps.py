@@ -97,6 +97,10 @@ class Taps:
                 batches += tap.read()
         return _in_one(batches, len(self._ways) > 1) if batches else None
 
+    def may_owe(self, end: int) -> bool:
+        """Whether frames from before a time may be late in coming, even for the next read."""
+        return any(way.newest < end and way.tap.is_delayed() for way in self._present())
+
     def absences(self, now: int) -> list[Away]:
         """Looks after the interfaces. Each that is away is told of twice a second."""
         found = {}

@@ -6,15 +6,18 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import count
+from multiprocessing.connection import Connection
 
+import psutil
 import pytest
 
 from fecscope.core.simulate.network import HOST, RELAYS
 from fecscope.core.sources.files.writer import ip_packet, pcap_frames, pcap_header
 from fecscope.core.sources.frames import ETHERNET, Interface
-from tests.support import FECSCOPE, json_lines
+from tests import forked
+from tests.support import FECSCOPE, fecscope, json_lines
 
 READERS = ("pyshark", "native")
 ETHERNET_HEADER = bytes.fromhex("020000000001 020000000002")
@@ -100,13 +103,16 @@ class Host:
         self.replay(write_pcap(self.folder / "sent.pcap", frames), **options)
 
     def run(self, *arguments, status=0, prefix=()):
+        if not prefix:
+            with self.entered():
+                return fecscope(*arguments, status=status)
         command = self.inside(*prefix, *FECSCOPE, *arguments)
         result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         assert result.returncode == status, result.stderr
         return result
 
     def watching(self, *arguments, **options):
-        return watching(self.folder, *arguments, prefix=self.inside(), **options)
+        return watching(self.folder, *arguments, place=self.entered(), **options)
 
 
 @contextmanager
@@ -142,23 +148,25 @@ class Watch:
 
 @contextmanager
 def watching(
-    folder, *arguments, command="report", prefix=(), output="jsonl", status=0, ends_itself=False
+    folder, *arguments, command="report", place=None, output="jsonl", status=0, ends_itself=False
 ):
     """The block runs while the capture does: its recording's first bytes show that it has begun."""
     recording = folder / f"recording-{next(_numbers)}.pcapng"
-    line = [*prefix, *FECSCOPE, command, "--format", output, "--write", recording, *arguments]
+    words = [command, "--format", output, "--write", recording, *arguments]
     out, err = (recording.with_suffix(suffix) for suffix in (".out", ".err"))
-    with out.open("w") as stdout, err.open("w") as stderr:
-        process = subprocess.Popen(list(map(str, line)), stdout=stdout, stderr=stderr)
-    watch = Watch(process, recording)
+    stdout, stderr = (Connection(os.open(path, os.O_WRONLY | os.O_CREAT)) for path in (out, err))
+    with stdout, stderr, place or nullcontext():
+        process = forked.start(list(map(str, words)), (stdout, stderr))
     try:
-        wait_for(lambda: process.poll() is not None or recording.exists())
-        assert process.poll() is None, err.read_text()
+        wait_for(lambda: not process.is_alive() or recording.exists())
+        assert process.is_alive(), err.read_text()
+        watch = Watch(psutil.Process(process.pid), recording)
         yield watch
         if not ends_itself:
-            process.send_signal(signal.SIGINT)
-        assert process.wait(60) == status, err.read_text()
+            watch.process.send_signal(signal.SIGINT)
+        process.join(60)
+        assert process.exitcode == status, err.read_text()
         watch.output, watch.errors = out.read_text(), err.read_text()
     finally:
         process.kill()
-        process.wait()
+        process.join()

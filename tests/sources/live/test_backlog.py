@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from contextlib import closing
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -24,12 +25,19 @@ from fecscope.core.track.settings import Settings
 from fecscope.core.units import MICROSECOND, SECOND
 from tests.support import MS, WAY, make_sets
 
-FRAMES = [
-    (*frame[:4], "in")
-    for batch in frame_batches(Scenario(duration=2 * SECOND, rate=5000).deliveries())
-    for frame in batch
-]
-TIMES = [frame[0] for frame in FRAMES]
+
+@cache
+def sent():
+    """Made at first need: every worker imports this module."""
+    scenario = Scenario(duration=2 * SECOND, rate=5000, fill=0.02)
+    return [(*frame[:4], "in") for each in frame_batches(scenario.deliveries()) for frame in each]
+
+
+@cache
+def sent_times():
+    return [frame[0] for frame in sent()]
+
+
 KERNEL_FRAMES, READ_FRAMES = 4000, 500
 
 
@@ -48,7 +56,7 @@ class Kernel(Tap):
     def read(self):
         if self.dies_at and self.taken >= self.dies_at:
             raise InputError("it died")
-        frames = FRAMES[self.taken : min(self._arrived(), self.taken + READ_FRAMES)]
+        frames = sent()[self.taken : min(self._arrived(), self.taken + READ_FRAMES)]
         self.taken += len(frames)
         self.has_more = self._arrived() > self.taken
         return [FrameBatch.of(frames)] if frames else []
@@ -62,7 +70,7 @@ class Kernel(Tap):
         return None
 
     def _arrived(self):
-        arrived = bisect_right(TIMES, self.now)
+        arrived = bisect_right(sent_times(), self.now)
         lost = max(0, arrived - KERNEL_FRAMES - self.taken)
         self.taken, self.dropped = self.taken + lost, self.dropped + lost
         return arrived
@@ -72,18 +80,18 @@ class SilentKernel(Kernel):
     """As dumpcap's. It holds 0.4 s, drops the newest past that, and stalls once."""
 
     ROOM = 2000
-    silent_buffer = sum(frame[3] for frame in FRAMES[:ROOM])
 
     def __init__(self, stall):
         super().__init__()
         self._stall, self._held = stall, []
+        self.silent_buffer = sum(frame[3] for frame in sent()[: self.ROOM])
 
     def read(self):
         if self.taken > 3000:
             self.pass_time(self._stall)
             self._stall = 0
-        arrived = bisect_right(TIMES, self.now)
-        held, self.taken = self._held + FRAMES[self.taken : arrived], arrived
+        arrived = bisect_right(sent_times(), self.now)
+        held, self.taken = self._held + sent()[self.taken : arrived], arrived
         self.dropped += len(held[self.ROOM :])
         frames, self._held = held[:READ_FRAMES], held[READ_FRAMES : self.ROOM]
         self.has_more = bool(self._held)
@@ -141,7 +149,7 @@ def test_a_long_backlog_waits_as_headers_and_every_count_is_right(
     engine, path = Engine(Settings(verify=verify)), str(tmp_path / "whole.pcapng")
     fec_sets = watch(engine, Kernel(), recording=Recording(path))
     traffic = engine.traffic()
-    assert (traffic.packets, traffic.drops) == (len(FRAMES), 0)
+    assert (traffic.packets, traffic.drops) == (len(sent()), 0)
     assert load_note(engine) == f"overloaded: {shed} shed, and sets may show late"
     assert fec_sets[-1].capture_suspect
 
@@ -162,7 +170,7 @@ def test_a_full_backlog_takes_no_more_and_the_kernels_drops_are_told(watch, monk
     engine, kernel = Engine(Settings()), Kernel()
     fec_sets = watch(engine, kernel)
     traffic = engine.traffic()
-    assert traffic.drops == kernel.dropped == len(FRAMES) - traffic.packets > 500
+    assert traffic.drops == kernel.dropped == len(sent()) - traffic.packets > 500
     assert all(
         fec_set.capture_suspect for fec_set in fec_sets if fec_set.status in ("short", "absent")
     )
@@ -191,7 +199,7 @@ def test_what_comes_after_the_end_is_no_drop_however_long_the_backlog_takes(watc
     engine = Engine(Settings())
     watch(engine, Kernel(), duration=SECOND)
     traffic = engine.traffic()
-    assert (traffic.packets, traffic.drops) == (bisect_right(TIMES, START + SECOND), 0)
+    assert (traffic.packets, traffic.drops) == (bisect_right(sent_times(), START + SECOND), 0)
 
 
 def test_a_tap_that_dies_loses_nothing_that_was_read(watch):

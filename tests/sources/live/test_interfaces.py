@@ -8,7 +8,6 @@ from ipaddress import ip_address
 from itertools import cycle
 from random import Random
 
-import psutil
 import pytest
 
 from fecscope.core.packets import Away
@@ -244,7 +243,7 @@ def test_when_dumpcap_dies_what_was_read_is_still_reported(host):
     with host.watching("--reader", "pyshark", status=2, ends_itself=True) as watch:
         host.send(map(udp_frame, SHREDS))
         wait_for(lambda: watch.recording.stat().st_size > 36 * 1203)
-        family = psutil.Process(watch.process.pid).children(recursive=True)
+        family = watch.process.children(recursive=True)
         next(child for child in family if child.name() == "dumpcap").kill()
     assert [record["status"] for record in watch.records] == ["recovered"]
     assert watch.errors == "fecscope: dumpcap stopped: it was ended from outside\n"
