@@ -5,6 +5,7 @@ packet can add one. A figure that is not known has no series.
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, product
 from threading import Lock
@@ -24,14 +25,13 @@ from prometheus_client.utils import floatToGoString
 from fecscope.core import VERSION
 from fecscope.core.analysis.feeds.contribution import Feed, Feeds
 from fecscope.core.analysis.feeds.rules import OTHER, FeedRule
-from fecscope.core.analysis.health import Health, with_thinness
 from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
 from fecscope.core.export.incident_metrics import IncidentCounts, host_metrics, vitals_metrics
 from fecscope.core.export.record_stream import RecordStream
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
-from fecscope.core.track.fec_set import CONFLICTS, STATUSES, FecSet, StrayCause
+from fecscope.core.track.fec_set import CONFLICTS, STATUSES, FecSet, StrayCause, needed_repair
 from fecscope.core.units import MILLISECOND, SECOND
 
 # Both -1 and 0 are bounds, so that "short" and "no spare" can be read off exactly.
@@ -73,6 +73,37 @@ class _Histogram:
         )
 
 
+class _Counts:
+    """Every count only grows. Counts are in sets; stray and cut ones are only counted as such."""
+
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.strays: Counter[str] = Counter()
+        # By kind and proof.
+        self.conflicts: Counter[tuple[str, str | None]] = Counter()
+        self.cut = self.suspect = self.verified = 0
+        # Of the absent sets, those that only weak sets imply.
+        self.unproven = 0
+        # Distinct symbols; those that only repair brought; sets that reached k only through it.
+        self.symbols = self.repaired_symbols = self.repaired_sets = 0
+
+    def add(self, fec_set: FecSet) -> None:
+        if fec_set.stray_cause:
+            self.strays[fec_set.stray_cause] += 1
+            return
+        self.cut += fec_set.weight if fec_set.cut else 0
+        if not fec_set.counts:
+            return
+        self.statuses[fec_set.status] += fec_set.weight
+        self.conflicts.update((kind, fec_set.conflict_proof) for kind in fec_set.conflicts)
+        self.suspect += fec_set.weight if fec_set.capture_suspect else 0
+        self.verified += fec_set.signature_status == "ok"
+        self.unproven += fec_set.weight if fec_set.weak and fec_set.gap_shreds is not None else 0
+        self.symbols += fec_set.total_independent
+        self.repaired_symbols += len(fec_set.tally.repair_only)
+        self.repaired_sets += needed_repair(fec_set.margin, fec_set.margin_without_repair)
+
+
 class Metrics(Collector):
     """One thread adds and sets the attributes; any thread may `collect`."""
 
@@ -84,7 +115,7 @@ class Metrics(Collector):
         self.sets_not_kept: int | None = None
         self._incidents = IncidentCounts()
         self._lock = Lock()
-        self._health = Health()
+        self._counts = _Counts()
         self._margins = _Histogram(MARGIN_BOUNDS)
         self._waits = _Histogram(WAIT_BOUNDS, SECOND)
         # Without rules a feed would be named after an address in a packet.
@@ -93,8 +124,8 @@ class Metrics(Collector):
 
     def add(self, fec_sets: Sequence[FecSet]) -> None:
         with self._lock:
-            for fec_set, thin in with_thinness(fec_sets):
-                self._health.add(fec_set, thin=thin)
+            for fec_set in fec_sets:
+                self._counts.add(fec_set)
                 if fec_set.counts:
                     self._margins.add(fec_set.margin_without_repair)
                     self._waits.add(fec_set.wait)
@@ -128,26 +159,26 @@ class Metrics(Collector):
         return [build, *families]
 
     def _set_metrics(self) -> Iterator[Metric]:
-        health = self._health
-        statuses = [(status, health.statuses[status]) for status in STATUSES]
+        sets = self._counts
+        statuses = [(status, sets.statuses[status]) for status in STATUSES]
         yield _counters("sets", "Closed sets, neither stray nor cut.", "status", statuses)
-        strays = [(cause, health.strays[cause]) for cause in get_args(StrayCause)]
+        strays = [(cause, sets.strays[cause]) for cause in get_args(StrayCause)]
         yield _counters("stray_sets", "Sets that anyone could have sent.", "cause", strays)
         for name, meaning, count in (
-            ("cut_sets", "Sets that began at an edge of the capture.", health.cut),
-            ("suspect_sets", "Sets that came while the capture dropped or lagged.", health.suspect),
-            ("verified_sets", "Sets that verify under their leader's key.", health.verified),
-            ("unproven_sets", "Absent sets implied by a few unverified packets.", health.unproven),
-            ("repaired_sets", "Sets that reached k only through repair.", health.repaired_sets),
-            ("symbols", "Distinct symbols of the counted sets.", health.symbols),
-            ("repaired_symbols", "Symbols that only repair brought.", health.repaired_symbols),
+            ("cut_sets", "Sets at an edge of the capture, or old.", sets.cut),
+            ("suspect_sets", "Sets that came while the capture dropped or lagged.", sets.suspect),
+            ("verified_sets", "Sets that verify under their leader's key.", sets.verified),
+            ("unproven_sets", "Absent sets that only weak sets imply.", sets.unproven),
+            ("repaired_sets", "Sets that reached k only through repair.", sets.repaired_sets),
+            ("symbols", "Distinct symbols of the counted sets.", sets.symbols),
+            ("repaired_symbols", "Symbols that only repair brought.", sets.repaired_symbols),
         ):
             yield CounterMetricFamily(f"fecscope_{name}", meaning, count)
         conflicts = CounterMetricFamily(
             "fecscope_conflicts", "Sets in a conflict, each side once.", labels=["kind", "proof"]
         )
         for labels in product(CONFLICTS, ("suspected", "proven")):
-            conflicts.add_metric(labels, health.conflicts[labels])
+            conflicts.add_metric(labels, sets.conflicts[labels])
         yield conflicts
         yield self._margins.family("margin_symbols", "Each set's margin without repair.")
         yield self._waits.family("time_to_recoverable_seconds", "From first to k-th symbol.")
@@ -191,4 +222,8 @@ def _capture_metrics(traffic: Traffic) -> Iterator[Metric]:
         yield GaugeMetricFamily("fecscope_capture_lag_seconds", meaning, traffic.lag / SECOND)
     if traffic.last_shred is not None:
         age = max(0, time_ns() - traffic.last_shred) / SECOND
-        yield GaugeMetricFamily("fecscope_last_shred_age_seconds", "Since the last shred.", age)
+        yield GaugeMetricFamily(
+            "fecscope_last_shred_age_seconds",
+            "Since the last shred of a set that is neither weak nor stray.",
+            age,
+        )

@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from fecscope.core.errors import InputError
-from fecscope.tui.cli.options.fields import Command, Option, typed_in
+from fecscope.tui.cli.options.fields import Command, Option, given_in, typed_in
 
 _FULL = "fecscope.full_help"
 # A command with no more options than this describes them all.
@@ -53,7 +53,7 @@ class Subcommand(click.Command):
         return [each for each in self.params if isinstance(each, Option)]
 
     def settings(self, context: click.Context) -> Command:
-        return self.declared(typed_in(context), **context.params)
+        return self.declared(typed_in(context), given_in(context), **context.params)
 
     def invoke(self, ctx: click.Context) -> None:
         try:

@@ -1,12 +1,12 @@
-"""`fecscope check`: one line, and a status that only the verdict decides."""
+"""`fecscope check`: one line, and a status that only the result decides."""
 
 import os
 import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from fecscope.core.analysis.check import Check, Limit, Limits, State, Verdict
 from fecscope.core.export.plugin_line import plugin_line
+from fecscope.core.incidents.check import KIND_OF_LIMIT, Check, CheckResult, Limit, Limits, State
 from fecscope.core.units import SECOND
 from fecscope.tui.cli.options import watching
 from fecscope.tui.cli.output import warn
@@ -14,28 +14,31 @@ from fecscope.tui.cli.printing import rendered
 from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
 
-_LOOK = 10 * SECOND
+# With the start and the end, under the 10 s after which check_nrpe gives up.
+_LOOK = 7 * SECOND
 
 
 def run_check(options: watching.Check) -> None:
-    live = not options.names_files
     levels = options.max_failed, options.max_wait, options.max_repair, options.max_silence
-    check = Check(Limits(*(Limit(*each) for each in levels)))
-    with Run(source_from(options, live=True, look=_LOOK), warns=False) as run:
+    set_by_user = [kind for name, kind in KIND_OF_LIMIT.items() if f"--max-{name}" in options.given]
+    check = Check(Limits(*(Limit(*each) for each in levels)), left_to_limits=set_by_user)
+    watch = options.incidents == "on"
+    with Run(source_from(options, live=True, look=_LOOK), warns=False, watch=watch) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
-    verdict = check.verdict(run.traffic(), live=live)
+    incidents = run.reading.incidents() if watch else None
+    result = check.result(run.traffic(), incidents, live=not options.names_files)
     for text in run.warnings():
-        if text not in verdict.reason:
+        if text not in result.reason:
             warn(text)
-    conclude(verdict)
+    conclude(result)
 
 
-def conclude(verdict: Verdict) -> NoReturn:
+def conclude(result: CheckResult) -> NoReturn:
     with suppress(OSError):  # unbuffered, so that a closed pipe cannot change the status at exit
-        os.write(1, rendered([[(plugin_line(verdict), "plain")]]))
-    sys.exit(verdict.state.value)
+        os.write(1, rendered([[(plugin_line(result), "plain")]]))
+    sys.exit(result.state.value)
 
 
 def unknown(reason: str) -> NoReturn:
-    conclude(Verdict(State.UNKNOWN, reason))
+    conclude(CheckResult(State.UNKNOWN, reason))

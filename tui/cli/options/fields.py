@@ -58,12 +58,21 @@ class Option(click.Option):
         return text
 
 
+def given_in(context: click.Context) -> frozenset[str]:
+    """Like `typed_in`, and also what a variable has set."""
+    return _flags_from(context, ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
+
+
 def typed_in(context: click.Context) -> frozenset[str]:
     """The long flag of each option on the command line, and the name of each argument."""
+    return _flags_from(context, ParameterSource.COMMANDLINE)
+
+
+def _flags_from(context: click.Context, *sources: ParameterSource) -> frozenset[str]:
     return frozenset(
         max(parameter.opts, key=len)
         for parameter in context.command.params
-        if context.get_parameter_source(parameter.name or "") is ParameterSource.COMMANDLINE
+        if context.get_parameter_source(parameter.name or "") in sources
     )
 
 
@@ -117,13 +126,20 @@ def many(
 class Options:
     """Settings, which combine by inheritance. `topic` heads a class's own fields in the help.
 
-    `typed` has the long flags that were on the command line itself.
+    `typed` has the long flags that were on the command line itself, and `given` also those
+    that a variable set.
     """
 
     topic: ClassVar[str | None] = None
 
-    def __init__(self, typed: frozenset[str] = frozenset(), **values: object) -> None:
-        self.typed = typed
+    def __init__(
+        self,
+        typed: frozenset[str] = frozenset(),
+        given: frozenset[str] = frozenset(),
+        /,
+        **values: object,
+    ) -> None:
+        self.typed, self.given = typed, typed | given
         for name, value in values.items():
             if not isinstance(getattr(type(self), name), Field):
                 raise TypeError(f"{name} is not a setting")

@@ -153,10 +153,11 @@ def _limit(
 
 
 class Check(Command, shared.Timed, shared.Inputs):
-    """Look at this host for 10 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
+    """Look at this host for 7 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
 
-    Exit 3 (unknown) for bad usage, unreadable input, nothing to count, a look under 2 s, or a
-    capture that dropped. A limit, or either of its levels, may be 'off'.
+    The worst decides: of the limits, and of the incidents that lie with this host or its network.
+    A limit that you set, or turn 'off', judges its own kind of incident alone. Exit 3 (unknown) for
+    bad usage, unreadable input, nothing to count, a look under 2 s, or a capture that dropped.
     """
 
     summary = "Give one line and an exit status, for Nagios or a script."
@@ -165,13 +166,30 @@ class Check(Command, shared.Timed, shared.Inputs):
         "fecscope check --duration 30s --max-failed 0.5%,2% --max-repair off",
         "fecscope check shreds.pcap",
     )
+    incidents = one(
+        choice("on", "off"),
+        "--incidents",
+        default="on",
+        metavar="on|off",
+        variable=Variable(),
+        help="With off, only the limits judge.",
+    )
     max_failed = _limit(
-        "failed", _percentage, "1%,5%", "The share of sets that were never recovered."
+        "failed",
+        _percentage,
+        "1%,5%",
+        "The share of sets that were never recovered. Its kind is loss.",
     )
     max_wait = _limit(
-        "wait", parse_duration, "250ms,1s", "The p99 wait, from a set's first symbol to its k-th."
+        "wait",
+        parse_duration,
+        "250ms,1s",
+        "The p99 wait, from a set's first symbol to its k-th. Its kind is slow.",
     )
     max_repair = _limit(
-        "repair", _percentage, "5%,20%", "The share of symbols that only repair brought."
+        "repair",
+        _percentage,
+        "5%,20%",
+        "The share of symbols that only repair brought. Its kind is repair_only.",
     )
     max_silence = _limit("silence", parse_duration, "4s,8s", "The longest time without a shred.")
