@@ -110,8 +110,6 @@ class Metrics(Collector):
     def __init__(self, rules: Sequence[FeedRule] = (), records: RecordStream | None = None) -> None:
         self.traffic = Traffic()
         self.vitals = Vitals()
-        # How long nothing has come that could not have been forged.
-        self.silence: int | None = None
         self.sets_not_kept: int | None = None
         self._incidents = IncidentCounts()
         self._lock = Lock()
@@ -144,10 +142,6 @@ class Metrics(Collector):
         families += [*vitals_metrics(self.vitals), *_capture_metrics(self.traffic)]
         if self.traffic.host:
             families += host_metrics(self.traffic.host)
-        if self.silence is not None:
-            meaning = "Since the last set that was neither weak nor stray, or the start."
-            silence = self.silence / SECOND
-            families.append(GaugeMetricFamily("fecscope_silence_seconds", meaning, silence))
         if records := self._records:
             counts = [("written", records.written), ("dropped", records.dropped)]
             families.append(_counters("records", "Streamed records.", "outcome", counts))

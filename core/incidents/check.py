@@ -208,6 +208,8 @@ def _silence(traffic: Traffic) -> int | None:
     """The longest time with nothing but what anyone could have sent, that before the first too."""
     if traffic.first_shred is None or traffic.start is None:
         return traffic.duration
+    if traffic.overlap:  # the clock was set back, perhaps to before the first
+        return traffic.longest_silence
     return max(traffic.longest_silence or 0, traffic.first_shred - traffic.start)
 
 

@@ -62,7 +62,6 @@ class Monitor:
         self._bad_blocks = BadBlocks(situation)
         self._capture, self._counters = Capture(situation), DropCounters(situation)
         self._rules = self._new_rules()
-        self._since: int | None = None
         engine.observer = self
 
     @property
@@ -70,13 +69,6 @@ class Monitor:
         """Of all that was judged."""
         overall = self._gauges.overall()
         return Vitals(overall.rate) if self._engine.span.too_short else overall
-
-    @property
-    def silence(self) -> int | None:
-        """How long nothing has come that could not have been forged, to about a second."""
-        if self.now is None:
-            return None
-        return max(0, self.now - (self._clock.heard or self._since or self.now))
 
     def incidents(self) -> list[Incident]:
         """Those that last and the latest that ended, in order of start."""
@@ -156,7 +148,7 @@ class Monitor:
     def _read(self, time: int, *, final: bool) -> Beat:
         start = self.now
         if start is None:
-            start = self._since = min(time, max(self._engine.span.start or time, time - BEAT))
+            start = min(time, max(self._engine.span.start or time, time - BEAT))
         self._sets.note_opened()
         slots, steps = [], []
         for slot in self._sets.ripe(time, self._clock.tip, final=final):

@@ -18,13 +18,25 @@ tests:
             exp_annotations:
               summary: "fecscope on gone does not answer"
 
-  - name: silence, which a trickle does not hide
+  - name: silence, which junk does not hide
     interval: 30s
     input_series:
       - series: 'fecscope_shreds_total{instance="silent"}'
         values: 0+2x40
+      - series: 'fecscope_shreds_total{instance="junk"}'
+        values: 0+3000x40
+      - series: 'fecscope_last_shred_age_seconds{instance="junk"}'
+        values: 0+30x40
+      - series: 'fecscope_shreds_total{instance="only-ever-junk"}'
+        values: 0+3000x40
+      - series: 'fecscope_incident_severity{instance="only-ever-junk", kind="silence", at="unknown"}'
+        values: 3x40
       - series: 'fecscope_shreds_total{instance="well"}'
         values: 0+150000x40
+      - series: 'fecscope_last_shred_age_seconds{instance="well"}'
+        values: 2x40
+      - series: 'fecscope_incident_severity{instance="well", kind="silence", at="unknown"}'
+        values: 1x40
     alert_rule_test:
       - alertname: ShredsSilent
         eval_time: 20m
@@ -32,6 +44,74 @@ tests:
           - exp_labels: {instance: silent, severity: critical}
             exp_annotations:
               summary: "silent receives no shreds"
+          - exp_labels: {instance: junk, severity: critical}
+            exp_annotations:
+              summary: "junk receives no shreds"
+          - exp_labels: {instance: only-ever-junk, severity: critical}
+            exp_annotations:
+              summary: "only-ever-junk receives no shreds"
+
+  - name: incidents that last, but not a leader's, a brief one or an info
+    interval: 30s
+    input_series:
+      - series: 'fecscope_incident_severity{instance="a", kind="socket_drops", at="host"}'
+        values: 3x40
+      - series: 'fecscope_incident_severity{instance="a", kind="loss", at="path"}'
+        values: 2x40
+      - series: 'fecscope_incident_severity{instance="a", kind="slow", at="path"}'
+        values: 0x38 2 2
+      - series: 'fecscope_incident_severity{instance="a", kind="backfill", at="host"}'
+        values: 1x40
+      - series: 'fecscope_incident_severity{instance="a", kind="equivocation", at="leader"}'
+        values: 3x40
+      - series: 'fecscope_incidents_open{instance="a", kind="feed_down", at="feed"}'
+        values: 1x40
+      - series: 'fecscope_incidents_open{instance="a", kind="flood", at="sender"}'
+        values: 0x40
+    alert_rule_test:
+      - alertname: HostIncidentCritical
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, kind: socket_drops, at: host, severity: critical}
+            exp_annotations:
+              summary: "a: socket_drops at host; its log says what to check"
+      - alertname: HostIncident
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, kind: loss, at: path, severity: warning}
+            exp_annotations:
+              summary: "a: loss at path; its log says what to check"
+      - alertname: FeedDownOrFlood
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: a, kind: feed_down, at: feed, severity: warning}
+            exp_annotations:
+              summary: "a: feed_down; its log names the feed"
+
+  - name: incidents between scrapes
+    interval: 30s
+    input_series:
+      - series: 'fecscope_incidents_total{instance="skipped", kind="own_skipped", at="host"}'
+        values: 0x30 1x10
+      - series: 'fecscope_incidents_total{instance="flapping", kind="silence", at="path"}'
+        values: 0x8 1x8 2x8 3x8 4x8
+      - series: 'fecscope_incidents_total{instance="well", kind="loss", at="path"}'
+        values: 0x20 1x20
+      - series: 'fecscope_incidents_total{instance="well", kind="skipped", at="leader"}'
+        values: 0+1x40
+    alert_rule_test:
+      - alertname: OwnSlotsSkipped
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: skipped, severity: critical}
+            exp_annotations:
+              summary: "the cluster skipped slots that skipped led"
+      - alertname: HostIncidentsRecur
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: flapping, severity: warning}
+            exp_annotations:
+              summary: "flapping keeps having short incidents of its own"
 
   - name: loss, but neither forged loss nor our own
     interval: 30s

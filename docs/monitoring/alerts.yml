@@ -19,13 +19,54 @@ groups:
         annotations:
           summary: "fecscope on {{ $labels.instance }} does not answer"
 
-      # Not the last shred's age, which one forged packet would reset.
+      # Junk raises the count of shreds, but neither resets the age nor ends the incident.
       - alert: ShredsSilent
-        expr: increase(fecscope_shreds_total[1m]) < 50
+        expr: |
+          increase(fecscope_shreds_total[1m]) < 50
+          or fecscope_last_shred_age_seconds > 30
+          or max without (kind, at) (fecscope_incident_severity{kind="silence"}) == 3
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} receives no shreds"
+
+      # Silence and own slots have alerts of their own.
+      - alert: HostIncidentCritical
+        expr: fecscope_incident_severity{at=~"host|path", kind!~"silence|own_skipped"} == 3
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.kind }} at {{ $labels.at }}; its log says what to check"
+
+      - alert: HostIncident
+        expr: fecscope_incident_severity{at=~"host|path"} == 2
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.kind }} at {{ $labels.at }}; its log says what to check"
+
+      # These two go by the counter, which misses nothing that came and went between scrapes.
+      - alert: OwnSlotsSkipped
+        expr: sum without (kind, at) (increase(fecscope_incidents_total{kind="own_skipped"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "the cluster skipped slots that {{ $labels.instance }} led"
+
+      - alert: HostIncidentsRecur
+        expr: |
+          sum without (kind, at) (
+            increase(fecscope_incidents_total{at=~"host|path", kind!~"backfill|own_skipped"}[30m])
+          ) > 3.5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps having short incidents of its own"
+
+      - alert: FeedDownOrFlood
+        expr: fecscope_incidents_open{kind=~"feed_down|flood"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.kind }}; its log names the {{ $labels.at }}"
 
       # The floor is above what a handful of forged packets can add. While our own capture drops,
       # loss says nothing of the network, and FecscopeCaptureDropping fires instead.

@@ -6,28 +6,23 @@ from random import Random
 
 import pytest
 
-from fecscope.core.analysis.check import (
-    Check,
-    Limit,
-    Limits,
-    State,
-)
-from fecscope.core.analysis.health import HANDFUL
-from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.export.plugin_line import plugin_line
+from fecscope.core.host_drops import HostDrops, PortDrops
+from fecscope.core.incidents.check import Check, Limit, Limits, State
 from fecscope.core.packets import Drops, Edge, Lag
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Scenario
-from fecscope.core.track.settings import OneLeader, Settings
+from fecscope.core.track.settings import WEAK_SYMBOLS, OneLeader
 from fecscope.core.units import SECOND
-from fecscope.tui.cli.options import watching
+from fecscope.tui.cli.options.watching import Check as CheckOptions
+from tests.incidents.support import watching
 from tests.monitor.support import code_blocks, free_endpoint
 from tests.support import FECSCOPE, MS, WAY, fecscope, make_leader, make_sets, stream_of, timed
 
-USUAL = watching.Check()
-parse_share_limit = watching.Check.max_failed.attributes["type"].parse
+USUAL = CheckOptions()
+parse_share_limit = CheckOptions.max_failed.attributes["type"].parse
 LIMITS = Limits(
     Limit(*USUAL.max_failed),
     Limit(*USUAL.max_wait),
@@ -48,12 +43,12 @@ def healthy():
     return packets()
 
 
-def judged(*items, live=False, leader=None, **limits):
-    engine = Engine(Settings(decode=False, leader_of=leader and OneLeader(leader)))
+def judged(*items, live=False, leader=None, incidents=True, **limits):
+    engine, monitor = watching(live=live, decode=False, leader_of=leader and OneLeader(leader))
     check = Check(LIMITS._replace(**limits))
     for batch in engine.batches(stream_of(items)):
         check.add([fec_set for _, fec_sets in batch for fec_set in fec_sets])
-    return check.verdict(engine.traffic(), live=live)
+    return check.result(engine.traffic(), monitor.incidents() if incidents else None, live=live)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +61,7 @@ def judged(*items, live=False, leader=None, **limits):
     ],
 )
 def test_the_worst_figure_decides_and_comes_first(conditions, state, reason):
-    verdict = judged(packets(**conditions))
+    verdict = judged(packets(**conditions), incidents=False)
     assert (verdict.state, verdict.reason[: len(reason)]) == (state, reason)
 
 
@@ -121,6 +116,12 @@ def test_what_cannot_be_judged_is_unknown(healthy):
         assert reason in verdict.reason
 
 
+def test_the_hosts_counters_hold_though_the_capture_dropped(healthy):
+    drops = HostDrops(START, START + SECOND, ports=(PortDrops(8002, 600, 500),))
+    result = judged(healthy, drops, Drops(3), live=True)
+    assert (result.state, result.reason[:31]) == (State.CRITICAL, "This host's socket on port 8002")
+
+
 def test_untimed_input_is_judged_on_its_counts(healthy):
     line = plugin_line(judged([(None, *packet[1:]) for packet in healthy]))
     assert line.startswith("FECSCOPE OK")
@@ -131,7 +132,7 @@ def test_untimed_input_is_judged_on_its_counts(healthy):
 def test_a_handful_of_forged_packets_pages_no_one(healthy, seed):
     """Short sets, slow sets, repair replies, rivals, and huge gaps in real and made-up slots."""
     random, forged = Random(seed), []
-    while len(forged) < HANDFUL:
+    while len(forged) < WEAK_SYMBOLS:
         slot = FIRST_SLOT + random.choice((2, 3, 4, 5000))
         shape = random.choice(((32, 32), (2, 2), (1, 1)))
         (sent,) = make_leader(signer=signer_for(9), seed=len(forged)).slot(slot, [shape])
@@ -141,12 +142,12 @@ def test_a_handful_of_forged_packets_pages_no_one(healthy, seed):
         chosen = random.sample(choice, min(len(choice), random.randint(1, 4)))
         nonce = bytes(random.choice((0, 4)))
         forged += timed([shred + nonce for shred in chosen], start=SECOND, step=400 * MS)
-    verdict = judged(sorted(healthy + forged[:HANDFUL], key=lambda packet: packet[0]))
+    verdict = judged(sorted(healthy + forged[:WEAK_SYMBOLS], key=lambda packet: packet[0]))
     assert verdict.state is State.OK, verdict.reason
 
 
 def test_the_documented_line_is_real():
-    command, line = code_blocks("monitoring.md", "console")[0].splitlines()
+    command, line = code_blocks("alerting.md", "console")[0].splitlines()
     assert fecscope(*command.split()[2:]).stdout == line + "\n"
 
 

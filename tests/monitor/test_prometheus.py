@@ -36,7 +36,7 @@ def promtool(*arguments, **options):
 @contextmanager
 def prometheus(folder, targets):
     """Runs on the documented configuration, and gives a function that asks a query."""
-    (config,) = code_blocks("monitoring.md", "yaml")
+    (config,) = code_blocks("alerting.md", "yaml")
     config = re.sub(r"targets: .*", f"targets: {json.dumps(targets)}", config)
     config = config.replace("15s", "1s").replace("alerts.yml", json.dumps(f"{SHIPPED}/alerts.yml"))
     (folder / "prometheus.yml").write_text(config)
@@ -44,6 +44,7 @@ def prometheus(folder, targets):
 
     def ask(query, by=("instance",)):
         body = get(web, "/api/v1/query?" + urlencode({"query": query}))
+        assert body or query == "up", f"Prometheus refuses {query}"
         return {
             " ".join(row["metric"].get(label, "") for label in by): float(row["value"][1])
             for row in (json.loads(body)["data"]["result"] if body else ())
@@ -58,8 +59,20 @@ def prometheus(folder, targets):
             process.kill()
 
 
+def dashboard_queries():
+    """By panel, with its variables filled in as Grafana would for all hosts."""
+    panels = json.loads((SHIPPED / "dashboard.json").read_text())["panels"]
+    return {
+        panel["title"]: [
+            target["expr"].replace("$instance", ".*").replace("$__rate_interval", "5m")
+            for target in panel["targets"]
+        ]
+        for panel in panels
+    }
+
+
 def figures(records):
-    """What each documented query should answer, from `report`'s records alone."""
+    """What the dashboard should answer, from `report`'s records alone."""
     sets = [record for record in records if not (record["cut"] or record["stray"])]
     statuses = Counter()
     for record in sets:
@@ -85,7 +98,7 @@ def traffic(seed, conditions):
     return list(scenario.deliveries(lambda at: outage if 900 * MS < at < 1100 * MS else conditions))
 
 
-def test_the_documented_queries_match_report_on_two_hosts(tmp_path):
+def test_the_dashboards_queries_match_report_on_two_hosts(tmp_path):
     sendings = [traffic(1, CALM), traffic(2, ROUGH)]
     feeds = ("--feed", "near=src:127.0.0.1", "--feed", "idle=port:9")
     with ExitStack() as stack:
@@ -106,19 +119,27 @@ def test_the_documented_queries_match_report_on_two_hosts(tmp_path):
         sent = dict(zip(names, counts, strict=True))
         wait_for(lambda: ask("sum by (instance) (fecscope_packets_total)") == sent)
 
-        queries = code_blocks("monitoring.md", "promql")
-        failed, fleet, p99, coverage, no_spare, repair, duplicates = map(ask, queries[:-1])
-        first = ask(queries[-1], by=("instance", "feed"))
+        queries = dashboard_queries()
+        titles = "Never recovered", "Wait", "Recovered within 20 ms", "No symbol to spare", "Repair"
+        failed, p99, coverage, no_spare, repair, duplicates = (
+            ask(queries[title][-1]) for title in (*titles, "Duplicates")
+        )
+        first = ask(queries["First with a symbol"][0], by=("instance", "feed"))
+        # The traffic has ended, and each host tells of that silence.
+        wait_for(lambda: ask(queries["Verdict"][0]) == dict.fromkeys(names, 3), 30)
+        lasting = ask(queries["Incidents"][0], by=("instance", "kind", "at"))
+        assert {f"{name} silence unknown" for name in names} <= lasting.keys()
+        # A socket of our own has no host's drops, and an incident that lasts is not counted yet.
+        empty = {query for each in queries.values() for query in each if not ask(query)}
+        assert empty <= {queries["Dropped on the host"][0], *queries["Incidents begun"]}
         statuses = ask("fecscope_sets_total > 0", by=("instance", "status"))
         promtool("check", "metrics", input=get(hosts[0].metrics))
         assert [host.stop() for host in hosts] == [0, 0]
 
-    everything = []
     for n, name in enumerate(names):
         records = report(tmp_path / f"{n}.pcapng", "--linger", "1s")
         assert sum(record["packets"] for record in records) == counts[n]
         assert len(json_lines((tmp_path / f"{n}.jsonl").read_text())) == len(records)
-        everything += records
         expected = figures(records)
         assert 0 < expected["failed"] < 0.5
         assert {key: value for key, value in statuses.items() if key.startswith(f"{name} ")} == {
@@ -134,9 +155,6 @@ def test_the_documented_queries_match_report_on_two_hosts(tmp_path):
         assert below <= p99[name] * SECOND <= above
         assert [first[f"{name} {feed}"] for feed in ("near", "idle", "other")] == [1, 0, 0]
     assert repair[names[0]] == 0 < repair[names[1]]
-    # Each host's rate is stretched by its own scrape times, which weighs the two a little.
-    assert min(failed.values()) < fleet[""] < max(failed.values())
-    assert fleet[""] == approx(figures(everything)["failed"], rel=0.2)
 
 
 def test_every_alert_is_documented_and_fires_in_its_test():
@@ -145,4 +163,4 @@ def test_every_alert_is_documented_and_fires_in_its_test():
     alerts = set(re.findall(r"- alert: (\w+)", (SHIPPED / "alerts.yml").read_text()))
     tests = (SHIPPED / "alerts.test.yml").read_text()
     assert alerts == set(re.findall(r"alertname: (\w+)\n.*\n +exp_alerts:\n +- exp_labels", tests))
-    assert alerts <= set(re.findall(r"`(\w+)`", (ROOT / "docs/monitoring.md").read_text()))
+    assert alerts <= set(re.findall(r"`(\w+)`", (ROOT / "docs/alerting.md").read_text()))

@@ -16,7 +16,9 @@ from fecscope.core.export import record_stream
 from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import MAX_CONNECTIONS
 from fecscope.core.export.record_stream import RecordStream
-from fecscope.core.packets import Drops, Edge, Notice
+from fecscope.core.host_drops import HostDrops, PortDrops
+from fecscope.core.incidents.incident import Incident
+from fecscope.core.packets import Backlog, Drops, Edge, Notice
 from fecscope.core.packets import Path as Way
 from fecscope.core.simulate.network import Delivery
 from fecscope.core.simulate.output import send
@@ -73,6 +75,33 @@ def test_an_unknown_figure_has_no_series():
     assert scraped(Drops(0))["fecscope_capture_dropped_packets_total",] == 0
 
 
+def test_a_host_counter_that_cannot_be_read_has_no_series():
+    found = scraped(HostDrops(0, 1, ports=(PortDrops(8002, 10, 3),)))
+    drops = {key[1]: value for key, value in found.items() if "host_dropped" in key[0]}
+    assert drops == {"socket": 3}
+
+
+def test_an_incident_is_counted_once_under_the_place_that_it_turns_out_to_have():
+    metrics = Metrics()
+
+    def after(**state):
+        told = {"id": 1, "kind": "silence", "start": 0, "summary": "", "advice": ""}
+        metrics.add_incidents([Incident(**told | state)])
+        found = series(generate_latest(metrics).decode())
+        return {key: value for key, value in found.items() if "incident" in key[0] and value}
+
+    assert after(at="unknown", severity="critical") == {
+        ("fecscope_incidents_open", "unknown", "silence"): 1,
+        ("fecscope_incident_severity", "unknown", "silence"): 3,
+    }
+    skipped = {"kind": "skipped", "at": "leader", "severity": "info", "end": 5}
+    assert (
+        after(**skipped)
+        == after(**skipped)
+        == {("fecscope_incidents_total", "leader", "skipped"): 1}
+    )
+
+
 def test_a_value_on_a_bound_is_within_it():
     found = scraped(timed(SHREDS[:31], step=0), timed(SHREDS[40:41], start=20 * MS))
     waits, margins = "fecscope_time_to_recoverable_seconds_bucket", "fecscope_margin_symbols_bucket"
@@ -89,19 +118,15 @@ def test_a_gap_behind_three_unverified_shreds_is_unproven():
         assert found["fecscope_unproven_sets_total",] == unproven
 
 
-def test_the_docs_name_every_metric_and_count_the_series(tmp_path):
+def test_the_alerts_and_the_dashboard_name_real_metrics_and_the_docs_count_them(tmp_path):
     records = RecordStream(str(tmp_path / "sets.jsonl"), "a", None, may_drop=True)
     records.close()
-    found = scraped(timed(SHREDS), Drops(0), feeds=["a=port:1"], records=records)
-    names = {re.sub("_(bucket|sum|count)$", "", key[0]) for key in found}
-    page = (ROOT / "docs/monitoring.md").read_text()
-    assert set(re.findall(r"^\| `(fecscope_\w+)`", page, re.M)) - names == {
-        "fecscope_capture_lag_seconds"
-    }
-    assert all(f"`{name}`" in page for name in names)
-    rules = (SHIPPED / "alerts.yml").read_text()
-    used = re.findall(r"(?<!:)\b(fecscope_\w+?)(?:_bucket|_count)?\b", rules)
-    assert all(f"`{name}`" in page for name in used)
+    host = HostDrops(0, 1, ports=(PortDrops(8002, 10, 0),))
+    found = scraped(timed(SHREDS), Drops(0), Backlog(0), host, feeds=["a=port:1"], records=records)
+    shipped = (SHIPPED / "alerts.yml").read_text() + (SHIPPED / "dashboard.json").read_text()
+    used = set(re.findall(r"(?<!:)\bfecscope_\w+", shipped))
+    need_a_monitor = {"fecscope_recent_lost_ratio", "fecscope_recent_wait_seconds"}
+    assert used - {key[0] for key in found} == need_a_monitor
     own = [key for key in found if "_feed_" not in key[0]]
     most = re.search(r"under (\d+) series", (ROOT / "docs/fleet.md").read_text())[1]
     assert int(most) / 3 < len(own) < int(most) - 10  # the process adds a few

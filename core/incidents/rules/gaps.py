@@ -26,6 +26,8 @@ _CRITICAL_SLOTS, _CRITICAL_AFTER = 9.5, 2500 * MILLISECOND
 _LONG_SLOT = 400 * MILLISECOND
 # A live capture that has never heard a shred may just have been started first.
 _NEVER_HEARD = 10 * SECOND
+# A second. Fewer are a trickle, and not worth a word.
+_MANY_STRAYS = 500
 _SHORTEST_OUTAGE = SECOND
 _LATE_SLOTS, _LATE_AFTER = 1.25, 400 * MILLISECOND
 _SHOWN_FOR = 10 * SECOND
@@ -42,6 +44,8 @@ class Gaps:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
         self._since: int | None = None
+        # The shreds that have come since the last that counted.
+        self._strays = 0
         # The silence that goes on. Whatever explains it takes its number.
         self._number: int | None = None
         self._own_skipped: Incident | None = None
@@ -49,6 +53,7 @@ class Gaps:
     def judge(self, beat: Beat) -> None:
         if self._since is None:
             self._since = beat.start
+        self._strays = 0 if beat.slots else self._strays + beat.shreds
         for step in beat.steps:
             self._explain(step, beat.end)
             self._end_unexplained(step.slot.first)
@@ -98,6 +103,15 @@ class Gaps:
         if slot is None:
             summary = f"No shreds in the {lasting(now - start)} since the capture began."
             advice = "Run `fecscope doctor`, which looks for the interface and port they come to."
+        if self._strays * SECOND > _MANY_STRAYS * (now - start):
+            summary = (
+                f"No shreds that count for {lasting(now - start)}: the {self._strays:,} that came "
+                "are stray, old, or too few of any set."
+            )
+            advice = (
+                "Check that --rpc, --schedule or --leader is of this cluster and epoch. "
+                "`fecscope report` says why sets are stray."
+            )
         silence = self._incident("silence", "unknown", severity, start, None, summary, advice)
         silence = replace(silence, first_slot=slot, evidence=self._figures(now - start))
         self._number = self._situation.logbook.write(silence, self._number)

@@ -152,7 +152,7 @@ def _pump(
             metrics.traffic = traffic = run.traffic()
             metrics.sets_not_kept = run.reading.sets_not_kept
             if monitor := run.reading.monitor:
-                metrics.vitals, metrics.silence = monitor.vitals, monitor.silence
+                metrics.vitals = monitor.vitals
             if run.source.endless:
                 dropping = "; ".join(each.trouble for each in streams if each.trouble)
                 trouble = [Notice("records", f"dropping records: {dropping}")] * bool(dropping)
