@@ -25,11 +25,11 @@ def incident(kind="loss", at="path", severity="warning", start=0, **fields):
 def live(scene, random):
     """In steps of uneven length, with a tick after each."""
     rest, now = Batch.joined(list(scene.stream())), START
-    while rest:
+    while rest or now < START + scene.duration - SECOND:
         now += random.randrange(50 * MS, 300 * MS)
         place = int(rest.times.searchsorted(now))
         yield rest[:place]
-        if rest := rest[place:]:
+        if (rest := rest[place:]) or now < START + scene.duration - SECOND:
             yield Tick(now)
 
 

@@ -45,7 +45,7 @@ def without(scene, gone):
         )
 
 
-@pytest.mark.parametrize(("seed", "kind"), enumerate(KINDS))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(KINDS)))
 def test_each_planted_fault_is_told_once_and_nothing_else(seed, kind):
     length = "1s" if KINDS[kind].at == "leader" or kind == "own_skipped" else "4s"
     slot_time = (200, 400)[seed % 2] * MS
@@ -140,13 +140,14 @@ def test_a_live_capture_that_never_hears_a_shred_says_so():
 
 
 @pytest.mark.parametrize("slot", [FIRST_SLOT + 14, FIRST_SLOT + 40, 2**63, 7])
-def test_a_forged_set_moves_nothing(slot):
+def test_a_forged_set_is_told_as_what_it_is_and_moves_nothing(slot):
     scene = scene_of(seconds=8, rate=600)
     plan = make_sets(slot=slot)[0].plan
     shreds = replace(plan, header=replace(plan.header, fec_set_index=640)).shred().shreds.coding
-    count = 16 if slot < 2**63 and slot > 7 else 32  # a whole set, where the slot gives it away
+    count = 16 if 7 < slot < 2**63 else 32  # a whole set, where the slot gives it away
     forged = [(at(5), STRANGER, shred, len(shred)) for shred in shreds[:count]]
-    assert watched(with_events(scene, (5, forged))).incidents() == []
+    found = watched(with_events(scene, (5, forged))).incidents()
+    assert [(each.kind, each.severity) for each in found] == [("refused", "info")]
 
 
 @pytest.mark.parametrize(("port", "told"), [(TURBINE_PORT, ["203.0.113.7"]), (53, [])])

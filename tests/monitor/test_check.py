@@ -91,7 +91,8 @@ def test_a_doubtful_limit_is_refused(text):
 def test_silence_counts_before_the_first_shred_and_after_the_last(healthy):
     assert judged(Edge(START - 5 * SECOND), healthy, live=True).state is State.WARNING
     verdict = judged(healthy, Edge(START + 12 * SECOND), live=True)
-    assert (verdict.state, verdict.reason[:8]) == (State.CRITICAL, "silence ")
+    assert verdict.state is State.CRITICAL
+    assert verdict.reason.startswith("No shreds for 9 s.")
 
 
 @pytest.mark.parametrize("forged", [0, 5])
