@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from time import monotonic, thread_time
 
-from fecscope.core.batch import Stream
+from fecscope.core.batch import Batch, Stream
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.history.folder import is_history
@@ -62,18 +62,22 @@ class _Run:
         self._seconds = Seconds(self._first.overall or Vitals())
         self._changes: list[Change] = []
         self._host_drops: deque[HostDrops] = deque(maxlen=_HOST_DROPS_KEPT)
+        self._next_view = self._last_packets = 0.0
 
     def _stream(self) -> Stream:
         with closing(self._source.open()) as items:
             for item in items:
                 if isinstance(item, HostDrops):
                     self._host_drops.append(item)
+                elif isinstance(item, Batch) and item:
+                    if monotonic() - self._last_packets > _LIVE_VIEW_SECONDS:
+                        self._next_view = 0.0  # what ends a quiet time is shown at once
+                    self._last_packets = monotonic()
                 yield item
 
     def updates(self, has_room: Callable[[], bool]) -> Iterator[Update]:
         yield self._first
         pause = _LIVE_VIEW_SECONDS if self._source.endless else _FILE_VIEW_SECONDS
-        next_view = 0.0
         with closing(self._reading.batches()) as batches:
             for batch in batches:
                 for closed in batch:
@@ -81,9 +85,9 @@ class _Run:
                     if len(self._changes) >= _CHANGES_A_MESSAGE:
                         changes, self._changes = self._changes, []
                         yield Update(changes)
-                if monotonic() >= next_view and has_room():
+                if monotonic() >= self._next_view and has_room():
                     yield self.view(ended=False)
-                    next_view = monotonic() + pause
+                    self._next_view = monotonic() + pause
 
     def _change(self, closed: Closed) -> Change:
         if self._publisher:

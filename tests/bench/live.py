@@ -1,37 +1,35 @@
 """`fecscope live` with its UI open, fed by tcpreplay over a veth pair: python -m tests.bench.live
 
-Needs root, tcpreplay, dumpcap and nftables. Name parts to run only those: rates, cost, memory,
-loss, leaving.
+Needs root, tcpreplay, dumpcap and nftables. With no part named it runs `rates` and `quiet`, in
+under a minute. The others take minutes: cost, memory, loss, leaving. Add `pyshark` for that reader.
 """
 
 import re
 import signal
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from hashlib import sha256
 from pathlib import Path
 
 from tests.bench.support import simulated
-from tests.sources.live.support import READERS, made_host
-from tests.support import FECSCOPE
+from tests.bench.traffic import kept_capture, lengthened, sender
+from tests.sources.live.support import made_host
+from tests.support import FECSCOPE, make_sets
 from tests.terminal import Terminal
 
 SIZE = (160, 45)
-# Ten times as long as our backlog lasts at the top rate, so that it cannot hide a shortfall.
-SECONDS = 60
+READER = "pyshark" if "pyshark" in sys.argv else "native"
+CHECKED_RATE, COUNTED_RATE, USUAL_RATE = 30_000, 100_000, 5000
+# The counted run has five times these packets: thrice what our backlog can hide.
+CHECKED_SECONDS, COPIES = 6, 5
 
 
-def live(host, reader):
+def live(host, reader=READER):
     return Terminal(host.inside(*FECSCOPE, "live", "--reader", reader), SIZE, controlling=False)
-
-
-def sender(host, capture, rate):
-    """From memory and in bursts of a set, since it shares the cores with what is measured."""
-    pace = ("--pps", str(rate), "--pps-multi", "64", "--timer", "nano")
-    command = host.replay_command(capture, "--preload-pcap", *pace)
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
 def watch(terminal, seconds):
@@ -50,46 +48,71 @@ def megabytes(terminal):
 
 
 def input_page(terminal):
+    """Once it no longer changes, so that no backlog is left."""
     terminal.type("i")
-    watch(terminal, 1)
-    terminal.screen.reset()
-    terminal.type("\x1b")
-    watch(terminal, 1)
-    terminal.type("i")
-    return " ".join(terminal.expect("A shred missing").split())
+    terminal.expect("in memory")
+    before, page = None, ""
+    while (read := re.findall(r"[\d,]+ read", page)) != before:
+        deadline = time.monotonic() + 1
+        while time.monotonic() < deadline:
+            terminal.read()
+        before, page = read, " ".join(terminal.text.split())
+    return page
 
 
-def lags(terminal):
-    """Every lag that the top line has shown, in seconds."""
-    text = re.sub(rb"\x1b\[[\d;]*m", b"", terminal.received)
-    return [float(lag) for lag in re.findall(rb"lag ([\d.]+) ?s", text)]
+def machine():
+    """The yardstick: hosts differ in this fivefold, and so does every figure below."""
+    shred, started = bytes(1139), time.process_time()
+    for _ in range(20_000):
+        sha256(shred).digest()
+    print(f"one SHA-256 of a shred takes {(time.process_time() - started) * 50:.1f} µs here")
 
 
 def rates(host):
-    for rate in (15_000, 50_000):
-        capture = host.folder / "fast.pcap"
-        sent = simulated(capture, SECONDS, rate)
-        for reader in READERS:
-            with live(host, reader) as terminal:
-                terminal.expect("no packets at all")
-                with sender(host, capture, rate) as sending:
-                    terminal.expect("■")
-                    started, cpu, peak = time.monotonic(), cpu_seconds(terminal), 0
-                    while sending.poll() is None:
-                        watch(terminal, 0.5)
-                        peak = max(peak, megabytes(terminal))
-                    sending_output = sending.stdout.read()
-                share = (cpu_seconds(terminal) - cpu) / (time.monotonic() - started)
-                achieved = re.search(r"([\d.]+) pps", sending_output)[1]
-                shown = lags(terminal)
-                watch(terminal, 3 + 2 * shown[-1])
-                page = input_page(terminal)
-            read = int(re.search(r"([\d,]+) read", page)[1].replace(",", ""))
-            print(
-                f"{reader:8}{float(achieved):7,.0f}/s: {sent - read:,} of {sent:,} uncounted, "
-                f"{'some checks shed' if 'shed' in page else 'every check on'}, "
-                f"{share:.0%} of a core, at most {peak:.0f} MB and a lag of {max(shown)} s"
-            )
+    checked, counted = kept_capture(CHECKED_SECONDS * CHECKED_RATE, CHECKED_RATE), host.folder / "a"
+    sent = lengthened(checked, COPIES, counted)
+    rate(host, checked, sent // COPIES, CHECKED_RATE, "every check on")
+    rate(host, counted, sent, COUNTED_RATE, "every packet counted")
+
+
+def rate(host, capture, sent, packets_a_second, goal):
+    with live(host) as terminal:
+        terminal.expect("no packets at all")
+        processes, peak = terminal.family(), 0
+        before = [sum(each.cpu_times()[:2]) for each in processes]
+        with sender(host, capture, packets_a_second) as sending:
+            while sending.poll() is None:
+                watch(terminal, 0.25)
+                peak = max(peak, megabytes(terminal))
+            achieved = float(re.search(r"([\d.]+) pps", sending.stdout.read())[1])
+        costs = [sum(p.cpu_times()[:2]) - was for p, was in zip(processes, before, strict=True)]
+        page = input_page(terminal)
+    read = int(re.search(r"([\d,]+) read", page)[1].replace(",", ""))
+    shares = [cost * achieved / sent for cost in costs]
+    print(
+        f"{achieved:,.0f} a second (goal: {packets_a_second:,}, {goal}): "
+        f"{sent - read:,} of {sent:,} uncounted, "
+        f"{'checks shed' if re.search('overloaded|were shed', page) else 'every check on'}; "
+        f"{sum(shares):.0%} of a core, {max(shares):.0%} in the busiest process; {peak:.0f} MB"
+    )
+
+
+def quiet(host):
+    """From sending a lone set to the paint that names its slot."""
+    waits, slots = [], range(777_000, 777_006)
+    with live(host) as terminal, host.entered(), socket.socket(type=socket.SOCK_DGRAM) as peer:
+        terminal.expect("no packets at all")
+        for slot in slots:
+            shreds = make_sets(slot=slot)[0].shreds
+            watch(terminal, 0.53)
+            started, painted = time.monotonic(), len(terminal.received)
+            for shred in shreds.data + shreds.coding:
+                peer.sendto(shred, ("127.0.0.1", 8002))
+            while b"%d" % slot not in terminal.received[painted:]:
+                assert time.monotonic() - started < 20, terminal.text
+                terminal.read(0.01, emulate=False)
+            waits.append(time.monotonic() - started)
+    print(f"a set on a quiet interface shows in {min(waits):.2f} to {max(waits):.2f} s (goal: 0.5)")
 
 
 def key_latencies(terminal, count=200):
@@ -106,47 +129,38 @@ def key_latencies(terminal, count=200):
 
 
 def cost(host):
-    capture = host.folder / "usual.pcap"
-    simulated(capture, 2 * SECONDS + 30)
-    for reader in READERS:
-        with sender(host, capture, 5000) as sending:
-            time.sleep(3)  # for the sender to load its capture
-            started = time.monotonic()
-            with live(host, reader) as terminal:
-                terminal.expect("LIVE")
-                painted = time.monotonic() - started
-                terminal.expect("■")
-                shown = time.monotonic() - started
-                watch(terminal, SECONDS)  # until the sparklines' window is full
-                cpu, written = cpu_seconds(terminal), len(terminal.received)
-                watch(terminal, SECONDS)
-                share = (cpu_seconds(terminal) - cpu) / SECONDS
-                output = (len(terminal.received) - written) / SECONDS / 1000
-                keys = key_latencies(terminal)
-                memory = megabytes(terminal)
-            sending.kill()
-        print(
-            f"{reader:8}first screen {painted:.1f} s, shreds {shown:.1f} s; {share:.0%} of a core, "
-            f"{memory:.0f} MB, {output:.0f} kB/s; a key {statistics.median(keys):.0f} ms, "
-            f"p95 {statistics.quantiles(keys, n=20)[-1]:.0f} ms"
-        )
+    """The first minute fills the charts, and the second is measured."""
+    with sender(host, kept_capture(210 * USUAL_RATE), USUAL_RATE) as sending:
+        started = time.monotonic()
+        with live(host) as terminal:
+            terminal.expect("LIVE")
+            painted = time.monotonic() - started
+            terminal.expect("eth0 :8002")
+            shown = time.monotonic() - started
+            watch(terminal, 60)
+            cpu, written = cpu_seconds(terminal), len(terminal.received)
+            watch(terminal, 60)
+            share = (cpu_seconds(terminal) - cpu) / 60
+            output = (len(terminal.received) - written) / 60 / 1000
+            terminal.type("2")
+            keys = key_latencies(terminal)
+            memory = megabytes(terminal)
+        sending.kill()
+    print(
+        f"first screen {painted:.1f} s, shreds {shown:.1f} s; {share:.0%} of a core, "
+        f"{memory:.0f} MB, {output:.0f} kB/s; a key {statistics.median(keys):.0f} ms, "
+        f"p95 {statistics.quantiles(keys, n=20)[-1]:.0f} ms"
+    )
 
 
 def memory(host):
     """For long enough that every table is full."""
-    capture = host.folder / "long.pcap"
-    simulated(capture, 210)
-    with live(host, "pyshark") as dumpcap, live(host, "native") as native:
-        readings = {dumpcap: [], native: []}
-        with sender(host, capture, 5000):
-            for _ in range(7):
-                for _ in range(150):
-                    for terminal in readings:
-                        watch(terminal, 0.09)
-                for terminal, taken in readings.items():
-                    taken.append(f"{megabytes(terminal):.0f}")
-    for reader, taken in zip(READERS, readings.values(), strict=True):
-        print(f"{reader:8}MB every half minute: {' '.join(taken)}")
+    capture, readings = kept_capture(210 * USUAL_RATE), []
+    with live(host) as terminal, sender(host, capture, USUAL_RATE):
+        for _ in range(7):
+            watch(terminal, 30)
+            readings.append(f"{megabytes(terminal):.0f}")
+    print(f"MB every half minute (goal: under 300): {' '.join(readings)}")
 
 
 def loss(host):
@@ -164,7 +178,7 @@ def loss(host):
         udp dport 8002 numgen inc mod 10 0 counter drop
     }; }"""
     nft = ["ip", "netns", "exec", host.world, "nft"]
-    for reader in READERS:
+    for reader in ("native", "pyshark"):
         subprocess.run([*nft, "-f", "-"], input=rules, text=True, check=True)
         with host.watching("--reader", reader) as watching:
             sender(host, capture, 5000).wait()
@@ -180,7 +194,7 @@ def leaving(host):
     simulated(capture, 6)
     for ending in ("q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, "hang up"):
         with sender(host, capture, 5000) as sending, live(host, "pyshark") as terminal:
-            terminal.expect("■")
+            terminal.expect("eth0 :8002")
             terminal.family()
             started = time.monotonic()
             if isinstance(ending, signal.Signals):
@@ -193,7 +207,8 @@ def leaving(host):
 
 
 if __name__ == "__main__":
-    for part in (rates, cost, memory, loss, leaving):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            with tempfile.TemporaryDirectory() as name, made_host(Path(name)) as made:
-                part(made)
+    parts = (rates, quiet, cost, memory, loss, leaving)
+    machine()
+    for part in [each for each in parts if each.__name__ in sys.argv] or (rates, quiet):
+        with tempfile.TemporaryDirectory() as name, made_host(Path(name)) as made:
+            part(made)
