@@ -18,6 +18,7 @@ from operator import index
 from typing import Any, TypedDict, Unpack
 
 from fecscope.core.addresses import parse_address
+from fecscope.core.analysis.feeds.findings import check_baseline, hold_trial
 from fecscope.core.analysis.feeds.rules import FeedFinder, parse_feed
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.analysis.slots.table import SlotTable
@@ -26,11 +27,12 @@ from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
 from fecscope.core.export.arrivals import arrival_records
 from fecscope.core.export.arrow import arrow_table
+from fecscope.core.export.feeds import feed_records
 from fecscope.core.export.fields import SET_FIELDS, Field
 from fecscope.core.export.header_rows import HeaderRows
 from fecscope.core.export.incidents import incident_record
 from fecscope.core.export.record import Record, record_of
-from fecscope.core.export.schema import TABLES
+from fecscope.core.export.schema import OPTIONAL_FIELDS, TABLES
 from fecscope.core.export.slots import slot_record
 from fecscope.core.export.transactions import batch_record, transaction_record
 from fecscope.core.history.folder import named_history
@@ -43,6 +45,7 @@ from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.times import Moment, TimeChoice, parse_time
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import OneLeader, Settings
+from fecscope.core.units import parse_shape
 from fecscope.core.wire.keys import parse_key, parse_signature
 
 __all__ = [
@@ -52,6 +55,7 @@ __all__ = [
     "describe",
     "read_arrivals",
     "read_batches",
+    "read_feeds",
     "read_headers",
     "read_incidents",
     "read_sets",
@@ -84,6 +88,7 @@ class Options(TypedDict, total=False):
     end: str | int | datetime | None
     schedule: Input | Sequence[Input] | None
     identity: str | None
+    shape: str | None
     # Each feed's MATCH, by its name.
     feeds: Mapping[str, str]
 
@@ -132,6 +137,14 @@ def read_incidents(*inputs: Input, **options: Unpack[Options]) -> Iterator[Recor
     return _Records(TABLES["incidents"], _incidents(_source(inputs, options)))
 
 
+def read_feeds(
+    *inputs: Input, baseline: str | None = None, **options: Unpack[Options]
+) -> Iterator[Record]:
+    """A record for each feed, as `fecscope feeds` gives it. `feeds` names them."""
+    source = _source(inputs, options, keep_data=bool(baseline and options.get("feeds")))
+    return _Records(TABLES["feeds"], _feeds(source, baseline))
+
+
 def read_transactions(
     *inputs: Input,
     signatures: str | Iterable[str] = (),
@@ -169,7 +182,8 @@ def to_arrow(records: Iterable[Record]) -> Any:
     if (first := next(rest, None)) is None:
         return arrow_table([], [])
     for fields in (SET_FIELDS, *TABLES.values()):
-        if first.keys() == {field.name for field in fields}:
+        required = {field.name for field in fields if field not in OPTIONAL_FIELDS}
+        if required <= first.keys() <= {field.name for field in fields}:
             return arrow_table(chain([first], rest), fields)
     raise InputError("to_arrow takes fecscope's own records, with no field added or removed")
 
@@ -197,6 +211,7 @@ def _source(inputs: Sequence[Input], options: Options, *, keep_data: bool = Fals
         verify=options.get("verify", True),
         decode=options.get("decode", True),
         keep_data=keep_data,
+        shape=parse_shape(shape) if (shape := options.get("shape")) else None,
         linger=options.get("linger_ns", Settings().linger),
         decode_time=options.get("decode_time_ns"),
     )
@@ -268,6 +283,14 @@ def _incidents(source: Source) -> Generator[Record, None, None]:
         for _ in reading.skim() if source.history else closed:
             pass
         yield from map(incident_record, reading.incidents())
+
+
+def _feeds(source: Source, baseline: str | None) -> Generator[Record, None, None]:
+    with _reading(source) as (_, closed):
+        found = hold_trial(chain.from_iterable(closed), source.feeds, baseline)
+        if baseline is not None and not found.baseline and found.feeds.symbols:
+            check_baseline(baseline, [feed.name for feed in found.feeds.listed()])
+        yield from feed_records(found)
 
 
 def _blocks(source: Source) -> Iterator[SlotFold]:

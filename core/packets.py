@@ -132,6 +132,15 @@ class Progress:
 
 
 @dataclass(frozen=True, slots=True)
+class StatedK:
+    """The k of a set that has no coding shred in this input, as its writer knew it."""
+
+    slot: int
+    fec_set_index: int
+    k: int
+
+
+@dataclass(frozen=True, slots=True)
 class RootedSlot:
     """The input records that the cluster rooted this slot."""
 
@@ -156,5 +165,6 @@ Event = (
     | Notice
     | Progress
     | RootedSlot
+    | StatedK
     | Described
 )

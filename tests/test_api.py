@@ -86,6 +86,25 @@ def test_a_table_is_the_same_in_every_form(table, options, command, path, tmp_pa
     }
 
 
+@pytest.mark.parametrize("path", outside_files("cases/two-feeds.pcap"))
+def test_feeds_are_put_on_trial_as_by_the_command(path):
+    records = list(api.read_feeds(path, feeds=FEEDS, baseline="turbine"))
+    assert records == json_lines(run("feeds", path, *NAMED, "--baseline=turbine", "--format=jsonl"))
+    assert api.to_arrow(records)["sets_gained"].to_pylist() == [None, records[1]["sets_gained"]]
+    with pytest.raises(api.InputError, match="nobody"):
+        list(api.read_feeds(path, baseline="nobody"))
+
+
+def test_incidents_are_those_of_the_command_and_fit_their_schema(tmp_path):
+    path, scene = tmp_path / "silence.pcap", ["--duration=12s", "--rate=300", "--headers-only"]
+    run("simulate", "-o", path, "--fault=silence@5s+4s", *scene)
+    records = list(api.read_incidents(path))
+    assert records == json_lines(run("incidents", path, "--format=jsonl"))
+    assert "silence" in api.to_arrow(records)["kind"].to_pylist()
+    jsonschema.validate(records[0], json_schema("incidents"))
+    assert list(api.read_incidents(path, start="1s")) == []
+
+
 def test_a_table_of_nothing_has_its_columns_and_foreign_records_are_refused(capture):
     nothing = api.to_arrow(api.read_slots(capture, end=1))
     assert (nothing.num_rows, nothing.column_names[:2]) == (0, ["shred_version", "slot"])

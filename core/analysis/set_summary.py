@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 from fecscope.core.track.fec_set import (
     NEVER_RECOVERED,
     Conflict,
+    CutCause,
     FecSet,
     SetId,
     Status,
+    Violation,
     needed_repair,
 )
 from fecscope.core.track.settings import ARRIVING, SOLID_SYMBOLS, Settings
@@ -23,7 +25,6 @@ ShredType = Literal["data", "coding"]
 RECEIVED, LATE, REBUILT, MISSING, REJECTED, BY_REPAIR = "r", "l", "b", "m", "x", "p"
 
 DEFAULT_SLOW = Settings().slow
-_OPENING_BYTES = 64
 
 
 class SetSummary(NamedTuple):
@@ -83,11 +84,10 @@ class SetSummary(NamedTuple):
     capture_suspect: bool
     described: bool
     counts: bool
-
-    violations: tuple[str, ...] = ()
-    cut_cause: str | None = None
-    weak: bool = False
-    likely_whole: bool = False
+    violations: tuple[Violation, ...]
+    cut_cause: CutCause | None
+    weak: bool
+    likely_whole: bool
 
     @property
     def slot_key(self) -> SlotKey:
@@ -152,7 +152,7 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         decoded = fec_set.recovery_start + (fec_set.given_decode_time or 0)
         ready = decoded if ready is None else min(decoded, ready)
     repaired = sum(symbol < CODING for symbol in tally.repair_only)
-    opening = fec_set.data.get(0, b"")
+    opening = fec_set.opening or b""
     return SetSummary(
         id=fec_set.id,
         version=fec_set.version,
@@ -184,7 +184,7 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         chained_root=fec_set.chained_root,
         parent_slot=fec_set.parent_slot,
         last_index=fec_set.last_index,
-        opening=opening[:_OPENING_BYTES] if opening.startswith(ABORT) else None,
+        opening=opening if opening.startswith(ABORT) else None,
         batch_end=fec_set.fec_set_index + max(fec_set.batch_ends) if fec_set.batch_ends else None,
         leader=fec_set.leader,
         own=fec_set.own,
@@ -199,6 +199,10 @@ def summarize_set(fec_set: FecSet, slow: int = DEFAULT_SLOW) -> SetSummary:
         capture_suspect=fec_set.capture_suspect,
         described=fec_set.described is not None,
         counts=fec_set.counts,
+        violations=fec_set.violations,
+        cut_cause=fec_set.cut_cause,
+        weak=fec_set.weak,
+        likely_whole=fec_set.likely_whole,
     )
 
 

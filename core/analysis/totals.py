@@ -1,15 +1,14 @@
-"""The figures of a whole input. Cut and stray sets are counted apart, and enter no rate."""
+"""The figures of a whole input. Cut, stray and likely whole sets are counted apart."""
 
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
 from fecscope.core.analysis.distribution import Distribution
-from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
+from fecscope.core.analysis.set_summary import SlotKey
+from fecscope.core.track.fec_set import NEVER_RECOVERED, CutCause, FecSet, StrayCause, Violation
 
 # A slot is judged once this many later ones have been seen, and remembered for as many again.
 MAX_SLOTS = 2048
-
-_Key = tuple[int | None, int]
 
 
 @dataclass(slots=True)
@@ -25,8 +24,8 @@ class BlindSpots:
 
     def __init__(self) -> None:
         self.slots = 0
-        self._recent: OrderedDict[_Key, _Seen] = OrderedDict()
-        self._judged: OrderedDict[_Key, None] = OrderedDict()
+        self._recent: OrderedDict[SlotKey, _Seen] = OrderedDict()
+        self._judged: OrderedDict[SlotKey, None] = OrderedDict()
         self._lowest: dict[int | None, int] = {}
         self._unended = self._orphans = 0
 
@@ -37,15 +36,15 @@ class BlindSpots:
         if key not in self._recent:
             self._recent[key] = _Seen()
             self.slots += 1
-            self._lowest[fec_set.version] = min(
-                fec_set.slot, self._lowest.get(key[0], fec_set.slot)
-            )
         seen = self._recent[key]
         seen.ended |= fec_set.last_index is not None
         seen.cut |= fec_set.cut or fec_set.at_seam
         seen.at_seam |= fec_set.at_seam
-        if fec_set.parent_slot is not None and fec_set.parent_slot not in fec_set.own_slots:
-            seen.parent = fec_set.parent_slot
+        # Neither a straggler nor what anyone could have sent tells which slots should have come.
+        if not fec_set.weak and fec_set.cut_cause != "old":
+            self._lowest[key[0]] = min(fec_set.slot, self._lowest.get(key[0], fec_set.slot))
+            if fec_set.parent_slot not in (None, *fec_set.own_slots):
+                seen.parent = fec_set.parent_slot
         if len(self._recent) > MAX_SLOTS:
             key, seen = self._recent.popitem(last=False)
             self._unended += not (seen.ended or seen.cut)
@@ -63,7 +62,7 @@ class BlindSpots:
         parents = {self._lost_parent(key, seen) for key, seen in self._recent.items()}
         return self._orphans + len(parents - {None})
 
-    def _lost_parent(self, key: _Key, seen: _Seen) -> _Key | None:
+    def _lost_parent(self, key: SlotKey, seen: _Seen) -> SlotKey | None:
         if seen.parent is None or seen.at_seam or seen.parent <= self._lowest[key[0]]:
             return None
         parent = (key[0], seen.parent)
@@ -79,7 +78,12 @@ class Totals:
         self.problem_kinds: Counter[str] = Counter()
         self.signatures: Counter[str] = Counter()
         self.integrity: Counter[str] = Counter()
-        self.problems = self.cut = self.stray = self.suspect = 0
+        self.cuts: Counter[CutCause] = Counter()
+        self.strays: Counter[StrayCause] = Counter()
+        # The rules broken by sets that are problems for it, and by those of an older era.
+        self.refusals: Counter[Violation] = Counter()
+        self.older_rules: Counter[Violation] = Counter()
+        self.problems = self.likely_whole = self.suspect = 0
         self.waits = Distribution()
         self.margins = Distribution()
         self.blind_spots = BlindSpots()
@@ -88,12 +92,17 @@ class Totals:
         self.blind_spots.add(fec_set)
         if fec_set.gap_shreds is None:
             self.signatures[fec_set.signature_status] += 1
-        if fec_set.stray:
-            self.stray += 1
+        if fec_set.stray_cause:
+            self.strays[fec_set.stray_cause] += 1
             return
-        if fec_set.cut:
-            self.cut += fec_set.weight
+        if fec_set.cut_cause:
+            self.cuts[fec_set.cut_cause] += fec_set.weight
             return
+        if fec_set.likely_whole:
+            self.likely_whole += 1
+            return
+        if fec_set.violations:
+            (self.refusals if fec_set.refused else self.older_rules).update(fec_set.violations)
         self.statuses[fec_set.status] += fec_set.weight
         self.suspect += fec_set.weight if fec_set.capture_suspect else 0
         if fec_set.gap_shreds is None:
@@ -105,6 +114,14 @@ class Totals:
             self.waits.add(wait)
         if (margin := fec_set.margin_without_repair) is not None:
             self.margins.add(margin)
+
+    @property
+    def cut(self) -> int:
+        return self.cuts.total()
+
+    @property
+    def stray(self) -> int:
+        return self.strays.total()
 
     @property
     def sets(self) -> int:

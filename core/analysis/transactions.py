@@ -199,8 +199,10 @@ def in_hand_so_far(batch: EntryBatch, keeps: Keeps | None = None) -> list[InHand
     return steps + [None] * (len(batch.pieces) - len(steps))
 
 
-def in_hand(fec_set: FecSet, keeps: Keeps | None = None) -> dict[int, InHand]:
-    """By data position. Decoding takes the user's decode time, and a failed set gives nothing."""
+def in_hand(
+    fec_set: FecSet, keeps: Keeps | None = None, *, rebuilding: bool = True
+) -> dict[int, InHand]:
+    """By data position. Rebuilding takes the user's decode time, and a failed set gives nothing."""
     found: dict[int, InHand] = {}
     seen: set[int] = set()
     decoded, start = None, fec_set.fec_set_index
@@ -213,7 +215,7 @@ def in_hand(fec_set: FecSet, keeps: Keeps | None = None) -> dict[int, InHand]:
         seen.add(symbol)
         if symbol < CODING:
             found[symbol] = InHand(time, path, repair, False, start, symbol)
-        if len(seen) == fec_set.k and fec_set.status != "failed":
+        if rebuilding and len(seen) == fec_set.k and fec_set.status != "failed":
             done = None if time is None else time + (fec_set.given_decode_time or 0)
             decoded = InHand(done, path, repair, True, start, symbol)
     return dict.fromkeys(range(fec_set.k or 0), decoded) | found if decoded else found

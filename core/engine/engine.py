@@ -30,6 +30,7 @@ from fecscope.core.packets import (
     Notice,
     Progress,
     RootedSlot,
+    StatedK,
     Tick,
 )
 from fecscope.core.sources.offload import divided
@@ -167,6 +168,8 @@ class Engine:
                 self.described = kind
             case Progress(share):
                 traffic.progress = share
+            case StatedK(slot, fec_set_index, k):
+                self.tracker.state_k(slot, fec_set_index, k)
             case RootedSlot(slot):
                 traffic.rooted_slot = max(slot, traffic.rooted_slot or 0)
 

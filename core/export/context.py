@@ -16,4 +16,7 @@ def context_record(summary: Totals, traffic: Traffic) -> Record:
         "parents_never_seen": summary.blind_spots.parents_never_seen,
         "longest_silence_ns": traffic.longest_silence,
         "schema": SCHEMA,
+        "likely_whole": summary.likely_whole,
+        "cut_by_cause": dict(summary.cuts),
+        "stray_by_cause": dict(summary.strays),
     }

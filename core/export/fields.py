@@ -4,9 +4,9 @@ CSV, Parquet and the JSON Schema all follow from these. New fields go last.
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from fecscope.core.track.fec_set import CONFLICTS, STATUSES
+from fecscope.core.track.fec_set import CONFLICTS, STATUSES, VIOLATIONS, CutCause, StrayCause
 from fecscope.core.wire.layout import FAMILIES
 
 # `slot` is a whole unsigned 64-bit number; every other integer fits a signed one. `records`
@@ -67,7 +67,7 @@ SET_FIELDS_WITH_PAYLOAD = (
     _SIGNATURE,
     Field("k", "integer", "The set's data shreds, and so the symbols that it needs."),
     Field("m", "integer", "The set's coding shreds."),
-    Field("k_source", "text", "How k is known.", False, ("declared", "inferred")),
+    Field("k_source", "text", "How k is known.", False, ("declared", "inferred", "given")),
     Field("gap_shreds", "integer", "In an `absent` row, the data shreds of the gap."),
     Field("data_received", "integers", "The data positions that arrived."),
     Field("coding_received", "integers", "The coding positions that arrived."),
@@ -90,7 +90,7 @@ SET_FIELDS_WITH_PAYLOAD = (
     Field("conflicts", "texts", "The kinds of conflict that it is in.", True, CONFLICTS),
     Field("conflict_proof", "text", "Whether both sides verify.", False, ("suspected", "proven")),
     Field("stray", "boolean", "Whether anyone could have sent it. It enters no rate.", True),
-    Field("cut", "boolean", "Whether it began at the capture's edge. It enters no rate.", True),
+    Field("cut", "boolean", "Whether it has a `cut_cause`. It enters no rate.", True),
     Field("capture_suspect", "boolean", "Whether the capture dropped or lagged meanwhile.", True),
     Field("integrity", "text", "Whether its shreds agree on one root.", True, _CHECKS),
     _SIGNATURE_STATUS,
@@ -110,6 +110,15 @@ SET_FIELDS_WITH_PAYLOAD = (
     PAYLOAD_FIELD,
     LEADER_FIELD,
     Field("deciding_feed", "text", "With `--feed`: the feed of its k-th symbol."),
+    Field("violations", "texts", "The rules for which validators refuse it.", True, VIOLATIONS),
+    Field(
+        "cut_cause",
+        "text",
+        "It began at the capture's edge, was sent long before it came, or met a clock step.",
+        choices=get_args(CutCause),
+    ),
+    Field("stray_cause", "text", "Why it is stray.", choices=get_args(StrayCause)),
+    Field("likely_whole", "boolean", "k is unknown, but it looks whole. It enters no rate.", True),
 )
 SET_FIELDS = tuple(field for field in SET_FIELDS_WITH_PAYLOAD if field is not PAYLOAD_FIELD)
 

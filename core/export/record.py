@@ -24,7 +24,7 @@ def record_of(
     counts, after, status = fec_set.tally, fec_set.since_first, fec_set.status
     decode_time = fec_set.decode_time
     given = fec_set.given_decode_time is not None
-    record = {
+    record: Record = {
         "shred_version": fec_set.version,
         "slot": fec_set.slot,
         "fec_set_index": fec_set.fec_set_index,
@@ -84,6 +84,10 @@ def record_of(
         record["data_sha256"] = _data_sha256(fec_set)
     record["leader"] = key_text(fec_set.leader)
     record["deciding_feed"] = _deciding_feed(fec_set, feeds) if feeds and feeds.rules else None
+    record["violations"] = list(fec_set.violations)
+    record["cut_cause"] = fec_set.cut_cause
+    record["stray_cause"] = fec_set.stray_cause
+    record["likely_whole"] = fec_set.likely_whole
     return record
 
 

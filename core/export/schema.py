@@ -33,7 +33,7 @@ _TITLED: dict[str, tuple[str, Sequence[Field]]] = {
 }
 TABLES = {name: fields for name, (_, fields) in _TITLED.items()}
 
-_OPTIONAL = (PAYLOAD_FIELD, *GAIN_FIELDS)
+OPTIONAL_FIELDS = (PAYLOAD_FIELD, *GAIN_FIELDS)
 _COUNT = {"type": "integer", "minimum": 0}
 _SCHEMAS: dict[Type, dict[str, Any]] = {
     "integer": {"type": "integer"},
@@ -75,7 +75,7 @@ def _object(fields: Sequence[Field]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": {field.name: _property(field) for field in fields},
-        "required": [field.name for field in fields if field not in _OPTIONAL],
+        "required": [field.name for field in fields if field not in OPTIONAL_FIELDS],
     }
 
 

@@ -6,7 +6,7 @@ from fecscope.core.analysis.slots.forks import ForkState
 from fecscope.core.analysis.slots.summary import SlotState, SlotSummary
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, VERSION_FIELD, Field
 from fecscope.core.export.record import SCHEMA, Record, key_text
-from fecscope.core.track.fec_set import CONFLICTS
+from fecscope.core.track.fec_set import CONFLICTS, VIOLATIONS
 from fecscope.core.wire.entries import MARKER_KINDS
 
 _STATES = [state.replace(" ", "_") for state in get_args(SlotState)]
@@ -51,7 +51,7 @@ SLOT_FIELDS = (
     Field("undecoded", "records", "The first 64 of those.", parts=_UNDECODED),
     SCHEMA_FIELD,
     Field("lost_share", "number", "The share of symbols that only repair or nothing brought."),
-    Field("violations", "texts", "The rules that its sets break.", True),
+    Field("violations", "texts", "The rules that its sets break.", True, VIOLATIONS),
     Field("parent_updated", "boolean", "Whether an update-parent replaced its parent.", True),
     Field("voided_transactions", "integer", "Those before an update-parent, in no other count."),
     Field("marker_faults", "texts", "The rules that its markers break.", True),

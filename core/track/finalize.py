@@ -14,6 +14,7 @@ from fecscope.core.track.neighbours import (
     gap_before,
     k_around,
     known_k,
+    shown_k,
 )
 from fecscope.core.track.outline import Outline
 from fecscope.core.track.resolver import Resolver
@@ -82,7 +83,7 @@ def _with_k(base: FecSet, outline: Outline, index: SlotIndex, slot: Slot) -> Fec
         return fec_set
     if slot.shape and k == slot.shape[0] and fits_given_shape(slot, outline):
         return replace(base, k=k, m=slot.shape[1], k_source="given")
-    fec_set = replace(base, k=k, k_source="inferred")
+    fec_set = replace(base, k=k, k_source="inferred" if shown_k(slot, outline) else "given")
     timeless = (name for name in base.violations if name not in TODAYS_RULES)
     fec_set.violations = in_order({*timeless, *todays_violations(fec_set)})
     return fec_set

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fecscope.core.track.outline import InHand, Outline, Reach
 from fecscope.core.track.slots import Slot, SlotIndex
+from fecscope.core.wire.layout import MAX_SHARDS
 
 # How many set indexes to look over for one neighbour. Only forged ones put it far away.
 NEARBY = 32
@@ -27,13 +28,21 @@ class Gap(NamedTuple):
 
 
 def known_k(slot: Slot, outline: Outline) -> int | None:
-    """Declared; inferred, as its highest data shred ends the slot or abuts the next set; given."""
+    """As the shreds show it, else as the input states it, else as the user gave it."""
+    if k := shown_k(slot, outline):
+        return k
+    stated = slot.stated_k.get((outline.slot, outline.start), 0)
+    if max(1, outline.end - outline.start) <= stated <= MAX_SHARDS:
+        return stated
+    return slot.shape[0] if slot.shape and fits_given_shape(slot, outline) else None
+
+
+def shown_k(slot: Slot, outline: Outline) -> int | None:
+    """Declared, or inferred as its highest data shred ends the slot or abuts the next set."""
     length = outline.end - outline.start
     if outline.declared or outline.last_index == outline.end - 1:
         return length
-    if length and slot.at(outline.end):
-        return length
-    return slot.shape[0] if slot.shape and fits_given_shape(slot, outline) else None
+    return length if length and slot.at(outline.end) else None
 
 
 def fits_given_shape(slot: Slot, outline: Outline) -> bool:

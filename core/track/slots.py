@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +38,8 @@ class Slot:
     key: SlotKey
     # The k and m that the user gave.
     shape: tuple[int, int] | None
+    # The k that the input states, by slot and set index.
+    stated_k: Mapping[tuple[int, int], int]
     # Whether an earlier record of this slot was evicted, so that its gaps cannot be known.
     amnesic: bool = False
     starts: list[int] = field(default_factory=list)
@@ -105,6 +107,7 @@ class Slot:
 class SlotIndex:
     def __init__(self, shape: tuple[int, int] | None) -> None:
         self._shape = shape
+        self.stated_k: Table[tuple[int, int], int] = Table(MAX_FORGOTTEN_SLOTS)
         # The k of the firm set that closed last.
         self.recent_k: int | None = None
         # By slot, how many data shreds its firm sets reach: of active slots, else of the last ones.
@@ -136,7 +139,9 @@ class SlotIndex:
 
     def open(self, member: Resolver) -> None:
         key = (member.open_set.version, member.open_set.slot)
-        slot = self.get(key) or Slot(key, self._shape, amnesic=key in self._forgotten.items)
+        slot = self.get(key) or Slot(
+            key, self._shape, self.stated_k.items, amnesic=key in self._forgotten.items
+        )
         if self.idle.items.pop(key, None):
             self.idle.weight -= slot.size
         self.idle_lone.items.pop(key, None)

@@ -121,6 +121,10 @@ class Tracker:
             if fec_set.is_firm and (first := fec_set.log.arrivals[0])[0] and not first[3]:
                 yield fec_set.version, fec_set.slot, first[0]
 
+    def state_k(self, slot: int, fec_set_index: int, k: int) -> None:
+        """It stands in where no shred declares k and no neighbour implies it."""
+        self._slots.stated_k.remember((slot, fec_set_index), k)
+
     def leaderless_slots(self) -> set[int]:
         return {fec_set.slot for fec_set in self.open_sets if fec_set.leader is None}
 

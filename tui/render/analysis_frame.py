@@ -11,7 +11,7 @@ from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import words
 from fecscope.tui.render.line import Line, cropped, flowed, rule, wrapped
 from fecscope.tui.render.plots import spark_axis
-from fecscope.tui.render.report import caveats
+from fecscope.tui.render.report import caveats, left_out_sets
 from fecscope.tui.render.table import Sheet, table
 
 MOST_ROWS = 10
@@ -83,8 +83,7 @@ def framed(
     title: Line, body: list[Line], summary: Totals, traffic: Traffic, width: int
 ) -> list[Line]:
     """Reasons to doubt the figures come before them, and what they leave out comes after."""
-    cut = f"{counted(summary.cut, 'set')} cut by the capture's edges"
-    left_out = wrapped(f"{cut}, and {counted(summary.stray, 'stray set')}", width)
+    left_out = wrapped(f"sets: {', '.join(left_out_sets(summary)) or 'none'}", width)
     left_out += unseen_lines(summary.blind_spots, traffic.longest_silence, width)
     doubts = notes((f"note: {caveat}" for caveat in caveats(summary, traffic)), width)
     return [title, *doubts, *body, *section("Not in these figures", left_out, width)]

@@ -2,7 +2,7 @@
 
 from fecscope.core.analysis.totals import Totals
 from fecscope.core.engine.traffic import OUTCOMES, Traffic
-from fecscope.core.track.fec_set import NEVER_RECOVERED, STATUSES, FecSet
+from fecscope.core.track.fec_set import NEVER_RECOVERED, STATUSES, CutCause, FecSet, StrayCause
 from fecscope.core.track.witness import pair_key
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.tui.render import words
@@ -21,6 +21,17 @@ from fecscope.tui.render.line import (
 
 _LARGE_STRAY_SHARE = 0.1
 _MOST_ENDPOINTS = 6
+_CUTS: dict[CutCause, str] = {
+    "edge": "cut by the capture's edges",
+    "old": "sent long before they came",
+    "clock": "cut by a step of the clock",
+}
+_STRAYS: dict[StrayCause, str] = {
+    "signature": "not signed by the leader given: forged, unless that key is wrong",
+    "lone_slot": "lone, with under 3 symbols in their slot",
+    "version": "of another shred version than the cluster's",
+    "weak_gap": "gaps that only a handful of unverified shreds imply",
+}
 
 
 def _count(count: int, name: str, role: Role = "plain") -> Line:
@@ -100,6 +111,14 @@ def summary_lines(summary: Totals, traffic: Traffic, width: int) -> list[Line]:
             _count(summary.problem_kinds[kind], text, "warning")
             for kind, text in words.PROBLEM_WORDS.items()
         ],
+        "refused": [
+            _count(count, f"for {words.VIOLATION_WORDS[name]}", "problem")
+            for name, count in summary.refusals.most_common()
+        ],
+        "older era": [
+            _count(count, f"with {words.VIOLATION_WORDS[name]}", "dim")
+            for name, count in summary.older_rules.most_common()
+        ],
         "integrity": [
             _count(summary.integrity["ok"], "consistent"),
             _count(summary.integrity["failed"], "failed", "problem"),
@@ -110,10 +129,7 @@ def summary_lines(summary: Totals, traffic: Traffic, width: int) -> list[Line]:
             _count(summary.signatures["failed"], "failed", "problem"),
             _count(summary.signatures["unchecked"], "not checked (--rpc, --schedule or --leader)"),
         ],
-        "left out": [
-            _count(summary.cut, "cut by the capture's edges"),
-            _count(summary.stray, "stray"),
-        ],
+        "left out": [[(text, "plain")] for text in left_out_sets(summary)],
         "never seen": [
             [(counted(spots.ends_never_seen, "slot end"), "plain")],
             [(counted(spots.parents_never_seen, "parent slot"), "plain")],
@@ -121,6 +137,17 @@ def summary_lines(summary: Totals, traffic: Traffic, width: int) -> list[Line]:
         ],
     }  # fmt: skip
     return [line for name, parts in sections.items() for line in labelled_parts(name, parts, width)]
+
+
+def left_out_sets(summary: Totals) -> list[str]:
+    """The sets that enter no rate, by cause."""
+    counts = {text: summary.cuts[cause] for cause, text in _CUTS.items()}
+    counts |= {"stray": summary.stray, "of unknown k and likely whole": summary.likely_whole}
+    return [f"{count:,} {text}" for text, count in counts.items() if count]
+
+
+def stray_causes(summary: Totals) -> str:
+    return "; ".join(f"{n:,} {_STRAYS[cause]}" for cause, n in summary.strays.most_common())
 
 
 def caveats(summary: Totals, traffic: Traffic) -> list[str]:
@@ -140,12 +167,10 @@ def caveats(summary: Totals, traffic: Traffic) -> list[str]:
             f"the capture dropped packets or lagged during {counted(summary.suspect, 'set')}, "
             "so their loss may be its own"
         )
-    fec_sets = summary.stray + summary.sets + summary.cut
+    fec_sets = summary.stray + summary.sets + summary.cut + summary.likely_whole
     if summary.stray > _LARGE_STRAY_SHARE * fec_sets:
-        found.append(
-            f"{format_share(summary.stray, fec_sets)} of sets are stray: forged, "
-            "or from another cluster or leader"
-        )
+        share = format_share(summary.stray, fec_sets)
+        found.append(f"{share} of sets are stray: {stray_causes(summary)}")
     return found
 
 

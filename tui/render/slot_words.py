@@ -11,12 +11,12 @@ from fecscope.core.analysis.slots.summary import SlotSummary
 from fecscope.core.units import counted, format_duration, printable
 from fecscope.core.wire.entries import Marker
 from fecscope.tui.render.line import BARS, Line, Role, Span, flowed, runs
-from fecscope.tui.render.words import clock_time
+from fecscope.tui.render.words import VIOLATION_WORDS, clock_time
 
 # Worst first.
 _MARKS: dict[str, tuple[str, Span]] = {
     summary.CONFLICT: ("conflict", ("✗", "problem")),
-    summary.FAILED: ("failed", ("F", "problem")),
+    summary.FAILED: ("failed or refused", ("F", "problem")),
     summary.ABSENT: ("absent", ("·", "problem")),
     summary.SHORT: ("short", ("!", "problem")),
     summary.UNKNOWN: ("unknown", ("?", "problem")),
@@ -95,6 +95,9 @@ def alerts(slot: SlotSummary) -> list[Line]:
     if slot.conflicts:
         kinds = ", ".join(slot.conflicts).replace("_", " ")
         found.append([(f"{slot.conflict_proof} conflict: {kinds}", "problem")])
+    if slot.refusals:
+        broken = "; ".join(VIOLATION_WORDS[name] for name in slot.refusals)
+        found.append([(f"validators refuse a set, for {broken}", "problem")])
     if slot.alpenglow and "chain" in slot.conflicts:
         found.append([("under Alpenglow, validators do not check the chain", "dim")])
     if slot.state == "aborted":

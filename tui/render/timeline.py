@@ -1,6 +1,7 @@
 """A set's life on a time axis: how its symbols added up, and the instants that matter."""
 
 from bisect import bisect_right
+from itertools import accumulate
 
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import format_duration
@@ -19,7 +20,7 @@ class Timeline:
         self._shown = (fec_set if step is None else fec_set.after(step)).tally
         self._instants = _instants(fec_set)
         self._first = fec_set.tally.first or 0
-        self._span = max(1, *(time - self._first for _, _, time in self._instants))
+        self._span = max([1, *(time - self._first for _, _, time in self._instants)])
         self._columns = max(10, min(_MAX_COLUMNS, width - INDENT - 1))
         kth, now = fec_set.tally.recoverable, fec_set.arrivals[step - 1][0] if step else None
         self._threshold = self._columns if kth is None else self._column(kth)
@@ -31,7 +32,7 @@ class Timeline:
     def climb(self, height: int) -> list[Line]:
         """The count of symbols, which fills the height at k."""
         k, symbols = self._set.k, self._shown.symbols
-        arrived = [self._column(time or 0) for time in symbols.values()]
+        arrived = list(accumulate((self._column(time or 0) for time in symbols.values()), max))
         top = k or len(self._set.tally.symbols)
         end = self._columns if self._cursor is None else self._cursor + 1
         counts = [min(top, bisect_right(arrived, at)) for at in range(end)]

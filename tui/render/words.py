@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from fecscope.core.sources.order import EPOCH_TIMES_START
-from fecscope.core.track.fec_set import Conflict, FecSet, StrayCause
+from fecscope.core.track.fec_set import Conflict, CutCause, FecSet, StrayCause, Violation
 from fecscope.core.units import MILLISECOND, SECOND, counted, format_duration, format_share
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.line import Role, Span
@@ -27,10 +27,27 @@ STRAY_WORDS: dict[StrayCause, str] = {
     "signature": "forged, as the leader did not sign it",
     "lone_slot": "its slot has under 3 symbols in all",
     "version": "its shred version is not the cluster's",
-    "weak_gap": "only a symbol or two imply this gap",
+    "weak_gap": "only a handful of unverified shreds imply this gap",
+}
+CUT_WORDS: dict[CutCause, str] = {
+    "edge": "at the edge of the capture",
+    "old": "sent long before it came, as by back-fill or a lagging relay",
+    "clock": "arriving while the input's time stepped back",
+}
+VIOLATION_WORDS: dict[Violation, str] = {
+    "variant": "legacy or unchained shreds",
+    "shape": "a shape other than 32:32",
+    "proof_length": "proofs of another length than 6",
+    "alignment": "data or coding indexes that are not aligned to 32",
+    "batch_end": "a batch that ends before the last data shred",
+    "version": "the leader's signature on another shred version than the cluster's",
+    "parent": "two different parents",
+    "chained_root": "two different chained roots",
+    "parity": "coding shreds that do not belong to its data",
 }
 PROBLEM_WORDS = {
     "conflict": "in conflict",
+    "refused": "that validators refuse",
     "rejected": "with a rejected shred",
     "repaired": "reached k only by repair",
     "slow": "slow",
@@ -82,6 +99,11 @@ def verdict(fec_set: FecSet, *, arriving: bool = False) -> Span:
     spare = f"{counted(margin, 'symbol')} to spare" if margin else "no symbol to spare"
     if status == "absent":
         return f"absent: {gap_text(fec_set.fec_set_index, fec_set.gap_shreds or 0)}", lacking
+    if fec_set.likely_whole:
+        return (
+            "likely whole: k is unknown, but it has as many symbols as nearby sets need",
+            "calm",
+        )
     if status == "unknown":
         return "unknown: no coding shred has declared k, and nothing implies it", lacking
     if status == "short":
@@ -117,6 +139,11 @@ def remarks(fec_set: FecSet, slow: int) -> list[Span]:
         (f"{fec_set.conflict_proof} conflict: {CONFLICT_WORDS[kind]}", "problem")
         for kind in fec_set.conflicts
     ]
+    if broken := "; ".join(VIOLATION_WORDS[name] for name in fec_set.violations):
+        if fec_set.refused:
+            found.append((f"validators refuse this set, for {broken}", "problem"))
+        else:
+            found.append((f"today's validators would refuse it, for {broken}", "dim"))
     if fec_set.gap_shreds is not None:
         about = counted(fec_set.weight, "set")
         found.append((f"that is about {about}, by the sets on either side", "dim"))
@@ -129,6 +156,6 @@ def remarks(fec_set: FecSet, slow: int) -> list[Span]:
         found.append((f"stray: {STRAY_WORDS[fec_set.stray_cause]}; it enters no figure", "warning"))
     if fec_set.capture_suspect:
         found.append(("suspect: the capture itself dropped packets or lagged", "warning"))
-    if fec_set.cut:
-        found.append(("cut: at the edge of the capture, so it enters no figure", "dim"))
+    if fec_set.cut_cause:
+        found.append((f"cut: {CUT_WORDS[fec_set.cut_cause]}, so it enters no figure", "dim"))
     return found

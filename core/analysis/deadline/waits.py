@@ -41,7 +41,7 @@ def timing_of(fec_set: FecSet, counts: Tally, measure: Measure) -> Timing:
     never = Timing(fec_set.leader, fec_set.opened, "never", weight=fec_set.weight)
     if fec_set.status in NEVER_RECOVERED or len(counts.symbols) < (fec_set.k or 0):
         return never
-    if counts.recoverable is None or counts.last_symbol is None:
+    if counts.recoverable is None or fec_set.tally.first is None:
         return Timing(fec_set.leader, None, "reached")
 
     if measure.until == "recoverable":
@@ -54,7 +54,9 @@ def timing_of(fec_set: FecSet, counts: Tally, measure: Measure) -> Timing:
             return never._replace(fate="unseen")
         usable = instant
 
-    def saved(alternative: int) -> int:
+    def saved(alternative: int | None) -> int | None:
+        if alternative is None:
+            return None
         # A batch that waits for other sets would wait for them either way.
         gain = alternative - usable
         return gain if measure.until == "recoverable" else max(0, gain)
@@ -62,7 +64,7 @@ def timing_of(fec_set: FecSet, counts: Tally, measure: Measure) -> Timing:
     return never._replace(
         fate="reached",
         wait=max(0, fec_set.since_first(instant) or 0),
-        saved_on_all_data=None if counts.all_data is None else saved(counts.all_data),
+        saved_on_all_data=saved(counts.all_data),
         saved_on_last_symbol=saved(counts.last_symbol),
     )
 

@@ -68,8 +68,8 @@ class Block:
         seen = [each for each in sets if each.status != "absent"]
         seen.sort(key=lambda each: (each.fec_set_index, -each.total_independent, each.root or b""))
         self.sets = _one_version(seen)
-        ends = [(each.solid, each.last_index) for each in self.sets if each.last_index is not None]
-        self.last_index = max(ends)[1] if ends else None
+        ends = [each for each in self.sets if each.last_index is not None]
+        self.last_index = max((each.last_index or 0 for each in best_attested(ends)), default=None)
         self.alpenglow = self.aborted = False
         self.new_parent: int | None = None
         self.valid_from = 0
@@ -155,6 +155,11 @@ class Block:
         if header and header._replace(kind=update.kind) == update:
             return "names the header's own parent"
         return None
+
+
+def best_attested(sets: list[SetSummary]) -> list[SetSummary]:
+    """What a weak set says counts only where no other speaks, and a symbol or two still less."""
+    return [each for each in sets if not each.weak] or [each for each in sets if each.solid] or sets
 
 
 class _Chain(NamedTuple):

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import percentile
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW, SetSummary, SlotKey, summarize_set
-from fecscope.core.analysis.slots.block import Block, Contents, EntryBatch
+from fecscope.core.analysis.slots.block import Block, Contents, EntryBatch, best_attested
 from fecscope.core.analysis.slots.forks import ForkState
-from fecscope.core.track.fec_set import CONFLICTS, Conflict, FecSet, SetId
+from fecscope.core.track.fec_set import CONFLICTS, Conflict, FecSet, SetId, Violation
+from fecscope.core.track.violations import in_order
 
 # `recoverable` is a slot whose sets all have k symbols, though some were not decoded.
 # `aborted` is an Alpenglow block that its leader gave up, however many of its shreds came.
@@ -75,7 +76,9 @@ class SlotSummary(NamedTuple):
     problem_kinds: tuple[tuple[str, int], ...]
     conflicts: tuple[Conflict, ...]
     conflict_proof: str | None
-    violations: tuple[str, ...]
+    # The rules that its sets break, and those among them that make a set a problem.
+    violations: tuple[Violation, ...]
+    refusals: tuple[Violation, ...]
     signed: bool
     weak: bool
     # Whether its markers show Alpenglow; whether one replaced its parent; the rules they break.
@@ -123,8 +126,9 @@ def summarize_slot(
     placed = sorted(seen + gaps, key=_by_index)
     counted = [each for each in placed if each.counts]
     state = _state(block)
-    lacking, own = state in ("incomplete", "end unknown"), any(each.own for each in seen)
-    cut = any(each.cut or (lacking and each.at_seam) for each in sets)
+    lacking, own = _lacks_data(state, placed), any(each.own for each in seen)
+    may_go_on = state in ("incomplete", "end unknown")
+    cut = any(each.cut or (may_go_on and each.at_seam) for each in sets)
     repaired_sets = sum(each.needed_repair for each in counted)
 
     arrivals = [each.first_arrival for each in sets if each.first_arrival is not None]
@@ -181,7 +185,8 @@ def summarize_slot(
         problem_kinds=tuple(problem_kinds.items()),
         conflicts=tuple(kind for kind in CONFLICTS if kind in conflicts),
         conflict_proof=next((proof for proof in ("proven", "suspected") if proof in proofs), None),
-        violations=tuple(dict.fromkeys(name for each in sets for name in each.violations)),
+        violations=_violations(sets),
+        refusals=_violations(each for each in sets if "refused" in each.problems),
         signed=all(each.signed for each in seen),
         weak=all(each.weak for each in seen),
         alpenglow=block.alpenglow,
@@ -240,7 +245,7 @@ def _parents(sets: Sequence[SetSummary], block: Block) -> tuple[int, ...]:
         return (block.new_parent,)
     symbols: dict[int, int] = {}
     naming = [each for each in sets if each.parent_slot is not None]
-    for each in [each for each in naming if each.solid] or naming:
+    for each in best_attested(naming):
         parent = each.parent_slot or 0
         symbols[parent] = symbols.get(parent, 0) + each.total_independent
     return tuple(sorted(symbols, key=lambda parent: (-symbols[parent], -parent)))
@@ -248,6 +253,18 @@ def _parents(sets: Sequence[SetSummary], block: Block) -> tuple[int, ...]:
 
 def _by_index(summary: SetSummary) -> int:
     return summary.fec_set_index
+
+
+def _violations(sets: Iterable[SetSummary]) -> tuple[Violation, ...]:
+    return in_order({name for each in sets for name in each.violations})
+
+
+def _lacks_data(state: SlotState, placed: list[SetSummary]) -> bool:
+    """An unknown end is no loss if it may lie in the last set, among flags that were not read."""
+    if state != "end unknown":
+        return state == "incomplete"
+    may_end_here = placed[-1].status == "recoverable" or placed[-1].likely_whole
+    return not may_end_here or any(s.never_recovered and not s.likely_whole for s in placed)
 
 
 def _state(block: Block) -> SlotState:
@@ -274,8 +291,12 @@ def _whole_at(block: Block) -> int | None:
 
 def _mark(summary: SetSummary, arriving: bool) -> str:
     excused = not summary.counts or summary.own
+    if summary.likely_whole:
+        return WHOLE
     if summary.never_recovered:
         return EXCUSED if excused or arriving else _LACKING[summary.status]
+    if "refused" in summary.problems and not excused:
+        return FAILED
     if summary.needed_repair and not excused:
         return REPAIRED
     if ("slow" in summary.problems or "rejected" in summary.problems) and not excused:

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from fecscope.core.packets import Away, Drops, Edge, Event, Lag
+from fecscope.core.packets import Away, Drops, Edge, Event, Lag, StatedK
 
 SECTION, INTERFACE, OLD_PACKET, SIMPLE_PACKET, STATISTICS, PACKET = 0x0A0D0D0A, 1, 2, 3, 5, 6
 BYTE_ORDER_MAGIC = 0x1A2B3C4D
@@ -20,7 +20,9 @@ _MAX_TRAILING_BLOCKS = 256
 _MARK = re.compile(rb"fecscope: ([a-z]+)((?: \d{1,19}){1,3})(?: on (\S{1,64}))?")
 
 
-def mark_of(event: Edge | Lag | Drops | Away) -> bytes | None:
+def mark_of(event: Edge | Lag | Drops | Away | StatedK) -> bytes | None:
+    if isinstance(event, StatedK):
+        return b"fecscope: k %d %d %d" % (event.slot, event.fec_set_index, event.k)
     if isinstance(event, Edge):
         return b"fecscope: running %d" % event.time
     if isinstance(event, Lag):
@@ -43,6 +45,8 @@ def _marked_event(comment: bytes) -> Event | None:
             return Lag(start, end)
         case (b"away" | b"back" as state, [start, end]) if match and match[3]:
             return Away(match[3].decode(errors="replace"), start, end, state == b"back")
+        case (b"k", [slot, fec_set_index, k]):
+            return StatedK(slot, fec_set_index, k)
         case (b"dropped", [count, start, end]):
             return Drops(count, start, end)
     return None

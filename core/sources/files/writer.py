@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from fecscope.core import VERSION
-from fecscope.core.packets import Away, Drops, Edge, Lag
+from fecscope.core.packets import Away, Drops, Edge, Lag, StatedK
 from fecscope.core.sources.files import pcapng_blocks as pcapng
 from fecscope.core.sources.frames import ETHERNET, RAW_IP, Frame, Interface
 from fecscope.core.units import MICROSECOND
@@ -96,7 +96,7 @@ class PcapngEncoder:
             parts += (header, data, tail, header[4:8])
         return b"".join(parts)
 
-    def event(self, event: Edge | Lag | Drops | Away, time: int) -> bytes:
+    def event(self, event: Edge | Lag | Drops | Away | StatedK, time: int) -> bytes:
         """A statistics block, which Wireshark does not list as a packet."""
         described = b"" if self._numbers else self._describe(Interface(RAW_IP))
         options = []

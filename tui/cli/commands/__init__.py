@@ -25,6 +25,7 @@ HEADINGS: dict[str, tuple[type[Command], ...]] = {
         watching.Serve,
         watching.Check,
         exports.Decode,
+        exports.Extract,
         exports.Schema,
     ),
     "Try it out": (
@@ -62,6 +63,10 @@ def run(options: Command) -> None:
             from fecscope.tui.cli.commands.doctor import run_doctor
 
             run_doctor(options)
+        case exports.Extract():
+            from fecscope.tui.cli.commands.extract import run_extract
+
+            run_extract(options)
         case judging.Feeds():
             from fecscope.tui.cli.commands.feeds import run_feeds
 

@@ -30,7 +30,7 @@ from fecscope.tui.render import slot_report
 from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.incidents import verdict_lines
 from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
-from fecscope.tui.render.report import caveats
+from fecscope.tui.render.report import caveats, stray_causes
 
 MAX_DRAWN_CONFLICTS = 10
 # Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
@@ -71,7 +71,6 @@ class SlotRun:
         self._table = SlotTable(run.source.settings.slow, held)
         self._known: Table[object, None] = Table(_MAX_KNOWN_CONFLICTS)
         self._conflicts: Counter[str | None] = Counter()
-        self._strays: Counter[str] = Counter()
         self._is_description = False
         self._drawn: list[tuple[FecSet, Conflict]] = []
 
@@ -122,8 +121,6 @@ class SlotRun:
 
     def _note(self, fec_set: FecSet) -> None:
         self._run.summary.add(fec_set)
-        if fec_set.stray_cause and fec_set.gap_shreds is None:
-            self._strays[fec_set.stray_cause] += 1
         for kind, sides in fec_set.evidence.items():
             key = pair_key(kind, sides)
             if key in self._known.items:
@@ -144,12 +141,10 @@ class SlotRun:
                     warn(str(error))
 
     def _notes(self) -> list[str]:
-        strays, notes = self._strays, caveats(self._run.summary, self._run.traffic())
-        unchecked = self._run.summary.signatures["unchecked"]
-        if forged := strays["signature"]:
-            notes.append(f"left out as forged, not signed by the leader: {counted(forged, 'set')}")
-        if other := strays.total() - forged:
-            notes.append(f"left out as stray, lone or of another version: {counted(other, 'set')}")
+        totals = self._run.summary
+        notes, unchecked = caveats(totals, self._run.traffic()), totals.signatures["unchecked"]
+        if (causes := stray_causes(totals)) and not any(causes in note for note in notes):
+            notes.append(f"left out as stray: {causes}")
         if unchecked and not self._run.source.settings.leader_of:
             notes.append("signatures were not checked: give --rpc, --schedule or --leader")
         elif unchecked:

@@ -74,6 +74,21 @@ class Decode(Command, shared.Written, shared.Inputs):
     format = shared.formats("csv", "jsonl", "parquet")
 
 
+class Extract(Command, shared.Chosen, shared.Written, shared.Inputs):
+    """Write each data shred of INPUT once, received or rebuilt, at the instant that it was in hand.
+
+    Nothing goes out that was rebuilt and not checked, or whose signature fails.
+    """
+
+    summary = "Write the data shreds or entry batches, to test your own decoder."
+    examples = (
+        "fecscope extract shreds.pcap -o data.pcapng",
+        "fecscope extract --sample worked-example --batches -o batches.jsonl",
+    )
+    format = shared.formats("pcapng", "jsonl", "csv", "parquet")
+    batches = flag("--batches", help="Write whole entry batches instead, by default as jsonl.")
+
+
 class Schema(Command):
     """Print the JSON Schema of one exported line.
 
