@@ -10,7 +10,7 @@ from fecscope.core.export.feeds import WINDOW_FIELD, time_fields
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, Field
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record
 from fecscope.core.export.record import SCHEMA, Record
-from fecscope.core.incidents.incident import Incident
+from fecscope.core.incidents.incident import SEVERITIES, Incident
 from fecscope.core.wire.keys import to_base58
 
 _SIDE = (
@@ -75,6 +75,15 @@ class Compared(NamedTuple):
     incidents: Sequence[Incident]
 
 
+def summary_of(comparison: Comparison, sides: Sequence[Compared]) -> str:
+    """One bad spell is within chance to a test of windows, so it is named beside the figures."""
+    a, b = (max((each.rank for each in side.incidents), default=0) for side in sides)
+    if a == b:
+        return comparison.sentence()
+    side, severity = comparison.whole[a < b].name, SEVERITIES[max(a, b)]
+    return f"{comparison.sentence().removesuffix('.')}; only {side} had a {severity} incident."
+
+
 def _differences(differences: Sequence[Difference]) -> Record:
     return {
         each.key: {
@@ -103,7 +112,7 @@ def comparison_record(
 ) -> Record:
     (a, b), figures, scale = comparison.whole, comparison.figures, comparison.one_window_in
     return {
-        "summary": comparison.sentence(),
+        "summary": summary_of(comparison, sides),
         "a": _side(a, sides[0], {key: each.a for key, each in figures.items()}, scale),
         "b": _side(b, sides[1], {key: each.b for key, each in figures.items()}, scale),
         "shared_sets": comparison.shared_sets * scale,

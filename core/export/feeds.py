@@ -47,7 +47,7 @@ _RIVAL = (
     *_percentiles("lead", "By how much it won, in the median."),
     *_percentiles("lag", "By how much it lost, in the median."),
     Field(
-        "result", "text", "Null with too little data to tell.", False, ("ahead", "even", "behind")
+        "result", "text", "At 99%. Null with too little data.", False, ("ahead", "even", "behind")
     ),
 )
 WINDOW_FIELD = Field("first_slot", "slot", "Its window, if no leader is known.")

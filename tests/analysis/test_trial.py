@@ -1,4 +1,5 @@
 import json
+import re
 from random import Random
 
 import pytest
@@ -94,6 +95,13 @@ def test_the_interval_covers_a_planted_lead_and_equal_feeds_are_not_told_apart()
         told_apart += found.race(*found.feeds.listed()[1:]).edge.sign != 0
     assert covered >= 35
     assert told_apart <= 5
+
+
+def test_the_advice_names_equal_feeds_together():
+    found = hold_trial(raced(1, 12, (20 * MS, 20 * MS)), RULES)
+    assert re.match(
+        "By itself, the best feed is (paid or third|third or paid);", found.sentences()[-1]
+    )
 
 
 def test_unequal_feeds_are_told_apart_and_always_alike():

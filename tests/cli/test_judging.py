@@ -116,6 +116,14 @@ def test_a_split_has_the_figures_of_deadline_over_each_range(captures):
     assert (found["shared_sets"], found["b_later_p50_ns"]) == (0, None)
 
 
+def test_an_outage_on_one_side_is_named_in_the_first_sentence(tmp_path):
+    capture = tmp_path / "outage.pcap"
+    traffic = ("--duration=30s", "--rate=200", "--headers-only", "--fault=silence@20s+6s")
+    run("simulate", "-o", capture, *traffic)
+    lead = run("compare", capture, "--split=15s").stdout.partition("\n\n")[0]
+    assert " ".join(lead.split()).endswith("; only after had a critical incident.")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference
 from fecscope.core.analysis.slots.block import WINDOW_SLOTS
-from fecscope.core.export.comparison import Compared
+from fecscope.core.export.comparison import Compared, summary_of
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import MOST_ROWS, leader_text, notes, sheet_lines
@@ -18,6 +18,7 @@ _RESULTS: dict[str | None, Cell] = {
     None: ("too little data", "dim"),
 }
 _ROOM_FOR_FIGURES = 10
+_LEAST_SHOWN = 0.001
 
 
 def comparison_notes(comparison: Comparison, sides: Sequence[Compared]) -> list[str]:
@@ -40,6 +41,8 @@ def comparison_notes(comparison: Comparison, sides: Sequence[Compared]) -> list[
 def _change(difference: Difference, value: float | None) -> str:
     if value is None:
         return "?"
+    if difference.unit == "share" and 0 < abs(value) < _LEAST_SHOWN:
+        return f"{value:+.2%}"
     size = difference.text(abs(value)).lstrip("+")
     return f"{'+' if value > 0 else '-'}{size}" if value else "0"
 
@@ -127,7 +130,7 @@ def comparison_lines(
     doubts: Sequence[str],
     width: int,
 ) -> list[Line]:
-    lines = [*wrapped(comparison.sentence(), width, "title"), []]
+    lines = [*wrapped(summary_of(comparison, sides), width, "title"), []]
     for side, about in zip(comparison.whole, sides, strict=True):
         lines += labelled_text(
             side.name, printable(about.label), width, indent=len(comparison.a.name) + 2

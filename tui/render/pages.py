@@ -6,7 +6,7 @@ from fecscope.core.analysis.comparison import Comparison, LeaderDifference
 from fecscope.core.analysis.feeds.findings import COPY_SHARE, COPY_SPREAD, Findings
 from fecscope.core.analysis.resampling import DRAWS, ENOUGH_WINDOWS
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.export.comparison import Compared
+from fecscope.core.export.comparison import Compared, summary_of
 from fecscope.core.times import MINUTE, TimeRange
 from fecscope.core.units import MILLISECOND, counted, format_duration
 from fecscope.tui.render.comparison import comparison_sheets
@@ -105,4 +105,4 @@ def comparison_page(
     title = f"{a.name.capitalize()} against {b.name}"
     sheets = comparison_sheets(comparison, sides, leaders, _WIDTH)
     method = [_SETS, _COMPARISON, _INTERVALS]
-    return page(title, about, [comparison.sentence()], notes, plots, sheets, method)
+    return page(title, about, [summary_of(comparison, sides)], notes, plots, sheets, method)

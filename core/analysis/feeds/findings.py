@@ -1,6 +1,7 @@
 """What a trial shows: each feed's gain over a baseline, the feeds to keep, and which are copies."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -32,6 +33,8 @@ from fecscope.core.units import MILLISECOND, counted, format_duration
 COPY_SHARE, COPY_SPREAD = 0.95, MILLISECOND
 _FEWEST_FOR_COPY = 100
 _RIVALS_TRIED = 3
+# Stricter than the intervals that are shown, since every two feeds are tested.
+_TO_TELL_APART = 0.99
 
 
 class Gain(NamedTuple):
@@ -85,6 +88,10 @@ class Course(NamedTuple):
 
     length: int
     periods: list[Part]
+
+
+def _lead(one: Estimate, other: Estimate) -> Estimate:
+    return replace(one - other, confidence=_TO_TELL_APART)
 
 
 def _feed_named(trial: Trial, name: str) -> Feed | None:
@@ -171,7 +178,7 @@ class Findings:
             for x, y in ((a, b), (b, a))
         )
         offset = distance(50) if races else None
-        return Race(feed, rival, races, leads, lags, won, won - lost, is_copy, offset)
+        return Race(feed, rival, races, leads, lags, won, _lead(won, lost), is_copy, offset)
 
     @cached_property
     def races(self) -> list[Race]:
@@ -210,7 +217,7 @@ class Findings:
             for team in (best, *rivals)
         )
         level = [
-            list(t) for t, other in zip(rivals, others, strict=True) if (other - cost).sign == 0
+            list(t) for t, other in zip(rivals, others, strict=True) if _lead(other, cost).sign == 0
         ]
         never = self.feeds.sets - int(self._trial.recovered[self._column(*best)])
         waits = {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS}
@@ -272,13 +279,20 @@ class Findings:
             if race.is_copy:
                 behind = f", {format_duration(race.offset)} behind it" if race.offset else ""
                 found.append(f"{race.rival.name} is a copy of {race.feed.name}{behind}.")
-        teams = [" + ".join(feed.name for feed in choice.feeds) for choice in self.choices]
-        if self.is_timed and (
-            teams := teams[: len([feed for feed in self.feeds.listed() if feed.symbols]) - 1]
-        ):
-            sizes = ("If you keep only one feed, keep", "if two,", "if three,")
-            found.append("; ".join(map(" ".join, zip(sizes, teams, strict=False))) + ".")
-        return found
+        return found + self._advice()
+
+    def _advice(self) -> list[str]:
+        """Of choices that leave a feed out. Those that cannot be told apart are named together."""
+        choices = self.choices[: sum(bool(feed.symbols) for feed in self.feeds.listed()) - 1]
+        if not (choices and self.is_timed):
+            return []
+        teams = (
+            " or ".join(" + ".join(feed.name for feed in team) for team in (c.feeds, *c.level))
+            for c in choices
+        )
+        sizes = ("By itself, the best feed is", "the best two are", "the best three are")
+        text = "; ".join(map(" ".join, zip(sizes, teams, strict=False)))
+        return [f"{text}." if choices[0].cost.interval else f"{text} ({TOO_LITTLE} if that lasts)."]
 
 
 def hold_trial(

@@ -64,9 +64,9 @@ def run_feeds(options: Feeds) -> None:
 def _print_text(printer: Printer, found: Findings, options: Feeds, name_of: NameOf) -> None:
     width = printer.width
     trial = trial_lines(found, width)
-    if found.baseline and options.by == "leader":
+    if found.gains and options.by == "leader":
         trial += sheet_lines(leader_sheet(found, options.most_listed, width), width)
-    elif found.baseline and options.by == "time":
+    elif found.gains and options.by == "time":
         trial += sheet_lines(period_sheet(found), width)
     printer.lines(trial + feeds_lines(found.feeds, options.most_listed, name_of, width))
     if len(found.feeds.listed()) > 1 and options.baseline is None:
