@@ -26,7 +26,8 @@ def try_out(program: str, folder: str) -> None:
         told = [json.loads(line) for line in run(f"incidents {source} --format jsonl").splitlines()]
         assert [each["kind"] for each in told if each["severity"] != "info"] == ["loss"], told
 
-    for words, shown in ([], "synthetic sample tour"), (["replay", "kept"], "Losing"):
+    # The sample has come once a slot of it shows.
+    for words, shown in ([], "4000000"), (["replay", "kept"], "Losing"):
         with Terminal([program, *words], cwd=folder) as terminal:
             terminal.expect(shown)
             terminal.type("q")
