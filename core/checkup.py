@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fecscope.core.cluster.counters import buffer_limit
-from fecscope.core.cluster.discovery import Validator, find_validator
+from fecscope.core.cluster.discovery import find_validator
 from fecscope.core.cluster.interfaces import Link, interface_names, links
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
@@ -18,17 +18,20 @@ from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.tap import NoPermissionError
 from fecscope.core.track.settings import Settings
 
+_NO_VALIDATOR = "none found, though one may be hidden from this user or in a container"
+
 
 @dataclass(frozen=True, slots=True)
 class Checkup:
     """`obstacles` has what keeps each way in closed, or None. `failure` ended the look.
 
+    `validator` says what was found, if it was looked for.
     `buffer_limits` has the sysctls that cap a socket's buffers, in bytes if they can be read.
     """
 
     obstacles: dict[str, str | None]
     links: list[Link]
-    validator: Validator | None
+    validator: str | None
     buffer_limits: dict[str, int | None]
     traffic: Traffic
     losses: list[Loss]
@@ -59,7 +62,7 @@ def checkup(options: LiveOptions, *, discover: bool) -> Checkup:
     if options.captures:
         obstacles["dumpcap"] = _obstacle("pyshark", options)
         obstacles["packet socket"] = _obstacle("native", options)
-    validator = find_validator() if discover else None
+    validator = str(find_validator() or _NO_VALIDATOR) if discover else None
     limits = {f"net.core.{name}": buffer_limit(name) for name in ("rmem_max", "wmem_max")}
     engine, failure = Engine(Settings(verify=False), options.local_ips), None
     monitor = Monitor(engine, live=True)

@@ -144,7 +144,12 @@ class FoundLeaders:
     def end(self) -> None:
         self._ended.set()
         if server := self._server:
-            server.end()
+            # Nobody waits for the last answers of a validator that has given none.
+            is_mute = self._given is None and server.root is None
+            if is_mute and not (self._found and self._found.identity):
+                Thread(target=server.end, daemon=True).start()
+            else:
+                server.end()
 
     @property
     def _server(self) -> Server | None:

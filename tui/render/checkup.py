@@ -30,7 +30,7 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
     ]
     lines += labelled("interfaces", flowed(links, width - _INDENT, ", "), _INDENT)
     if result.validator:
-        lines += section("validator", str(result.validator))
+        lines += section("validator", result.validator)
     limits = ", ".join(
         f"{name} {'unknown' if size is None else f'{size:,}'}"
         for name, size in result.buffer_limits.items()
@@ -52,6 +52,9 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
     if silence or not traffic.shreds:
         return lines + section("verdict", silence or "no shreds that this version reads", "problem")
     lines += labelled("lost", map(_loss_line, result.losses), _INDENT)
+    for port in traffic.host.ports if traffic.host else ():
+        if port.dropped is None:
+            lines += section("", f"no socket of this host was seen on port {port.port}", "warning")
     if (incident := result.verdict.incident) and incident.rank:
         lines += section("verdict", str(result.verdict), LEVEL_ROLES[result.verdict.level])
         return lines + section("", incident.advice)

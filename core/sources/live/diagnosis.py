@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
 
-from fecscope.core.arrays import column
+from fecscope.core.arrays import column, distinct, np
 from fecscope.core.batch import Batch
 from fecscope.core.cluster.interfaces import ANY, Link, links
 from fecscope.core.packets import Notice, Path
 from fecscope.core.sources.live.options import LiveOptions
-from fecscope.core.units import SECOND, counted
-from fecscope.core.wire.shred import Shred, parse_shred
+from fecscope.core.units import SECOND, counted, printable
+from fecscope.core.wire.shred import NO_FEC_INFORMATION, Shred, parse_shred
 
 MAX_PORTS = 64
 # The packets that are looked at to tell whether a port gets shreds.
@@ -27,17 +26,23 @@ _XDP = (
 
 def shreds_by_path(packets: Batch) -> Counter[Path]:
     """How many packets came each way, to the ports at which a few of them are seen to be shreds."""
-    counts = Counter(packets.paths)
-    ports = column([path.port or 0 for path in packets.paths])
+    if not packets:
+        return Counter()
+    samples, ways = distinct(list(map(id, packets.paths)))
+    paths: list[Path] = packets.paths[samples].tolist()
+    ports = column([path.port or 0 for path in paths])[ways]
     with_shreds = set()
-    for port in islice({path.port for path in counts if path.port}, MAX_PORTS):
-        places = (ports == port).nonzero()[0]
-        for place in places[:: 1 + len(places) // _LOOKS].tolist():
-            content, length = packets.contents[place], packets.lengths.item(place)
-            if isinstance(content, bytes) and isinstance(parse_shred(content, length), Shred):
-                with_shreds.add(port)
-                break
-    return Counter({path: count for path, count in counts.items() if path.port in with_shreds})
+    for port, count in Counter(ports.tolist()).most_common(MAX_PORTS):
+        looked = (ports == port).nonzero()[0][:: 1 + count // _LOOKS].tolist()
+        if any(_is_shred(packets.contents[at], packets.lengths.item(at)) for at in looked):
+            with_shreds.add(port)
+    counts = zip(paths, np.bincount(ways).tolist(), strict=True)
+    return Counter({path: count for path, count in counts if path.port in with_shreds})
+
+
+def _is_shred(content: object, length: int) -> bool:
+    parsed = isinstance(content, bytes) and parse_shred(content, length)
+    return isinstance(parsed, Shred) or parsed == NO_FEC_INFORMATION
 
 
 class Diagnosis:
@@ -70,21 +75,34 @@ class Diagnosis:
         # A named interface that is gone has a notice of its own.
         down += [] if named else sorted(self._carriers & self._baseline.keys() - present.keys())
         link = Notice("link", f"the link is down on {', '.join(down)}" if down else "")
+        of_links = [link, *([] if named else self._renewals(present))]
         if self._was_flowing and now - self._last_shred < PATIENCE:
-            self._baseline = {**self._baseline, **present}
+            carried = {name: was for name, was in self._baseline.items() if name in self._carriers}
+            self._baseline = carried | present
             self._elsewhere.clear()
-            return [Notice(SILENCE_TOPIC, ""), link]
+            return [Notice(SILENCE_TOPIC, ""), *of_links]
         if now - self._last_shred < patience:
-            return [link]
+            return of_links
         candidates = [link for link in present.values() if not named or link.name in named]
         since = "the shreds have stopped: " if self._was_flowing else ""
-        return [Notice(SILENCE_TOPIC, since + self._reason(candidates)), link]
+        return [Notice(SILENCE_TOPIC, since + self._reason(candidates)), *of_links]
+
+    def _renewals(self, present: dict[str, Link]) -> list[Notice]:
+        """A capture on every interface hears a new one at once, but its shreds had a gap."""
+        return [
+            Notice(f"away {name}", f"{printable(name)} was away, and made anew", warning=False)
+            for name in sorted(self._carriers & present.keys() & self._baseline.keys())
+            if present[name].index_number != self._baseline[name].index_number
+        ]
 
     def _reason(self, watched: list[Link]) -> str:
         options = self._options
         if not options.captures:
             ends = ", ".join(map(str, options.listen))
-            return f"no shreds are being sent to {ends}: check the forwarder's destination"
+            advice = "check the forwarder's destination"
+            if any(endpoint.address.is_loopback for endpoint in options.listen):
+                advice += ", or try -i lo, which sees Firedancer's copy where a socket may not"
+            return f"no shreds are being sent to {ends}: {advice}"
         if self._elsewhere:
             ports = [port for port, _ in self._elsewhere.most_common(3)]
             found = " and ".join(map(str, ports))

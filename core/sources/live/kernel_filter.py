@@ -28,6 +28,8 @@ _IPV4_HEADER, _IPV6_HEADER = 20, 40
 _UDP, _IPV6_FRAGMENT, _VXLAN_PORT = 17, 44, 4789
 _TUNNELS = (4, 41, 47)  # IPv4, IPv6, GRE
 _IPV6_OPTIONS = (0, 43, 60)
+# What the host sends there it receives, as Firedancer's forwarded copy.
+_LOOPBACK = 127
 MAX_LOCAL_ADDRESSES = 32
 
 _INSTRUCTION = struct.Struct("=HBBI")
@@ -66,7 +68,7 @@ def expression(local: Sequence[bytes], *, inbound: bool, extra: str | None) -> s
     parts = ["inbound"] * inbound + [f"({' or '.join(shreds)})"]
     if hosts := [address_text(address) for address in local[:MAX_LOCAL_ADDRESSES]]:
         sent, to_self = (" or ".join(f"{end} host {h}" for h in hosts) for end in ("src", "dst"))
-        parts.append(f"(not ({sent}) or {to_self})")
+        parts.append(f"(not ({sent}) or {to_self} or dst net {_LOOPBACK}.0.0.0/8 or dst host ::1)")
     return " and ".join(parts + ([f"({extra})"] if extra else []))
 
 
@@ -96,6 +98,8 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
     branch(0x86DD, "ipv6")
     branch(0x0800, no="drop")
     if hosts := [int.from_bytes(a, "big") for a in local[:MAX_LOCAL_ADDRESSES] if len(a) == 4]:
+        load(_LOAD_BYTE, 16)
+        branch(_LOOPBACK, "ipv4")
         for at, label in ((16, "ipv4"), (12, "drop")):  # to a local address, else from one
             load(_LOAD_WORD, at)
             for host in hosts:

@@ -1,12 +1,16 @@
 """Each reason for an empty screen, brought about for real."""
 
+import re
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
 
-from tests.sources.live.support import udp_frame, write_pcap
+from fecscope.core.cluster.counters import buffer_limit
+from fecscope.core.cluster.interfaces import links
+from tests.sources.live.support import udp_frame, wait_for, write_pcap
 from tests.support import make_sets
 
 WITHOUT_PRIVILEGE = ("setpriv", "--bounding-set=-net_raw,-net_admin", "--inh-caps=-all")
@@ -29,12 +33,19 @@ sys.stdin.read()
 """
 
 
+def received(host):
+    with host.entered():
+        return links()["eth0"].received
+
+
 @contextmanager
 def traffic(host, payload):
     capture = write_pcap(host.folder / "loop.pcap", [udp_frame(payload)] * 100, step=10**7)
     command = host.replay_command(capture, "--loop", "60", "--timer", "nano")
+    before = received(host)
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as sender:
         try:
+            wait_for(lambda: received(host) > before)
             yield
         finally:
             sender.kill()
@@ -54,6 +65,19 @@ def test_it_finds_the_interface_and_port_or_says_which_port_it_is(host, shred):
     with traffic(host, shred):
         assert verdict(host).startswith("shreds arrive on eth0 :8002")
         assert "another port, 8002" in verdict(host, "--port", "8001")
+
+
+def test_it_shows_a_socket_that_drops_and_checks_the_buffer_limit(host, shred):
+    host.ip("route add default dev eth0")
+    with host.entered(), socket.socket(type=socket.SOCK_DGRAM) as stalled, traffic(host, shred):
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)
+        stalled.bind(("0.0.0.0", 8002))
+        text = " ".join(host.run("doctor", "--duration", "1s").stdout.split())
+        limit = buffer_limit("rmem_max")
+    assert re.search(r"the card unknown the kernel none the validator's socket [\d.]+% \(", text)
+    assert "verdict CRITICAL This host's socket on port 8002 drops" in text
+    is_low = limit is not None and limit < 134217728
+    assert ("sudo sysctl net.core.rmem_max=134217728" in text) == is_low
 
 
 def test_no_packets_is_told_from_no_shreds(host):

@@ -201,6 +201,30 @@ def test_the_interface_is_promiscuous_only_when_asked_and_only_meanwhile(host, r
     assert not is_promiscuous()
 
 
+def test_a_capture_on_every_interface_says_that_one_was_made_anew(host):
+    with host.watching("-i", "any", output="text") as watch:
+        host.send(map(udp_frame, SHREDS[:20]))
+        wait_for(lambda: watch.recording.stat().st_size > 20 * 1203)
+        host.ip("link delete eth0")
+        host.plug()
+        host.send(map(udp_frame, SHREDS[20:]))
+    assert "36 read" in watch.output
+    assert "eth0 was away, and made anew" in watch.output
+
+
+@EACH_READER
+def test_a_copy_from_the_hosts_address_to_loopback_is_received(host, reader):
+    with (
+        host.watching("-i", "lo", "--reader", reader, "--local-ip", "192.0.2.1") as watch,
+        host.entered(),
+        socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
+    ):
+        sender.bind(("192.0.2.1", 8003))
+        for shred in SHREDS:
+            sender.sendto(shred, ("127.0.0.1", 20000))
+    assert [record["packets"] for record in watch.records] == [36]
+
+
 @EACH_READER
 def test_datagrams_that_offload_joined_are_counted_singly(host, reader):
     with (
