@@ -6,6 +6,7 @@ with the square of the nesting.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import inf
 from typing import Any
 
@@ -66,21 +67,24 @@ class JsonParser:
         self._list_depth = 0
         self._name, self._size, self._silent = "", 0, 0
         self._digits = b""
+        # Where a fault is in the text last sent, from 0.
+        self.line = 0
         # One copy of each name and key, which a schedule repeats 400,000 times.
         self._texts: dict[str, str] = {}
 
     def send(self, text: str | None) -> None:
         """None is the end of the text."""
         known, data = len(self._events), _standard(text or "").encode(errors="replace")
-        run = self._digits + data
+        run, self.line = self._digits + data, 0
         if len(run) >= len(_TOO_MANY_DIGITS) and _TOO_MANY_DIGITS in run.translate(_ZEROED):
             raise JsonSyntaxError("a number is too long")
         self._digits = run[len(run.rstrip(_DIGITS)) :]
         try:
             if text is None:
                 self._parser.close()
-            elif data:
-                self._parser.send(data)
+            # ijson does not say where a fault is, so it gets a line at a time.
+            for self.line, line in enumerate(data.splitlines(keepends=True)):
+                self._parser.send(line)
         except ijson.JSONError as error:
             cause = re.search(r"error: ([^\n\\]*[^\n\\.])", str(error))
             said = cause[1] if cause else "premature EOF"
@@ -164,20 +168,19 @@ class _CutShortError(TextError):
 
 def json_values(pieces: Iterable[str]) -> Iterator[Any]:
     """One value, or many in a row as a log of replies has. Raises `TextError` and `InputError`."""
-    parser, number, rest = JsonParser(), 1, iter(pieces)
-    lines: Iterator[str] = iter(())
+    parser, number, rest, piece = JsonParser(), 1, iter(pieces), ""
     try:
         for piece in rest:
-            lines = iter(re.findall(r".*\n|.+", piece))
-            for line in lines:
-                parser.send(line)
-                number += line[-1] == "\n"
+            parser.send(piece)
+            number += piece.count("\n")
             yield from (value for value, _ in parser.values())
+        piece = ""
         parser.send(None)
     except JsonSyntaxError as error:
         yield from (value for value, _ in parser.values())
-        is_last = not any(map(str.strip, lines)) and not any(map(str.strip, rest))
-        raise (_CutShortError if is_last else TextError)(number, f"is not JSON: {error}") from None
+        is_last = not any(map(str.strip, chain(piece.split("\n")[parser.line + 1 :], rest)))
+        fault = _CutShortError if is_last else TextError
+        raise fault(number + parser.line, f"is not JSON: {error}") from None
     yield from (value for value, _ in parser.values())
 
 

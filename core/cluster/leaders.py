@@ -13,7 +13,7 @@ from threading import Event, Lock, Thread
 from typing import Any, NamedTuple
 
 from fecscope.core.cluster.epochs import Epoch, Epochs
-from fecscope.core.cluster.rpc import Rpc, RpcError
+from fecscope.core.cluster.rpc import ReplyTooLargeError, Rpc, RpcError
 from fecscope.core.cluster.schedule import by_offset
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Notice
@@ -242,7 +242,9 @@ class RpcLeaders:
     def _insist(self, ask: Callable[[], None]) -> None:
         """A server that fails twice running is given up, or every set would wait for it."""
         while self._failures < _TRIES_ON_FILES and not self._attempt(ask):
-            if self._fault and (self._fault.unsupported or self._fault.retry_after is not None):
+            fault = self._fault
+            is_lasting = fault and (fault.unsupported or fault.retry_after is not None)
+            if is_lasting or isinstance(fault, ReplyTooLargeError):
                 self._failures = _TRIES_ON_FILES
 
     def _attempt(self, ask: Callable[[], None]) -> bool:

@@ -57,6 +57,10 @@ class RpcError(InputError):
         return self.code == METHOD_NOT_FOUND
 
 
+class ReplyTooLargeError(RpcError):
+    """Asking again would only cost as much again."""
+
+
 class _PatientRetry(urllib3.Retry):
     """Takes the pauses that a server demands, while they add up to no more than `backoff_max`."""
 
@@ -213,13 +217,13 @@ class Rpc:
                 if response.length_remaining:
                     raise ConnectionError("the reply was cut short")
                 return reply
-        raise self.fault(method, f"the reply is over {self.max_bytes:,} bytes")
+        raise ReplyTooLargeError(f"{self}: {method}: the reply is over {self.max_bytes:,} bytes")
 
     def _result(self, method: str, body: bytes) -> Any:
         try:
             (reply,) = json_values(text_pieces([body], "utf_8"))
         except JsonLimitError as error:
-            raise self.fault(method, str(error)) from None
+            raise ReplyTooLargeError(f"{self}: {method}: {error}") from None
         except (TextError, InputError, ValueError):
             raise self.fault(method, "the reply is not JSON") from None
         if isinstance(reply, dict) and (refusal := reply.get("error")) is not None:

@@ -95,6 +95,7 @@ def test_files_add_up(read):
         (f"1 {A}\n1 {B}", "slot 1 has two leaders"),
         (f'{{"1": "{A}", "1": "{B}"}}', "given twice"),
         ('{\n"1": ', "line 2: is not JSON"),
+        ("[\n1,\nx,\n2]", "line 3: is not JSON"),
         ("[" * 100_000, "too deep"),
         ("[" + "9" * 5000 + "]", "a number is too long"),
         ("a b\n" * 30_000, "most lines up to here name no leader"),

@@ -83,7 +83,10 @@ def _texts(column: Any) -> list[str]:
         column = column.cast("string")  # Python's own times stop at microseconds
     if column.nbytes > _LARGEST_DICTIONARY_BYTES:
         raise InputError(_LONG_CELL)
-    return [
+    cells = [
         "" if value is None else value.hex() if isinstance(value, bytes) else str(value)
         for value in column.to_pylist()
     ]
+    if max(map(len, cells), default=0) > MAX_LINE:
+        raise InputError(_LONG_CELL)
+    return cells
