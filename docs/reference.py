@@ -117,7 +117,7 @@ def _metrics() -> Iterator[str]:
     host = HostDrops(0, 1, (CardDrops("eth0", 0, 0, 0),))
     metrics.traffic = Traffic(drops=0, lag=0, last_shred=0, host=host)
     metrics.vitals = Vitals(loss=Figure("loss", "share", 0), wait=Figure("wait", "ns", 0))
-    metrics.silence = metrics.sets_not_kept = 0
+    metrics.sets_not_kept = 0
     rows = []
     for family in metrics.collect():
         labels = dict.fromkeys(name for sample in family.samples for name in sample.labels)

@@ -21,7 +21,6 @@ Key = TypeVar("Key", bound=Hashable)
 class Logbook:
     def __init__(self) -> None:
         self.lasting: dict[int, Incident] = {}
-        self.forgotten = 0
         self._ended: dict[int, Incident] = {}
         self._ages: tuple[deque[int], deque[int]] = deque(), deque()
         self._changed: dict[int, Incident] = {}
@@ -83,7 +82,7 @@ class Logbook:
         self._ended[incident.id] = incident
         if len(ages) > MAX_ENDED:
             oldest = ages.popleft()
-            self.forgotten += self._ended.pop(oldest, None) is not None
+            self._ended.pop(oldest, None)
             self._changed.pop(oldest, None)
 
 

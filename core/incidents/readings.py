@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fecscope.core.analysis.slots.leader_windows import window_of
 from fecscope.core.track.fec_set import FecSet
-
-# A leader's turn. Leaders change only at its multiples, so turns stand in for unknown leaders.
-TURN_SLOTS = 4
 
 
 def middle(values: list[int]) -> int | None:
@@ -89,7 +87,7 @@ class SlotReading:
 
     @property
     def turn(self) -> int:
-        return self.slot // TURN_SLOTS
+        return window_of(self.slot)
 
 
 class Step(NamedTuple):

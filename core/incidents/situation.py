@@ -1,9 +1,10 @@
 """What the rules share, so that one cause makes one incident."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
+from fecscope.core.incidents.incident import Incident, Place
 from fecscope.core.incidents.logbook import Logbook
 from fecscope.core.incidents.readings import Beat
 from fecscope.core.incidents.slot_clock import SlotClock
@@ -62,3 +63,18 @@ class Rule(Protocol):
 
     def finish(self, now: int) -> None:
         """The input has ended. What was still going on keeps no end."""
+
+
+def excused(incident: Incident, culprit: Place) -> Incident:
+    """An incident that turned out to be a symptom of packets dropped on this host."""
+    who = "the capture itself" if culprit == "capture" else "the card or the kernel"
+    return replace(
+        incident,
+        at=culprit,
+        kind="silence" if incident.kind == "silence" else "loss",
+        severity="info",
+        leader=None,
+        feed=None,
+        summary=f"Shreds seemed to be missing or late, but {who} was losing packets meanwhile.",
+        advice=f"See the {'capture' if culprit == 'capture' else 'card_drops'} incident beside it.",
+    )

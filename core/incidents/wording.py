@@ -40,3 +40,8 @@ def slots_text(first: int, last: int) -> str:
 
 def sentence(text: str) -> str:
     return text[0].upper() + text[1:]
+
+
+def leader_advice(leader: str | None) -> str:
+    whom = f"tell the operator of {leader}" if leader else "--rpc or --schedule would name it"
+    return f"Nothing to mend here. If it recurs with this leader, {whom}."

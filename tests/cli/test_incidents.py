@@ -72,10 +72,12 @@ def test_updates_need_a_stream_of_records(capture):
 def test_a_limit_that_the_user_sets_judges_its_kind_alone(capture):
     assert "Losing" in fecscope("check", capture, "--max-wait", "off", status=1).stdout
     for arguments in (("--max-failed", "1%,5%"), ("--max-failed", "off"), ("--incidents", "off")):
-        line = fecscope("check", capture, *arguments).stdout
+        line = fecscope("check", capture, "--max-wait", "off", *arguments).stdout
         assert "Losing" not in line
         assert "All is well" not in line
-    fecscope("check", capture, env=os.environ | {"FECSCOPE_MAX_FAILED": "1%,5%"})
+    fecscope(
+        "check", capture, "--max-wait", "off", env=os.environ | {"FECSCOPE_MAX_FAILED": "1%,5%"}
+    )
 
 
 def test_the_brief_has_the_verdict_the_time_the_figures_the_incidents_and_the_version(capture):

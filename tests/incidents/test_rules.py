@@ -120,6 +120,13 @@ def test_a_turn_that_never_came_is_the_hosts_own_or_a_leaders_loss_or_unknown():
     assert told() == [("silence", "unknown", "info")]
 
 
+def test_a_slot_that_the_captures_start_cut_is_no_silence():
+    packets = without(
+        scene_of(seconds=4), lambda second, slot: second < 0.3 or slot == FIRST_SLOT + 1
+    )
+    assert watched(packets).incidents() == []
+
+
 def test_a_silence_is_unknown_until_a_block_follows_and_junk_does_not_end_it():
     scene = scene_of("silence@5s+30s", seconds=14)
     shreds = [make_sets(slot=FIRST_SLOT + 14 + n)[0].shreds.data[:3] for n in range(8)]

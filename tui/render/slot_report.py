@@ -1,4 +1,4 @@
-"""The text of `fecscope slots`: a line a slot under its leader or in the graph, and a verdict."""
+"""The text of `fecscope slots`: a line a slot under its leader or in the graph."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,6 @@ from itertools import groupby
 
 from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.analysis.slots.leader_windows import (
-    ENOUGH_WINDOWS,
-    Comparison,
     window_of,
 )
 from fecscope.core.analysis.slots.summary import SlotSummary
@@ -18,7 +16,6 @@ from fecscope.tui.render.fork_graph import bare_line, graph_rows, node_line
 from fecscope.tui.render.line import (
     LABEL_WIDTH,
     Line,
-    Span,
     flowed,
     joined,
     labelled,
@@ -110,9 +107,6 @@ def _unseen_lines(slot: SlotSummary, before: int, seen: set[int]) -> Iterator[Li
         yield [(slot_words.skipped_text(skipped, own=skipped[-1] in slot.own_slots), "dim")]
 
 
-_MOST_NAMED = 3
-
-
 def table_lines(slots: Sequence[SlotSummary], width: int, *, contents: bool = False) -> list[Line]:
     """For the slots of one shred version, in order. `contents` adds each one's counts in full."""
     rows = SlotLines(max(len(each.marks) for each in slots), width)
@@ -162,28 +156,3 @@ def totals_lines(
     total: Line = [(counted(states.total(), "slot"), "title")]
     lines = labelled_parts("slots", [total, *counts(states)], width)
     return lines + labelled_parts("forks", placing, width)
-
-
-def blame_text(comparison: Comparison, *, brief: bool = False) -> Span:
-    """The answer to "is it me or the leader?". If `brief`, it names no window."""
-    troubled, total = comparison.troubled, counted(comparison.windows, "leader window")
-    if not troubled:
-        if not comparison.windows:
-            return "no leader window lies clear of the input's edges", "dim"
-        return f"no trouble in {total}: no slot lacked data or needed repair", "calm"
-    share = f"{len(troubled):,} of {total} lacked data or needed repair"
-    if comparison.blame == "host":
-        return f"{share}, whoever led: that points at this host or its network", "problem"
-    if comparison.blame == "leaders":
-        named = [
-            f"{window.first_slot}-{window.first_slot + WINDOW_SLOTS - 1}"
-            + (f" by {words.short_key(window.leader)}" if window.leader else "")
-            for window in troubled[-_MOST_NAMED:]
-        ]
-        which = ("the last: " if len(troubled) > _MOST_NAMED else "") + ", ".join(named)
-        whom = "that leader" if len(troubled) == 1 else "those leaders"
-        share += "" if brief else f" ({which})"
-        return f"{share}: that points at {whom}, or a brief fault on the way", "warning"
-    if comparison.one_leader_for_all and comparison.windows >= ENOUGH_WINDOWS:
-        return f"{share}, but one key led them all, so leaders cannot be compared", "warning"
-    return f"{share}: too few to tell this host from the leaders", "warning"

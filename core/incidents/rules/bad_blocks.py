@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident, Kind
 from fecscope.core.incidents.logbook import MAX_STREAKS
-from fecscope.core.incidents.readings import TURN_SLOTS, Beat
+from fecscope.core.incidents.readings import Beat
 from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.wording import key_text, sentence, slots_text, the_leader
 from fecscope.core.track.fec_set import FecSet
@@ -37,8 +38,8 @@ class _Case:
             return False
         if self.leader:
             return -_KEPT < (fec_set.opened or 0) - self.end < _SAME_CASE_WITHIN
-        turn = fec_set.slot // TURN_SLOTS
-        return self.first_slot // TURN_SLOTS <= turn <= self.last_slot // TURN_SLOTS + 1
+        turn = fec_set.slot // WINDOW_SLOTS
+        return self.first_slot // WINDOW_SLOTS <= turn <= self.last_slot // WINDOW_SLOTS + 1
 
     def add(self, fec_set: FecSet, names: tuple[str, ...], *, is_proven: bool) -> bool:
         """Whether it was news."""

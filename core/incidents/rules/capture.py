@@ -5,8 +5,7 @@ from dataclasses import replace
 from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.incidents.logbook import Streak, Streaks
 from fecscope.core.incidents.readings import Beat
-from fecscope.core.incidents.rules.spells import excused
-from fecscope.core.incidents.situation import Situation
+from fecscope.core.incidents.situation import Situation, excused
 from fecscope.core.incidents.wording import lasting
 from fecscope.core.packets import Away, Drops, Lag
 from fecscope.core.units import SECOND, counted, printable

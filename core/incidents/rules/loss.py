@@ -25,7 +25,7 @@ _ABSOLUTE = Levels(0.22, 0.27, 0.40)
 _CEILING = Levels(0.30, 0.35, 0.45)
 # Above the usual: at least this share, and this many times the spread between leaders.
 _LEAST = Levels(0.07, 0.12, 0.20)
-_SPREADS = Levels(1.6, 2.5, 3.5)
+_SPREADS = Levels(1.4, 1.9, 3.0)
 
 
 def levels(usual: Usual) -> Levels:
@@ -34,7 +34,7 @@ def levels(usual: Usual) -> Levels:
         return _ABSOLUTE
     spread = max(norm.high - norm.typical, norm.typical / 3)
     return Levels._make(
-        min(ceiling, norm.typical + norm.doubt * max(least, spreads * spread))
+        min(ceiling, norm.typical + max(norm.doubt * least, spreads * spread))
         for ceiling, least, spreads in zip(_CEILING, _LEAST, _SPREADS, strict=True)
     )
 

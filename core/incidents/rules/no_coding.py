@@ -17,7 +17,7 @@ def _grade(slot: SlotReading, _: Situation) -> Grade:
         # None ever came. Some feeds carry none, which does no harm until data is lost.
         stopped = not receipt.coding_seen and falls_short(receipt)
     else:
-        stopped = 5 * receipt.coding / receipt.coding_sent < receipt.data / receipt.data_sent
+        stopped = 3 * receipt.coding / receipt.coding_sent < receipt.data / receipt.data_sent
     return Grade.BAD if stopped else Grade.USUAL
 
 

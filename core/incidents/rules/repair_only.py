@@ -6,8 +6,8 @@ from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.usual import Usual
 from fecscope.core.incidents.wording import percent
 
-# The share of all that came. Repair brings only data, so Turbine then loses nine in ten or more.
-_MOSTLY = 0.8
+# The share of all that came. Repair brings only data, so Turbine then loses five in six or more.
+_MOSTLY = 0.72
 
 
 def _grade(slot: SlotReading, _: Situation) -> Grade:

@@ -18,8 +18,8 @@ from fecscope.core.incidents.rules.no_coding import NO_CODING
 from fecscope.core.incidents.rules.repair_only import REPAIR_ONLY
 from fecscope.core.incidents.rules.slow import SLOW
 from fecscope.core.incidents.rules.symptom import Grade, Stretch, Symptom
-from fecscope.core.incidents.situation import Situation
-from fecscope.core.incidents.wording import key_text, percent, sentence, the_leader
+from fecscope.core.incidents.situation import Situation, excused
+from fecscope.core.incidents.wording import key_text, leader_advice, percent, sentence, the_leader
 from fecscope.core.units import SECOND
 
 SYMPTOMS = (REPAIR_ONLY, NO_CODING, LOSS, SLOW)
@@ -33,7 +33,9 @@ _RAISED_TURNS = 6
 _CALM_BEFORE, _CALM_AFTER = 2, 10
 # With no slot for this long, a spell is over: what goes on is a silence.
 _UNSEEN = 10 * SECOND
+_RAGGED = SECOND
 _SHOWN_FOR = 3 * SECOND
+_ONE_LEADER = "All slots have one leader: only another would tell it from this host's network."
 
 
 class _Graded(NamedTuple):
@@ -120,9 +122,10 @@ class Spells:
         if spell.calm >= (_CALM_AFTER if spell.stretch else _CALM_BEFORE):
             self._close(spell)
             if spell.stretch:
-                # They did not show its symptom, but may show another.
+                # They may show another fault, but for the first, which are this one's ragged end.
                 for each in list(spell.slots)[-spell.calm :]:
-                    self._take(each)
+                    if each.slot.first - spell.stretch.end > _RAGGED:
+                        self._take(each)
 
     def _teach(self, slot: SlotReading) -> None:
         if slot.last not in self._situation.feed_missing:
@@ -273,26 +276,3 @@ class Spells:
             advice=advice,
             evidence=account.evidence,
         )
-
-
-_ONE_LEADER = "All slots have one leader: only another would tell it from this host's network."
-
-
-def leader_advice(leader: str | None) -> str:
-    whom = f"tell the operator of {leader}" if leader else "--rpc or --schedule would name it"
-    return f"Nothing to mend here. If it recurs with this leader, {whom}."
-
-
-def excused(incident: Incident, culprit: Place) -> Incident:
-    """An incident that turned out to be a symptom of packets dropped on this host."""
-    who = "the capture itself" if culprit == "capture" else "the card or the kernel"
-    return replace(
-        incident,
-        at=culprit,
-        kind="silence" if incident.kind == "silence" else "loss",
-        severity="info",
-        leader=None,
-        feed=None,
-        summary=f"Shreds seemed to be missing or late, but {who} was losing packets meanwhile.",
-        advice=f"See the {'capture' if culprit == 'capture' else 'card_drops'} incident beside it.",
-    )

@@ -5,7 +5,6 @@ import pytest
 
 from fecscope.core.analysis.slots import table as slot_ledger
 from fecscope.core.analysis.slots.block import Block, Undecoded
-from fecscope.core.analysis.slots.leader_windows import compare_windows
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.analysis.slots.table import SlotLedger, SlotTable, summaries
 from fecscope.core.cluster.schedule import Schedule
@@ -163,27 +162,3 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     text = "\n".join(map(plain, table_lines(slots, 80)))
     assert ("8-11  own leader slots" in text) == bool(identity)
     assert ("11  never seen" in text) == (not identity)
-    assert len(compare_windows(slots).troubled) == (not identity)
-
-
-@pytest.mark.parametrize(
-    ("troubled", "leaders", "blame"),
-    [
-        ("......", "abcdef", "nobody"),
-        ("..x...", "abcdef", "leaders"),
-        ("x.x.x.", "abacad", "leaders"),
-        ("xxxxxx", "abcdef", "host"),
-        ("x.x.x.", "abcdef", "host"),
-        ("...xxx......", "abcdefghijkl", "host"),
-        ("x.", "ab", "unknown"),
-        ("xxxxxx", "aaaaaa", "unknown"),
-    ],
-)
-def test_is_it_me_or_the_leader(troubled, leaders, blame):
-    base = SlotFold(one_slot()).summary()
-    slots = [
-        base._replace(slot=n, parents=(n - 1,), leader=leaders[n // 4].encode(), troubled=bad)
-        for n in range(4 * len(troubled))
-        for bad in [troubled[n // 4] == "x" and n % 4 == 1]
-    ]
-    assert compare_windows(slots).blame == blame
