@@ -324,7 +324,7 @@ def _connect(path: str) -> sqlite3.Connection:
 
 
 def _begun(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
+    connection = sqlite3.connect(uri, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
     try:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * MAX_BYTES)
         connection.executescript("PRAGMA trusted_schema = OFF; BEGIN; PRAGMA user_version")
