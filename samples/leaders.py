@@ -12,8 +12,8 @@ from fecscope.core.simulate.ledger import TURN
 from fecscope.core.simulate.network import Conditions, Delivery, Network
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Sending, in_arrival_order
 from fecscope.core.units import MILLISECOND
-from fecscope.core.wire.keys import Signer
 from fecscope.core.wire.layout import ENDS_SLOT
+from fecscope.core.wire.signing import Signer
 
 _LEADERS = 7
 _IN_A_ROW = {slot: slot - 1 for slot in range(12)}

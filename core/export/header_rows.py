@@ -12,9 +12,10 @@ from fecscope.core.packets import Path
 from fecscope.core.sources.rows.headers import HeaderShred
 from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.track.runs import Statement
-from fecscope.core.wire.keys import to_base58, verifies
+from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import SIGNATURE_BYTES, UNKNOWN_FORM, layout_of
 from fecscope.core.wire.shred import CODING, Shred, Supplied, parse_shred
+from fecscope.core.wire.signing import verifies
 
 MAX_SETS_REMEMBERED = 1024
 

@@ -196,7 +196,10 @@ class Store:
     def _connect(self) -> sqlite3.Connection:
         # One thread at a time uses it, though not always the one that made it.
         connection = sqlite3.connect(
-            self._path, timeout=_OPENING_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+            self._path,
+            timeout=_OPENING_MILLISECONDS / 1000,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):

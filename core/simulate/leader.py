@@ -7,11 +7,11 @@ from hashlib import sha256
 from random import Random
 
 from fecscope.core.errors import InputError
-from fecscope.core.wire.keys import Signer
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, MAX_INDEX, Family, form_for, layout_of
 from fecscope.core.wire.rebuild import SetHeader
 from fecscope.core.wire.shred import CODING
 from fecscope.core.wire.shredder import ShreddedSet, shred_set
+from fecscope.core.wire.signing import Signer
 
 SHRED_VERSION = 4711
 LAST_TICK = 63

@@ -15,7 +15,7 @@ from fecscope.core.simulate.faults import Fault
 from fecscope.core.simulate.leader import SHRED_VERSION, signer_for
 from fecscope.core.simulate.scenario import FIRST_SLOT
 from fecscope.core.units import MILLISECOND, SECOND
-from fecscope.core.wire.keys import Signer
+from fecscope.core.wire.signing import Signer
 
 TURN = 4  # a leader's slots in a row
 # The first leaders are the hosts that a scene can watch from. They never miss a slot by chance.

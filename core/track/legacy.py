@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 from fecscope.core.track.arrival_log import ArrivalLog
 from fecscope.core.track.claims import Claim
-from fecscope.core.wire.keys import verifies
 from fecscope.core.wire.layout import FULL_BYTES, SIGNATURE_BYTES
 from fecscope.core.wire.shred import CODING, Check, Shape, Supplied
+from fecscope.core.wire.signing import verifies
 
 MAX_PAYLOADS_PER_SYMBOL = 4
 

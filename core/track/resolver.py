@@ -16,9 +16,9 @@ from fecscope.core.track.recovery import Recovery, kept, recover
 from fecscope.core.track.tally import Arrival, Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
-from fecscope.core.wire.keys import verifies
 from fecscope.core.wire.layout import ENDS_BATCH, form_for
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
+from fecscope.core.wire.signing import verifies
 
 _time: Callable[[Arrival], Any] = itemgetter(0)
 _symbol: Callable[[Arrival], int] = itemgetter(1)

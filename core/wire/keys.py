@@ -1,8 +1,6 @@
 """Ed25519 identities and their base58 spelling."""
 
 import base58
-from nacl.bindings import crypto_sign, crypto_sign_open, crypto_sign_seed_keypair
-from nacl.exceptions import BadSignatureError
 
 from fecscope.core.errors import InputError
 
@@ -45,21 +43,3 @@ def parse_signature(text: str) -> bytes:
     if signature is None:
         raise InputError(f"{text[:100]!r} is not a signature: 64 bytes in base58")
     return signature
-
-
-def verifies(key: bytes, signature: bytes, message: bytes) -> bool:
-    try:
-        crypto_sign_open(signature + message, key)
-    except BadSignatureError:
-        return False
-    return True
-
-
-class Signer:
-    """A key pair made from a 32-byte seed, for synthetic traffic."""
-
-    def __init__(self, seed: bytes) -> None:
-        self.key, self._secret = crypto_sign_seed_keypair(seed)
-
-    def sign(self, message: bytes) -> bytes:
-        return crypto_sign(message, self._secret)[:64]

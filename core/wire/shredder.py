@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fecscope.core.wire.erasure import interpolate
-from fecscope.core.wire.keys import Signer
 from fecscope.core.wire.layout import (
     DATA_HEADER,
     DATA_HEADER_BYTES,
@@ -14,6 +13,7 @@ from fecscope.core.wire.layout import (
 )
 from fecscope.core.wire.merkle import build_tree, leaf_hash, proof_of
 from fecscope.core.wire.rebuild import SetHeader
+from fecscope.core.wire.signing import Signer
 
 
 class ShreddedSet(NamedTuple):

@@ -27,7 +27,7 @@ def main(trials=400):
                     results.append(ends[0] <= TRUE_GAIN.inv_cdf(percent / 100) <= ends[1])
             apart += found.race(*found.feeds.listed()[1:]).edge.sign != 0
             pair = of_two(
-                traffic(seed, range(windows)), traffic(-seed, range(windows, 2 * windows))
+                traffic(seed, range(windows)), traffic(seed + trials, range(windows, 2 * windows))
             )
             differing += "beyond" in pair.sentence()
         p50, p90 = (f"{sum(each) / len(each):.1%}" if each else "-" for each in covered.values())

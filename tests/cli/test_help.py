@@ -35,7 +35,7 @@ def test_the_help_leads_with_five_commands_and_lists_every_one():
 def test_the_help_loads_neither_the_engine_nor_a_large_library():
     script = "import sys, fecscope.tui.cli.main; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, check=True)
-    heavy = r"\b(?:numpy|textual|rich|pyshark|fecscope\.core\.(?:engine|sources|track))\b"
+    heavy = r"\b(?:numpy|textual|rich|nacl|pyshark|fecscope\.core\.(?:engine|sources|track))\b"
     assert re.findall(heavy, done.stdout.decode()) == []
 
 

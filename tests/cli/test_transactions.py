@@ -7,7 +7,8 @@ from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.wire import entries
-from fecscope.core.wire.keys import to_base58, verifies
+from fecscope.core.wire.keys import to_base58
+from fecscope.core.wire.signing import verifies
 from fecscope.tui.cli.main import cli
 from tests.support import json_lines, outside_files
 

@@ -48,7 +48,7 @@ class Compare(Command, shared.Listed, shared.Chosen, shared.Printed, shared.File
     summary = "Did the change help? Which host does better?"
     examples = (
         "fecscope compare a.pcap b.pcap",
-        "fecscope compare --sample incident --split 12s",
+        "fecscope compare shreds.pcap --split 1s   # the last second against the rest",
         "fecscope compare a.pcap b.pcap -o compare.html",
     )
     split = optional(
