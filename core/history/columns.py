@@ -14,13 +14,13 @@ import struct
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, count, pairwise
 from operator import attrgetter
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from msgspec import Meta, MsgspecError, Raw, msgpack
 
-from fecscope.core.arrays import Column, column, np, objects
+from fecscope.core.arrays import Column, Mask, column, np, objects
 from fecscope.core.batch import NO_TIME, time_column, time_list
 from fecscope.core.packets import Direction, Path
 from fecscope.core.track.fec_set import FecSet
@@ -97,9 +97,10 @@ def pack(fec_sets: Sequence[FecSet]) -> bytes | None:
     arrivals = list(chain.from_iterable(each.arrivals for each in fec_sets))
     if len(fec_sets) > MAX_SETS or len(arrivals) > MAX_ARRIVALS:
         return None
-    times, symbols, paths, repairs, valids = list(zip(*arrivals, strict=True)) or [()] * 5
+    flat: list[Any] = list(chain.from_iterable(arrivals))
+    times, symbols, paths, repairs, valids = (flat[place::5] for place in range(5))
     start, step, steps, untimed = _time_steps(times)
-    flags = np.array(repairs, bool) * _REPAIR | ~np.array(valids, bool) * _INVALID
+    flags = _mask(repairs) * _REPAIR | ~_mask(valids) * _INVALID
     distinct, path_codes = _interned(paths)
     addresses, sender_codes = _interned([path.source for path in distinct])
     ways, way_codes = _interned([path[2:] for path in distinct])
@@ -154,6 +155,10 @@ def _compressed(parts: list[bytes]) -> bytes | None:
     return b"".join((*pieces, stream.flush()))
 
 
+def _mask(truths: list[bool]) -> Mask:
+    return np.frombuffer(bytes(truths), bool)
+
+
 def _planes(values: Column) -> list[bytes]:
     unsigned = values.astype("<u8")
     width = (int(unsigned.max(initial=0)).bit_length() + 7) // 8
@@ -177,9 +182,9 @@ def _interned(items: Iterable[_Item]) -> tuple[list[_Item], Column]:
     Places count from 1. New items are what costs, so they pay for no number besides.
     """
     known: dict[_Item, int] = {}
-    places = column([known.setdefault(item, len(known) + 1) for item in items])
-    is_new = np.diff(np.maximum.accumulate(places), prepend=0) > 0
-    return list(known), np.where(is_new, 0, places)
+    firsts = np.fromiter(map(known.setdefault, items, count()), np.int64)
+    is_new = firsts == np.arange(len(firsts))
+    return list(known), np.where(is_new, 0, np.cumsum(is_new)[firsts])
 
 
 def _looked_up(distinct: Sequence[Any], codes: Column) -> list[Any]:
