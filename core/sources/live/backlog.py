@@ -53,9 +53,10 @@ class Waiting:
                 return Batch.joined(batches), read.reached
 
 
-# Up to this rate the kernel's buffer holds many steps' packets. Large batches cost less a packet.
-QUIET_RATE = 8000
-_QUIET_STEP, _BUSY_STEP = 150 * MILLISECOND, 50 * MILLISECOND
+# Large batches cost less a packet, so a read waits for this many, but not so long that sets show
+# late. The kernel's buffer holds ten times as many.
+_FRAMES_A_READ = 3000
+_LONGEST_STEP = 150 * MILLISECOND
 _RATE_OVER = SECOND // 4
 
 
@@ -67,20 +68,19 @@ class Pace:
         self.load = 0.0
         self._since, self._cpu, self._frames = now, cpu, 0
         self._last_read = now
-        self._is_busy = False
+        self._step = _LONGEST_STEP
 
     def note(self, frames: int, now: int, cpu: int) -> None:
         """Takes the size of a read, and our CPU time so far."""
         self._frames, self._last_read = self._frames + frames, now
         if (elapsed := abs(now - self._since)) >= _RATE_OVER:
-            self._is_busy = self._frames * SECOND > QUIET_RATE * elapsed
+            self._step = min(_LONGEST_STEP, _FRAMES_A_READ * elapsed // max(1, self._frames))
             self.load = (cpu - self._cpu) / elapsed
             self._since, self._cpu, self._frames = now, cpu, 0
 
     def rest(self, now: int) -> float:
         """In seconds, for taps that have nothing more at hand. Work since the read counts."""
-        step = _BUSY_STEP if self._is_busy else _QUIET_STEP
-        return max(0, step - abs(now - self._last_read)) / SECOND
+        return max(0, self._step - abs(now - self._last_read)) / SECOND
 
 
 # The kernel spends more on a frame than we see of it, and fills its blocks unevenly.

@@ -31,8 +31,9 @@ def shreds_by_path(packets: Batch) -> Counter[Path]:
     samples, ways = distinct(list(map(id, packets.paths)))
     paths: list[Path] = packets.paths[samples].tolist()
     ports = column([path.port or 0 for path in paths])[ways]
+    numbers, sizes = np.unique(ports, return_counts=True)
     with_shreds = set()
-    for port, count in Counter(ports.tolist()).most_common(MAX_PORTS):
+    for count, port in sorted(zip(sizes.tolist(), numbers.tolist(), strict=True))[-MAX_PORTS:]:
         looked = (ports == port).nonzero()[0][:: 1 + count // _LOOKS].tolist()
         if any(_is_shred(packets.contents[at], packets.lengths.item(at)) for at in looked):
             with_shreds.add(port)

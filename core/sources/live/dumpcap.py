@@ -58,7 +58,7 @@ class Dumpcap(Tap):
         batches = self._parse(b"".join(chunks))
         # A read can come up short while more waits behind the pipe. Its age tells.
         is_stale = bool(batches) and time.time_ns() - int(batches[-1].times[-1]) > self.delay
-        self.has_more = size >= _READ_BYTES or is_stale
+        self.has_more = bool(chunk) or is_stale
         return batches
 
     def is_delayed(self) -> bool:
