@@ -209,7 +209,7 @@ class Keeper:
     def _flush(self, *, finished: bool = False) -> None:
         fec_sets, self._sets, self._packets = self._sets, [], 0
         self._due = monotonic() + FLUSH_SECONDS
-        summaries = list(map(summarize_set, fec_sets))
+        summaries = [summarize_set(each, cells=False) for each in fec_sets]
         for fec_set, summary in zip(fec_sets, summaries, strict=True):
             if (time := set_time(fec_set)) is not None:
                 self._newest = max(time, self._newest or time)

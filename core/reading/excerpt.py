@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 
 from fecscope.core.analysis.distribution import Distribution
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
@@ -31,6 +32,7 @@ Stretch = tuple[int, int]
 _OF_SETS = ("symbol", "duplicate", "rejected")
 _SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit", "no_fec")
 _EXACT_VALUES = 20_000
+_time_of = itemgetter(0)
 # A slot that lies across a seam has a set at least this near to it.
 SEAM_WIDTH = SECOND // 2
 
@@ -149,7 +151,7 @@ class Silences:
         if opened is None or last is None or opened >= self._end or last < self._start:
             return
         if not (fec_set.stray or fec_set.weak):
-            self._pending.extend([each[0] for each in fec_set.arrivals if each[0] is not None])
+            self._pending.fromlist(list(filter(None, map(_time_of, fec_set.arrivals))))
         if self._due is None or opened >= self._due:
             self._due = opened + MINUTE
             self._settle(opened - 2 * MAX_AGE)
@@ -231,7 +233,7 @@ class Excerpt:
             after = bisect_right(self._seams, time + SEAM_WIDTH)
             fec_set.at_seam = after > 0 and self._seams[after - 1] >= time - SEAM_WIDTH
         counts, outcomes = fec_set.tally, self._outcomes
-        self.figures.add(summarize_set(fec_set), counts.packets)
+        self.figures.add(summarize_set(fec_set, cells=False), counts.packets)
         outcomes["symbol"] += len(counts.symbols)
         outcomes["duplicate"] += counts.duplicates
         outcomes["rejected"] += counts.rejected
