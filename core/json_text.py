@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 import ijson
@@ -29,6 +30,7 @@ _ZEROED = bytes.maketrans(_DIGITS, b"0" * 10)
 _NOT_A_NUMBER = re.compile(r"(?<![^:,\[\s])(?:NaN|-?Infinity)(?=\s*(?:[,\]}]|$))")
 _LONE_SURROGATE = re.compile(r"(?<!\\ud[89ab]..)\\ud[c-f]..", re.IGNORECASE)
 _REPLY_NAMES = {"jsonrpc", "result", "error", "topic"}
+_kind, _content = itemgetter(0), itemgetter(1)
 # In a text's first piece: an object, or an array of anything but words.
 _START = re.compile(r"\s*(\{|\[\s*[\[\]{\"\d])")
 
@@ -45,6 +47,16 @@ def _standard(text: str) -> str:
     if "NaN" in text or "Infinity" in text:
         text = _NOT_A_NUMBER.sub("null", text)
     return _LONE_SURROGATE.sub(r"\\ufffd", text) if "\\u" in text else text
+
+
+def _flat_object(events: list[tuple[str, Any]]) -> dict[str, Any] | None:
+    """The object, if the events are just one with no parts: a row, without a step for each."""
+    kinds = list(map(_kind, events))
+    is_object = kinds[:1] == ["start_map"] and kinds[-1] == "end_map"
+    if not is_object or kinds.count("start_map") > 1 or "start_array" in kinds:
+        return None
+    contents = map(_content, events[1:-1])
+    return dict(zip(contents, contents, strict=True))
 
 
 class JsonParser:
@@ -102,6 +114,8 @@ class JsonParser:
         events, self._events[:] = self._events[:], []
         stack, texts, name, size = self.open, self._texts, self._name, self._size
         streams = self._streams
+        if streams and not stack and (flat := _flat_object(events)) is not None:
+            return [(flat, False)]
         large = _LARGE_VALUE_BYTES if streams else inf
         top: Any = stack[-1][0] if stack else None
         if len(texts) > _MAX_SHARED_TEXTS:

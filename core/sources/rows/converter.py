@@ -194,7 +194,7 @@ class Converter:
             sets = "shredwatch names no sets: they are taken to start at multiples of 32"
             yield notice("sets", f"{sets}; each source is an interface", warning=False)
         if self._reader.coding_rows and not self._reader.declares_shape:
-            lack = "its rows give no k or m, so margins need --shape, which is 32:32 today"
+            lack = "its rows give no k or m, so margins rest on --shape (today 32:32)"
             yield notice("shape", lack, warning=False)
         if counts["other"]:
             lines = counted(counts["other"], "line")

@@ -118,7 +118,8 @@ class _JsonReader:
         body = text.rstrip(" \t,]")
         is_in_body, count = True, 0
         try:
-            for part in (body, text[len(body) :] + "\n" * ends_line):
+            ending = text[len(body) :] + "\n" * ends_line
+            for part in (body, ending) if ending != "\n" else (body + ending,):
                 try:
                     parser.send(part)
                 finally:
@@ -215,6 +216,8 @@ def _lent(cells: dict[str, str]) -> dict[str, str]:
 
 def _cell(value: Any) -> str | None:
     """A value as a table would hold it. None, if it has parts of its own."""
+    if type(value) in (int, str):
+        return str(value)
     if isinstance(value, list):
         if len(value) == 1 and isinstance(value[0], str):  # as tshark writes every field
             return value[0]
