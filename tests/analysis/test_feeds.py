@@ -60,6 +60,11 @@ def test_junk_and_forged_shreds_win_no_race():
     assert [feed.name for feed in feeds_of(damaged, rules=())[1:]] == ["192.0.2.1:8002", "other"]
 
 
+def test_a_bad_first_packet_belongs_to_the_feed_that_later_ones_found():
+    _, found = feeds_of(set_of(came("d0@0ms", valid=False), came("d0-3@1ms")), rules=())
+    assert (found.packets, found.rejected) == (5, 1)
+
+
 def test_copies_past_a_sets_log_count_to_their_feed_and_sender():
     surplus = [(0, False, True, PAID, 700), (1, False, False, PAID, 5)]
     feeds, _, paid = feeds_of(set_of(came("d0@0ms", PAID), unlogged=surplus))

@@ -151,6 +151,9 @@ class Feeds:
         places: dict[int, int] = {}
         copies: dict[int, int | None] = {}
         feeds, name_of, sender_of = self._feeds, self.finder.name_of, self.senders.of
+        if fec_set.tally.rejections:  # a bad first packet belongs to the feed that good ones found
+            for path in (path for _, _, path, _, valid in fec_set.arrivals if valid):
+                name_of(path)
         for time, symbol, path, repair, valid in fec_set.arrivals:
             name = name_of(path, valid)
             feed, sender = feeds.get(name) or self._feed(name), sender_of(name, path.source)
