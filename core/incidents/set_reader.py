@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from fecscope.core.engine.engine import Engine
 from fecscope.core.incidents.readings import Reasked, Receipt, SlotReading
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.track.settings import SOLID_SYMBOLS, WEAK_SYMBOLS
 from fecscope.core.units import MILLISECOND, SECOND
 from fecscope.core.wire.entries import parent_marker
 from fecscope.core.wire.shred import CODING
@@ -19,7 +20,7 @@ from fecscope.core.wire.shred import CODING
 # By now a set has had its repair. One that still gets symbols is waited for, up to a limit.
 RIPE_AFTER, _STILL_FOR, _LONGEST_WAIT = 500 * MILLISECOND, 150 * MILLISECOND, 2 * SECOND
 # What anyone could have forged, in one slot: it is left out. Three times that is a slot by itself.
-_HANDFUL = 16
+_HANDFUL = WEAK_SYMBOLS
 # Once this many sets in a row had one shape, a set that tells none is taken to have it.
 _STEADY_SHAPE = 8
 # A validator that has had a shred for this long has no reason to ask for it.
@@ -27,6 +28,8 @@ _LONG_HAD = 100 * MILLISECOND
 
 # Of the sets that opened and closed within one beat, as under a flood, no more are read.
 MAX_CLOSED_HELD = 1024
+# More than can be open.
+MAX_SITES = 16_384
 
 Site = tuple[int | None, int, int]  # shred version, slot and set index
 
@@ -63,6 +66,9 @@ class SetReader:
                 self._serials.setdefault(site, serial)
                 self._hold(serial, site, each.first_packet - tracker.clock.offset, None)
         self._last_serial, self._closed_held = tracker.open_sets.serial, 0
+        if len(self._sites) > MAX_SITES:  # a set that joined another is never handed out
+            self._sites = {n: site for n, site in self._sites.items() if tracker.open_sets.get(n)}
+            self._serials = {site: serial for serial, site in reversed(self._sites.items())}
 
     def closed(self, fec_sets: list[FecSet]) -> None:
         """A set that closes early, by a short linger or under a cap, is read as it closed."""
@@ -158,6 +164,10 @@ class SetReader:
 
     def _sets_of(self, unread: _Unread, tip: SlotReading | None) -> list[FecSet]:
         """Nearly every slot is plain, and needs none of what a preview adds."""
+        if len(unread.sets) == 1:
+            lone = self._engine.tracker.open_sets.get(next(iter(unread.sets)))
+            if lone and lone.symbols < SOLID_SYMBOLS:
+                return []  # a flood makes thousands
         clear_of_the_edge = unread.first - (self._engine.span.start or 0) > SECOND
         if tip and not tip.by_repair and clear_of_the_edge:
             fec_sets = [each for serial in unread.sets for each in self._glance(serial)]

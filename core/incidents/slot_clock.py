@@ -25,7 +25,7 @@ class SlotClock:
         # When the newest set of a current slot began.
         self.heard: int | None = None
         self.slot_time: int | None = None
-        # Slots that a silence cut into, which repair then brings: its symptoms, not new faults.
+        # Slots that a silence or our start cut into. What they lack is no new fault.
         self.aftermath = range(0)
         self._leader_of, self._identity = leader_of, identity
         self._spacings: deque[int] = deque(maxlen=33)
@@ -99,7 +99,7 @@ class SlotClock:
         if len(self._leaders) < 2:
             self._leaders.add(slot.leader)
         if jump:
-            self.aftermath = range(0)
+            self.aftermath = range(slot.slot - _STRANGE_RUN, slot.slot + 1)
         elif previous and _show_slot_time(previous, slot):
             self._spacings.append(slot.first - previous.first)
             self.slot_time = max(SHORTEST_SLOT, middle(list(self._spacings)) or 0)

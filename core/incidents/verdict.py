@@ -35,12 +35,12 @@ class Verdict(NamedTuple):
 
     def despite(self, never_recovered: int, sets: int) -> "Verdict":
         """Sets can fail without an incident, here and there. Then not all is well."""
-        if not never_recovered or self.level not in ("ok", "unknown"):
+        if not never_recovered or self.level in ("warning", "critical"):
             return self
         failed = f"{never_recovered:,} of {counted(sets, 'set')} never recovered"
         if self.level == "ok":
             return self._replace(summary=f"No incident stands out, though {failed}.")
-        return self._replace(summary=f"{self.summary} As it stands, {failed}.")
+        return self._replace(summary=f"{self.summary} Besides, {failed}.")
 
 
 def worst_first(incidents: Iterable[Incident]) -> list[Incident]:

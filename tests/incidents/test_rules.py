@@ -88,6 +88,13 @@ def test_loss_is_critical_once_sets_fall_short():
     ]
 
 
+def test_a_set_lost_in_every_slot_never_becomes_usual():
+    scene = scene_of(seconds=7, rate=4000, slot_time=200 * MS, loss=0.02)
+    second_set = (32).to_bytes(4, "little")
+    batches = (Batch.of(p for p in batch if p[2][79:83] != second_set) for batch in scene.stream())
+    assert alarms(watched(batches).incidents()) == [("loss", "path", "critical")]
+
+
 def test_a_fault_that_turns_into_another_is_two_incidents():
     scene = scene_of("loss@6s+5s", "repair_only@11s+6s", seconds=18, rate=600)
     assert mistakes(found_in(scene), scene.planted()) == []

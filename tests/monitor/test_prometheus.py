@@ -130,7 +130,12 @@ def test_the_dashboards_queries_match_report_on_two_hosts(tmp_path):
         lasting = ask(queries["Incidents"][0], by=("instance", "kind", "at"))
         assert {f"{name} silence unknown" for name in names} <= lasting.keys()
         # A socket of our own has no host's drops, and an incident that lasts is not counted yet.
-        empty = {query for each in queries.values() for query in each if not ask(query)}
+        empty = {
+            query
+            for each in queries.values()
+            for query in each
+            if not ask(f"last_over_time(({query})[2m:1s])")
+        }
         assert empty <= {queries["Dropped on the host"][0], *queries["Incidents begun"]}
         statuses = ask("fecscope_sets_total > 0", by=("instance", "status"))
         promtool("check", "metrics", input=get(hosts[0].metrics))

@@ -66,7 +66,7 @@ def test_a_flood_adds_no_series(feeds):
         for n in range(100)
         for shred in make_sets((2, 2), slot=5000 + n)[0].shreds.data
     ]
-    before = scraped(timed(SHREDS[:1]), feeds=feeds)
+    before = scraped(timed(SHREDS), feeds=feeds)
     assert scraped(flood, timed(SHREDS, start=MS), feeds=feeds).keys() == before.keys()
 
 

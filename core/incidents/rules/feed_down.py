@@ -15,6 +15,8 @@ _REMEMBERED, _STEADY_AFTER, _DOWN_AFTER, _BACK_AFTER = 240, 6, 4, 4
 _LEAST_SHREDS, _LEAST_SHARE = 32, 0.02
 # Of its usual share: less is as good as none.
 _TRICKLE = 0.05
+# With no real set for this long, what still comes is no feed that goes on.
+_ONLY_JUNK_AFTER = SECOND
 
 
 @dataclass(slots=True)
@@ -41,6 +43,8 @@ class FeedDown:
         total, newest = sum(beat.feeds.values()), beat.newest_slot
         # Turbine brings a leader none of its own slots, while another feed may.
         if total < _LEAST_SHREDS or newest is None or self._situation.clock.is_own(newest):
+            return
+        if beat.horizon - (self._situation.clock.heard or 0) > _ONLY_JUNK_AFTER:
             return
         for name in beat.feeds:
             self._feeds.setdefault(name, _Feed())

@@ -38,7 +38,7 @@ class Gaps:
     def __init__(self, situation: Situation) -> None:
         self._situation, self._clock = situation, situation.clock
         self._since: int | None = None
-        self._now = 0
+        self._now = self._jumped_at = 0
         # The shreds that have come since the last that counted.
         self._strays = 0
         # The silence that goes on. Whatever explains it takes its number.
@@ -88,6 +88,8 @@ class Gaps:
             self._number = self._situation.logbook.write(told, self._number)
 
     def _explain(self, step: Step) -> None:
+        if step.jump:
+            self._jumped_at = step.slot.first
         if step.previous is None:
             return
         gap, slot = Gap(step.previous, step.slot, self._situation), step.slot
@@ -115,7 +117,7 @@ class Gaps:
 
     def _is_ragged(self, gap: Gap) -> bool:
         """At a capture's start, slots come in part and out of turn."""
-        return gap.before.first - (self._since or 0) < SECOND and gap.length < _SHORTEST_OUTAGE
+        return gap.before.first - self._jumped_at < SECOND and gap.length < _SHORTEST_OUTAGE
 
     def _is_caught_up_on(self, gap: Gap) -> bool:
         """Whether repair is filling in an outage, and not just one leader's lost turn."""

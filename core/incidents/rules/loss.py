@@ -48,7 +48,8 @@ def _grade(slot: SlotReading, situation: Situation) -> Grade:
     loss, level = slot.receipt.loss or 0, levels(situation.usual)
     if loss >= level.bad or falls_short(slot.receipt):
         return Grade.BAD
-    return Grade.RAISED if loss >= level.raised else Grade.USUAL
+    # A set that never recovers in nearly every slot starves a validator, however usual it is.
+    return Grade.RAISED if loss >= level.raised or slot.receipt.never else Grade.USUAL
 
 
 def _severity(receipt: Receipt) -> Severity:

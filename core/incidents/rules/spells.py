@@ -31,6 +31,7 @@ _BAD_SLOTS, _BAD_SETS = 2, 4
 _RAISED_TURNS = 6
 # Usual slots in a row that end a spell: before it is laid to the path, and after.
 _CALM_BEFORE, _CALM_AFTER = 2, 10
+_WORSE_AFTER = 4
 # With no slot for this long, a spell is over: what goes on is a silence.
 _UNSEEN = 10 * SECOND
 _RAGGED = SECOND
@@ -67,6 +68,15 @@ class _Spell:
 
 def _leader(slot: SlotReading) -> bytes | int:
     return slot.leader or slot.turn
+
+
+def _has_worsened(spell: _Spell, symptom: Symptom) -> bool:
+    """Whether its latest slots all show a graver symptom, which must not wait for its end."""
+    graver = SYMPTOMS[: SYMPTOMS.index(symptom)]
+    return spell.calm >= _WORSE_AFTER and all(
+        each.grade is Grade.BAD and each.symptom in graver
+        for each in list(spell.slots)[-_WORSE_AFTER:]
+    )
 
 
 class Spells:
@@ -119,7 +129,11 @@ class Spells:
             spell.stretch.add(graded.slot)
         else:
             spell.calm += 1
-        if spell.calm >= (_CALM_AFTER if spell.stretch else _CALM_BEFORE):
+        if spell.symptom and _has_worsened(spell, spell.symptom):
+            self._close(spell)
+            for each in list(spell.slots)[-_WORSE_AFTER:]:
+                self._take(each)
+        elif spell.calm >= (_CALM_AFTER if spell.stretch else _CALM_BEFORE):
             self._close(spell)
             if spell.stretch:
                 # They may show another fault, but for the first, which are this one's ragged end.
