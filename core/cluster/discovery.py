@@ -109,6 +109,7 @@ class FoundLeaders:
         self._arguments = (found, leaders, identity)
         self._found, self._given, self._identity = found, leaders, identity
         self._fetching: RpcLeaders | None = None
+        self._is_old_news = False
         self._ended = Event()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -133,7 +134,8 @@ class FoundLeaders:
         found, server = self._found, self._server
         faults = server.notices if server else []
         faults = faults if self._given else [replace(each, warning=False) for each in faults]
-        return [Notice("validator", str(found), warning=False), *faults] if found else faults
+        told = Notice("validator", str(found), warning=False, quiet=self._is_old_news)
+        return [told, *faults] if found else faults
 
     def begin(self) -> None:
         if isinstance(self._given, Server):
@@ -163,7 +165,7 @@ class FoundLeaders:
                 found = find_validator()
             if found and (was is None or found.rpc != was.rpc):
                 self._fetch_from(found)
-            self._found = found
+            self._found, self._is_old_news = found, found == was
 
     def _fetch_from(self, found: Validator | None) -> None:
         if self._given is None and found and found.rpc:

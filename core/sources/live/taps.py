@@ -120,6 +120,8 @@ class Taps:
         for tap in [tap for tap, end in self._leaving.items() if now > end and not tap.has_more]:
             del self._leaving[tap]
             self._close(tap)
+            for way in self._ways:  # a listener's port was in use until now
+                way.failed = None, 0
         return list(found.values())
 
     def new_drops(self) -> int | None:

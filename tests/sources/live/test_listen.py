@@ -1,13 +1,20 @@
 """A forwarded copy over loopback, which needs no privilege, and a pipe that stays open."""
 
+import select
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from fecscope import samples
-from tests.sources.live.support import udp_frame, watching
+from fecscope.core.addresses import parse_endpoint
+from fecscope.core.sources.live import listener
+from fecscope.core.sources.live.access import open_taps
+from fecscope.core.sources.live.options import LiveOptions
+from tests.sources.live.support import udp_frame, wait_for, watching
 from tests.support import FECSCOPE, comparable, fecscope, json_lines, make_sets, refusal, report
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="--listen needs Linux")
@@ -84,6 +91,20 @@ def test_a_port_is_never_shared_even_with_an_owner_that_would(option):
         owner.bind(("127.0.0.1", 0))
         address = "{}:{}".format(*owner.getsockname())
         assert "the port is in use" in refusal("report", "--listen", address, "--duration", "1s")
+
+
+def test_a_small_buffer_is_read_while_we_rest_and_warned_of(monkeypatch):
+    monkeypatch.setattr(listener, "BUFFER_BYTES", 50_000)
+    shreds, endpoint = make_sets()[0].shreds.data, parse_endpoint(f"127.0.0.1:{free_port()}")
+    with closing(open_taps(LiveOptions(listen=(endpoint,)))) as taps:
+        assert "sudo sysctl net.core.rmem_max=" in taps.warnings[0]
+        with ThreadPoolExecutor() as pool, socket.socket(type=socket.SOCK_DGRAM) as sender:
+            frames = pool.submit(taps.read, 1.5)
+            for _ in range(4):  # each round fills most of the buffer
+                for shred in shreds:
+                    sender.sendto(shred, ("127.0.0.1", endpoint.port))
+                wait_for(lambda: not select.select([taps._ways[0].tap.cramped], [], [], 0)[0])
+        assert (len(frames.result()), taps.new_drops()) == (128, 0)
 
 
 def test_it_says_whose_loss_it_shows():
