@@ -17,8 +17,7 @@ from fecscope.core.analysis.resampling import (
     periods_of,
 )
 from fecscope.core.analysis.set_summary import summarize_set
-from fecscope.core.analysis.slots.leader_windows import window_of
-from fecscope.core.analysis.splits import MAX_LEADERS
+from fecscope.core.analysis.splits import MAX_LEADERS, window_of
 from fecscope.core.arrays import Column, Mask, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.track.fec_set import FecSet

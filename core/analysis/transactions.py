@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fecscope.core.analysis.distribution import Distribution
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.analysis.slots.block import EntryBatch
+from fecscope.core.analysis.slots.ledger import SlotLedger
 from fecscope.core.analysis.slots.summary import SlotFold
-from fecscope.core.analysis.slots.table import SlotLedger
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import Arrival

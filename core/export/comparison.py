@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference, Side
 from fecscope.core.analysis.resampling import Estimate
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.export.feeds import WINDOW_FIELD, time_fields
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, Field
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record

@@ -5,9 +5,8 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import percentile
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
-from fecscope.core.analysis.slots.leader_windows import window_of
 from fecscope.core.analysis.slots.summary import SlotSummary
+from fecscope.core.analysis.splits import WINDOW_SLOTS, window_of
 
 # A longer run of slots that did not come gets no more columns than this.
 _LONGEST_GAP = 16

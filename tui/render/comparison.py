@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.export.comparison import Compared, summary_of
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words

@@ -30,7 +30,7 @@ _STRAYS: dict[StrayCause, str] = {
     "signature": "not signed by the leader given: forged, unless that key is wrong",
     "lone_slot": "lone, with under 3 symbols in their slot",
     "version": "of another shred version than the cluster's",
-    "weak_gap": "gaps that only a handful of unverified shreds imply",
+    "weak_gap": "absent by the word of a handful of unverified shreds",
 }
 
 

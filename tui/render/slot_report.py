@@ -4,11 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
-from fecscope.core.analysis.slots.leader_windows import (
-    window_of,
-)
 from fecscope.core.analysis.slots.summary import SlotSummary
+from fecscope.core.analysis.splits import WINDOW_SLOTS, window_of
 from fecscope.core.units import counted, format_ranges
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import slot_words, words

@@ -31,7 +31,7 @@ STRAY_WORDS: dict[StrayCause, str] = {
 }
 CUT_WORDS: dict[CutCause, str] = {
     "edge": "at the edge of the capture",
-    "old": "sent long before it came, as by back-fill or a lagging relay",
+    "old": "sent long ago, and brought by back-fill or a lagging relay",
     "clock": "arriving while the input's time stepped back",
 }
 VIOLATION_WORDS: dict[Violation, str] = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
 from fecscope.core.analysis.slots.forks import ForkGraph
 from fecscope.core.analysis.slots.summary import SlotSummary
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.session.selection import Selection
 from fecscope.core.session.slot_wall import LeaderRow, by_leader
 from fecscope.core.session.store import SlotEntry

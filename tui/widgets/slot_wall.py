@@ -7,7 +7,7 @@ from textual.message import Message
 
 from fecscope.core.analysis.set_summary import SlotKey
 from fecscope.core.analysis.slots import summary as marks
-from fecscope.core.analysis.slots.leader_windows import window_of
+from fecscope.core.analysis.splits import window_of
 from fecscope.core.session.overview import Overview
 from fecscope.core.session.slot_board import SlotBoard
 from fecscope.core.session.slot_wall import WallColumn

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.deadline.curve import Curve, Fate, Timing
 from fecscope.core.analysis.distribution import ALWAYS_EXACT
+from fecscope.core.analysis.slots.ledger import SlotLedger, summaries
 from fecscope.core.analysis.slots.summary import SlotState, SlotSummary
-from fecscope.core.analysis.slots.table import SlotLedger, summaries
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 

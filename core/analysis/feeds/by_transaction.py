@@ -6,9 +6,9 @@ from typing import NamedTuple
 from fecscope.core.analysis.feeds.contribution import NEVER
 from fecscope.core.analysis.feeds.rules import OTHER, FeedFinder
 from fecscope.core.analysis.resampling import Estimate, Resampler, Rows, WindowSample
-from fecscope.core.analysis.slots.leader_windows import window_of
+from fecscope.core.analysis.slots.ledger import SlotLedger
 from fecscope.core.analysis.slots.summary import SlotFold
-from fecscope.core.analysis.slots.table import SlotLedger
+from fecscope.core.analysis.splits import window_of
 from fecscope.core.analysis.transactions import Keeps, earliest_with
 from fecscope.core.arrays import np
 from fecscope.core.track.fec_set import FecSet

@@ -22,7 +22,7 @@ from fecscope.core.analysis.resampling import (
     periods_of,
 )
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.arrays import Column, np
 from fecscope.core.errors import InputError
 from fecscope.core.track.fec_set import FecSet

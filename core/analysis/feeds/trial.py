@@ -17,8 +17,7 @@ from fecscope.core.analysis.feeds.contribution import (
 )
 from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedRule
 from fecscope.core.analysis.resampling import Rows, WindowSample
-from fecscope.core.analysis.slots.leader_windows import window_of
-from fecscope.core.analysis.splits import MAX_LEADERS
+from fecscope.core.analysis.splits import MAX_LEADERS, window_of
 from fecscope.core.arrays import np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.track.fec_set import FecSet

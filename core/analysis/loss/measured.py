@@ -15,7 +15,7 @@ from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 from fecscope.core.wire.shred import CODING
 
-# About seven hours of mainnet. Past it the oldest slot's row goes; its counts stay in the totals.
+# Over three hours of slots. Past it the oldest slot's row goes; its counts stay in the totals.
 MAX_SLOTS = 65_536
 # Past it, further shapes get no row of their own.
 MAX_SHAPES = 1024

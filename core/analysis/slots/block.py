@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.wire.entries import ABORT, Counts, Marker, parent_marker, read_batch
 
@@ -13,8 +14,6 @@ from fecscope.core.wire.entries import ABORT, Counts, Marker, parent_marker, rea
 MAX_VERSIONS = 8
 # Batches past this many are still counted, but not listed.
 MAX_LISTED = 64
-# A leader holds this many slots in a row, from a multiple of it.
-WINDOW_SLOTS = 4
 
 
 class Piece(NamedTuple):

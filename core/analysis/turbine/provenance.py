@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.analysis.turbine.tree import Route, ShredId
 from fecscope.core.cluster.nodes import NodeList, Stakes
 from fecscope.core.track.fec_set import FecSet

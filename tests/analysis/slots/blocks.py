@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
-from tests.support import SLOT, make_sets, timed, track
+from tests.support import MS, SLOT, make_sets, timed, track
 
 
 def block_of(*batches, slot=SLOT, shape=(2, 2)):
@@ -17,6 +17,6 @@ def block_of(*batches, slot=SLOT, shape=(2, 2)):
     ]
 
 
-def fold_of(packets, **settings):
+def fold_of(packets, slow=250 * MS, **settings):
     packets = packets if isinstance(packets[0], tuple) else timed(packets)
-    return SlotFold(track(packets, keep_data=True, **settings)[0])
+    return SlotFold(track(packets, keep_data=True, **settings)[0], slow)

@@ -3,24 +3,22 @@ from functools import cache
 
 import pytest
 
-from fecscope.core.analysis.slots import table as slot_ledger
+from fecscope.core.analysis.slots import ledger as slot_ledger
 from fecscope.core.analysis.slots.block import Block, Undecoded
+from fecscope.core.analysis.slots.ledger import SlotLedger, summaries
 from fecscope.core.analysis.slots.summary import SlotFold
-from fecscope.core.analysis.slots.table import SlotLedger, SlotTable, summaries
+from fecscope.core.analysis.slots.table import SlotTable
 from fecscope.core.cluster.schedule import Schedule
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.tui.render.line import plain
 from fecscope.tui.render.slot_report import table_lines
 from fecscope.tui.render.slot_words import strip
+from tests.analysis.slots.blocks import fold_of
 from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
 from tests.wire.test_entries import batch, entry, marker, transaction
 
 SHAPE = (4, 4)
 SLOW = 250 * MS
-
-
-def fold_of(packets, slow=SLOW, **settings):
-    return SlotFold(track(timed(packets), keep_data=True, **settings)[0], slow)
 
 
 def slot_from(packets, **settings):
@@ -162,3 +160,11 @@ def test_the_hosts_own_slots_are_not_lost(identity):
     text = "\n".join(map(plain, table_lines(slots, 80)))
     assert ("8-11  own leader slots" in text) == bool(identity)
     assert ("11  never seen" in text) == (not identity)
+
+
+def test_a_slot_of_200_ms_whose_last_set_is_not_resigned_is_whole_and_calm():
+    chained = make_sets(*[(32, 32)] * 2)[0].plan
+    last = replace(chained, flags=(*chained.flags[:-1], ENDS_SLOT)).shred()
+    slot = fold_of(timed(last.shreds.coding, step=6 * MS)).summary()
+    assert last.shreds.data[-1][64] == 0x96
+    assert (slot.state, slot.wait, slot.violations, slot.problems) == ("complete", 186 * MS, (), 0)

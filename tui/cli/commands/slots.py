@@ -31,6 +31,7 @@ from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.incidents import verdict_lines
 from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
 from fecscope.tui.render.report import caveats, stray_causes
+from fecscope.tui.render.words import CUT_WORDS
 
 MAX_DRAWN_CONFLICTS = 10
 # Anyone can forge suspected conflicts, and must not be able to fill a disk with them.
@@ -145,6 +146,9 @@ class SlotRun:
         notes, unchecked = caveats(totals, self._run.traffic()), totals.signatures["unchecked"]
         if (causes := stray_causes(totals)) and not any(causes in note for note in notes):
             notes.append(f"left out as stray: {causes}")
+        if old := totals.cuts["old"]:
+            sets = counted(old, "set")
+            notes.append(f"listed, but in no rate: {sets} {CUT_WORDS['old']}")
         if unchecked and not self._run.source.settings.leader_of:
             notes.append("signatures were not checked: give --rpc, --schedule or --leader")
         elif unchecked:
