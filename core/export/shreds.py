@@ -1,5 +1,6 @@
 """The data shreds of sets, received or rebuilt, as a capture in order of time."""
 
+from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from fecscope.core.track.tables import Table
 
 # Sets close out of order, so their shreds wait to be sorted: about 15 s of mainnet at most.
 MAX_HELD_SHREDS = 40_000
+_SHREDS_AT_ONCE = 1000
 
 _RECEIVED, _REBUILT = Interface(RAW_IP, "received"), Interface(RAW_IP, "rebuilt")
 _COMMENT = "Data shreds, each at the instant that it was in hand"
@@ -72,8 +74,9 @@ class ShredCapture:
         self._newest = max(self._newest, latest)
         return self._release(MAX_HELD_SHREDS)
 
-    def finish(self) -> bytes:
-        return self._release(0)
+    def finish(self) -> Iterator[bytes]:
+        for keep in reversed(range(0, len(self._held) + 1, _SHREDS_AT_ONCE)):
+            yield self._release(keep)
 
     def _release(self, keep: int) -> bytes:
         held, blocks = self._held, []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fecscope.core.analysis.slots.leader_windows import window_of
+from fecscope.core.analysis.splits import window_of
 from fecscope.core.track.fec_set import FecSet
 
 

@@ -55,7 +55,7 @@ def test_each_shred_is_the_leaders_own_at_the_instant_that_it_was_in_hand(tmp_pa
     packets = timed([data[0], data[1] + b"once", *coding[:2], data[0], data[3]])
     capture = shreds.ShredCapture()
     (fec_set,) = track(packets, keep_data=True, keep_shreds=True, decode_time=MS // 2)[0]
-    (tmp_path / "out").write_bytes(written := capture.add(fec_set) + capture.finish())
+    (tmp_path / "out").write_bytes(written := capture.add(fec_set) + b"".join(capture.finish()))
     assert [written.count(shred) for shred in data] == [1] * 4
     assert ip_packet(WAY.source, WAY.source_port, WAY.destination, WAY.port, data[1]) in written
     assert [
@@ -82,7 +82,9 @@ def test_a_shred_that_cannot_be_sorted_in_never_turns_time_back(monkeypatch, tmp
     packets = timed([shred for sent in sets for shred in sent.shreds.data], step=100 * MS)
     first, second = track(packets, keep_data=True, keep_shreds=True)[0]
     capture = shreds.ShredCapture()
-    (tmp_path / "out").write_bytes(capture.add(second) + capture.add(first) + capture.finish())
+    (tmp_path / "out").write_bytes(
+        capture.add(second) + capture.add(first) + b"".join(capture.finish())
+    )
     times = [row["timestamp_ns"] for row in api.read_headers(tmp_path / "out")]
     assert (len(times), capture.delayed, times) == (8, 4, sorted(times))
 

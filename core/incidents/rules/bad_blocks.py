@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident, Kind
 from fecscope.core.incidents.logbook import MAX_STREAKS
 from fecscope.core.incidents.readings import Beat

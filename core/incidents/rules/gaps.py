@@ -6,7 +6,7 @@ made and did not reach us: `silence`. If none is missing: `late_leader`.
 
 from dataclasses import replace
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Place, Severity
 from fecscope.core.incidents.readings import Beat, Step
 from fecscope.core.incidents.rules import silence

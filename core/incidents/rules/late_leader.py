@@ -1,6 +1,6 @@
 """`late_leader`: a leader's first slot starts well after its time, and none is missing."""
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.incidents.rules.gap import Gap
 from fecscope.core.incidents.wording import key_text, lasting, leader_advice, sentence, the_leader

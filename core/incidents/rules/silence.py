@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Severity
 from fecscope.core.incidents.rules.gap import Gap, silence_figures
 from fecscope.core.incidents.situation import Situation

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fecscope.core.analysis.slots.block import WINDOW_SLOTS
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.readings import SlotReading
 from fecscope.core.incidents.rules.gap import Gap

@@ -50,7 +50,7 @@ def _shreds(run: Run, output: Output) -> tuple[str, list[str]]:
     with open_output(output.path) as file:
         for fec_set in chain.from_iterable(run.batches()):
             file.write(capture.add(fec_set))
-        file.write(capture.finish())
+        file.writelines(capture.finish())
     caveats = [
         text.format(counted(count, noun))
         for text, count, noun in (
