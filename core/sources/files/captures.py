@@ -7,7 +7,7 @@ import struct
 from fecscope.core.arrays import column, np
 from fecscope.core.batch import NO_TIME, Batch, Stream
 from fecscope.core.errors import InputError
-from fecscope.core.packets import Notice, RootedSlot
+from fecscope.core.packets import Away, Drops, Edge, Lag, Notice, RootedSlot
 from fecscope.core.sources.child import GuardedChild
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.chunks import (
@@ -32,6 +32,7 @@ from fecscope.core.sources.order import EPOCH_TIMES_START
 from fecscope.core.units import SECOND, printable
 
 WHOLE = range(2**62)
+_TIMED_MARKS = Away, Drops, Edge, Lag
 PCAP_HEADER_BYTES = 24
 # By magic number: nanoseconds in a unit of the fraction, and the size of a record's header.
 _KINDS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
@@ -168,8 +169,11 @@ def read_capture(
             )
             packets.append(decoder.decode(_without_dump_wrapping(frames)))
             events += rooted
+        events = events if part.stop == WHOLE.stop else []
+        # These carry their own times, and decide how the packets among them are judged.
+        yield from (each for each in events if isinstance(each, _TIMED_MARKS))
         yield Batch.joined(packets)
-        yield from events if part.stop == WHOLE.stop else ()
+        yield from (each for each in events if not isinstance(each, _TIMED_MARKS))
         yield from decoder.notices
         decoder.notices.clear()
 
