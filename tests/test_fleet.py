@@ -15,12 +15,16 @@ from chdb.session import Session
 from fecscope.core.analysis.distribution import percentile
 from fecscope.core.export.record_stream import RecordStream
 from fecscope.core.incidents.incident import Incident
+from fecscope.core.simulate.faults import Fault, parse_fault
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.simulate.network import Conditions, Network
+from fecscope.core.simulate.output import write_capture
 from fecscope.core.simulate.scenario import START
+from fecscope.core.simulate.scene import Scene
+from fecscope.core.units import SECOND
 from fecscope.core.wire.keys import to_base58
 from tests.monitor.support import code_blocks
-from tests.support import MS, ROOT, WAY, json_lines, make_leader, track
+from tests.support import MS, ROOT, WAY, fecscope, json_lines, make_leader, refusal, track
 
 SLOTS = range(1000, 1020)
 SIGNERS = [signer_for(number) for number in range(4)]
@@ -202,3 +206,21 @@ def test_clickhouse_gives_the_same_answers_though_a_host_is_loaded_twice(fleet):
         (narrowed,) = (code for code in code_blocks("fleet.md", "sql") if "filters" in code)
         narrowed = re.sub(r"between \d+ and \d+", "between 1004 and 1008", narrowed)
         assert rows_of(session, narrowed) == answers["lost_at_one_host"][2:]
+
+
+def test_what_three_hosts_serve_tells_their_own_trouble_from_the_leaders(tmp_path):
+    faults = (Fault("loss", 8 * SECOND, 4 * SECOND, host=1), parse_fault("leader_loss@18s+3s:60%"))
+    for number, name in enumerate(("ams", "fra", "nyc")):
+        scene = Scene(duration=26 * SECOND, rate=600, faults=faults, host=number)
+        with (tmp_path / "a.pcap").open("wb") as file:
+            write_capture(scene.deliveries(signed=False), file, "a.pcap", headers_only=True)
+        files = f"--records {name}-sets.jsonl --incident-records {name}-incidents.jsonl"
+        fecscope(*f"serve a.pcap --metrics off --host {name} {files}".split(), cwd=tmp_path)
+    assert sorted((row[1], row[2], row[5]) for row in in_duckdb(tmp_path)["seen_by_others"]) == [
+        ("ams", "leader_loss", "everywhere"),
+        ("fra", "leader_loss", "everywhere"),
+        ("fra", "loss", "only here"),
+        ("nyc", "leader_loss", "everywhere"),
+    ]
+    same = ("--records", "a", "--incident-records", "./a")
+    assert "the same file" in refusal("serve", "a.pcap", *same, cwd=tmp_path)

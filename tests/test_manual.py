@@ -21,7 +21,7 @@ from fecscope.core.cluster.node_files import read_node_files
 from fecscope.core.simulate.scenario import FIRST_SLOT
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.cli import main, printing
-from tests.support import ROOT, fecscope, make_sets
+from tests.support import ROOT, fecscope, json_lines, make_sets
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PLACEHOLDERS = {
@@ -30,6 +30,7 @@ PLACEHOLDERS = {
     "shreds.pcap*": "shreds.pcap",
     "URL": "http://127.0.0.1:8899",
     "SLOT": str(FIRST_SLOT),
+    "NAME": "worked-example",
 }
 CAPTURES = ("a.pcap", "b.pcap", "fra-1.pcap", "now.pcapng")
 # Of a sample that is made as it plays, unless the page quotes the output.
@@ -80,9 +81,12 @@ def stand_ins(tmp_path_factory):
     """A folder with the files that the manual names, and the keys that go with them."""
     folder = tmp_path_factory.mktemp("manual")
     capture, listed = folder / "shreds.pcap", folder / "nodes.csv"
-    traffic = ["--cluster=8", "--duration=2400ms", "--rate=100", "--fill=0", "--loss=2%"]
+    traffic = ["--cluster=8", "--duration=2400ms", "--rate=100", "--fill=2%", "--loss=2%"]
     said = run(["simulate", "-o", str(capture), *traffic, f"--write-nodes={listed}"]).stderr
     keys = dict(re.findall(r"(--identity|--leader) (\w+)", said))
+    listing = run(["transactions", str(capture), "--format=jsonl"]).stdout
+    keys["--signature"] = json_lines(listing)[0]["signature"]
+    keys["--account"] = to_base58(bytes(32))  # the system program
     for name in CAPTURES:
         shutil.copy(capture, folder / name)
     run(["decode", str(capture), "-o", str(folder / "headers.csv")])
@@ -115,7 +119,10 @@ def write_replies(folder, nodes):
 
 def filled_in(line, keys):
     words = [PLACEHOLDERS.get(word, word) for word in shlex.split(line)]
-    return [keys[words[at - 1]] if word == "KEY" else word for at, word in enumerate(words)]
+    return [
+        keys[words[at - 1]] if word in ("KEY", "SIGNATURE") else word
+        for at, word in enumerate(words)
+    ]
 
 
 def parsed(words):
@@ -138,6 +145,13 @@ def made_once(name, packets, deliveries=samples.deliveries):
     return list(islice(deliveries(name), packets))
 
 
+def enough_of(name, words, quoted):
+    """All of a sample whose output is quoted, both ends of one that is split, or else its start."""
+    if "--split" in words and not quoted:
+        return made_once(name, None)[:SAMPLE_PACKETS] + made_once(name, None)[-SAMPLE_PACKETS:]
+    return made_once(name, None if quoted else SAMPLE_PACKETS)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def forget_samples():
     yield
@@ -157,20 +171,20 @@ def test_a_documented_command_works(line, stand_ins, tmp_path, monkeypatch):
         assert not quoted, "its quoted output cannot be checked"
         return
     if name in ("serve", "check") or "-" in words:  # these need a process of their own
-        piped = (folder / "shreds.pcap").read_bytes()
-        done = fecscope(
-            *words,
-            input=piped,
-        )
+        piped = {"input": (folder / "shreds.pcap").read_bytes()} if "-" in words else {}
+        done = fecscope(*words, **piped)
         assert done.stdout or given["records"] or given["history"]
         return
 
     monkeypatch.setattr(printing, "text_width", lambda: PAGE_WIDTH)
-    packets = None if quoted else SAMPLE_PACKETS
-    monkeypatch.setattr(samples, "deliveries", lambda name: iter(made_once(name, packets)))
-    is_long = name == "simulate" and not given["sample"]
-    result = run([*words, "--duration=400ms", "--rate=200"] if is_long else words)
+    monkeypatch.setattr(samples, "deliveries", lambda name: iter(enough_of(name, words, quoted)))
+    if name == "simulate" and not given["sample"]:
+        words += ["--rate=100", "--fill=0", *["--duration=400ms"] * ("--fault" not in words)]
+    result = run(words)
     assert result.exit_code == 0, result.stderr
+    if (name, given.get("format")) == ("incidents", "jsonl"):  # the stand-in is healthy
+        assert not result.stdout
+        return
     assert result.stdout or (tmp_path / "here" / given["output"]).stat().st_size
     figures = " ".join(row for row in quoted.splitlines() if "│" not in row)
     assert set(NUMBER.findall(figures)) <= set(NUMBER.findall(result.stdout))
@@ -198,5 +212,5 @@ def test_links_lead_somewhere_and_flags_exist(page):
         assert target.exists()
         assert not anchor or anchor in anchors(target)
     flags = {flag for each in main.cli.commands.values() for p in each.params for flag in p.opts}
-    others = {"--help", "--output", "--dynamic-port-range", "--dest-ip-ports", "--full-rpc-api"}
+    others = {"--help", "--config", "--dynamic-port-range", "--dest-ip-ports", "--full-rpc-api"}
     assert set(re.findall(r"`(--[a-z-]+)", text)) - flags - others == set()
