@@ -209,7 +209,7 @@ def test_clickhouse_gives_the_same_answers_though_a_host_is_loaded_twice(fleet):
 
 
 def test_what_three_hosts_serve_tells_their_own_trouble_from_the_leaders(tmp_path):
-    faults = (Fault("loss", 8 * SECOND, 4 * SECOND, host=1), parse_fault("leader_loss@18s+3s:60%"))
+    faults = (Fault("loss", 8 * SECOND, 4 * SECOND, host=1), parse_fault("leader_loss@18s+1s:45%"))
     for number, name in enumerate(("ams", "fra", "nyc")):
         scene = Scene(duration=26 * SECOND, rate=600, faults=faults, host=number)
         with (tmp_path / "a.pcap").open("wb") as file:
