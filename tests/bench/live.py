@@ -122,7 +122,7 @@ def key_latencies(terminal, count=200):
         watch(terminal, 0.04)
         terminal.type("k" if number % 8 < 5 else "j")
         started = time.perf_counter()
-        while b">" not in terminal.read(1, emulate=False):
+        while "›".encode() not in terminal.read(1, emulate=False):
             assert time.perf_counter() - started < 5
         latencies.append(1000 * (time.perf_counter() - started))
     return latencies
