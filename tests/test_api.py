@@ -131,3 +131,10 @@ def test_a_history_gives_the_slots_of_its_packets_in_any_range_and_no_transactio
     assert slots(folder, start=start)[0]["cut"]
     with pytest.raises(api.InputError, match="no payloads"):
         list(api.read_transactions(folder))
+
+
+def test_a_shape_is_given_to_sets_that_declare_none(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("slot,index,fec_set_index,type\n7,0,0,data\n")
+    (record,) = api.read_sets(path, shape="32:32")
+    assert (record["k"], record["k_source"], record["margin"]) == (32, "given", -31)
+    jsonschema.validate(record, json_schema("sets"))

@@ -200,7 +200,7 @@ class SetList(CursorList):
         ("×3", "duplicates. They never raise the margin."),
         ("━━──", "a set's first symbol, its k-th and its last packet, in its slot's time."),
         *STRIP_TERMS,
-        ("cut, stray", "at the capture's edge; likely forged or foreign. In no figure."),
+        ("cut, stray", "at an edge or long delayed; lone, foreign or unsigned. In no figure."),
         ("filter", f"{', '.join(filters.WORDS)}."),
         ("", f"Or compare {', '.join(filters.FIELDS)}, as in margin<5. All terms must hold; "
              "a|b is either, and !a is not."),
