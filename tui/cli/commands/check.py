@@ -2,8 +2,11 @@
 
 import os
 import sys
+import time
 from contextlib import suppress
 from typing import NoReturn
+
+import psutil
 
 from fecscope.core.export.plugin_line import plugin_line
 from fecscope.core.incidents.check import KIND_OF_LIMIT, Check, CheckResult, Limit, Limits, State
@@ -14,8 +17,14 @@ from fecscope.tui.cli.printing import rendered
 from fecscope.tui.cli.running import Run
 from fecscope.tui.cli.sources import source_from
 
-# With the start and the end, under the 10 s after which check_nrpe gives up.
-_LOOK = 7 * SECOND
+# Seconds. check_nrpe gives up after 10, which must also cover the start and the end.
+_LONGEST_LOOK, _SHORTEST_LOOK, _IN_ALL = 7, 2.5, 9.5
+
+
+def _look() -> int:
+    """A host that was slow to start us will be slow to end us too."""
+    age = time.time() - psutil.Process().create_time()
+    return round(SECOND * max(_SHORTEST_LOOK, min(_LONGEST_LOOK, _IN_ALL - 1.5 * age)))
 
 
 def run_check(options: watching.Check) -> None:
@@ -23,7 +32,7 @@ def run_check(options: watching.Check) -> None:
     set_by_user = [kind for name, kind in KIND_OF_LIMIT.items() if f"--max-{name}" in options.given]
     check = Check(Limits(*(Limit(*each) for each in levels)), left_to_limits=set_by_user)
     watch = options.incidents == "on"
-    with Run(source_from(options, live=True, look=_LOOK), warns=False, watch=watch) as run:
+    with Run(source_from(options, live=True, look=_look()), warns=False, watch=watch) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
     incidents = run.reading.incidents() if watch else None

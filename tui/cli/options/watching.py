@@ -153,7 +153,7 @@ def _limit(
 
 
 class Check(Command, shared.Timed, shared.Inputs):
-    """Look at this host for 7 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
+    """Look at this host for up to 7 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
 
     The worst decides: of the limits, and of the incidents that lie with this host or its network.
     A limit that you set, or turn 'off', judges its own kind of incident alone. Exit 3 (unknown) for
