@@ -4,14 +4,16 @@ It needs pillow and the DejaVu Sans Mono font.
 """
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 from rich.terminal_theme import MONOKAI
 from textual.strip import Strip
 
+from fecscope.core.units import SECOND
 from fecscope.tui.render.line import BARS
-from tests.screens.support import running, sample, session_of
+from tests.screens.support import running, scene, session_of
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE = 9, 19, 15
 
@@ -47,16 +49,15 @@ def picture(strips: list[Strip]) -> Image.Image:
     return image
 
 
-async def save(name: str, sample_name: str, *keys: str) -> None:
-    async with running(session_of(sample(sample_name)), (132, 36), theme="dark") as screen:
-        await screen.press(*keys)
-        picture(screen.strips).save(Path(__file__).with_name(name), optimize=True)
-
-
 async def main() -> None:
-    await save("screenshot.png", "incident")
-    await save("sets-view.png", "incident", "enter", "enter")
-    await save("deadline-view.png", "incident", "4", "enter", *"50ms", "enter")
+    faults = "skipped@14s+1s", "leader_loss@26s+1s", "loss@46s+6s:42%"
+    source = replace(scene(*faults, seconds=56, rate=2500), label="synthetic traffic")
+    session = session_of(source, at=51 * SECOND)
+    pictures = {"screenshot": [], "sets-view": ["enter"] * 2, "deadline-view": ["e", "4"]}
+    async with running(session, (132, 36), theme="dark") as screen:
+        for name, keys in pictures.items():
+            await screen.press(*keys)
+            picture(screen.strips).save(Path(__file__).with_name(f"{name}.png"), optimize=True)
 
 
 if __name__ == "__main__":

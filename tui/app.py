@@ -21,7 +21,7 @@ from fecscope.core.units import printable
 from fecscope.tui.render.incidents import brief
 from fecscope.tui.render.line import to_ascii
 from fecscope.tui.screens.dashboard import VIEWS, Dashboard
-from fecscope.tui.screens.frame import Frame, Panels, open_page
+from fecscope.tui.screens.frame import Frame, Panels, laid_out, open_page
 from fecscope.tui.screens.opener import Opener
 from fecscope.tui.screens.pages import Picker, help_page, input_page, listed_keys
 from fecscope.tui.screens.setup import Setup
@@ -79,8 +79,8 @@ class FecscopeApp(App[None], inherit_bindings=False):
         others = list(self.available_themes)
         for theme in themes():
             self.register_theme(theme)
-        has_few_colours = is_plain or self.console.color_system not in ("256", "truecolor")
-        self.theme = TERMINAL if has_few_colours else setup.theme or "dark"
+        is_rich = self.console.color_system in ("256", "truecolor")
+        self.theme = TERMINAL if is_plain else setup.theme or ("dark" if is_rich else TERMINAL)
         for name in others:
             self.unregister_theme(name)
 
@@ -109,7 +109,10 @@ class FecscopeApp(App[None], inherit_bindings=False):
     # Time and news
 
     def _tick_if_due(self) -> None:
-        if not self.dashboard.session.is_live or monotonic() - self._ticked > _NO_NEWS_SECONDS:
+        session = self.dashboard.session
+        if session.ended and (session.now is None or session.playback.paused):
+            self._ticked = monotonic()  # nothing changes but by a key
+        elif not session.is_live or monotonic() - self._ticked > _NO_NEWS_SECONDS:
             self.tick()
 
     def tick(self) -> None:
@@ -120,7 +123,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
-        if self.screen_stack and isinstance(self.screen, Frame):
+        if self.is_running and self.screen_stack and isinstance(self.screen, Frame):
             self.screen.redraw()
 
     def _watch(self, session: Session, ingest: Ingest | None) -> None:
@@ -181,7 +184,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
                 await self.dashboard.show_view(self.dashboard.view.NAME)
             self._dashboards.append(Dashboard(session, ingest, self._setup, self.open))
             await self.push_screen(self.dashboard)
-        await self.dashboard.wait_for_refresh()
+        await laid_out(self.dashboard)
         if recalled is not None and len(session.store):
             session.past = None  # whatever it lacks, the history lacks too
             await self._telling_faults(self.dashboard.show_sets(recalled))
@@ -241,6 +244,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
             elif active and (field is None or active.node in (field, *field.ancestors[:2])):
                 self.clear_notifications()
                 await self.run_action(active.binding.action, active.node)
+                return None
         return self.redraw()
 
     async def run_action(
@@ -250,7 +254,9 @@ class FecscopeApp(App[None], inherit_bindings=False):
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
         run = super().run_action(action, default_namespace, namespaces)
-        return await self._telling_faults(run) is not False
+        was_handled = await self._telling_faults(run) is not False
+        self.redraw()
+        return was_handled
 
     async def _telling_faults(self, work: Awaitable[object]) -> object:
         try:
@@ -265,7 +271,8 @@ class FecscopeApp(App[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "close_input":
             return len(self._dashboards) > 1
-        shown = self.screen.shown.id if isinstance(self.screen, Frame) else None
+        top = self.screen_stack[-1] if self.screen_stack else None
+        shown = top.shown.id if isinstance(top, Frame) else None
         return action not in ("input", "open") or action != shown
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
@@ -303,7 +310,7 @@ class FecscopeApp(App[None], inherit_bindings=False):
 
     def action_copy_report(self) -> None:
         session = self.dashboard.session
-        incidents, span = session.listed_incidents(), session.span or (None, None)
+        incidents, span = session.listed_incidents, session.span or (None, None)
         vitals = session.trend.latest if session.is_live else session.overall
         report = brief(session.source.label, session.verdict(), vitals, incidents, *span)
         self._copy(report, "the brief report")

@@ -85,7 +85,7 @@ class Overview:
         """The one chosen, else the verdict's, else the first listed."""
         session = self.session
         chosen = None if self.chosen is None else session.incidents.get(self.chosen)
-        return chosen or session.verdict().incident or next(iter(session.listed_incidents()), None)
+        return chosen or session.verdict().incident or next(iter(session.listed_incidents), None)
 
     @property
     def focus(self) -> int | None:

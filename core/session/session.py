@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from functools import reduce
+from heapq import nsmallest
 from operator import add, attrgetter
 
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
@@ -11,7 +12,7 @@ from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.host_drops import HostDrops, Loss, where_lost
 from fecscope.core.incidents.incident import Incident
-from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of
+from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of, worst_first
 from fecscope.core.packets import Notice
 from fecscope.core.session.past import folder_of
 from fecscope.core.session.playback import Playback
@@ -26,7 +27,7 @@ from fecscope.core.units import SECOND
 # A shorter input opens on its sets.
 TRENDS_NEED = 5 * SECOND
 # Past this many, the oldest of the mildest incidents goes.
-MAX_INCIDENTS = 2000
+MAX_INCIDENTS = 10_000
 # Live, the drops are those of this many seconds.
 RECENT_SECONDS = 10
 _RECENT_SLOTS = 25
@@ -56,6 +57,9 @@ class Session:
         self.past = folder_of(source)
         self.trend = Trend()
         self.incidents: dict[int, Incident] = {}
+        # Those that last, and then the others, the newest first.
+        self.listed_incidents: list[Incident] = []
+        self._judged: list[Incident] = []
         self.overall = Vitals()
         self._lately: deque[Traffic] = deque(maxlen=2 * RECENT_SECONDS)
         self._host_drops: deque[HostDrops] = deque(maxlen=RECENT_SECONDS)
@@ -73,16 +77,25 @@ class Session:
         self.trend.extend(update.readings)
         if update.minutes:
             self.trend.add_minutes(update.minutes)
-        self.incidents |= {incident.id: incident for incident in update.incidents}
-        while len(self.incidents) > MAX_INCIDENTS:
-            mildest = min(self.incidents.values(), key=lambda each: (each.rank, each.start))
-            del self.incidents[mildest.id]
+        self._take_incidents(update)
         if not self.source.endless and not self.playback.started:
             traffic = self.traffic
             if self.ended or (traffic.packets and not traffic.too_short):
                 self.playback.start(
                     traffic.start if self._plays and not traffic.too_short else None
                 )
+
+    def _take_incidents(self, update: Update) -> None:
+        self.incidents |= {incident.id: incident for incident in update.incidents}
+        if (surplus := len(self.incidents) - MAX_INCIDENTS) > 0:
+            for each in nsmallest(surplus, self.incidents.values(), attrgetter("rank", "start")):
+                del self.incidents[each.id]
+        if update.incidents or update.ended:
+            live = self.is_live
+            self.listed_incidents = sorted(
+                self.incidents.values(), key=lambda each: (not (live and each.lasts), -each.start)
+            )
+            self._judged = worst_first(i for i in self.listed_incidents if i.lasts or not live)
 
     def advance(self, seconds: float) -> None:
         """Lets wall time pass. Live, the instant shown is the capture's, unless paused."""
@@ -148,17 +161,8 @@ class Session:
 
     def verdict(self) -> Verdict:
         """Of what lasts while a live input runs; else of all that occurred, played or not."""
-        incidents = self.incidents.values()
-        if self.is_live:
-            return verdict_of((each for each in incidents if each.lasts), self.trend.latest)
-        return verdict_of(incidents, self.overall)
-
-    def listed_incidents(self) -> list[Incident]:
-        """Those that last, and then the others, the newest first."""
-        live = self.is_live
-        return sorted(
-            self.incidents.values(), key=lambda each: (not (live and each.lasts), -each.start)
-        )
+        verdict = verdict_of(self._judged[:1], self.trend.latest if self.is_live else self.overall)
+        return verdict._replace(others=len(self._judged) - 1) if verdict.incident else verdict
 
     def losses(self, at: int | None = None) -> list[Loss]:
         """Where shreds are lost: live in the last seconds, and in a file in all of it."""
@@ -180,10 +184,9 @@ class Session:
         overload = [warnings.pop(LOAD_TOPIC)] if LOAD_TOPIC in warnings else []
         found = list(warnings.values())
         hides_drops = self.source.save_recent and traffic.drops is None
-        recent = (row for slot in self.slots()[-_RECENT_SLOTS:] for row in slot.rows.values())
-        short = [r for r in recent if r.never_recovered and r.is_problem(self.now)] * bool(
-            hides_drops
-        )
+        slots = self.slots()[-_RECENT_SLOTS:] if hides_drops else []
+        recent = (row for slot in slots for row in slot.rows.values())
+        short = [row for row in recent if row.never_recovered and row.is_problem(self.now)]
         if any(row.capture_suspect for row in short):
             found += [Notice("behind", _FELL_BEHIND), *overload]
         else:

@@ -63,7 +63,9 @@ class Trend:
         times = [each[0] for each in self._readings[:1] + self._readings[-1:]]
         if self._minutes:
             first, last = self._minutes[0][0], self._minutes[-1][0]
-            times += [first - MINUTE] * (not times or first < times[0]) + [last]
+            if not times:
+                return first - MINUTE, last
+            times += [first - MINUTE] * (first <= times[0]) + [last] * (last - MINUTE > times[-1])
         return (min(times), max(times)) if times else None
 
     @property

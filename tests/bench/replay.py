@@ -1,19 +1,27 @@
-"""`fecscope replay` of a million packets in a real terminal: python -m tests.bench.replay"""
+"""`fecscope replay` in a real terminal: python -m tests.bench.replay [CAPTURE_OR_HISTORY]
+
+By default of a million packets. For a day's history, give the folder of one.
+"""
 
 import statistics
-import tempfile
+import sys
 import time
-from pathlib import Path
 
-from tests.bench.support import simulated
+from tests.bench.traffic import kept_capture
 from tests.support import FECSCOPE
 from tests.terminal import Terminal
 
 SIZE = (160, 45)
 PAGE_UP, PAGE_DOWN, HOME, END = "\x1b[5~", "\x1b[6~", "\x1b[H", "\x1b[F"
+SCROLL = [*"kkkjkk", PAGE_UP, PAGE_UP, PAGE_DOWN, HOME, PAGE_DOWN, END]
+# The keys that prepare, and those that are timed. Each of those changes the screen.
 MOVES = {
-    "scroll": [*"kkkjkk", PAGE_UP, PAGE_UP, PAGE_DOWN, HOME, PAGE_DOWN, END],
-    "filter": ["/", "margin<20\r", "/", "\x15short\r", "/", "\x15\r"],
+    "overview": ("1", [*"hhhlll"]),
+    "sets": ("2", SCROLL),
+    "sorted sets": ("s", [*"jjjk", PAGE_DOWN, PAGE_UP]),
+    "stepping": ("sss", [*"lllh"]),
+    "slots": ("3", SCROLL),
+    "changing views": ("45", [*"12345"]),
 }
 
 
@@ -25,52 +33,55 @@ def until(terminal, text, started):
     return time.monotonic() - started
 
 
-def paint_times(terminal, keys):
-    """In milliseconds, from each key to the next bytes."""
-    times = []
-    for key in keys:
-        while terminal.read(0.03, emulate=False):
-            pass
-        terminal.type(key)
-        started = time.perf_counter()
-        if terminal.read(2, emulate=False):
-            times.append(1000 * (time.perf_counter() - started))
-    return times
+def quiet(terminal, seconds):
+    while terminal.read(seconds, emulate=False):
+        pass
 
 
 def first_screens(*arguments):
     times = []
-    for _ in range(5):
+    for _ in range(3):
         started = time.monotonic()
         with Terminal([*FECSCOPE, *arguments], SIZE) as terminal:
-            times.append((until(terminal, "help", started), until(terminal, "■", started)))
+            times.append((until(terminal, "quit", started), until(terminal, "■", started)))
     screen, sets = map(statistics.median, zip(*times, strict=True))
     return f"first screen {screen:.2f} s, first sets {sets:.2f} s"
 
 
 def try_keys(terminal, when):
-    for name, keys in MOVES.items():
-        times = paint_times(terminal, keys * 4)
-        print(f"{name} {when}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+    """From each key to the next bytes; and the screen's CPU time, which a busy machine keeps."""
+    process = terminal.family()[0]
+    for name, (before, keys) in MOVES.items():
+        terminal.type(before)
+        quiet(terminal, 0.25)
+        times, cpu = [], sum(process.cpu_times()[:2])
+        for key in keys * 3:
+            terminal.type(key)
+            started = time.perf_counter()
+            if terminal.read(1, emulate=False):
+                times.append(1000 * (time.perf_counter() - started))
+            quiet(terminal, 0.05)
+        cpu = 1000 * (sum(process.cpu_times()[:2]) - cpu) / len(keys * 3)
+        print(
+            f"{name} {when}: median {statistics.median(times):.0f} ms, "
+            f"worst {max(times):.0f} ms; {cpu:.0f} ms of CPU a key"
+        )
 
 
-def main(capture):
+def main(name=None):
+    name = name or kept_capture(1_000_000)
     print(f"the sample: {first_screens()}")
-    print(f"{simulated(capture, 201):,} packets: {first_screens('replay', capture)}")
+    print(f"{name}: {first_screens('replay', name)}")
     started = time.monotonic()
-    with Terminal([*FECSCOPE, "replay", "--speed", "max", capture], SIZE) as terminal:
+    with Terminal([*FECSCOPE, "replay", "--speed", "max", name], SIZE) as terminal:
         until(terminal, "■", started)
-        # Until there are pages to turn: a key that moves nothing paints nothing.
-        while time.monotonic() - started < 12:
-            terminal.read(0.2, emulate=False)
         try_keys(terminal, "while reading")
         while len(terminal.family()) > 1:
             terminal.read(0.2, emulate=False)
-        print(f"all is read after {time.monotonic() - started:.0f} s")
+        print(f"all is read within {time.monotonic() - started:.0f} s")
         try_keys(terminal, "afterwards")
         print(f"{terminal.family()[0].memory_info().rss / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name) / "million.pcap")
+    main(*sys.argv[1:])

@@ -19,6 +19,7 @@ from fecscope.tui.app import FecscopeApp
 from fecscope.tui.screens.setup import Setup
 from fecscope.tui.widgets.background import BackgroundPanel
 from fecscope.tui.widgets.panel import Panel
+from tests.incidents.support import scene_of
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 SMALL, MEDIUM, LARGE = (80, 24), (120, 36), (200, 50)
@@ -35,6 +36,13 @@ def sample(name, **settings):
     """With a given decode time, since a measured one would differ in every run."""
     settings = Settings(sample_leaders(name), decode_time=40_000, keep_data=True, **settings)
     return Source(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
+
+
+@cache
+def scene(*faults, seconds=20, **fields):
+    """Headers only, with the leaders known."""
+    made = scene_of(*faults, seconds=seconds, **fields)
+    return Source("scene", made.stream, Settings(made.leader_of, identity=made.identity))
 
 
 def session_of(source, at=None):
@@ -77,25 +85,32 @@ class Screen:
 
     async def settle(self):
         """Until every message is handled, all work is done, and the screen holds still."""
-        before = None
-        while True:
+        calm = 0
+        for _ in range(2000):
             done = asyncio.Event()
             if not self.app.call_later(done.set):
                 return self.text
             await asyncio.wait_for(done.wait(), 30)
-            await self.pilot.pause(0.02)
-            busy = any(each.is_behind and each.size for each in self.app.screen.query(Panel))
-            busy |= any(each.is_working for each in self.app.screen.query(BackgroundPanel))
-            is_moving = self.session.is_live or (
-                not self.session.playback.paused and self.session.now
-            )
-            if (before == (before := self.text) or is_moving) and not busy:
-                return before
+            await asyncio.sleep(0.01)
+            calm = 0 if self._is_busy() else calm + 1
+            if calm == 2:
+                return self.text
+        raise AssertionError(f"the screen never holds still:\n{self.text}")
+
+    def _is_busy(self):
+        top = self.app.screen
+        nodes = top.walk_children(with_self=True)
+        return (
+            any((top._layout_required, top._dirty_widgets, top._callbacks))
+            or any(each.message_queue_size for each in (self.app, *nodes))
+            or any(isinstance(each, Panel) and each.is_behind and each.size for each in nodes)
+            or any(isinstance(each, BackgroundPanel) and each.is_working for each in nodes)
+        )
 
     async def until(self, text):
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(40):
             while text not in await self.settle():
-                await asyncio.sleep(0.05)
+                await asyncio.sleep(0.2)
         return self.text
 
     @property
@@ -109,6 +124,10 @@ class Screen:
     @property
     def footer(self):
         return self.text.splitlines()[-1]
+
+    @property
+    def view(self):
+        return self.app.dashboard.view.NAME
 
     def line_with(self, text):
         return next(line for line in self.text.splitlines() if text in line)

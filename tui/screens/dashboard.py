@@ -24,7 +24,7 @@ from fecscope.core.units import SECOND
 from fecscope.tui.screens.deadline import DeadlineView
 from fecscope.tui.screens.exporting import export_question
 from fecscope.tui.screens.feeds import FeedsView
-from fecscope.tui.screens.frame import Panels, open_page
+from fecscope.tui.screens.frame import Panels, laid_out, open_page
 from fecscope.tui.screens.overview import OverviewView
 from fecscope.tui.screens.sets import ConflictPage, SetsView, TreePanel
 from fecscope.tui.screens.setup import Setup
@@ -120,7 +120,7 @@ class Dashboard(ViewHolder):
             self.view.display, self._tabs.active = True, name
             self.view.redraw()
             self.view.focus_first()
-        await self.wait_for_refresh()
+        await laid_out(self)
         self.redraw()
 
     def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:

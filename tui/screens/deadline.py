@@ -85,7 +85,7 @@ class CurvePanel(Panel, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        if at and 0 <= at.x - plots.LABEL < len(self._steps):
+        if at is not None and 0 <= at.x - plots.LABEL < len(self._steps):
             self._choice.chosen = self._steps[at.x - plots.LABEL]
             self.redraw()
 

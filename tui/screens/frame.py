@@ -1,6 +1,8 @@
 """What every screen has: the top line, the verdict, the footer, and a way to ask."""
 
+import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -15,6 +17,16 @@ from fecscope.tui.widgets.panel import CursorList, Keys, Panel, key
 
 # Between two slices of long work, in which keys get their turn.
 _REST_SECONDS = 0.01
+_FRAME_SECONDS = 2
+
+
+async def laid_out(widget: Widget) -> None:
+    """Waits for the next frame, so that keys typed ahead find things in place.
+
+    A screen that is closing paints none, so the wait is bounded.
+    """
+    with suppress(TimeoutError):
+        await asyncio.wait_for(widget.wait_for_refresh(), _FRAME_SECONDS)
 
 
 class Panels(Container):
@@ -58,7 +70,7 @@ class Panels(Container):
         here = next((each for each in ring if each is focused), None) or next(shown, ring[-1])
         panel = ring[(ring.index(here) + 1) % len(ring)]
         self.turn_to(panel)
-        await self.wait_for_refresh()
+        await laid_out(self)
         if panel.can_focus:
             self.screen.set_focus(panel, scroll_visible=False)
 
@@ -94,7 +106,7 @@ class Frame(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def redraw(self) -> None:
-        if not self.is_mounted or not self.is_attached:
+        if not (self.app.is_running and self.is_mounted and self._footer.is_attached):
             return
         self._status.redraw()
         self.verdict.redraw()
@@ -157,9 +169,8 @@ class Page(Frame):
 
 
 async def open_page(widget: Widget, panels: Panels) -> None:
-    """Returns once it is laid out, so that keys typed ahead find it ready."""
     assert isinstance(widget.screen, Frame)
     page = Page(widget.screen.session, panels)
     await widget.app.push_screen(page)
     panels.focus_first()
-    await page.wait_for_refresh()
+    await laid_out(page)

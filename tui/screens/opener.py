@@ -20,7 +20,6 @@ from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.track.settings import MAX_AGE, Settings
 from fecscope.core.units import printable
-from fecscope.samples.leaders import sample_leaders
 
 MAX_PASTE = 32 * 2**20
 # Up to this, text is read between two keys. Longer text goes to an ingest process.
@@ -52,6 +51,8 @@ class Opener:
         return self._source(printable(path), partial(read_files, [name], self._plain_options))
 
     def sample(self, name: str) -> Source:
+        from fecscope.samples.leaders import sample_leaders  # the simulator would slow the start
+
         settings = replace(self.settings, leader_of=sample_leaders(name))
         return Source(f"synthetic sample {name}", partial(samples.read_sample, name), settings)
 

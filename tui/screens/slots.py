@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.tui.screens.frame import laid_out
 from fecscope.tui.screens.view import View, show_sets
 from fecscope.tui.widgets.panel import Keys, key
 from fecscope.tui.widgets.slot_list import LeaderList, SlotDetail, SlotList, selected_slot
@@ -35,7 +36,7 @@ class SlotsView(View):
         goes_back = self.screen.focused is leaders
         self.turn_to(self.query_one(SlotDetail) if goes_back else leaders)
         self.set_class(not goes_back, "-leaders")
-        await self.wait_for_refresh()
+        await laid_out(self)
         self.screen.set_focus(self.query_one(SlotList) if goes_back else leaders)
 
     async def action_open(self) -> None:

@@ -16,7 +16,7 @@ from fecscope.tui.widgets.panel import Keys, key
 
 MAX_ANSWER_CHARACTERS = 4096
 # Offered only when they matter, or needed to find all others: these never give way.
-_PRESSING = ("help", "quit", "back", "follow", "resume", "conflict", "open")
+_PRESSING = ("help", "quit", "back", "follow", "conflict", "open")
 _GAP = 2
 
 
@@ -33,7 +33,7 @@ class KeyFooter(Footer):
 
     def bindings_changed(self, screen: Screen[Any]) -> None:
         """Making the keys anew costs more than a frame, so only when they differ."""
-        if screen is self.screen and (fitting := self._fitting()) != self._shown:
+        if self.is_attached and screen.is_active and (fitting := self._fitting()) != self._shown:
             self._shown = fitting
             self.call_later(super().bindings_changed, screen)
 

@@ -16,8 +16,6 @@ LEVEL_ROLES: dict[Level, tuple[Role, Role]] = {
     "warning": ("on_warning", "warning"),
     "critical": ("on_problem", "problem"),
 }
-_LEAST_NAME = 10
-_VERDICT_LINES = 2
 
 
 def seconds_text(nanoseconds: int) -> str:
@@ -47,7 +45,7 @@ class StatusLine(Panel, can_focus=False):
         if width_of(joined([head, name, *figures], "  ")) > width:
             head = state
         room = width - width_of(joined([head, *figures], "  ")) - 2
-        if room < _LEAST_NAME and session.is_live:
+        if room < len(name[0][0]) and session.is_live and figures and figures[0][0][1] == "dim":
             figures, room = [], width - width_of(head) - 2
         text = name[0][0]
         name = [(text if len(text) <= room else f"…{text[len(text) - room + 1 :]}", "dim")]
@@ -69,9 +67,16 @@ class StatusLine(Panel, can_focus=False):
         session, traffic, now = self._session, self._session.traffic, self._session.now
         figures: list[Line] = []
         if session.is_live:
-            if traffic.end is not None and traffic.last_shred is not None:
-                age = traffic.end - traffic.last_shred
-                figures += [[(f"no shred for {seconds_text(age)}", "problem")]] * (age > SECOND)
+            age, lag = (
+                (traffic.end or 0) - (traffic.last_shred or traffic.end or 0),
+                traffic.lag or 0,
+            )
+            troubles = {
+                f"no shred for {seconds_text(age)}": age > SECOND,
+                f"lag {seconds_text(lag)}": lag > SECOND,
+                f"drops {traffic.drops or 0:,}": traffic.drops,
+            }
+            figures += [[(text, "problem")] for text, holds in troubles.items() if holds]
         elif traffic.start is not None and traffic.duration is not None:
             length = ("" if session.ended else "over ") + seconds_text(traffic.duration)
             played = f"{((now or 0) - traffic.start) // SECOND} of {length}"
@@ -82,6 +87,8 @@ class StatusLine(Panel, can_focus=False):
             clock = time_text(now)
             figures.append([(clock + " UTC" * (":" in clock), "dim")])
             figures += [[(f"slot {slot.key[1]}", "dim")] for slot in session.slots()[-1:]]
+            if session.is_live and (rate := session.trend.latest.rate).value is not None:
+                figures.append([(rate.value_text, "dim")])
         elif traffic.packets:
             figures.append([(f"{traffic.packets:,} packets", "dim")])
         return figures
@@ -97,7 +104,7 @@ class VerdictLine(Panel, can_focus=False):
         self.greeting = greeting
 
     def draw(self, width: int, height: int) -> None:
-        lines = self._verdict(width) + self._doubt(width)
+        lines = self._verdict(width - 1) + self._doubt(width - 1)
         self.show(lines)
         self.styles.height = len(lines)
 

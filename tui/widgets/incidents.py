@@ -42,6 +42,8 @@ class IncidentList(CursorList):
         super().__init__()
         self._overview = overview
         self._listed: list[Incident] = []
+        self._places: dict[int, int] = {}
+        self._kind_width = self._place_width = 0
 
     def can_move(self) -> bool:
         return len(self._listed) > 1 or bool(self._listed and self._overview.chosen is None)
@@ -51,7 +53,11 @@ class IncidentList(CursorList):
 
     def draw(self, width: int, height: int) -> None:
         session, chosen = self._overview.session, self._overview.incident
-        listed = self._listed = session.listed_incidents()
+        listed = session.listed_incidents
+        if listed is not self._listed:  # a day has thousands, so they are measured once
+            self._listed, self._places = listed, {each.id: at for at, each in enumerate(listed)}
+            self._kind_width = max((len(each.kind) for each in listed), default=0)
+            self._place_width = max((len(where(each)) for each in listed), default=0)
         self.label(
             "Incidents", [(counted(len(listed), "incident"), "dim")] * (len(listed) > height)
         )
@@ -61,10 +67,8 @@ class IncidentList(CursorList):
             text = "None" if judged else "Too little was seen to tell"
             head: Line = [(" " + text + ("." if session.ended else " so far."), "dim")]
             return self.show_rows(0, lambda _: [], None, [head])
-        kinds = max(len(each.kind) for each in listed)
-        places = min(_WIDEST_PLACE, max(len(where(each)) for each in listed))
-        starts = [each.start for each in listed]
-        is_dated = max(*starts, session.traffic.end or 0) - min(starts) > 12 * HOUR
+        kinds, places = self._kind_width, min(_WIDEST_PLACE, self._place_width)
+        is_dated = (session.span or (0, 0))[1] - listed[-1].start > 12 * HOUR
 
         def line_at(index: int) -> Line:
             incident = listed[index]
@@ -82,4 +86,4 @@ class IncidentList(CursorList):
                 (_gist(incident, width - kinds - places - len(time) - 19), "dim"),
             ]
 
-        return self.show_rows(len(listed), line_at, listed.index(chosen))
+        return self.show_rows(len(listed), line_at, self._places[chosen.id])

@@ -274,7 +274,7 @@ class CursorList(Panel):
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # which would select all the text
         at = event.get_content_offset(self)
-        if at and at.y >= len(self._head) and self._index_at(at.y) < self._count:
+        if at is not None and at.y >= len(self._head) and self._index_at(at.y) < self._count:
             self._go(self._index_at(at.y))
             self.post_message(self.Moved(opens=event.chain == 2))
 

@@ -185,7 +185,7 @@ class ArrivalList(CursorList):
         """The index and the port give way first, and then a sender's port and address."""
         results, deciding = outcomes(fec_set.arrivals), fec_set.deciding_arrival
         is_wide = width >= 72
-        room = min(42, width - 32 - 12 * is_wide)
+        room = max(4, min(42, width - 32 - 12 * is_wide))
 
         def cells(after: str, symbol: str, index: str, have: str, sender: str, port: str) -> str:
             index, port = (f"{index:>6}", f"{port:>6}") if is_wide else ("", "")
@@ -242,7 +242,7 @@ class TransactionList(Panel):
                 why = "None that can be read. A transaction counts once its entry batch is whole."
             self.label("Transactions")
             return self.show(wrapped(why, width, "dim"))
-        room, first = min(88, width - 40), row.first_arrival
+        room, first = max(9, min(88, width - 40)), row.first_arrival
 
         def cells(signature: str, kind: str, shreds: str, earliest: str, ready: str) -> str:
             return (

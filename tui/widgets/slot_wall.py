@@ -11,6 +11,7 @@ from fecscope.core.analysis.splits import window_of
 from fecscope.core.session.overview import Overview
 from fecscope.core.session.slot_board import SlotBoard
 from fecscope.core.session.slot_wall import WallColumn
+from fecscope.core.units import SECOND
 from fecscope.tui.render.line import BARS, Line, Role, Span, joined, runs, width_of
 from fecscope.tui.widgets.empty import why_empty
 from fecscope.tui.widgets.panel import Panel
@@ -65,6 +66,7 @@ class SlotWall(Panel, can_focus=False):
         self._overview, self._board = overview, board
         self._columns: list[WallColumn] = []
         self._pitch = self._each = 1
+        self._drawn: object = None
 
     @property
     def keys(self) -> list[SlotKey]:
@@ -74,6 +76,12 @@ class SlotWall(Panel, can_focus=False):
     def draw(self, width: int, height: int) -> None:
         session = self._overview.session
         self._board.refresh()
+        # Each step moves every cell, which costs more bytes than all else: one step a second.
+        second = session.now and session.now // SECOND
+        stamp = (second, self._overview.focus, width, height, self.app.theme)
+        if second and stamp == self._drawn and len(self._columns) == width:
+            return None
+        self._drawn = stamp
         columns = self._columns = self._board.wall(width, self._overview.focus)
         if not columns:
             self.label("Slots")
@@ -135,6 +143,6 @@ class SlotWall(Panel, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        clicked = self._columns[at.x // self._pitch :][:1] if at else []
+        clicked = self._columns[at.x // self._pitch :][:1] if at is not None else []
         if clicked and clicked[0].summary:
             self.post_message(self.Clicked(clicked[0].summary.key))

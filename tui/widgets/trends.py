@@ -139,5 +139,5 @@ class Trends(Panel, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        if at and self._overview.window and 0 <= at.x - _LABEL < len(self._columns):
+        if at is not None and self._overview.window and 0 <= at.x - _LABEL < len(self._columns):
             self.post_message(self.Clicked(self._columns[at.x - _LABEL].start))

@@ -17,14 +17,15 @@ def live(host, *arguments, **options):
 
 
 def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
-    with live(host) as terminal:
+    with live(host, size=(160, 45)) as terminal:
         terminal.expect("no packets at all")
         host.send(FRAMES)
-        top = terminal.expect("eth0 :8002").splitlines()[0]
-        assert all(figure in top for figure in ("LIVE", "/s", "age", "drops 0", "lag", "cpu"))
+        assert "LIVE" in terminal.expect("eth0 :8002").splitlines()[0]
+        terminal.expect("missed by fecscope           0  lag")
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
-        terminal.expect("! 1000/0")
+        terminal.type("n")
+        terminal.expect("needs 22 additional")
         terminal.type("w")
         terminal.expect("saved the last 74 packets")
         terminal.type("q")
@@ -50,6 +51,7 @@ def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
         dumpcap.suspend()
         host.replay(flood, "--topspeed", "--loop", "45")
         dumpcap.resume()
+        terminal.type("2")
         terminal.expect("suspect")
         terminal.type("i")
         terminal.expect("short sets may be our loss")
@@ -74,9 +76,9 @@ def test_if_ingest_dies_the_screen_says_so_and_keeps_what_it_has(host):
     with live(host) as terminal:
         terminal.expect("no packets at all")
         host.send(FRAMES)
-        terminal.expect("slot 1000")
+        terminal.expect("1000 / 0")
         next(p for p in terminal.family() if "fecscope.core.session.worker" in p.cmdline()).kill()
-        assert "slot 1000" in terminal.expect("the ingest process died (signal 9)")
+        assert "1000 / 0" in terminal.expect("the ingest process died (signal 9)")
         terminal.type("q")
         assert terminal.wait_until_gone() == 2
 
