@@ -33,10 +33,10 @@ from urllib.request import urlopen
 import pyarrow.parquet
 from prometheus_client.parser import text_string_to_metric_families
 
-import fecscope.core
 from fecscope.core import VERSION, api
+from fecscope.tui.cli import commands
 
-SMALL = "--duration 2400ms --rate 300 --fill 0 --loss 30% --shape 8:8"
+SMALL = "--duration 2400ms --rate 200 --fill 0 --loss 45%"
 # Each runs in the release's folder. {tree} names the cluster of tree.pcap.gz.
 WRITTEN = (
     f"simulate -o lossy.pcapng.gz {SMALL} --repair",
@@ -197,10 +197,10 @@ def fields_of(line):
     return json_fields([json.loads(text) for text in output.splitlines()])
 
 
-def flags(commands):
+def flags(pinned):
     """Each command's complaints about its flags. `--flag=` takes a value, and `--flag` none."""
     complaints, tried_alone = {}, set()
-    for command, names in commands.items():
+    for command, names in pinned.items():
         words = [f"{name}x" if name.endswith("=") else name for name in names]
         # Last on the line, a switch that had come to take a value would lack it.
         switches = {name for name in names if not name.endswith("=")} - tried_alone
@@ -253,7 +253,7 @@ def serving(options=""):
 
     try:
         scrape_until("\nfecscope_capture_dropped_packets_total")
-        output_of(f"simulate --send {listen} --duration 1ms --rate 1 --fill 0 --shape 4:4")
+        output_of(f"simulate --send {listen} --duration 1ms --rate 1 --fill 0")
         yield scrape_until("\nfecscope_last_shred_age_seconds")
     finally:
         os.kill(server.pid, signal.SIGTERM)
@@ -340,9 +340,11 @@ def pin():
 
 
 if __name__ == "__main__":
-    for module in pkgutil.walk_packages(fecscope.core.__path__, "fecscope.core."):
-        import_module(module.name)  # once, and not in every fork
+    # Once, and not in every fork.
     import_module("fecscope.tui.cli.main")
+    if sys.argv[1] in ("pin", "outputs", "statuses", "variables", "stored"):
+        for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+            import_module(module.name)
     gc.freeze()
 
     if sys.argv[1] == "pin":
