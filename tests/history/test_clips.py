@@ -23,7 +23,7 @@ def with_lookups(stream):
 
 
 def test_an_incident_names_the_packets_of_the_seconds_around_it(tmp_path):
-    source = scene_source(30, rate=600, step=600, faults=(parse_fault("loss@15s+6s"),))
+    source = scene_source(22, rate=600, step=600, faults=(parse_fault("loss@10s+6s"),))
     fec_sets, reading = keep(replace(source, open=lambda: with_lookups(source.open())), tmp_path)
     records = json_lines(command("incidents", tmp_path, "--format=jsonl").stdout)
     (loss,) = (record for record in records if record["packets_file"])
@@ -39,8 +39,8 @@ def test_an_incident_names_the_packets_of_the_seconds_around_it(tmp_path):
 
 
 def test_the_oldest_packets_make_room_and_their_incidents_stay(tmp_path):
-    faults = tuple(parse_fault(f"silence@{start}s+4s") for start in (10, 30, 50, 70))
-    keep(scene_source(80, faults=faults), tmp_path, cap := 300_000)
+    faults = tuple(parse_fault(f"silence@{start}s+4s") for start in (6, 20, 34, 48))
+    keep(scene_source(56, faults=faults), tmp_path, cap := 300_000)
     silences = [each for each in History(str(tmp_path)).incidents() if each.kind == "silence"]
     assert [bool(each.packets_file) for each in silences] == [False, False, True, True]
     assert size_of(tmp_path / "packets") <= cap / 4 and size_of(tmp_path) <= cap

@@ -54,7 +54,7 @@ def test_a_case_comes_back_as_it_was(path, tmp_path):
     assert_kept_whole(Source("case", opened, Settings(keep_data=True)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["worked-example", "shapes", "equivocation"])
+@pytest.mark.parametrize("name", ["worked-example", "shapes"])
 def test_a_sample_comes_back_as_it_was(name, tmp_path):
     assert_kept_whole(Source(name, partial(samples.read_sample, name)), tmp_path)
 

@@ -37,7 +37,7 @@ def folder(made, tmp_path):
 def test_the_cap_holds_and_the_oldest_detail_goes_first(tmp_path, monkeypatch):
     cap, sizes, write = 250_000, [], Store.write
     monkeypatch.setattr(Store, "write", lambda *a: (write(*a), sizes.append(size_of(tmp_path))))
-    fec_sets, packets = keep(scene_source(30, rate=1700), tmp_path, cap)
+    fec_sets, packets = keep(scene_source(16, rate=3000), tmp_path, cap)
     assert 0.7 * cap < max(sizes) <= cap
     back, history = recall(tmp_path)
     since = history.traffic().start
@@ -48,7 +48,7 @@ def test_the_cap_holds_and_the_oldest_detail_goes_first(tmp_path, monkeypatch):
     assert History(str(tmp_path)).minutes()[0].start_ns == START
     assert not recall(tmp_path, TimeRange(START, since))[0]
 
-    keep(scene_source(35, between=(32, 35)), tmp_path, 200_000)
+    keep(scene_source(22, between=(19, 22)), tmp_path, 200_000)
     assert sizes[-1] <= 200_000
 
 

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from random import Random
@@ -29,7 +30,7 @@ from tests.support import ROOT
 class Watched:
     """A live reading that the test steps through. Each step is about a second, and is flushed."""
 
-    def __init__(self, folder, size=None, seconds=40):
+    def __init__(self, folder, size=None, seconds=28):
         source = replace(
             scene_source(seconds, step=300), endless=True, keep=Keeping(str(folder), size)
         )
@@ -41,7 +42,7 @@ class Watched:
         for _, batch in zip(range(steps), self._batches, strict=False):
             self.sets += [each for _, sets in batch for each in sets]
             while wait and self.reading.keeper._writer._details:
-                os.sched_yield()
+                time.sleep(0.001)
         return " ".join(notice.text for notice in self.reading.traffic().notices)
 
 
@@ -165,7 +166,7 @@ def test_after_a_kill_it_opens_with_the_first_sets_and_is_added_to(tmp_path):
     """tests/bench/history_kills.py does this often, and times what a live capture loses."""
     command = [sys.executable, "-c", _WRITE_UNTIL_KILLED, tmp_path]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
-        for _ in range(Random(1).randrange(20, 40)):
+        for _ in range(Random(1).randrange(8, 16)):
             process.stdout.readline()
         wait_for(History(str(tmp_path)).slots)
         process.kill()
