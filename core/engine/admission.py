@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from fecscope.core.arrays import Column, Mask, distinct, np
+from fecscope.core.arrays import Column, Mask, chosen, distinct, np
 from fecscope.core.batch import Batch
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.traffic import Traffic
@@ -52,11 +52,11 @@ class Admission:
 
     def admit(self, batch: Batch) -> Admitted:
         traffic = self._traffic
-        samples, ways = distinct(list(map(id, batch.paths)))
+        samples, ways = distinct(map(id, batch.paths.tolist()))
         paths: list[Path] = batch.paths[samples].tolist()
         is_received = ~np.array(list(map(self.direction.is_outgoing, paths)))[ways]
         (received,) = is_received.nonzero()
-        shreds, reasons = parse_shreds(batch.contents[received], batch.lengths[received])
+        shreds, reasons = parse_shreds(chosen(batch.contents, received), batch.lengths[received])
         shreds = replace(shreds, places=received[shreds.places])
 
         firsts = np.full(len(paths), len(batch))

@@ -31,9 +31,8 @@ class Silence:
     def add(self, fec_set: FecSet, offset: int) -> None:
         """`offset` is how far the clock had been set back before the set came."""
         if not (fec_set.stray or fec_set.weak or fec_set.cut_cause == "clock"):
-            self._times += [
-                time + offset for time in map(_time, fec_set.arrivals) if time is not None
-            ]
+            times = filter(None, map(_time, fec_set.arrivals))
+            self._times += map(offset.__add__, times) if offset else times
 
     def cover(self, start: int, end: int) -> None:
         """Takes a time that was no silence, or of which nothing can be said."""

@@ -155,6 +155,8 @@ class Timeline:
         elif last is not None:
             seeming = 0 if is_final else self._seeming_silence
             traffic.longest_silence = max(silence.longest, seeming, (span.now or 0) - last)
+        elif traffic.shreds:
+            traffic.longest_silence = span.duration
 
     def notices(self) -> Iterator[Notice]:
         if not self._step_count:

@@ -1,15 +1,14 @@
 """The few facts of a set that its neighbours in the slot need, kept after it closes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fecscope.core.packets import NO_PATH, Path
 from fecscope.core.track.fec_set import FecSet, Violation
 from fecscope.core.track.settings import SOLID_SYMBOLS, WEAK_SYMBOLS
 from fecscope.core.track.tally import Tally, tally
 from fecscope.core.track.witness import Samples
-from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, Family
+from fecscope.core.wire.layout import ENDS_SLOT, Family
 from fecscope.core.wire.shred import Check
 
 # When some data shreds were all in hand, and when without repair. None is never, or unknown.
@@ -82,24 +81,22 @@ def _reaches(fec_set: FecSet, counts: Tally, flags: dict[int, int | None], lengt
     if counts.needed_decoding and counts.recoverable is not None and fec_set.status != "failed":
         decoded = counts.recoverable + (fec_set.given_decode_time or 0)
 
-    def reach(positions: Iterable[int], takes_boundary: bool) -> Reach | None:
-        latest = 0
-        for position in positions:
-            flag, time = flags.get(position), counts.symbols.get(position)
-            if time is None or (decoded is not None and decoded < time):
-                time = decoded
-            if flag is None or time is None:
-                return None
-            if time > latest and (takes_boundary or not flag & ENDS_BATCH):
-                latest = time
-            if flag & ENDS_BATCH:
-                return Reach(latest, at_boundary=True)
-        return Reach(latest, at_boundary=False)
+    def reach(positions: range, *, at_boundary: bool) -> Reach | None:
+        if None in map(flags.get, positions):
+            return None
+        times: list[Any] = list(map(counts.symbols.get, positions))
+        if None in times:
+            return None if decoded is None else Reach(decoded, at_boundary)
+        latest = max(times, default=0)
+        return Reach(latest if decoded is None else min(latest, decoded), at_boundary)
 
-    return Reaches(
-        head=reach(range(length), takes_boundary=True),
-        tail=reach(reversed(range(length)), takes_boundary=False),
-    )
+    if ends := fec_set.batch_ends:
+        head = reach(range(ends[0] + 1), at_boundary=True)
+        if decoded is None and counts.symbols.get(ends[-1]) is None:
+            return Reaches(head, None)
+        return Reaches(head, reach(range(ends[-1] + 1, length), at_boundary=True))
+    whole = reach(range(length), at_boundary=False)
+    return Reaches(whole, whole)
 
 
 def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) -> Outline:

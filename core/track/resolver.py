@@ -1,6 +1,5 @@
 """From an open set's packets to sets, as far as they can be known without their neighbours."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import compress, islice, starmap
@@ -23,8 +22,10 @@ from fecscope.core.wire.signing import verifies
 _time: Callable[[Arrival], Any] = itemgetter(0)
 _symbol: Callable[[Arrival], int] = itemgetter(1)
 _is_hashed = attrgetter("hashed")
+_parent_offset, _chained_root = attrgetter("parent_offset"), attrgetter("chained_root")
 _position = itemgetter(0)
 Value = TypeVar("Value")
+Said = TypeVar("Said", int, bytes)
 _NO_RECOVERY = Recovery()
 MAX_RECOVERIES = 16
 
@@ -206,22 +207,18 @@ class Resolver:
         chained_roots = {claim.chained_root for claim in candidate.valid if claim.chained_root}
         if len(chained_roots) > 1 and recovery is not _NO_RECOVERY:
             recovery = recovery.with_two_chained_roots()
-        flags, data = dict(recovery.rebuilt_flags), dict(recovery.data)
-        parents, opening = dict(recovery.parent_offsets), recovery.opening
+        flags, data, opening = dict(recovery.rebuilt_flags), dict(recovery.data), recovery.opening
+        parents = set(recovery.parent_offsets)
         for claim in candidate.valid:
             if claim.shape is None:
                 flags.update(_below(claim, claim.symbols, past_data))
                 opening = claim.opening if opening is None else opening
                 if claim.parent_offset is not None:
-                    parents[claim.parent_offset] = {
-                        *parents.get(claim.parent_offset, ()),
-                        *claim.symbols,
-                    }
+                    parents.add(claim.parent_offset)
                 if settings.keep_data and claim.payloads:
                     held = _below(claim, claim.payloads, past_data).items()
                     data.update({position: kept(shred, settings) for position, shred in held})
-        # Of two parents, the one that most data shreds name.
-        parent_offset = min(parents, key=lambda each: (-len(parents[each]), each), default=None)
+        parent_offset = _commonest(parents, candidate, _parent_offset, recovery.parent_offsets)
 
         fec_set = FecSet(
             id=SetId(open_set.serial, part),
@@ -231,9 +228,7 @@ class Resolver:
             form=candidate.form,
             signature=candidate.signature,
             root=candidate.root,
-            chained_root=_chained_root(candidate)
-            if len(chained_roots) > 1
-            else min(chained_roots, default=None),
+            chained_root=_commonest(chained_roots, candidate, _chained_root, {}),
             leader=open_set.leader,
             k=k,
             m=m,
@@ -283,13 +278,21 @@ def _fits_its_tree(fec_set: FecSet) -> bool:
     return family is not None and fec_set.form == form_for(family, shards)
 
 
-def _chained_root(candidate: Candidate) -> bytes | None:
-    """Of several, the one that most symbols carry."""
-    counts: Counter[bytes] = Counter()
-    for claim in candidate.valid:
-        if claim.chained_root:
-            counts[claim.chained_root] += len(claim.symbols)
-    return max(sorted(counts), key=counts.__getitem__)
+def _commonest(
+    values: set[Said],
+    candidate: Candidate,
+    said_by: Callable[[Claim], object],
+    rebuilt: dict[Said, set[int]],
+) -> Said | None:
+    """Of the values that a set's shreds give for one field, that of the most symbols."""
+    if len(values) < 2:
+        return next(iter(values), None)
+
+    def symbols(value: Said) -> int:
+        saying = (claim.symbols for claim in candidate.valid if said_by(claim) == value)
+        return len(rebuilt.get(value, set()).union(*saying))
+
+    return max(sorted(values), key=symbols)
 
 
 def _below(claim: Claim, by_symbol: dict[int, Value], limit: int) -> dict[int, Value]:

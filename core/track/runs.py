@@ -8,7 +8,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import repeat
 
-from fecscope.core.arrays import Column, Mask, column, distinct, np, objects
+from fecscope.core.arrays import Column, column, distinct, np, objects
 from fecscope.core.batch import Batch, time_list
 from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.headers import Shreds
@@ -111,7 +111,7 @@ def _statements(shreds: Shreds, sites: Column, hashing: bool) -> tuple[list[Stat
     facts = column(list(map(_facts, shreds.headings))).reshape(-1, 5)
     step, room, variants, is_unsigned, may_be_zero = facts[shreds.heading_numbers].T
     shards = shreds.symbols + step
-    is_whole: Mask = np.not_equal(shreds.payloads, None)  # type: ignore[call-overload]
+    is_whole = shreds.is_whole
     is_data, is_misplaced = shreds.symbols < CODING, shards >= room
     is_singular = (is_unsigned & is_whole) | (may_be_zero & (shreds.symbols == CODING))
 

@@ -7,7 +7,7 @@ on all headers at once, and only one shred of each heading is parsed.
 from dataclasses import dataclass
 from typing import Any
 
-from fecscope.core.arrays import Column, Mask, Objects, column, distinct, np, objects
+from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct, np, objects
 from fecscope.core.wire.layout import (
     CODING_HEADER_BYTES,
     DATA_HEADER_BYTES,
@@ -39,7 +39,7 @@ _BY_VARIANT = column(
 class Shreds:
     """`places` says which datagram each is, and `heading_numbers` which of `headings` it has.
 
-    A payload is None where only the header is known.
+    A payload is None unless the shred `is_whole`.
     """
 
     headings: list[Heading]
@@ -48,6 +48,7 @@ class Shreds:
     symbols: Column
     flags: Column
     repairs: Mask
+    is_whole: Mask
     payloads: Objects
 
     def __len__(self) -> int:
@@ -57,9 +58,11 @@ class Shreds:
 def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, str]]:
     """The shreds, and by place why the others are none. What is parsed already is passed on."""
     datagrams = contents
-    if set(map(type, contents)) != {bytes}:
+    try:
+        captured = np.fromiter(map(len, contents.tolist()), np.int64, len(contents))
+    except TypeError:  # some are shreds already
         datagrams = objects([each if isinstance(each, bytes) else b"" for each in contents])
-    captured = np.fromiter(map(len, datagrams), np.int64, len(datagrams))
+        captured = column(list(map(len, datagrams)))
     headers = datagrams.astype(f"S{CODING_HEADER_BYTES}").view(_HEADER)
     is_data, whole, shard_end = _BY_VARIANT.take(headers["variant"], axis=1)
     index, set_index, flags, size, k, m, position = (
@@ -82,7 +85,9 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
     headers["index"] = np.where(is_data, 0, index - position)
     headers["m"], headers["position"] = np.where(is_data, 0, m), 0
     (plain,) = is_shred.nonzero()
-    samples, plain_numbers = distinct(headers.view(f"V{CODING_HEADER_BYTES}")[plain].tolist())
+    samples, plain_numbers = distinct(
+        chosen(headers.view(f"V{CODING_HEADER_BYTES}"), plain).tolist()
+    )
     numbers = np.zeros(len(contents), np.int64)
     numbers[plain] = plain_numbers
     parsed: Any = map(parse_shred, contents[plain[samples]], lengths[plain[samples]].tolist())
@@ -91,7 +96,8 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
     symbols = np.where(is_data, index - set_index, CODING + position)
     flags = np.where(is_data, flags, NO_FLAGS)
     repairs = lengths == whole + NONCE_BYTES
-    payloads = np.where(captured >= whole, datagrams, None)  # type: ignore[call-overload]
+    is_whole = is_shred & (captured >= whole)
+    payloads = datagrams if is_whole.all() else np.where(is_whole, datagrams, None)  # type: ignore[call-overload]
     reasons: dict[int, str] = {}
     others: dict[Heading, int] = {}
     for place in (~is_shred).nonzero()[0].tolist():
@@ -104,7 +110,9 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
         numbers[place] = others.setdefault(shred.heading, len(headings) + len(others))
         is_shred[place], symbols[place], repairs[place] = True, shred.symbol, shred.repair
         flags[place] = NO_FLAGS if shred.flags is None else shred.flags
-        payloads[place] = shred.payload
+        payloads[place], is_whole[place] = shred.payload, shred.payload is not None
     (places,) = is_shred.nonzero()
-    columns = (each[places] for each in (numbers, symbols, flags, repairs, payloads))
+    columns: Any = (
+        chosen(each, places) for each in (numbers, symbols, flags, repairs, is_whole, payloads)
+    )
     return Shreds([*headings, *others], places, *columns), reasons
