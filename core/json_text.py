@@ -19,7 +19,7 @@ from fecscope.core.text import MAX_LINE, TextError
 MAX_DEPTH = 64
 # What one value may take in memory, by these sizes. An epoch's schedule counts 130 MB.
 MAX_VALUE_BYTES = 160_000_000
-_CONTAINER_BYTES, _MEMBER_BYTES, _DECIMAL_BYTES = 190, 56, 64
+_CONTAINER_BYTES, _MEMBER_BYTES, _DECIMAL_BYTES = 190, 56, 104
 # Past this size, a parser that streams gives up the members of a value's lists one by one.
 _LARGE_VALUE_BYTES = 2**20
 _MAX_SHARED_TEXTS = 16_384
@@ -28,6 +28,7 @@ _DIGITS, _TOO_MANY_DIGITS = b"0123456789", b"0" * 4000
 _ZEROED = bytes.maketrans(_DIGITS, b"0" * 10)
 # Python writes these, and ijson refuses them.
 _NOT_A_NUMBER = re.compile(r"(?<![^:,\[\s])(?:NaN|-?Infinity)(?=\s*(?:[,\]}]|$))")
+_NAN_ENDING = re.compile(r"NaN(?![\w\"])")
 _LONE_SURROGATE = re.compile(r"(?<!\\ud[89ab]..)\\ud[c-f]..", re.IGNORECASE)
 _REPLY_NAMES = {"jsonrpc", "result", "error", "topic"}
 _kind, _content = itemgetter(0), itemgetter(1)
@@ -44,7 +45,7 @@ class JsonLimitError(InputError):
 
 
 def _standard(text: str) -> str:
-    if "NaN" in text or "Infinity" in text:
+    if _NAN_ENDING.search(text) or "Infinity" in text:  # keys in base58 hold NaN too
         text = _NOT_A_NUMBER.sub("null", text)
     return _LONE_SURROGATE.sub(r"\\ufffd", text) if "\\u" in text else text
 
@@ -95,8 +96,9 @@ class JsonParser:
             if text is None:
                 self._parser.close()
             # ijson does not say where a fault is, so it gets a line at a time.
+            send = self._parser.send
             for self.line, line in enumerate(data.splitlines(keepends=True)):
-                self._parser.send(line)
+                send(line)
         except ijson.JSONError as error:
             cause = re.search(r"error: ([^\n\\]*[^\n\\.])", str(error))
             said = cause[1] if cause else "premature EOF"
@@ -130,7 +132,7 @@ class JsonParser:
                     continue
             elif event == "number":
                 size += 0 if type(value) is int else _DECIMAL_BYTES
-            elif event.startswith("start"):
+            elif event in ("start_map", "start_array"):
                 if len(stack) == 1 and streams and top == []:
                     stack.pop()
                     self.outer_arrays += 1
@@ -143,7 +145,7 @@ class JsonParser:
                     fault = JsonSyntaxError if streams else JsonLimitError
                     raise fault(f"it is nested too deep: the limit is {MAX_DEPTH}")
                 continue
-            elif event.startswith("end"):
+            elif event in ("end_map", "end_array"):
                 if top is None:
                     self.outer_arrays -= 1
                     continue
