@@ -26,6 +26,7 @@ from fecscope.core.history.schema import (
     SlotRow,
     figures_text,
     incident_row,
+    judging,
     traffic_bytes,
 )
 from fecscope.core.history.store import PACKETS_SHARE, Detail, NotOursError
@@ -39,7 +40,6 @@ from fecscope.core.reading.packets import PacketReading
 from fecscope.core.reading.reading import Steps
 from fecscope.core.times import LATEST, MINUTE, TimeChoice
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND, counted, printable
 from fecscope.core.wire.keys import to_base58
 
@@ -51,18 +51,6 @@ BLOCK_PACKETS = 30_000
 OPEN_MINUTES, MAX_MINUTES = 4, 100
 MAX_UNREAD_CHANGES = 4096
 _DROPS = ("capture_drops", "card_drops", "kernel_drops", "socket_drops")
-
-
-def judging(settings: Settings) -> dict[str, object]:
-    """The settings that a history's sets cannot be freed from, by the flag that gives each."""
-    return {
-        "--no-verify": not settings.verify,
-        "--no-decode": not settings.decode,
-        "--linger": settings.linger,
-        "--shape": settings.shape and list(settings.shape),
-        "--decode-time": settings.decode_time,
-        "--identity": settings.identity and to_base58(settings.identity),
-    }
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median_low
 from typing import NamedTuple, TypeVar
 
@@ -144,10 +144,7 @@ class History:
         )
         with schema.reading(self.path) as connection:
             rows = schema.rows_of(_NumberedIncident, connection.execute(query, chosen.bounds))
-            incidents = [
-                replace(schema.incident_of(row), id=row.id, packets_file=self._clip(row))
-                for row in rows
-            ]
+            incidents = [schema.incident_of(row, row.id, self._clip(row)) for row in rows]
         return sorted(incidents, key=lambda each: (each.start, each.id))
 
     def counts(self, runs: Sequence[int], chosen: TimeRange) -> Counter[tuple[str, str]]:

@@ -12,8 +12,8 @@ from fecscope.core.engine.leaders import Leaders
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.history import columns
-from fecscope.core.history.keeper import judging
 from fecscope.core.history.reader import RUN_BITS, BlockPlace, History, Watch, vitals_of_minutes
+from fecscope.core.history.schema import MinuteRow, judging
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Notice
@@ -70,6 +70,7 @@ class HistoryReading(Reading):
         self._silences: dict[int, Silences] = {}
         self._incidents: list[Incident] | None = None
         self._told: dict[int, Incident] = {}
+        self._minutes: list[MinuteRow] = []
         self._damaged = 0
         self._progress = 0.0
         self._is_skimmed = self._is_read = False
@@ -102,7 +103,7 @@ class HistoryReading(Reading):
         if self._follow or (is_short and is_held and not self._whole()):
             yield from self.batches()
             return
-        self._is_skimmed = True
+        self._is_skimmed, self._minutes = True, self._history.minutes(self.range)
         self._end()
         yield []
 
@@ -132,7 +133,7 @@ class HistoryReading(Reading):
         if whole := self._whole():
             return whole.vitals
         if self._is_skimmed:
-            return vitals_of_minutes(self._history.minutes(self.range))
+            return vitals_of_minutes(self._minutes)
         usual = self._nearby()[-1].vitals if self._watches else Vitals()
         return self._excerpt.vitals(self._detailed(), usual)
 
@@ -220,7 +221,10 @@ class HistoryReading(Reading):
         self._is_read, self._progress = True, 1
         if self._leaders.server:
             self._leaders.server.end()
-        if not self._whole():
+        if self._is_skimmed:
+            if drops := [m.capture_drops for m in self._minutes if m.capture_drops is not None]:
+                self._excerpt.counts["capture_drops", ""] = sum(drops)
+        elif not self._whole():
             runs = [watch.row.id for watch in self._nearby()]
             self._excerpt.counts = self._history.counts(runs, self.range)
 
@@ -238,7 +242,7 @@ class HistoryReading(Reading):
         )
         if self._is_skimmed:
             traffic = self._excerpt.traffic(whole, self._spans())
-            shreds = sum(each.shreds for each in self._history.minutes(self.range))
+            shreds = sum(each.shreds for each in self._minutes)
             return replace(
                 traffic, packets=traffic.packets + shreds, shreds=traffic.shreds + shreds
             )

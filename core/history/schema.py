@@ -19,9 +19,11 @@ from msgspec import Meta, MsgspecError, convert, json, msgpack
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.history.columns import MAX_BYTES, DamageError
-from fecscope.core.incidents.incident import Figure, Incident, Kind, Place, Severity
+from fecscope.core.incidents.incident import Figure, Incident, Kind, Place, Severity, Unit
 from fecscope.core.incidents.verdict import Vitals
+from fecscope.core.track.settings import Settings
 from fecscope.core.units import printable
+from fecscope.core.wire.keys import to_base58
 
 APPLICATION_ID = int.from_bytes(b"fecH")
 # How long a reader waits for a writer that is starting or ending.
@@ -177,6 +179,18 @@ class IncidentRow:
     packets_file: str | None
 
 
+def judging(settings: Settings) -> dict[str, object]:
+    """The settings that a history's sets cannot be freed from, by the flag that gives each."""
+    return {
+        "--no-verify": not settings.verify,
+        "--no-decode": not settings.decode,
+        "--linger": settings.linger,
+        "--shape": settings.shape and list(settings.shape),
+        "--decode-time": settings.decode_time,
+        "--identity": settings.identity and to_base58(settings.identity),
+    }
+
+
 def incident_row(incident: Incident) -> IncidentRow:
     """SQLite's integers are signed, so a slot of 2**63 or more is kept as a negative one."""
     given = asdict(incident)
@@ -187,13 +201,24 @@ def incident_row(incident: Incident) -> IncidentRow:
     return IncidentRow(**{each.name: given[each.name] for each in fields(IncidentRow)})
 
 
-def incident_of(row: IncidentRow) -> Incident:
-    given = {each.name: getattr(row, each.name) for each in fields(IncidentRow)}
-    given |= {"id": given.pop("number"), "start": given.pop("start_ns"), "end": given.pop("end_ns")}
-    given["evidence"] = _figures(row.evidence)
-    for name in ("first_slot", "last_slot"):
-        given[name] = given[name] and given[name] % 2**64
-    return Incident(**given)
+def incident_of(row: IncidentRow, number: int, packets_file: str | None) -> Incident:
+    return Incident(
+        id=number,
+        kind=row.kind,
+        at=row.at,
+        severity=row.severity,
+        start=row.start_ns,
+        end=row.end_ns,
+        first_slot=row.first_slot and row.first_slot % 2**64,
+        last_slot=row.last_slot and row.last_slot % 2**64,
+        leader=row.leader,
+        sender=row.sender,
+        feed=row.feed,
+        summary=row.summary,
+        advice=row.advice,
+        evidence=_figures(row.evidence),
+        packets_file=packets_file,
+    )
 
 
 def figures_text(figures: tuple[Figure, ...]) -> str:
@@ -201,14 +226,21 @@ def figures_text(figures: tuple[Figure, ...]) -> str:
     return json.encode([each._asdict() for each in figures], enc_hook=lambda n: n.item()).decode()
 
 
+@dataclass(slots=True)
+class _StoredFigure:
+    """An integer stays one, as it is in a record."""
+
+    name: str
+    unit: Unit
+    value: int | float | None
+    usual: int | float | None
+
+
+_FIGURES = json.Decoder(list[_StoredFigure])
+
+
 def _figures(text: str) -> tuple[Figure, ...]:
-    """Each is checked as a `Figure` and then taken as it is, so that an integer stays one."""
-    figures = []
-    for each in json.decode(text, type=list[dict[str, str | int | float | None]]):
-        name, unit, value, usual = values = [each.get(name) for name in Figure._fields]
-        convert(values, Figure)
-        figures.append(Figure._make((printable(str(name)), unit, value, usual)))
-    return tuple(figures)
+    return tuple(Figure(printable(f.name), f.unit, f.value, f.usual) for f in _FIGURES.decode(text))
 
 
 def vitals_of(text: str) -> Vitals:
