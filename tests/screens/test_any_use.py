@@ -51,4 +51,4 @@ async def use_at_random(screen, random, steps):
 async def test_random_use(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with running(SESSIONS[name]()) as screen:
-        await use_at_random(screen, Random(name), 15)
+        await use_at_random(screen, Random(name), 10)

@@ -24,9 +24,9 @@ NAMED = [word for feed in FEEDS for word in ("--feed", feed)]
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
     path = tmp_path_factory.mktemp("figures") / "a.pcap"
-    made = scene_of("loss@12s+4s", seconds=20, rate=600, feeds=(SecondFeed(3 * MS, 0.6),))
+    made = scene_of("skipped@8s+1s", seconds=14, rate=600, feeds=(SecondFeed(3 * MS, 0.6),))
     with path.open("wb") as file:
-        write_capture(made.deliveries(signed=False), file, path.name)
+        write_capture(made.deliveries(signed=False), file, path.name, headers_only=True)
     return path
 
 
@@ -34,20 +34,23 @@ async def test_every_view_agrees_with_its_command(capture):
     def records(*words):
         return json_lines(fecscope(*words, capture, "--format", "jsonl").stdout)
 
+    incidents, report = records("incidents", *NAMED), records("report")
+    brief = fecscope("report", capture, "--brief").stdout
+    curve = json.loads(fecscope("deadline", capture, "--wait", "15ms", "--format", "json").stdout)
+    trials = {name: records("feeds", *NAMED, "--baseline", name) for name in ("turbine", "paid")}
+
     read = partial(read_files, [str(capture)], FileOptions())
     source = Source("a", read, Settings(keep_data=True), feeds=tuple(map(parse_feed, FEEDS)))
     async with running(session_of(source), LARGE) as screen:
-        incidents = records("incidents", *NAMED)
         assert incidents
         assert all(each["summary"][:90] in screen.text for each in incidents)
         await screen.press("y")
-        brief = fecscope("report", capture, "--brief").stdout
         assert screen.app.clipboard.splitlines()[0] == brief.splitlines()[0]
         loss = re.search(r"loss (\S+) \(usually (\S+)\)", brief.partition("figures")[2])
         assert screen.line_with("│ lost").split()[-3:-1] == list(loss.groups())
 
         await screen.press("2", "s")
-        sets = {(each["slot"], each["fec_set_index"]): each for each in records("report")}
+        sets = {(each["slot"], each["fec_set_index"]): each for each in report}
         listed = re.findall(r"(\d{9})/(\d+) +32:32 \S+ \S+ +([-+]?\d+) +(\S+ \w+)", screen.text)
         assert len(listed) > 15
         for slot, index, margin, wait in listed:
@@ -58,9 +61,6 @@ async def test_every_view_agrees_with_its_command(capture):
                 f"needs {-record['margin']}",
             )
 
-        curve = json.loads(
-            fecscope("deadline", capture, "--wait", "15ms", "--format", "json").stdout
-        )
         await screen.press("4")
         shown = await screen.answer("enter", "15ms")
         assert f"covers {format_share(curve['waits'][0]['coverage'])}" in shown
@@ -71,9 +71,7 @@ async def test_every_view_agrees_with_its_command(capture):
         await screen.press("5")
         for baseline, other in (("turbine", "paid"), ("paid", "turbine")):
             assert f"on trial against {baseline}" in screen.text
-            trial = {
-                each["feed"]: each for each in records("feeds", *NAMED, "--baseline", baseline)
-            }
+            trial = {each["feed"]: each for each in trials[baseline]}
             bar = screen.line_with(" sooner  ").split()
             assert bar[1] == other
             assert f"{trial[other]['sets_gained']:+,}" in bar

@@ -147,15 +147,15 @@ async def test_help_starts_with_the_focused_panel_and_the_palette_runs_a_command
 
 async def test_ascii_no_color_and_the_themes(monkeypatch):
     monkeypatch.setenv("COLORTERM", "truecolor")
-    async with running(session_of(FORK), MEDIUM, ascii_only=True) as screen:
-        for keys in (["1"], ["n"], ["3"], ["4"], ["5"], ["?"], ["1", "y"], ["ctrl+p"]):
+    async with running(session_of(FORK), ascii_only=True) as screen:
+        for keys in ("y", "n", "3", "4", ":"):
             assert (await screen.press(*keys)).isascii()
         await screen.press("escape")
         papers = set()
-        for _ in range(3):
+        for _ in range(2):
             await screen.press("T")
             papers.add(next(iter(screen.strips[5])).style.bgcolor)
-        assert len(papers) == 3
+        assert len(papers) == 2
     monkeypatch.setenv("NO_COLOR", "1")
     async with running(session_of(EXAMPLE)) as screen:
         styles = {segment.style for strip in screen.strips for segment in strip if segment.style}

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cache
 
 from fecscope.core.cluster.node_files import node_table
-from fecscope.core.cluster.rpc import Rpc
 from fecscope.core.packets import address_text
 from fecscope.core.simulate.scenario import frame_batches
 from fecscope.core.source import Source
@@ -101,7 +100,7 @@ async def test_a_server_that_failed_is_asked_again():
         getEpochSchedule={"slotsPerEpoch": 432_000, "firstNormalEpoch": 0, "firstNormalSlot": 0},
         getVatActiveSetRankMap={"value": {"validators": validators}},
     ) as server:
-        async with app(OURS | {"rpc": Rpc(server.url)}) as screen:
+        async with app(OURS | {"rpc": server.url}) as screen:
             assert "HTTP 503" in await traced(screen)
             server.methods["getClusterNodes"] = [
                 {"pubkey": to_base58(key), "tvu": f"{address_text(address)}:8002"}

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.line import Line, cropped, joined, width_of
 from fecscope.tui.render.slot_words import FORK_ROLES, alerts, skipped_text, state_text, strip
@@ -85,10 +84,7 @@ def bare_line(
     return [*line, (f"{row.slot}  never seen", "problem")]
 
 
-def node_line(
-    lanes: str, slot: SlotSummary, width: int, *, root: bool = False, late: int = 0
-) -> Line:
-    """`late` is the symbols that came after the slot was pruned."""
+def node_line(lanes: str, slot: SlotSummary, width: int, *, root: bool = False) -> Line:
     left, mark, right = lanes.partition("●")
     fork = slot.fork
     role = FORK_ROLES[fork]
@@ -107,8 +103,7 @@ def node_line(
         (f"{state:13}", state_role),
         (leader and f"{leader}  ", "dim"),
     ]
-    after: Line = [(f"{counted(late, 'shred')} came after pruning", "warning")] if late else []
-    notes = joined([after, *alerts(slot)])
+    notes = joined(alerts(slot))
     room = min(_STRIP_WIDTH, width - width_of(line) - width_of(notes) - 2)
     if room >= min(len(slot.marks), _LEAST_STRIP):
         line += [*strip(slot.marks, room), ("  ", "plain")]

@@ -28,7 +28,6 @@ _STATES: dict[str, tuple[str, str, Role]] = {
     MISSING: ("□", "missing", "dim"),
     REJECTED: ("✗", "rejected", "rejected"),
 }
-GLYPHS = str.maketrans({state: glyph for state, (glyph, _, _) in _STATES.items()})
 CELLS: dict[str, Span] = {state: (glyph, role) for state, (glyph, _, role) in _STATES.items()}
 
 

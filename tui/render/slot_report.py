@@ -14,7 +14,6 @@ from fecscope.tui.render.line import (
     LABEL_WIDTH,
     Line,
     flowed,
-    joined,
     labelled,
     labelled_parts,
     padded,
@@ -23,26 +22,19 @@ from fecscope.tui.render.line import (
 from fecscope.tui.render.slot_words import strip, strip_legend
 
 _FIGURES = "{:>7}{:>8}{:>7}{:>12}{:>7} "
-_MORE_FIGURES = "{:>14}{:>6}{:>7}{:>9}{:>7}  "
 _BESIDE_STRIP, _LEAST_STRIP, _WIDEST_STRIP = 67, 6, 48
-_ROOM_FOR_MORE = 50
 _FORK = len("rooted")
 # Where no key names a leader, a bracket holds its slots together.
 _BRACKET = "┌" + "│" * (WINDOW_SLOTS - 2) + "└"
 
 
 class SlotLines:
-    """With `may_widen`, spare room goes to more figures."""
-
-    def __init__(self, most_sets: int, width: int, *, may_widen: bool = False) -> None:
+    def __init__(self, most_sets: int, width: int) -> None:
         self._strip = max(_LEAST_STRIP, min(width - _BESIDE_STRIP, _WIDEST_STRIP, most_sets))
-        self._wide = may_widen and width - _BESIDE_STRIP - self._strip >= _ROOM_FOR_MORE
 
     def heading(self) -> Line:
         figures = _FIGURES.format("margin", "rebuilt", "repair", "complete", "txs")
         text = f"{'slot':>11} parent {'sets':{self._strip}}{figures}{'fork':{_FORK}}"
-        if self._wide:
-            text += _MORE_FIGURES.format("time (UTC)", "sets", "data", "entries", "votes")
         return [(text.rstrip(), "dim")]
 
     def blocks(self, slots: Sequence[SlotSummary]) -> Iterator[list[Line]]:
@@ -62,7 +54,7 @@ class SlotLines:
         skips, short = slot.parents != (slot.slot - 1,), (slot.margin_without_repair or 0) < 0
         rebuilt = words.whole_percent(slot.rebuilt, slot.data_shreds)
         repaired = words.whole_percent(slot.repaired, slot.data_shreds)
-        line: Line = [
+        return [
             (" " if slot.leader else _BRACKET[slot.slot % WINDOW_SLOTS], "dim"),
             (f"{slot.slot:>10}", "title"),
             (f"{slot_words.parent_text(slot):>7} ", "plain" if skips else "dim"),
@@ -77,17 +69,6 @@ class SlotLines:
             (f"{slot_words.transactions_text(slot):>7} ", "plain"),
             (slot.fork.ljust(_FORK), slot_words.FORK_ROLES[slot.fork]),
         ]
-        if not self._wide:
-            return line
-        inside = slot.contents
-        more = _MORE_FIGURES.format(
-            words.clock_time(slot.first_arrival),
-            f"{slot.sets:,}",
-            f"{slot.data_shreds:,}",
-            f"{inside.entries:,}" if inside else "?",
-            f"{inside.votes:,}" if inside else "?",
-        )
-        return [*line, (more, "plain"), *joined(slot_words.alerts(slot))]
 
 
 def _unseen_lines(slot: SlotSummary, before: int, seen: set[int]) -> Iterator[Line]:

@@ -40,13 +40,16 @@ class Timeline:
         lines = []
         for row in reversed(range(height)):
             is_top = row == height - 1
-            empty: Span = ("┄" if is_top and k else " ", "faint")
-            cells = [empty] * self._columns
-            for at, level in enumerate(levels):
-                if (part := min(len(BARS), level - row * len(BARS))) > 0:
-                    cells[at] = BARS[part - 1], "faint" if at < self._threshold else "area"
+            low, empty = row * len(BARS), "┄" if is_top and k else " "
+            glyphs = empty * (low + 1) + BARS + BARS[-1] * (height * len(BARS))
+            cells = "".join(map(glyphs.__getitem__, levels))
+            plot: Line = [
+                (cells[: self._threshold], "faint"),
+                (cells[self._threshold :], "area"),
+                (empty * (self._columns - end), "faint"),
+            ]
             name = (f" k = {k}" if k else f" {top}") if is_top else " symbols" * (row == 0)
-            lines += labelled(name, [runs(cells)], INDENT)
+            lines += labelled(name, [plot], INDENT)
         return lines
 
     def symbols(self) -> list[Line]:

@@ -16,7 +16,7 @@ def why_empty(session: Session, width: int) -> list[Line]:
         else (_headline(session), "title")
     ]
     said += [(each.text, "warning" if each.warning else "dim") for each in session.doubts()]
-    lines = [line for text, role in said for line in [*wrapped(text, room, role), []]]
+    lines = [line for text, role in said for line in wrapped(text, room, role)]
     return lines + (traffic_lines(traffic, room) if traffic.packets and not traffic.shreds else [])
 
 

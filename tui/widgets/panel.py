@@ -11,6 +11,7 @@ from rich.segment import Segment
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -78,6 +79,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         self.title = ""
         self._labels: object = None
         self._drawn_at: Size | None = None
+        self._manner = 0, TERMINAL, False
 
     def draw(self, width: int, height: int) -> None:
         raise NotImplementedError
@@ -94,7 +96,14 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         """A panel that was just shown or resized is drawn before it is first painted."""
         if self._drawn_at != self.size:
             self.redraw()
+        self._manner = self._width, self._look, self.is_ascii
         return super().render_lines(crop)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """A theme's roles have their final colours already."""
+        return [
+            each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
+        ]
 
     @property
     def _width(self) -> int:
@@ -133,7 +142,14 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _take(self, count: int, line_at: Callable[[int], Line], head: Sequence[Line]) -> None:
         self._count, self._line_at, self._head, self._made = count, line_at, head, {}
-        self.virtual_size = Size(0, max(self.size.height, len(head) + count))
+        height = self.size.height
+        size = Size(0, max(height, len(head) + count))
+        if self.show_vertical_scrollbar and size.height > height:
+            # Only the bar's length changes, which is not worth laying out the screen for.
+            self.set_reactive(ScrollView.virtual_size, size)
+            self.vertical_scrollbar.window_virtual_size = size.height
+        else:
+            self.virtual_size = size
 
     def _repaint_changes(self) -> None:
         width, height = self.size
@@ -142,7 +158,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def _index_at(self, y: int) -> int:
-        return self.scroll_offset.y + y - len(self._head)
+        return round(self.scroll_y) + y - len(self._head)
 
     def _at(self, y: int) -> tuple[Line, bool]:
         if y < len(self._head):
@@ -154,8 +170,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         line, on_cursor = self._painted[y] = self._at(y)
-        width = self._width
-        strip = _strip(tuple(line), on_cursor, width, self._look, self.is_ascii)
+        strip, width = _strip(tuple(line), on_cursor, *self._manner), self._manner[0]
         selection = self.text_selection
         if selection and (span := selection.get_span(y)):
             start, end = span[0], width if span[1] < 0 else span[1]

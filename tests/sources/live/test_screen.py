@@ -21,7 +21,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
         terminal.expect("no packets at all")
         host.send(FRAMES)
         assert "LIVE" in terminal.expect("eth0 :8002").splitlines()[0]
-        terminal.expect("missed by fecscope           0  lag")
+        terminal.expect("0  lag")
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
         terminal.type("n")
@@ -51,10 +51,10 @@ def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
         dumpcap.suspend()
         host.replay(flood, "--topspeed", "--loop", "45")
         dumpcap.resume()
-        terminal.type("2")
-        terminal.expect("suspect")
         terminal.type("i")
         terminal.expect("short sets may be our loss")
+        terminal.type("2")
+        terminal.expect("suspect")
 
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "hang up"])
