@@ -53,7 +53,7 @@ async def main() -> None:
     faults = "skipped@14s+1s", "leader_loss@26s+1s", "loss@46s+6s:42%"
     source = replace(scene(*faults, seconds=56, rate=2500), label="synthetic traffic")
     session = session_of(source, at=51 * SECOND)
-    pictures = {"screenshot": [], "sets-view": ["enter"] * 2, "deadline-view": ["e", "4"]}
+    pictures = {"screenshot": [], "sets-view": ["enter"] * 2}
     async with running(session, (132, 36), theme="dark") as screen:
         for name, keys in pictures.items():
             await screen.press(*keys)

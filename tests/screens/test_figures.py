@@ -51,7 +51,7 @@ async def test_every_view_agrees_with_its_command(capture):
 
         await screen.press("2", "s")
         sets = {(each["slot"], each["fec_set_index"]): each for each in report}
-        listed = re.findall(r"(\d{9})/(\d+) +32:32 \S+ \S+ +([-+]?\d+) +(\S+ \w+)", screen.text)
+        listed = re.findall(r"(\d{9})/(\d+) +32:32 +\S+ \S+ +([-+]?\d+) +(\S+ \w+)", screen.text)
         assert len(listed) > 15
         for slot, index, margin, wait in listed:
             record = sets[int(slot), int(index)]

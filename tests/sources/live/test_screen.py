@@ -25,7 +25,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
         terminal.type("n")
-        terminal.expect("needs 22 additional")
+        terminal.expect("■■■■■■■■■●?")
         terminal.type("w")
         terminal.expect("saved the last 74 packets")
         terminal.type("q")
