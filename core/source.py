@@ -7,7 +7,6 @@ from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.batch import NOTHING, Stream
 from fecscope.core.engine.engine import Engine
 from fecscope.core.history.folder import Keeping
-from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.reading.packets import PacketReading
 from fecscope.core.reading.reading import Reading
 from fecscope.core.sources.files.reading import Limited
@@ -46,7 +45,7 @@ class Source:
     def read(self, *, watch: bool = False, slots: range | None = None) -> Reading:
         """With `watch` it finds incidents too. With `slots` it may leave out other slots' sets.
 
-        The history's modules are imported only for a source that has one: they take 30 ms.
+        The history's modules and the rules are imported only if needed: each takes 30 ms.
         """
         if self.history is not None:
             from fecscope.core.history.reading import HistoryReading
@@ -58,6 +57,8 @@ class Source:
         engine = self.engine()
         if not (watch or self.keep):
             return PacketReading(self.label, self.open, engine, None, self.times)
+        from fecscope.core.incidents.monitor import Monitor
+
         monitor = Monitor(engine, live=self.endless, feeds=self.feeds)
         if self.keep is None:
             return PacketReading(self.label, self.open, engine, monitor, self.times)

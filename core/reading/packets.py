@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from tempfile import TemporaryFile, gettempdir
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from fecscope.core.batch import Stream
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.incidents.incident import Incident
-from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Verdict, Vitals
 from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch, with_silences
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.sources.live.recorder import is_nearly_full
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
+
+if TYPE_CHECKING:
+    from fecscope.core.incidents.monitor import Monitor
 
 _SPOOL_FILE_BYTES = 2**26
 
@@ -84,7 +86,7 @@ class PacketReading(Reading):
         label: str,
         open_stream: Callable[[], Stream],
         engine: Engine,
-        monitor: Monitor | None,
+        monitor: "Monitor | None",
         times: TimeChoice,
     ) -> None:
         self.label, self.engine, self.monitor = label, engine, monitor

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from typing import TYPE_CHECKING
 
 from fecscope.core.engine.engine import Closed, Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.incidents.incident import Incident
-from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of
 from fecscope.core.times import ALL_TIME, TimeRange
+
+if TYPE_CHECKING:
+    from fecscope.core.incidents.monitor import Monitor
 
 Steps = Generator[list[Closed], None, None]
 
@@ -24,7 +27,7 @@ class Reading(ABC):
     range: TimeRange = ALL_TIME
     # A history has neither: its sets and incidents were judged when it was written.
     engine: Engine | None = None
-    monitor: Monitor | None = None
+    monitor: "Monitor | None" = None
 
     @property
     def sets_not_kept(self) -> int | None:

@@ -3,10 +3,10 @@
 import struct
 from itertools import repeat
 
-from fecscope.core.arrays import np, objects
+from fecscope.core.arrays import Column, Objects, np, objects
 from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.packets import NO_PATH, Direction, Notice, Path
-from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin
+from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin, pieces
 from fecscope.core.sources.layers import (
     DECIDING,
     IPV4,
@@ -20,6 +20,7 @@ from fecscope.core.sources.layers import (
     is_plain,
     link_type_name,
 )
+from fecscope.core.wire.layout import CODING_HEADER_BYTES, LAYOUT_OF_VARIANT, SIGNATURE_BYTES
 from fecscope.core.wire.shred import JOINED_BYTES
 
 # Paths are shared between packets to save memory. A flood of senders only empties this cache.
@@ -37,11 +38,14 @@ def _mask(form: str) -> bytes:
 _MASKS = {link_type: _mask(deciding + PLAIN_DECIDING) for link_type, deciding in DECIDING.items()}
 _NO_MASK = bytes(HEAD_BYTES)
 _NO_FLOW = -1
+_IS_MERKLE = np.isin(range(256), [v for v, each in LAYOUT_OF_VARIANT.items() if not each.is_legacy])
 
 
 class FrameDecoder:
-    def __init__(self, file: str = "") -> None:
-        self._file = file
+    """With `headers_only`, it need not copy more of a Merkle shred than its header."""
+
+    def __init__(self, file: str = "", *, headers_only: bool = False) -> None:
+        self._file, self._headers_only = file, headers_only
         self._paths: dict[object, Path] = {}
         self._flows: dict[bytes, int] = {}
         # By a flow's number: its path; and its payload's start and stop in a frame, and length.
@@ -54,7 +58,7 @@ class FrameDecoder:
 
     def decode(self, frames: FrameBatch, most: int | None = None) -> Batch:
         """Payloads are cut to `most` bytes, as by a snap length."""
-        flows, tags, buffer = self._flows, self._tags, frames.buffer
+        flows, tags = self._flows, self._tags
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()
             tags.clear()
@@ -73,14 +77,22 @@ class FrameDecoder:
                 numbers[place] = number
 
         starts, stops, lengths = self._flow_extents[numbers].T
-        spans = zip(
-            (starts + frames.starts).tolist(), (stops + frames.starts).tolist(), strict=True
-        )
-        contents = objects([buffer[start:stop] for start, stop in spans])
+        contents = self._payloads(frames.buffer, starts + frames.starts, stops - starts, lengths)
         paths = self._flow_paths[numbers]
         for place, packet in others.items():
             paths[place], contents[place], lengths[place] = packet
         return Batch(frames.times, paths, contents, lengths)
+
+    def _payloads(self, buffer: bytes, starts: Column, sizes: Column, lengths: Column) -> Objects:
+        payloads, whole = np.empty(len(starts), object), np.ones(len(starts), bool)
+        if self._headers_only:
+            (long,) = ((sizes >= CODING_HEADER_BYTES) & (lengths < JOINED_BYTES)).nonzero()
+            variants = np.frombuffer(buffer, np.uint8)[starts[long] + SIGNATURE_BYTES]
+            if len(cut := long[_IS_MERKLE[variants]]):
+                payloads[cut], whole[cut] = pieces(buffer, starts[cut], CODING_HEADER_BYTES), False
+        spans = zip(starts[whole].tolist(), (starts + sizes)[whole].tolist(), strict=True)
+        payloads[whole] = objects([buffer[start:stop] for start, stop in spans])
+        return payloads
 
     def _read(
         self, frames: FrameBatch, place: int, flow: bytes, most: int | None

@@ -37,7 +37,7 @@ Origin = tuple[Interface, Direction | None]
 HEAD_BYTES = 48
 
 
-def _pieces(buffer: bytes, offsets: Column, size: int) -> Any:
+def pieces(buffer: bytes, offsets: Column, size: int) -> Any:
     """The `size` bytes at each offset."""
     windows = np.ndarray((len(buffer) - size + 1,), f"V{size}", buffer, strides=(1,))
     return windows[offsets]
@@ -59,7 +59,7 @@ def _record_type(form: str) -> Any:
 def unpack_each(form: str, buffer: bytes, offsets: Column) -> list[Column]:
     """`struct.unpack_from` at many offsets. `form` is a byte order, then only H, I, i and gaps."""
     record = _record_type(form)
-    records = _pieces(buffer, offsets, record.itemsize).view(record)
+    records = pieces(buffer, offsets, record.itemsize).view(record)
     return [records[name].astype("i8") for name in record.names]
 
 
@@ -84,12 +84,12 @@ class FrameBatch:
     @classmethod
     def of(cls, frames: Iterable[Frame]) -> "FrameBatch":
         frames = list(frames)
-        pieces = [frame[2] for frame in frames]
-        edges = column([0, *accumulate(map(len, pieces))])
+        contents = [frame[2] for frame in frames]
+        edges = column([0, *accumulate(map(len, contents))])
         origins: dict[Origin, int] = {}
         places = [origins.setdefault((frame[1], frame[4]), len(origins)) for frame in frames]
         times, lengths = time_column(frame[0] for frame in frames), column([f[3] for f in frames])
-        buffer = b"".join(pieces)
+        buffer = b"".join(contents)
         return cls(buffer, times, edges[:-1], edges[1:], lengths, list(origins), column(places))
 
     def __len__(self) -> int:
@@ -118,7 +118,7 @@ class FrameBatch:
         Of a frame shorter than `HEAD_BYTES`, only the size and the tag mean anything.
         """
         buffer, words = self.buffer.ljust(HEAD_BYTES), HEAD_BYTES // 8
-        heads = _pieces(buffer, np.minimum(self.starts, len(buffer) - HEAD_BYTES), HEAD_BYTES)
+        heads = pieces(buffer, np.minimum(self.starts, len(buffer) - HEAD_BYTES), HEAD_BYTES)
         by_origin = np.frombuffer(b"".join(masks), np.int64).reshape(-1, words)
         prints = np.empty((len(self), words + 1), np.int64)
         prints[:, 1:] = heads.view(np.int64).reshape(-1, words) & by_origin.take(self.places, 0)

@@ -1,5 +1,6 @@
 """The `fecscope` command: lists the subcommands, and turns every expected fault into one line."""
 
+import gc
 import os
 import shlex
 import signal
@@ -18,6 +19,9 @@ from fecscope.tui.cli.commands import HEADINGS, run
 from fecscope.tui.cli.options.fields import Option
 from fecscope.tui.cli.options.shared import Drawn, Sampled
 from fecscope.tui.cli.subcommand import Subcommand, write_examples
+
+# Imports make many objects and little garbage: at the default, collecting is a tenth of the start.
+_COLLECT_AFTER = 100_000
 
 BAD_INPUT = 2
 
@@ -150,6 +154,7 @@ def _reopen_closed_streams() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_COLLECT_AFTER)
     _reopen_closed_streams()
     signal.signal(signal.SIGTERM, _leave)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
@@ -175,3 +180,4 @@ def main() -> None:
         _fail(f"a fault in fecscope: {error!r}")
     finally:
         _settle_output()
+        gc.freeze()  # or the interpreter would walk every object once more as it ends

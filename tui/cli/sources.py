@@ -46,8 +46,12 @@ def source_from(
     on_screen: bool = False,
     live: bool = False,
     look: int | None = None,
+    evidence: bool = True,
 ) -> Source:
-    """With `live`, no input means this host. `look` stands in for a missing `--duration`."""
+    """With `live`, no input means this host. `look` stands in for a missing `--duration`.
+
+    Without `evidence`, the command shows neither the shreds of a conflict nor block markers.
+    """
     files = options if isinstance(options, Files) and options.names_files else None
     capture = options if isinstance(options, Live) else None
     flags, duration = (capture.live_flags, capture.duration) if capture else ([], None)
@@ -102,7 +106,9 @@ def source_from(
             save_recent=opened.save_recent,
             stop=opened.stop,
         )
-    label, open_stream, endless = _file_input(files, file_options(options, tail=on_screen))
+    headers_only = not (settings.verify or settings.keep_data or evidence)
+    reading = replace(file_options(options, tail=on_screen), headers_only=headers_only)
+    label, open_stream, endless = _file_input(files, reading)
     if not endless:
         if duration:
             raise InputError(

@@ -147,13 +147,17 @@ def _without_dump_wrapping(batch: FrameBatch) -> FrameBatch:
 
 
 def read_capture(
-    parser: ContainerParser, chunks: Chunks, label: str, part: range = WHOLE
+    parser: ContainerParser,
+    chunks: Chunks,
+    label: str,
+    part: range = WHOLE,
+    headers_only: bool = False,
 ) -> Stream:
     """Yields an empty batch for each empty chunk. Damage raises, after all that precedes it.
 
     `part` chooses frames by their numbers. Events come only with a part that goes on to the end.
     """
-    decoder, passed = FrameDecoder(label), 0
+    decoder, passed = FrameDecoder(label, headers_only=headers_only), 0
 
     def parsed() -> Stream:
         nonlocal passed

@@ -47,6 +47,8 @@ class FileOptions:
     display_filter: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
+    # Nothing will read a Merkle shred past its header, which saves a tenth of the time.
+    headers_only: bool = False
     # The frames to read, of a capture that was joined from several.
     part: range = WHOLE
 
@@ -78,7 +80,8 @@ def recognise(
     """
     head, chunks = yield from _idling(peek(chunks, _MAGIC_BYTES))
     if parser := parser_for(head):
-        return Form("capture", partial(read_capture, parser, chunks, label, options.part))
+        read = partial(read_capture, parser, chunks, label, options.part, options.headers_only)
+        return Form("capture", read)
     for magic, cause in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(f"{label}: {cause}")

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from fecscope.core.export.record import record_of
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.container import DamageError
 from fecscope.core.sources.files.pcapng import PcapngParser
@@ -11,7 +12,7 @@ from fecscope.core.sources.files.writer import PcapngEncoder, ip_packet
 from fecscope.core.sources.frames import FrameBatch, Interface
 from fecscope.core.sources.layers import DECIDING
 from tests.sources.files.reading import frames, pcapng, shreds
-from tests.support import WAY
+from tests.support import WAY, make_sets, track
 
 LINK_HEADERS = {
     1: bytes(12) + b"\x08\0",
@@ -54,3 +55,14 @@ def test_a_known_block_ending_gives_what_a_new_parser_would():
             changed = block[:at] + bytes([(block[at] + step) % 256]) + block[at + 1 :]
             alone = last_frame(start.removesuffix(block) + changed)
             assert last_frame(start + changed) == (alone or [last_frame(start)[0]])
+
+
+@pytest.mark.parametrize("family", ["chained", "legacy"])
+def test_reading_only_headers_changes_no_unverified_record(family):
+    shreds = [*make_sets((4, 19), family=family)[0].by_symbol().values()] * 2
+    shreds += [shreds[1][:-200] + bytes(200), shreds[5] + shreds[6], b"short", b"x" * 1203]
+    batch = FrameBatch.of(frames(shreds))
+    found = [FrameDecoder(headers_only=only).decode(batch) for only in (False, True)]
+    assert (sum(map(len, found[1].contents)) < sum(found[0].lengths) / 2) == (family == "chained")
+    whole, cut = (list(map(record_of, track(each, verify=False)[0])) for each in found)
+    assert whole == cut

@@ -20,7 +20,7 @@ def run_report(options: Report) -> None:
     if options.brief and not output.is_text:
         raise InputError(f"--brief is a text to paste, not {output.format}")
     limit = text_limit(options, output)
-    source = source_from(options, keep_data=payloads)
+    source = source_from(options, keep_data=payloads, evidence=output.is_text)
     with Run(
         source, options, warns=options.brief or not output.shows_notes, watch=output.is_text
     ) as run:
