@@ -188,7 +188,6 @@ class Engine:
         """Gives the tracker packets whose clock never steps back, and pauses at each beat."""
         batch, shreds = admitted.batch, admitted.shreds
         self._timeline.saw_shreds(shreds)
-        self._name_late_leaders()
         leaders = self._leaders.of(heading.slot for heading in shreds.headings)
         taking = self.tracker.take(batch, shreds, leaders, taps=self._admission.has_taps)
         received = self.observer and Received.of(batch, admitted.paths, admitted.ways, shreds)
@@ -208,7 +207,6 @@ class Engine:
             self.on_shreds(batch[shreds.places[once]], taking.statements[once].tolist())
 
     def _tick(self, time: int) -> None:
-        self._name_late_leaders()
         if step := self._timeline.ticked(time):
             self._step_back(step)
         if self.span.now is not None:
@@ -219,6 +217,7 @@ class Engine:
         self._collect()
 
     def _beat(self, time: int) -> None:
+        self._name_late_leaders()
         self.span.extend(time)
         self.tracker.advance(time)
         self._collect()

@@ -122,10 +122,13 @@ def roots_of(shreds: Objects, variants: Column, shards: Column) -> tuple[list[Ro
     return found, numbers[is_new.cumsum() - 1]
 
 
-def root_of(shred: bytes, layout: Layout, shard: int) -> bytes | None:
-    """One shred's root. None in the first Merkle layout."""
-    found, numbers = roots_of(objects([shred]), column([layout.variant]), column([shard]))
-    return found[numbers.item(0)].root
+def root_of(shred: bytes, layout: Layout, shard: int) -> bytes:
+    """One shred's root. For a single shred, setting up columns would cost ten times as much."""
+    node = leaf_hash(shred[SIGNATURE_BYTES : layout.proof_start])
+    for height, start in enumerate(range(layout.proof_start, layout.proof_end, _ENTRY)):
+        pair = node[:_ENTRY], shred[start : start + _ENTRY]
+        node = _node_hash(b"".join(pair[::-1] if shard >> height & 1 else pair))
+    return node
 
 
 def _climb(

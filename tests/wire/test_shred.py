@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fecscope.core.arrays import column, objects
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import FAMILIES, LAYOUT_OF_VARIANT, Form, layout_of
-from fecscope.core.wire.merkle import build_tree, leaf_hash, roots_of
+from fecscope.core.wire.merkle import build_tree, leaf_hash, root_of, roots_of
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
 from tests.support import SLOT, make_sets
 
@@ -101,15 +101,6 @@ def test_the_known_root_of_three_leaves():
     assert root.hex() == "0c8a9661a0309fe3560d99a62c52e91f9895db36cec941b967b2d6e02b421d17"
 
 
-def root_by_the_book(shard, shred):
-    layout = LAYOUT_OF_VARIANT[shred[64]]
-    node = leaf_hash(shred[64 : layout.proof_start])
-    for height, at in enumerate(range(layout.proof_start, layout.proof_end, 20)):
-        pair = [node, shred[at : at + 20]]
-        node = build_tree(pair[::-1] if shard >> height & 1 else pair)[-1][0]
-    return node
-
-
 @given(st.randoms(use_true_random=True))
 def test_hashing_shreds_together_never_changes_a_root(random):
     shreds = list(enumerate(SET.shreds.data + SET.shreds.coding))
@@ -123,7 +114,7 @@ def test_hashing_shreds_together_never_changes_a_root(random):
     variants = column([shred[64] for shred in payloads])
     found, numbers = roots_of(objects(payloads), variants, column(shards))
     roots = [found[number].root for number in numbers]
-    assert roots == [root_by_the_book(*each) for each in shreds]
+    assert roots == [root_of(shred, LAYOUT_OF_VARIANT[shred[64]], at) for at, shred in shreds]
     assert roots.count(SET.shreds.root) == 64 + 12
 
 
