@@ -6,7 +6,8 @@ from contextlib import suppress
 
 _COLLECT_AFTER, _SCREEN_COLLECTS_AFTER = 500_000, 20_000
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_KEPT_BYTES = 32 * 2**20
+# Room for the chunks that a file is read in.
+_KEPT_BYTES = 16 * 2**20
 
 
 def tune_screen() -> None:
