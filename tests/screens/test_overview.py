@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from threading import Event
 
 import pytest
 
 from fecscope.core.history.folder import Keeping
 from fecscope.core.host_drops import CardDrops, HostDrops, PortDrops
 from fecscope.core.incidents.incident import Incident
-from fecscope.core.session import past
+from fecscope.core.session import analyses, past
 from fecscope.core.session.session import Session
 from fecscope.core.session.updates import Update
 from fecscope.core.simulate.scenario import START
@@ -48,6 +49,29 @@ async def test_the_fault_takes_no_key_its_evidence_one_and_a_set_two():
         row, loss = screen.selection.row, loss_of(session)
         assert screen.view == "Sets"
         assert loss.first_slot <= row.slot <= loss.last_slot
+
+
+async def test_a_long_verdict_still_says_where_the_fault_lies():
+    source = replace(scene("loss@8s+5s:45%", seconds=16), label="/a/long/way/to/night-one.pcap.gz")
+    async with running(session_of(source)) as screen:
+        top, *verdict = screen.text.splitlines()[:3]
+        assert "needed repair" in screen.session.verdict().summary
+        assert verdict[1].endswith("this host or its network.")
+        assert " night-one" in top
+
+
+async def test_the_senders_show_beside_the_trial_without_a_further_key(monkeypatch):
+    weighed, findings = Event(), analyses.RunningTrial.findings
+    monkeypatch.setattr(analyses, "_WORK_SECONDS", 60)
+    monkeypatch.setattr(
+        analyses.RunningTrial, "findings", lambda *given: weighed.wait(30) and findings(*given)
+    )
+    async with running(session_of(TROUBLED), SMALL) as screen:
+        await screen.pilot.press("5")
+        await screen.pilot.resize_terminal(*LARGE)
+        await screen.pilot.pause(0.3)
+        weighed.set()
+        assert "redundant" in await screen.until("What each adds")
 
 
 @pytest.mark.parametrize("size", [SMALL, MEDIUM, LARGE])

@@ -8,6 +8,7 @@ from fecscope.core.export.comparison import Compared, summary_of
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import MOST_ROWS, leader_text, notes, sheet_lines
+from fecscope.tui.render.incidents import where
 from fecscope.tui.render.line import Line, labelled_text, wrapped
 from fecscope.tui.render.table import Cell, Column, Sheet
 
@@ -105,7 +106,7 @@ def _incident_sheet(comparison: Comparison, sides: Sequence[Compared]) -> Sheet:
         Column("from (UTC)", [words.clock_time(each.start) for _, each in rows]),
         Column("severity", [each.severity for _, each in rows]),
         Column("kind", [each.kind for _, each in rows]),
-        Column("at", [each.at for _, each in rows]),
+        Column("where", [where(each) for _, each in rows]),
     ]
     counts = (f"{name}: {len(side.incidents):,}" for name, side in zip(names, sides, strict=True))
     return Sheet("Incidents", columns, ", ".join(counts))

@@ -12,6 +12,7 @@ from fecscope.tui.render import words
 from fecscope.tui.render.grid import INDENT, grid_lines
 from fecscope.tui.render.line import (
     Line,
+    Role,
     cropped,
     flowed,
     inset,
@@ -142,6 +143,7 @@ def _arithmetic(fec_set: FecSet) -> list[Line]:
         ]
 
     without = fec_set.margin_without_repair
+    role: Role = "warning" if (without or 0) < 0 else "dim"
     return [
         condition(
             f"missing {'?' if missing is None else missing} ≤ coding {coding}",
@@ -149,7 +151,7 @@ def _arithmetic(fec_set: FecSet) -> list[Line]:
         ),
         condition(f"independent {total} ≥ k {k or '?'}", None if k is None else total >= k),
         [("margin ", "plain"), (words.signed(margin), "title")],
-        [(f"without repair {words.signed(without)}", "warning")] if without != margin else [],
+        [(f"without repair {words.signed(without)}", role)] if without != margin else [],
     ]
 
 

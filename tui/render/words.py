@@ -112,6 +112,8 @@ def verdict(fec_set: FecSet, *, arriving: bool = False) -> Span:
     if status == "failed":
         return f"failed: {fec_set.decoding and fec_set.decoding.failure}", "problem"
     if status == "complete":
+        if repaired := len(fec_set.tally.repair_only.intersection(fec_set.tally.data)):
+            return f"complete: every data shred arrived, {repaired} of them only by repair", "calm"
         return "complete: every data shred arrived itself", "calm"
     missing = counted(fec_set.missing_data or 0, "data shred")
     if status == "recovered":

@@ -101,10 +101,10 @@ def _gain_bars(found: Findings, width: int) -> list[Line]:
         [
             (name.ljust(indent), "title"),
             ((BARS[-2] * plots.filled_cells((median or 0) / most, room)).ljust(room), "area"),
-            (trial.duration_text(median).rjust(9), "key"),
-            (" sooner", "dim"),
+            (("" if median is None else trial.duration_text(median)).rjust(9), "key"),
+            (" " * 7 if median is None else " sooner", "dim"),
             (f"{gain.sets_gained:>+8,}", "key"),
-            (" sets", "dim"),
+            (" set" if gain.sets_gained == 1 else " sets", "dim"),
         ]
         for name, median, gain in zip(names, medians, found.gains, strict=True)
     ]
@@ -187,6 +187,10 @@ class FeedsView(View):
 
     def tick(self) -> None:
         self.running.reader.keep_up()
+
+    def on_background_panel_done(self) -> None:
+        """The senders wait while the trial is weighed, and an input that has ended never ticks."""
+        self.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_baseline" or len(self.running.names) > 1

@@ -4,7 +4,7 @@ from fecscope.core.incidents.verdict import Level
 from fecscope.core.session.session import Session
 from fecscope.core.units import SECOND, format_duration, printable
 from fecscope.tui.render import words
-from fecscope.tui.render.line import Line, Role, Span, cropped, joined, width_of, wrapped
+from fecscope.tui.render.line import Line, Role, Span, clipped, cropped, joined, width_of, wrapped
 from fecscope.tui.render.report import endpoints_text
 from fecscope.tui.widgets.panel import Panel
 
@@ -16,6 +16,7 @@ LEVEL_ROLES: dict[Level, tuple[Role, Role]] = {
     "warning": ("on_warning", "warning"),
     "critical": ("on_problem", "problem"),
 }
+_LEAST_LABEL = 5
 
 
 def seconds_text(nanoseconds: int) -> str:
@@ -27,6 +28,18 @@ def time_text(time: int | None) -> str:
     """To the second."""
     text = words.clock_time(time)
     return text[:8] if ":" in text else seconds_text(time or 0)
+
+
+def _shortened(label: str, room: int) -> str:
+    """A file is known by the start of its name, and an address by its end."""
+    if len(label) <= room:
+        return label
+    if room < _LEAST_LABEL:
+        return ""
+    name = label.rpartition("/")[2]
+    if " " not in name and len(name) >= room:
+        return clipped(name, room)
+    return f"…{label[len(label) - room + 1 :]}"
 
 
 class StatusLine(Panel, can_focus=False):
@@ -47,9 +60,8 @@ class StatusLine(Panel, can_focus=False):
         room = width - width_of(joined([head, *figures], "  ")) - 2
         if room < len(name[0][0]) and session.is_live and figures and figures[0][0][1] == "dim":
             figures, room = [], width - width_of(head) - 2
-        text = name[0][0]
-        name = [(text if len(text) <= room else f"…{text[len(text) - room + 1 :]}", "dim")]
-        self.show([joined([head, name if room > 1 else [], *figures], "  ")])
+        text = _shortened(name[0][0], room)
+        self.show([joined([head, [(text, "dim")] * bool(text), *figures], "  ")])
 
     def _state(self) -> Span:
         session, playback = self._session, self._session.playback
@@ -116,7 +128,7 @@ class VerdictLine(Panel, can_focus=False):
         elif level == "unknown" and session.ended and session.traffic.too_short:
             text = f"{words.TOO_SHORT[0].upper()}{words.TOO_SHORT[1:]}."
         elif not session.ended and not session.source.endless and level in ("ok", "info"):
-            text = f"In what is read so far: {text[0].lower()}{text[1:]}"
+            text = f"In what is read so far, {text[0].lower()}{text[1:]}"
         badge_role, role = LEVEL_ROLES[level]
         badge = f" {level.upper()} "
         room = width - len(badge) - 1
@@ -127,7 +139,9 @@ class VerdictLine(Panel, can_focus=False):
         lines: list[Line] = [[(badge, badge_role), (" ", "plain"), *first]]
         if rest and level in ("warning", "critical"):
             more = " ".join(line[0][0] for line in rest)
-            return [*lines, cropped([(" " * len(badge) + f" {more}", role)], width)]
+            # The indent gives way, since the sentence ends by saying where the fault lies.
+            indent = min(len(badge) + 1, max(1, width - width_of([(more, role)])))
+            return [*lines, cropped([(" " * indent + more, role)], width)]
         return [cropped([(badge, badge_role), (f" {text}", role)], width)]
 
     def _doubt(self, width: int) -> list[Line]:

@@ -64,8 +64,8 @@ class IncidentList(CursorList):
         self.styles.height = max(1, len(listed)) + 2  # the style sheet bounds it
         if chosen is None:
             judged = session.verdict().level != "unknown"
-            text = "None" if judged else "Too little was seen to tell"
-            head: Line = [(" " + text + ("." if session.ended else " so far."), "dim")]
+            none = "None." if session.ended else "None so far."
+            head: Line = [(f" {none if judged else 'Too little was seen to tell.'}", "dim")]
             return self.show_rows(0, lambda _: [], None, [head])
         kinds, places = self._kind_width, min(_WIDEST_PLACE, self._place_width)
         is_dated = (session.span or (0, 0))[1] - listed[-1].start > 12 * HOUR

@@ -76,7 +76,8 @@ def _row(states: str, known: bool, lacking: Role, layout: _Layout) -> Line:
 
 
 def _figures(margin: int | None, wait: str, duplicates: int, role: Role) -> Line:
-    texts = words.signed(margin), wait, f"×{duplicates:,}" if duplicates else ""
+    copies = f"{duplicates:,}" if duplicates < 10_000 else f"{duplicates // 1000}k"
+    texts = words.signed(margin), wait, f"×{copies}" if duplicates else ""
     roles: tuple[Role, ...] = (
         role,
         "problem" if wait.startswith("needs") and role == "problem" else "plain",
@@ -243,7 +244,7 @@ class SetList(CursorList):
             item = Item(row.slot_key, [], None, row, True)
             head.append(set_line(item, row, layout, with_slot=True))
         if pinned:
-            head.append([("↑ the latest problems ".ljust(width - 1, "─"), "faint")])
+            head.append([("↑ the latest problems ".ljust(width - 1, "─"), "dim")])
         return self.show_rows(len(items), line_at, cursor, head)
 
     def _label(self) -> None:

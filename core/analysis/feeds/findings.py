@@ -258,7 +258,8 @@ class Findings:
         sets = f"{gain.sets_gained:,} more of {counted(self.feeds.sets, 'set')}"
         recovers = f"recovers {sets}" if gain.sets_gained else "recovers no further set"
         if median.value is None:
-            why = "no set has a time" if not self.is_timed else f"{alone} recovers none to time"
+            why = f"{alone} recovers none, so no wait compares"
+            why = why if self.is_timed else "no set has a time"
             return f"{name} {recovers} beside {self.baseline.name}; {why}."
         sure = f"{TOO_LITTLE} if that lasts"
         if median.interval:

@@ -59,6 +59,6 @@ class Flood:
             evidence=(
                 Figure("copies", "per_second", copies, 0),
                 Figure("junk", "per_second", junk, 0),
-                Figure("its packets", "per_second", streak.per_second("packets"), rate),
+                Figure("its packets", "per_second", streak.per_second("packets")),
             ),
         )
