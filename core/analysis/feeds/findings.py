@@ -255,6 +255,8 @@ class Findings:
         name, alone, median = gain.feed.name, f"{self.baseline.name} alone", gain.sooner[50]
         if not gain.feed.symbols:
             return f"{name} brought no shred."
+        if gain.feed.is_repair and name != "repair":
+            name += " (repair)"
         sets = f"{gain.sets_gained:,} more of {counted(self.feeds.sets, 'set')}"
         recovers = f"recovers {sets}" if gain.sets_gained else "recovers no further set"
         if median.value is None:
