@@ -166,8 +166,8 @@ def figure(name: str, value: str, role: Role = "title") -> Line:
     return [(f"{name} ", "plain"), (value, role)]
 
 
-def quiet_figure(name: str, value: str, role: Role = "plain") -> Line:
-    return [(f"{name} ", "dim"), (value, role)]
+def quiet_figure(name: str, value: str) -> Line:
+    return [(f"{name} ", "dim"), (value, "plain")]
 
 
 def inset(lines: Iterable[Line]) -> list[Line]:
@@ -200,17 +200,7 @@ def labelled_parts(
     return labelled(label, flowed(parts, width - indent), indent)
 
 
-def filled(lines: list[Line], height: int) -> list[Line]:
-    """Exactly `height` lines."""
-    return lines[:height] + [[]] * (height - len(lines))
-
-
 def side_by_side(left: list[Line], right: list[Line], column: int) -> list[Line]:
     """`right` starts at `column`."""
     pairs: Iterable[tuple[Line, Line]] = zip_longest(left, right, fillvalue=[])
     return [[*padded(first, column), *second] for first, second in pairs]
-
-
-def bar(share: float) -> str:
-    """One cell of a sparkline."""
-    return BARS[max(0, min(len(BARS) - 1, int(share * len(BARS))))]

@@ -46,7 +46,6 @@ class SlotSummary(NamedTuple):
     marks: str
 
     first_arrival: int | None
-    last_set_arrival: int | None
     # From the first shred until every set had k symbols, plus the user's decode time.
     wait: int | None
     median_set_wait: int | None
@@ -163,7 +162,6 @@ def summarize_slot(
         troubled=not own and ((lacking and not (cut or arriving)) or repaired_sets > 0),
         marks=marks[:MAX_MARKS],
         first_arrival=min(arrivals, default=None),
-        last_set_arrival=max(arrivals, default=None),
         wait=whole_at - min(arrivals) if whole_at is not None and arrivals else None,
         median_set_wait=percentile(waits, 50),
         worst_set_wait=waits[-1] if waits else None,
