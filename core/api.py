@@ -39,7 +39,8 @@ from fecscope.core.history.folder import named_history
 from fecscope.core.reading.reading import Reading
 from fecscope.core.source import Source, history_source
 from fecscope.core.sources.description import described_set, parse_description
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.times import Moment, TimeChoice, parse_time

@@ -18,7 +18,8 @@ from fecscope.core.simulate.scenario import (
     Sending,
     in_arrival_order,
 )
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
 from fecscope.core.wire.layout import FAMILIES
 from fecscope.samples.leaders import equivocation, forger, fork

@@ -39,8 +39,6 @@ from fecscope.core.track.runs import Statement
 from fecscope.core.track.settings import Settings
 from fecscope.core.track.tracker import Closed, Tracker
 
-__all__ = ["Closed", "Engine"]
-
 MAX_NOTICES = 64
 MAX_UNSETTLED = 8192
 _CLOSED_A_STEP = 64

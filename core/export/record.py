@@ -1,13 +1,12 @@
 """A set as the record that every export carries. The field names are a contract."""
 
-from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
 from fecscope.core import VERSION
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.wire.keys import to_base58
+from fecscope.core.wire.keys import key_text, to_base58
 from fecscope.core.wire.shred import symbol_name
 
 SCHEMA = 1
@@ -89,11 +88,6 @@ def record_of(
     record["stray_cause"] = fec_set.stray_cause
     record["likely_whole"] = fec_set.likely_whole
     return record
-
-
-@lru_cache(maxsize=256)
-def key_text(key: bytes | None) -> str | None:
-    return to_base58(key) if key else None
 
 
 def _deciding_feed(fec_set: FecSet, feeds: FeedFinder) -> str | None:

@@ -11,10 +11,11 @@ from time import time_ns
 
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.export.incidents import incident_record
-from fecscope.core.export.record import Record, key_text, record_of
+from fecscope.core.export.record import Record, record_of
 from fecscope.core.export.writing import json_lines
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.wire.keys import key_text
 
 # About two minutes of mainnet.
 MAX_QUEUED_BYTES = 16_000_000

@@ -5,9 +5,10 @@ from typing import get_args
 from fecscope.core.analysis.slots.forks import ForkState
 from fecscope.core.analysis.slots.summary import SlotState, SlotSummary
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, VERSION_FIELD, Field
-from fecscope.core.export.record import SCHEMA, Record, key_text
+from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.track.fec_set import CONFLICTS, VIOLATIONS
 from fecscope.core.wire.entries import MARKER_KINDS
+from fecscope.core.wire.keys import key_text
 
 _STATES = [state.replace(" ", "_") for state in get_args(SlotState)]
 _UNDECODED = (

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import groupby
 
 from fecscope.core.batch import Stream
-from fecscope.core.engine.engine import Closed
 from fecscope.core.engine.leaders import Leaders
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
@@ -30,6 +29,7 @@ from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.times import ALL_TIME, MINUTE, TimeChoice, TimeRange, format_time
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.track.settings import Settings
+from fecscope.core.track.tracker import Closed
 from fecscope.core.units import counted, printable
 
 # `skim` unpacks the sets of a range up to this long, since minutes are too coarse for it.

@@ -21,10 +21,6 @@ def usually(text: str | None) -> str:
     return f" (usually {text})" if text else ""
 
 
-def key_text(key: bytes | None) -> str | None:
-    return to_base58(key) if key else None
-
-
 def abridged(key: str) -> str:
     return f"{key[:4]}..{key[-4:]}"
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO, TYPE_CHECKING
 
 from fecscope.core.batch import Stream
-from fecscope.core.engine.engine import Closed, Engine
+from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.incidents.incident import Incident
@@ -19,6 +19,7 @@ from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.sources.live.recorder import is_nearly_full
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
+from fecscope.core.track.tracker import Closed
 
 if TYPE_CHECKING:
     from fecscope.core.incidents.monitor import Monitor

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
-from fecscope.core.engine.engine import Closed, Engine
+from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of
 from fecscope.core.times import ALL_TIME, TimeRange
+from fecscope.core.track.tracker import Closed
 
 if TYPE_CHECKING:
     from fecscope.core.incidents.monitor import Monitor

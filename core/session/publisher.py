@@ -8,7 +8,7 @@ from itertools import islice
 from time import monotonic, thread_time
 
 from fecscope.core.batch import Batch, Stream
-from fecscope.core.engine.engine import Closed, Engine
+from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.history.folder import is_history
 from fecscope.core.host_drops import HostDrops
@@ -19,6 +19,7 @@ from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.settings import SOLID_SYMBOLS
+from fecscope.core.track.tracker import Closed
 from fecscope.core.units import SECOND
 
 # The least time between views. Live, each costs the watched host a frame as well.

@@ -13,8 +13,6 @@ from fecscope.core.packets import Tick
 from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.units import SECOND
 
-__all__ = ["SORT_WINDOW"]
-
 MAX_SORTED_PACKETS = 32_768
 # An input whose first packets all have the time zero is taken to have no times.
 MAX_LEADING_ZEROS = 8192

@@ -1,5 +1,7 @@
 """Ed25519 identities and their base58 spelling."""
 
+from functools import lru_cache
+
 import base58
 
 from fecscope.core.errors import InputError
@@ -18,6 +20,11 @@ def to_base58(raw: bytes) -> str:
         digits.append(_PAIRS[four // 58**2] + _PAIRS[four % 58**2])
     zeros = len(raw) - len(raw.lstrip(b"\0"))
     return "1" * zeros + "".join(reversed(digits)).lstrip("1")
+
+
+@lru_cache(maxsize=256)
+def key_text(key: bytes | None) -> str | None:
+    return to_base58(key) if key else None
 
 
 def from_base58(text: str, length: int) -> bytes | None:

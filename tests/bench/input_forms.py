@@ -15,7 +15,8 @@ from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
 from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.writing import open_records, write_sets
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import Settings
 
 SAMPLE = str(samples.stored_path("healthy"))

@@ -20,7 +20,8 @@ from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.session import Session
 from fecscope.core.simulate.scenario import START
 from fecscope.core.source import Source
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
 from tests.bench.support import cost_of

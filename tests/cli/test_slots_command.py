@@ -10,7 +10,8 @@ from fecscope.core.cluster.epochs import Epochs
 from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.export.slots import slot_record
 from fecscope.core.source import Source
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
 from fecscope.samples.leaders import rotating_leader

@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fecscope.core.history import columns
-from fecscope.core.history.columns import DamageError, pack, unpack, zstd
+from fecscope.core.history.columns import DamageError, pack, unpack
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
 from fecscope.core.wire.shred import CODING
+from fecscope.core.zstd import zstd
 from tests.history.support import read_all, scene_source
 
 

@@ -17,7 +17,8 @@ from fecscope.core.history.reader import History
 from fecscope.core.simulate.faults import parse_fault
 from fecscope.core.simulate.scenario import FIRST_SLOT, START
 from fecscope.core.source import Source, history_source
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.times import MINUTE, Moment, TimeChoice, TimeRange
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.units import SECOND

@@ -10,7 +10,8 @@ from fecscope.core.analysis.feeds.rules import parse_feed
 from fecscope.core.simulate.output import write_capture
 from fecscope.core.simulate.scenario import SecondFeed
 from fecscope.core.source import Source
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import format_duration, format_share
 from tests.incidents.support import scene_of

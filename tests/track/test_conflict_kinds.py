@@ -10,7 +10,8 @@ import pytest
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
 from fecscope.core.simulate.leader import signer_for
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track import resolver
 from fecscope.core.track.claims import settle
 from fecscope.core.track.settings import OneLeader

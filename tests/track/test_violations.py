@@ -8,7 +8,8 @@ from random import Random
 import pytest
 
 from fecscope.core.batch import Batch
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track.settings import OneLeader
 from fecscope.core.wire import shredder
 from fecscope.core.wire.keys import parse_key

@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from fecscope.core.batch import Batch
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.merkle import root_of
 from fecscope.core.wire.rebuild import SetHeader, rebuild

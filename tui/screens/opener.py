@@ -15,7 +15,8 @@ from fecscope.core.session.publisher import updates_of
 from fecscope.core.session.session import Session
 from fecscope.core.source import Source, history_source
 from fecscope.core.sources.description import looks_like_description, parse_description
-from fecscope.core.sources.files.reading import FileOptions, read_files, read_pasted
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files, read_pasted
 from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.track.settings import MAX_AGE, Settings

@@ -7,10 +7,11 @@ from fecscope.core.incidents.incident import Figure, Incident, Kind
 from fecscope.core.incidents.logbook import MAX_STREAKS
 from fecscope.core.incidents.readings import Beat
 from fecscope.core.incidents.situation import Situation
-from fecscope.core.incidents.wording import key_text, sentence, slots_text, the_leader
+from fecscope.core.incidents.wording import sentence, slots_text, the_leader
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.units import SECOND, counted
+from fecscope.core.wire.keys import key_text
 
 # A set is told of when it is read and again when it closes, so a case is kept that long.
 _KEPT = MAX_AGE + 5 * SECOND

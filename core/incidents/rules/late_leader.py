@@ -3,8 +3,9 @@
 from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.incidents.rules.gap import Gap
-from fecscope.core.incidents.wording import key_text, lasting, leader_advice, sentence, the_leader
+from fecscope.core.incidents.wording import lasting, leader_advice, sentence, the_leader
 from fecscope.core.units import MILLISECOND, SECOND
+from fecscope.core.wire.keys import key_text
 
 # Leaders differ in distance by less. After the longest, others would have built across it.
 _LATE_SLOTS, _LATE_AFTER, _LONGEST = 1.25, 400 * MILLISECOND, 5 * SECOND

@@ -6,8 +6,9 @@ from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Severity
 from fecscope.core.incidents.rules.gap import Gap, silence_figures
 from fecscope.core.incidents.situation import Situation
-from fecscope.core.incidents.wording import key_text, lasting, leader_advice, slots_text, the_leader
+from fecscope.core.incidents.wording import lasting, leader_advice, slots_text, the_leader
 from fecscope.core.units import SECOND, counted
+from fecscope.core.wire.keys import key_text
 
 # A second. Fewer are a trickle, and not worth a word.
 _MANY_STRAYS = 500

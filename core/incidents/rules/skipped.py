@@ -7,8 +7,9 @@ from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.readings import SlotReading
 from fecscope.core.incidents.rules.gap import Gap
-from fecscope.core.incidents.wording import key_text, sentence, slots_text, the_leader
+from fecscope.core.incidents.wording import sentence, slots_text, the_leader
 from fecscope.core.units import counted
+from fecscope.core.wire.keys import key_text
 
 # Leaders are looked up for so many missing slots at most.
 MAX_NAMED_SLOTS = 256

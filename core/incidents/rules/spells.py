@@ -19,8 +19,9 @@ from fecscope.core.incidents.rules.repair_only import REPAIR_ONLY
 from fecscope.core.incidents.rules.slow import SLOW
 from fecscope.core.incidents.rules.symptom import Grade, Stretch, Symptom
 from fecscope.core.incidents.situation import Situation, excused
-from fecscope.core.incidents.wording import key_text, leader_advice, percent, sentence, the_leader
+from fecscope.core.incidents.wording import leader_advice, percent, sentence, the_leader
 from fecscope.core.units import SECOND
+from fecscope.core.wire.keys import key_text
 
 SYMPTOMS = (REPAIR_ONLY, NO_CODING, LOSS, SLOW)
 

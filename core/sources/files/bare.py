@@ -11,11 +11,11 @@ from fecscope.core.errors import InputError
 from fecscope.core.packets import Notice, Packet, Path
 from fecscope.core.sources.files.chunks import Chunks
 from fecscope.core.sources.files.container import DamageError
+from fecscope.core.sources.layers import MAX_DATAGRAM_BYTES
 from fecscope.core.units import counted
 from fecscope.core.wire.layout import LAYOUT_OF_VARIANT, SIGNATURE_BYTES
 from fecscope.core.wire.shred import NO_FEC_INFORMATION, Shred, parse_shred
 
-MAX_DATAGRAM_BYTES = 65_535
 # A shred with a repair nonce, and some surplus.
 MAX_SHRED_FILE_BYTES = 1280
 

@@ -32,8 +32,6 @@ from fecscope.core.sources.files.look_ahead import look_ahead
 from fecscope.core.sources.order import MergeInput, in_time_order, merged, zero_is_unknown
 from fecscope.core.units import SECOND, counted, printable
 
-__all__ = ["FileOptions", "is_pipe", "read_files", "read_pasted"]
-
 # A writer such as tcpdump holds packets back for up to a second.
 _WRITER_DELAY = 3 * SECOND // 2
 # Of several files, those written this recently before the newest are the ones to follow.

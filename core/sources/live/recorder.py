@@ -8,12 +8,13 @@ from collections import deque
 from contextlib import suppress
 from itertools import count
 
+from fecscope.core.clock_steps import SORT_WINDOW
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Away, Drops, Edge, Lag
 from fecscope.core.sources.files.writer import PcapngEncoder
 from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.sources.live.options import Recording
-from fecscope.core.sources.order import SORT_WINDOW, FrameSorter
+from fecscope.core.sources.order import FrameSorter
 from fecscope.core.units import SECOND
 
 # The validator's ledger may share the disk, so this much of it is left: the smaller of the two.

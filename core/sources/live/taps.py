@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from fecscope.core.arrays import np
+from fecscope.core.clock_steps import SORT_WINDOW
 from fecscope.core.cluster.interfaces import interface_index, links
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Away
 from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.sources.live.tap import GoneError, Tap
-from fecscope.core.sources.order import SORT_WINDOW
 from fecscope.core.units import SECOND
 
 # Waking for each packet of a cramped socket would cost more than the packet does.

@@ -13,10 +13,10 @@ from operator import itemgetter
 from typing import IO
 
 from fecscope.core.batch import FULL_BATCH, NOTHING, Batch, Stream
+from fecscope.core.clock_steps import SORT_WINDOW
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Packet, Progress
 from fecscope.core.sources.files.chunks import CutShortError
-from fecscope.core.sources.order import SORT_WINDOW
 from fecscope.core.sources.rows.cells import Rows, quoted
 from fecscope.core.sources.rows.converter import Converter
 from fecscope.core.sources.rows.json_rows import is_json, json_rows

@@ -6,7 +6,8 @@ from fecscope.core.engine.engine import Engine
 from fecscope.core.export.header_rows import HeaderRows
 from fecscope.core.export.record import record_of
 from fecscope.core.simulate.scenario import START
-from fecscope.core.sources.files.reading import FileOptions, read_files, read_pasted
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files, read_pasted
 from fecscope.core.sources.files.writer import PcapngEncoder, ip_packet
 from fecscope.core.sources.frames import RAW_IP, Interface
 from fecscope.core.track.settings import Settings

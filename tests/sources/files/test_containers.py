@@ -17,7 +17,8 @@ from fecscope.core.packets import NO_PATH, Drops
 from fecscope.core.sources import layers
 from fecscope.core.sources.files import chunks
 from fecscope.core.sources.files.captures import parser_for
-from fecscope.core.sources.files.reading import FileOptions, Limited, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import Limited, read_files
 from fecscope.core.sources.files.writer import PcapngEncoder, pcap_frames, pcap_header
 from fecscope.core.sources.frames import ETHERNET, SHREDCAP, Interface
 from fecscope.core.sources.order import MergeInput, in_time_order, merged

@@ -13,7 +13,8 @@ from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Tick
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.sources.frames import RAW_IP, FrameBatch, Interface
 from fecscope.core.sources.live import backlog, capture, taps

@@ -14,7 +14,8 @@ from fecscope.core.packets import Away
 from fecscope.core.simulate.network import HOST, RELAYS, Conditions
 from fecscope.core.simulate.output import write_capture
 from fecscope.core.simulate.scenario import Scenario
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.wire.keys import to_base58
 from tests.sources.live.support import (

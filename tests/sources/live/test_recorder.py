@@ -6,7 +6,8 @@ from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Drops, Edge
 from fecscope.core.simulate.scenario import START, Scenario, frame_batches
-from fecscope.core.sources.files.reading import FileOptions, read_files
+from fecscope.core.sources.files.forms import FileOptions
+from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.sources.live import recorder
 from fecscope.core.sources.live.options import Recording
