@@ -9,7 +9,7 @@ from fecscope.core.cluster.interfaces import Link, interface_names, links
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError
-from fecscope.core.host_drops import WANTED_BUFFER_BYTES, Loss, where_lost
+from fecscope.core.host_drops import WANTED_BUFFER_BYTES, PlaceLoss, where_lost
 from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Verdict
 from fecscope.core.sources.live.access import dumpcap_path, open_taps
@@ -34,7 +34,7 @@ class Checkup:
     validator: str | None
     buffer_limits: dict[str, int | None]
     traffic: Traffic
-    losses: list[Loss]
+    losses: list[PlaceLoss]
     verdict: Verdict
     failure: str | None
 

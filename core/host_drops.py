@@ -103,7 +103,7 @@ class HostDrops:
         return HostDrops(self.start, later.end, *latest, later.rmem_max)
 
 
-class Loss(NamedTuple):
+class PlaceLoss(NamedTuple):
     """At one place. `share` is of what came that far; only a counter gives `packets`."""
 
     place: Literal["path", "card", "kernel", "socket", "capture"]
@@ -114,7 +114,7 @@ class Loss(NamedTuple):
 
 def where_lost(
     host: HostDrops | None, *, missing: float | None, shreds: int, own_drops: int | None
-) -> list[Loss]:
+) -> list[PlaceLoss]:
     """The five places, over one stretch of time.
 
     In it the capture saw `shreds`, dropped `own_drops`, and lacked the share `missing` of what
@@ -125,11 +125,11 @@ def where_lost(
     passed = (1 - (host.card_share or 0)) * (1 - (host.kernel_share or 0)) * (1 - (own_share or 0))
     never = None if missing is None or not passed else max(0.0, 1 - (1 - missing) / passed)
     return [
-        Loss("path", "never reached us", None, never),
-        Loss("card", "the card", host.card, host.card_share),
-        Loss("kernel", "the kernel", host.kernel, host.kernel_share),
-        Loss("socket", "the validator's socket", host.socket, host.socket_share),
-        Loss("capture", "fecscope itself", own_drops, own_share),
+        PlaceLoss("path", "never reached us", None, never),
+        PlaceLoss("card", "the card", host.card, host.card_share),
+        PlaceLoss("kernel", "the kernel", host.kernel, host.kernel_share),
+        PlaceLoss("socket", "the validator's socket", host.socket, host.socket_share),
+        PlaceLoss("capture", "fecscope itself", own_drops, own_share),
     ]
 
 

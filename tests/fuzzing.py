@@ -24,7 +24,7 @@ from fecscope.core.export.transactions import transaction_record
 from fecscope.core.export.writing import open_records
 from fecscope.core.history import columns
 from fecscope.core.sources.rows.cells import Numbers, RowError
-from fecscope.core.sources.rows.times import Clock
+from fecscope.core.sources.rows.times import TimeReader
 from fecscope.core.times import format_time, parse_time
 from fecscope.core.track.settings import OneLeader
 from fecscope.core.units import parse_duration, parse_share, parse_size, parse_slots
@@ -181,7 +181,7 @@ def times(random, _):
     """In a row's cell, and as typed after a flag."""
     text = mutated_text(random.choice(TIMES), random)
     try:
-        assert 0 <= Clock(Numbers(), random.choice((None, 1000))).read(text, None) < 2**63
+        assert 0 <= TimeReader(Numbers(), random.choice((None, 1000))).read(text, None) < 2**63
     except RowError as error:
         assert is_one_line(error)
     for parse in (parse_duration, parse_share, parse_size, parse_slots, parse_time):
@@ -208,7 +208,7 @@ def history_columns(random, _):
         block = zstd.compress(mutated(bytes(plain), random) if random.random() < 0.2 else plain)
     try:
         fec_sets = columns.unpack(block)
-    except columns.DamageError:
+    except columns.HistoryDamageError:
         return
     export(fec_sets)
 

@@ -54,7 +54,7 @@ class Periods(Generic[Part]):
                 whole.merge(part)
 
 
-class Leaders(Generic[Part]):
+class ByLeader(Generic[Part]):
     """None stands for slots whose leader is unknown, and for leaders past `MAX_LEADERS`."""
 
     def __init__(self, new: Callable[[], Part]) -> None:

@@ -74,7 +74,7 @@ _OWN_TABLE_BYTES = 200
 _Item = TypeVar("_Item", bound=Hashable)
 
 
-class DamageError(Exception):
+class HistoryDamageError(Exception):
     """Stored bytes are not what fecscope writes."""
 
 
@@ -138,7 +138,7 @@ def unpack(block: bytes) -> list[FecSet]:
         zstd.ZstdError, MsgspecError, struct.error,
         ValueError, IndexError, TypeError, RecursionError,
     ) as error:  # fmt: skip
-        raise DamageError(str(error)) from error
+        raise HistoryDamageError(str(error)) from error
 
 
 def _compressed(parts: list[bytes]) -> bytes | None:

@@ -186,7 +186,7 @@ class HistoryReading(Reading):
             self._progress, self._root = number / len(places), block.rooted_slot
             try:
                 fec_sets = columns.unpack(block.columns)
-            except columns.DamageError:
+            except columns.HistoryDamageError:
                 self._damaged += 1
                 continue
             if watch := self._watches.get(place.run):

@@ -18,7 +18,7 @@ from msgspec import Meta, MsgspecError, convert, json, msgpack
 
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
-from fecscope.core.history.columns import MAX_BYTES, DamageError
+from fecscope.core.history.columns import MAX_BYTES, HistoryDamageError
 from fecscope.core.incidents.incident import Figure, Incident, Kind, Place, Severity, Unit
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.track.settings import Settings
@@ -296,7 +296,7 @@ def version_of(connection: sqlite3.Connection, path: str) -> int:
     # A view in a table's place could run for ever.
     tables = connection.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'")
     if version < 1 or not {name for (name,) in tables} >= _FIRST_TABLES:
-        raise DamageError("a table is missing")
+        raise HistoryDamageError("a table is missing")
     return int(version)
 
 
@@ -327,7 +327,7 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
     """
     try:
         if os.path.exists(path) and not os.path.isfile(path):
-            raise DamageError("it is no file")
+            raise HistoryDamageError("it is no file")
         if not os.access(path, os.R_OK):
             # For the cause. Otherwise never open it: any close would undo this process's locks.
             os.close(os.open(path, os.O_RDONLY))
@@ -335,7 +335,7 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
         with closing(_connect(path)) as connection, connection:
             version_of(connection, path)
             yield connection
-    except (sqlite3.Error, OSError, MsgspecError, DamageError, UnicodeError) as error:
+    except (sqlite3.Error, OSError, MsgspecError, HistoryDamageError, UnicodeError) as error:
         what = "is damaged" if is_damage(error) else "cannot be read"
         raise InputError(f"{printable(path)}: {what}: {cause_of(error)}") from error
 

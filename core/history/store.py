@@ -14,7 +14,7 @@ from typing import Any
 
 from fecscope.core.errors import InputError
 from fecscope.core.history import schema
-from fecscope.core.history.columns import DamageError
+from fecscope.core.history.columns import HistoryDamageError
 from fecscope.core.history.folder import CLIP_NAME, DATABASE, DEFAULT_SIZE, LOCK, PACKETS
 from fecscope.core.history.schema import (
     BlockRow,
@@ -191,7 +191,7 @@ class Store:
         if os.path.getsize(self._path) <= _CHECKED_BYTES:
             (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             if finding != "ok":
-                raise DamageError(finding.splitlines()[-1])
+                raise HistoryDamageError(finding.splitlines()[-1])
 
     def _connect(self) -> sqlite3.Connection:
         # One thread at a time uses it, though not always the one that made it.

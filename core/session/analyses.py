@@ -30,7 +30,7 @@ _TABLE_SECONDS = 5
 _TARGETS = (0.9, 0.99)
 
 
-class SetReader:
+class SetFeeder:
     """Hands closed sets to an analysis, a little at a time, so that keys stay quick.
 
     `taken` counts the sets given to `take`, and `missed` those evicted before their turn.
@@ -134,7 +134,7 @@ class DeadlineChoice:
         self.session = session
         self.deadlines = RunningDeadlines(session.store)
         self.blind_spots = BlindSpots()
-        self.reader = SetReader(session, self._take)
+        self.reader = SetFeeder(session, self._take)
         self.measure = Measure()
         self.chosen: int | None = None
         self.targets = set(_TARGETS)
@@ -165,7 +165,7 @@ class RunningTrial:
     def __init__(self, session: Session) -> None:
         self._trial = Trial(session.source.feeds, endless=session.source.endless)
         self._slow = session.source.settings.slow
-        self.reader = SetReader(session, self._trial.add)
+        self.reader = SetFeeder(session, self._trial.add)
         self.baseline: str | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.session.session import Session
-from fecscope.core.session.trend import SPANS, UNKNOWN, Column
+from fecscope.core.session.trend import SPANS, UNKNOWN, TrendPoint
 from fecscope.core.units import SECOND
 
 _ALL = 2**62
@@ -18,7 +18,7 @@ class Overview:
         # The id of the incident under the cursor, once the user has moved it.
         self.chosen: int | None = None
         self._span: int | None = None
-        self._columns: tuple[object, list[Column]] = None, []
+        self._columns: tuple[object, list[TrendPoint]] = None, []
 
     @property
     def span(self) -> int:
@@ -106,10 +106,10 @@ class Overview:
             during = (e for e in self.session.incidents.values() if e.overlaps(time, time + 1))
         return max((each.rank for each in during), default=None)
 
-    def columns(self, count: int) -> list[Column]:
+    def columns(self, count: int) -> list[TrendPoint]:
         session, window = self.session, self.window
         if window is None:
-            return [Column(0, UNKNOWN, None)] * count
+            return [TrendPoint(0, UNKNOWN, None)] * count
         stamp = (window, count, session.trend.revision, session.ended)
         if stamp != self._columns[0]:
             incidents = session.incidents.values()

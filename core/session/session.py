@@ -10,7 +10,7 @@ from operator import add, attrgetter
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
 from fecscope.core.engine.shedding import LOAD_TOPIC
 from fecscope.core.engine.traffic import Traffic
-from fecscope.core.host_drops import HostDrops, Loss, where_lost
+from fecscope.core.host_drops import HostDrops, PlaceLoss, where_lost
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Verdict, Vitals, verdict_of, worst_first
 from fecscope.core.packets import Notice
@@ -164,7 +164,7 @@ class Session:
         verdict = verdict_of(self._judged[:1], self.trend.latest if self.is_live else self.overall)
         return verdict._replace(others=len(self._judged) - 1) if verdict.incident else verdict
 
-    def losses(self, at: int | None = None) -> list[Loss]:
+    def losses(self, at: int | None = None) -> list[PlaceLoss]:
         """Where shreds are lost: live in the last seconds, and in a file in all of it."""
         traffic, missing = self.traffic, self.vitals(at).loss.value
         if not self.is_live:

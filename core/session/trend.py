@@ -23,7 +23,7 @@ UNKNOWN: Values = (None,) * len(Vitals._fields)
 _time = itemgetter(0)
 
 
-class Column(NamedTuple):
+class TrendPoint(NamedTuple):
     """The means of one stretch of time, and the rank of the worst incident in it."""
 
     start: int
@@ -84,7 +84,7 @@ class Trend:
 
     def columns(
         self, start: int, end: int, count: int, incidents: Iterable[Incident]
-    ) -> list[Column]:
+    ) -> list[TrendPoint]:
         """They lie on a fixed grid of time, or each redraw would reshuffle them."""
         step = max(1, -(-(end - start) // count))
         first = -(-end // step) - count
@@ -95,7 +95,7 @@ class Trend:
             for place in range(max(0, low), min(count, high)):
                 ranks[place] = incident.rank
         return [
-            Column((first + place) * step, self._within((first + place) * step, step), rank)
+            TrendPoint((first + place) * step, self._within((first + place) * step, step), rank)
             for place, rank in enumerate(ranks)
         ]
 

@@ -33,7 +33,7 @@ _CLEAR = 3 * SECOND
 _MOST_SETS = 512
 
 
-class Validator(NamedTuple):
+class SimulatedValidator(NamedTuple):
     """`loss` and `size` are multiples of the usual. Its shreds take `distance` plus a log-normal
     delay whose median is `spread`."""
 
@@ -48,7 +48,7 @@ class Turn(NamedTuple):
     """`made` has the slots, counted from the scene's first, of which there is a block."""
 
     number: int
-    leader: Validator
+    leader: SimulatedValidator
     made: range
     fault: Fault | None = None
     forks: bool = False
@@ -57,7 +57,7 @@ class Turn(NamedTuple):
         return self.fault is not None and self.fault.kind == kind
 
 
-class Block(NamedTuple):
+class PlannedBlock(NamedTuple):
     """`leaves` has the time into the scene at which each of its sets leaves the leader."""
 
     slot: int
@@ -67,9 +67,9 @@ class Block(NamedTuple):
 
 
 @lru_cache(maxsize=4 * _LEADERS)
-def validator(seed: int, number: int) -> Validator:
+def validator(seed: int, number: int) -> SimulatedValidator:
     between = Random(f"validator {seed} {number}").uniform
-    return Validator(
+    return SimulatedValidator(
         signer_for(seed, f"validator {number}"),
         loss=between(0.25, 1.75),
         size=between(0.5, 1.5),
@@ -111,7 +111,7 @@ class Ledger:
     def turn(self, number: int) -> Turn:
         return _turn(self, number)
 
-    def blocks(self, turn: Turn) -> list[Block]:
+    def blocks(self, turn: Turn) -> list[PlannedBlock]:
         if not turn.made:
             return []
         random = Random(f"blocks {self.seed} {turn.number}")
@@ -127,7 +127,7 @@ class Ledger:
             step = self.slot_time / sets
             leaves = [start + int(step * (n + random.random() / 2)) for n in range(sets)]
             version = SHRED_VERSION + restarts
-            blocks.append(Block(FIRST_SLOT + slot, FIRST_SLOT + parent, version, leaves))
+            blocks.append(PlannedBlock(FIRST_SLOT + slot, FIRST_SLOT + parent, version, leaves))
             parent = slot
         return blocks
 

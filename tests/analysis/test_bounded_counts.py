@@ -11,7 +11,7 @@ from fecscope.core.analysis import splits
 from fecscope.core.analysis.deadline.curve import Curve, LogScale, Timing
 from fecscope.core.analysis.distribution import RELATIVE_ERROR, Distribution, percentile
 from fecscope.core.analysis.loss.measured import Losses
-from fecscope.core.analysis.splits import MAX_PERIODS, Leaders, Periods
+from fecscope.core.analysis.splits import MAX_PERIODS, ByLeader, Periods
 from fecscope.core.units import SECOND
 from tests.support import MS
 
@@ -70,7 +70,7 @@ def test_periods_hold_every_time_in_its_own_stretch(times):
 
 def test_leaders_past_the_bound_are_pooled(monkeypatch):
     monkeypatch.setattr(splits, "MAX_LEADERS", 2)
-    leaders = Leaders(Losses)
+    leaders = ByLeader(Losses)
     for key in (b"a", b"b", b"c", b"d", b"a"):
         leaders.of(key).sent += 1
     assert {key: part.sent for key, part in leaders.listed()} == {b"a": 2, b"b": 1, None: 2}

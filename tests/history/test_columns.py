@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fecscope.core.history import columns
-from fecscope.core.history.columns import DamageError, pack, unpack
+from fecscope.core.history.columns import HistoryDamageError, pack, unpack
 from fecscope.core.packets import Path
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
 from fecscope.core.wire.shred import CODING
@@ -62,12 +62,12 @@ def test_text_comes_back_unable_to_drive_a_terminal():
 
 @pytest.mark.parametrize("field", ["k", "m", "weight", "fec_set_index", "last_index", "gap_shreds"])
 def test_a_number_that_sizes_something_is_bounded(field):
-    with pytest.raises(DamageError):
+    with pytest.raises(HistoryDamageError):
         unpack(pack([replace(plain_set(), **{field: 2**40})]))
 
 
 def test_a_block_that_unpacks_to_too_much_is_refused():
-    with pytest.raises(DamageError, match="too large"):
+    with pytest.raises(HistoryDamageError, match="too large"):
         unpack(zstd.compress(bytes(4 * columns.MAX_BYTES)))
     assert pack([plain_set()] * (columns.MAX_SETS + 1)) is None
 
@@ -76,7 +76,7 @@ def test_a_changed_block_gives_sets_or_is_called_damaged():
     sets, _ = read_all(scene_source(1), watch=False)
     block, random, refused = pack(sets[:3]), Random(1), 0
     for place in range(0, len(block), 7):  # the checksum tells of any accident
-        with suppress(DamageError):
+        with suppress(HistoryDamageError):
             assert (
                 unpack(block[:place] + bytes([block[place] ^ 1]) + block[place + 1 :]) == sets[:3]
             )
@@ -85,7 +85,7 @@ def test_a_changed_block_gives_sets_or_is_called_damaged():
         data[random.randrange(len(data))] = random.randrange(256)
         try:
             assert len(unpack(zstd.compress(bytes(data)))) == 3
-        except DamageError:
+        except HistoryDamageError:
             refused += 1
     assert 50 < refused < 400
 

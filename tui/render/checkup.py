@@ -1,7 +1,7 @@
 """`doctor`'s findings as text."""
 
 from fecscope.core.checkup import Checkup
-from fecscope.core.host_drops import WANTED_BUFFER_BYTES, Loss
+from fecscope.core.host_drops import WANTED_BUFFER_BYTES, PlaceLoss
 from fecscope.core.sources.live.diagnosis import SILENCE_TOPIC
 from fecscope.core.units import SECOND, counted, format_duration, format_share, printable
 from fecscope.tui.render.incidents import LEVEL_ROLES
@@ -63,7 +63,7 @@ def checkup_lines(result: Checkup, width: int) -> list[Line]:
     return lines + section("verdict", f"{found}: fecscope live will show them", "calm")
 
 
-def _loss_line(loss: Loss) -> Line:
+def _loss_line(loss: PlaceLoss) -> Line:
     place: Line = [(f"{loss.label:<24}", "plain")]
     if loss.share is None:
         return [*place, ("unknown", "dim")]

@@ -27,7 +27,7 @@ def shortened(text: str, most: int = _LONGEST_NAME) -> str:
     return text if len(text) <= most else f"…{text[1 - most :]}"
 
 
-def time_text(times: Distribution, percent: int) -> str:
+def percentile_text(times: Distribution, percent: int) -> str:
     return format_duration(times.percentile(percent)) if times.count else "-"
 
 
@@ -42,19 +42,19 @@ def adds_sheet(feeds: Feeds) -> Sheet:
         [
             name_cell(feed),
             (count_text(feed.sets_rescued, feeds.sets), "key"),
-            (time_text(feed.saved, 50), "key"),
-            time_text(feed.saved, 90),
+            (percentile_text(feed.saved, 50), "key"),
+            percentile_text(feed.saved, 90),
             f"{feed.saved.count:,}",
             format_share(feeds.sets - feed.sets_recoverable_alone, feeds.sets),
-            time_text(feed.waits, 50),
-            time_text(feed.waits, 99),
+            percentile_text(feed.waits, 50),
+            percentile_text(feed.waits, 99),
         ]
         for feed in feeds.listed()
     ]
     never = feeds.sets - feeds.sets_recoverable
     together: list[Cell] = [
         alarm(format_share(never, feeds.sets), never),
-        *(time_text(feeds.waits, percent) for percent in (50, 99)),
+        *(percentile_text(feeds.waits, percent) for percent in (50, 99)),
     ]
     columns = figure_columns(heading, [*rows, ["all together", "", "", "", "", *together]])
     return Sheet("What each adds to all the others", columns, counted(feeds.sets, "set"))
@@ -68,8 +68,8 @@ def delivery_sheet(feeds: Feeds) -> Sheet:
             name_cell(feed),
             format_share(feed.symbols, feeds.symbols),
             format_share(feed.first_symbols, feeds.symbols),
-            time_text(feed.leads, 50),
-            time_text(feed.lags, 50),
+            percentile_text(feed.leads, 50),
+            percentile_text(feed.lags, 50),
             f"{feed.duplicates:,}",
             alarm(f"{feed.rejected:,}", feed.rejected),
             format_share(feed.only_symbols, feeds.symbols),

@@ -9,7 +9,7 @@ from fecscope.core.analysis.resampling import ENOUGH_WINDOWS, TOO_LITTLE, Estima
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import count_text, leader_text, section, sheet_lines
-from fecscope.tui.render.feeds import name_cell, shortened, time_text
+from fecscope.tui.render.feeds import name_cell, percentile_text, shortened
 from fecscope.tui.render.line import Line, labelled, wrapped
 from fecscope.tui.render.plots import spark_axis, sparkline
 from fecscope.tui.render.table import Cell, Column, Sheet, figure_columns
@@ -108,7 +108,7 @@ def _race_sheet(found: Findings) -> Sheet:
     ]
     for name, times in (("lead", [r.leads for r in races]), ("lag", [r.lags for r in races])):
         for percent, spare in zip(PERCENTS, (0, 3, 2), strict=True):
-            cells = [time_text(each, percent) for each in times]
+            cells = [percentile_text(each, percent) for each in times]
             columns.append(Column(f"{name}\np{percent}", cells, True, spare))
     return Sheet("Each against each", columns, "over the symbols that both had")
 

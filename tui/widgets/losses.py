@@ -1,6 +1,6 @@
 """Where on their way shreds are lost."""
 
-from fecscope.core.host_drops import Loss
+from fecscope.core.host_drops import PlaceLoss
 from fecscope.core.session.overview import Overview
 from fecscope.core.session.session import RECENT_SECONDS
 from fecscope.core.session.trend import is_unusual
@@ -43,7 +43,7 @@ class Losses(Panel, can_focus=False):
         )
         self.show(lines)
 
-    def _line(self, loss: Loss) -> Line:
+    def _line(self, loss: PlaceLoss) -> Line:
         overview, session = self._overview, self._overview.session
         role: Role = "dim" if loss.packets is None else "problem" if loss.packets else "calm"
         count = "?" if loss.packets is None else f"{loss.packets:,}"
@@ -59,7 +59,7 @@ class Losses(Panel, can_focus=False):
         name = _NAMES[loss.place].ljust(_NAME)
         return [(name, "dim"), (count.rjust(_COUNT), role), (f"  {remark}", "dim")]
 
-    def _remark(self, loss: Loss) -> str:
+    def _remark(self, loss: PlaceLoss) -> str:
         session, host = self._overview.session, self._overview.session.traffic.host
         if loss.place == "capture" and session.is_live:
             usage, lag = self._usage, session.traffic.lag

@@ -7,7 +7,7 @@ from textual.message import Message
 
 from fecscope.core.incidents.incident import Figure
 from fecscope.core.session.overview import Overview
-from fecscope.core.session.trend import Column, is_unusual
+from fecscope.core.session.trend import TrendPoint, is_unusual
 from fecscope.core.times import HOUR, MINUTE, format_time
 from fecscope.tui.render import words
 from fecscope.tui.render.line import BARS, Line, Role, runs
@@ -54,7 +54,7 @@ class Trends(Panel, can_focus=False):
     def __init__(self, overview: Overview) -> None:
         super().__init__()
         self._overview = overview
-        self._columns: list[Column] = []
+        self._columns: list[TrendPoint] = []
 
     def draw(self, width: int, height: int) -> None:
         overview, session = self._overview, self._overview.session

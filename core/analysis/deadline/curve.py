@@ -9,7 +9,7 @@ from math import ceil
 from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import Distribution, PairedMean
-from fecscope.core.analysis.splits import Leaders, Periods
+from fecscope.core.analysis.splits import ByLeader, Periods
 from fecscope.core.units import MICROSECOND, MILLISECOND
 
 # One very early set must not stretch the axis over decades in which nothing happens.
@@ -132,7 +132,7 @@ class Curve(Waits):
     def __init__(self, max_exact: int) -> None:
         super().__init__(max_exact)
         self.periods = Periods(lambda: Waits(max_exact // _PART_SHARE))
-        self.leaders = Leaders(lambda: Waits(max_exact // _PART_SHARE))
+        self.leaders = ByLeader(lambda: Waits(max_exact // _PART_SHARE))
         self._on_all_data = PairedMean()
         self._on_last_symbol = PairedMean()
 

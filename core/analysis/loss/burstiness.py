@@ -14,7 +14,7 @@ SIGNIFICANT, MATERIAL = 4, 1.2
 Burstiness = Literal["unknown", "independent", "bursty"]
 
 
-class Runs:
+class LossRuns:
     """Losses at neighbouring positions of a row, against the same losses shuffled in that row."""
 
     def __init__(self) -> None:
@@ -101,7 +101,7 @@ class Spread:
         return dispersion > MATERIAL and excess > SIGNIFICANT * sqrt(max(0, variance))
 
 
-def burstiness_of(runs: Runs, spread: Spread) -> Burstiness:
+def burstiness_of(runs: LossRuns, spread: Spread) -> Burstiness:
     if not spread.enough:
         return "unknown"
     return "bursty" if runs.clustered or spread.uneven else "independent"

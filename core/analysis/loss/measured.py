@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-from fecscope.core.analysis.loss.burstiness import Burstiness, Runs, Spread, burstiness_of
+from fecscope.core.analysis.loss.burstiness import Burstiness, LossRuns, Spread, burstiness_of
 from fecscope.core.analysis.loss.model import set_odds
-from fecscope.core.analysis.splits import Leaders, Periods
+from fecscope.core.analysis.splits import ByLeader, Periods
 from fecscope.core.track.fec_set import NEVER_RECOVERED, FecSet
 from fecscope.core.track.tally import Tally
 from fecscope.core.wire.shred import CODING
@@ -93,10 +93,10 @@ class Loss:
         # The shreds of the sets that declare their shape: all that the model can be held against.
         self.declared = Losses()
         self.periods = Periods(Losses)
-        self.leaders = Leaders(Losses)
+        self.leaders = ByLeader(Losses)
         self.slots: dict[int, Losses] = {}
         self.slots_dropped = self.own = 0
-        self.runs, self.spread = Runs(), Spread()
+        self.runs, self.spread = LossRuns(), Spread()
         # A repair reply is useful if it brought a new symbol while the set was still short of k.
         self.repair_replies = self.useful_replies = 0
         # Sets of which nothing came; with no k; that reached k and did not decode; in conflict.

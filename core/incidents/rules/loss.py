@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fecscope.core.incidents.incident import Severity
 from fecscope.core.incidents.readings import Receipt, SlotReading
-from fecscope.core.incidents.rules.symptom import Account, Grade, Stretch, Symptom
+from fecscope.core.incidents.rules.symptom import Complaint, Grade, Stretch, Symptom
 from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.usual import Usual
 from fecscope.core.incidents.wording import percent, usually
@@ -71,14 +71,14 @@ def outcome(receipt: Receipt) -> str:
     return ""
 
 
-def _describe(stretch: Stretch, usual: Usual) -> Account:
+def _describe(stretch: Stretch, usual: Usual) -> Complaint:
     receipt = stretch.receipt
     what = f"Losing {percent(receipt.loss or 0)} of shreds for {stretch.lasted}"
     advice = (
         "Check the link's load and errors (ip -s link, ethtool -S), any rate limit or DDoS filter "
         "in front of this host, and the route (mtr). `fecscope loss` tells bursts from steady loss."
     )
-    return Account(_severity(receipt), what + beside_usual(usual), advice, stretch.figures(usual))
+    return Complaint(_severity(receipt), what + beside_usual(usual), advice, stretch.figures(usual))
 
 
 LOSS = Symptom("loss", _grade, _describe)

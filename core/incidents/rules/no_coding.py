@@ -3,7 +3,7 @@
 from fecscope.core.incidents.incident import Figure
 from fecscope.core.incidents.readings import SlotReading
 from fecscope.core.incidents.rules.loss import falls_short
-from fecscope.core.incidents.rules.symptom import Account, Grade, Stretch, Symptom
+from fecscope.core.incidents.rules.symptom import Complaint, Grade, Stretch, Symptom
 from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.usual import Usual
 from fecscope.core.incidents.wording import percent
@@ -21,7 +21,7 @@ def _grade(slot: SlotReading, _: Situation) -> Grade:
     return Grade.BAD if stopped else Grade.USUAL
 
 
-def _describe(stretch: Stretch, usual: Usual) -> Account:
+def _describe(stretch: Stretch, usual: Usual) -> Complaint:
     receipt, loss = stretch.receipt, usual.loss.typical
     data = receipt.data / receipt.data_sent
     coding = receipt.coding / receipt.coding_sent if receipt.coding_sent else 0
@@ -39,7 +39,7 @@ def _describe(stretch: Stretch, usual: Usual) -> Account:
         Figure("coding came", "share", coding, typical),
         Figure("data came", "share", data, typical),
     )
-    return Account("warning", what, advice, (*figures, *stretch.figures(usual)))
+    return Complaint("warning", what, advice, (*figures, *stretch.figures(usual)))
 
 
 NO_CODING = Symptom("no_coding", _grade, _describe)

@@ -1,7 +1,7 @@
 """`slow`: sets take far longer than usual to become recoverable."""
 
 from fecscope.core.incidents.readings import SlotReading, middle
-from fecscope.core.incidents.rules.symptom import Account, Grade, Stretch, Symptom
+from fecscope.core.incidents.rules.symptom import Complaint, Grade, Stretch, Symptom
 from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.usual import Usual
 from fecscope.core.incidents.wording import usually
@@ -24,7 +24,7 @@ def _grade(slot: SlotReading, situation: Situation) -> Grade:
     return Grade.BAD if wait >= bad else Grade.RAISED if wait >= _RAISED * bad else Grade.USUAL
 
 
-def _describe(stretch: Stretch, usual: Usual) -> Account:
+def _describe(stretch: Stretch, usual: Usual) -> Complaint:
     typical = usual.wait.typical
     beside = usually(None if typical is None else format_duration(round(typical)))
     what = f"Waiting {format_duration(stretch.wait)} a set for {stretch.lasted}{beside}"
@@ -32,7 +32,7 @@ def _describe(stretch: Stretch, usual: Usual) -> Account:
         "Shreds are queueing on the way in. Look for what fills the link (a snapshot download, "
         "RPC traffic, a backup), and for a longer route (mtr)."
     )
-    return Account("warning", what, advice, stretch.figures(usual))
+    return Complaint("warning", what, advice, stretch.figures(usual))
 
 
 SLOW = Symptom("slow", _grade, _describe)

@@ -73,7 +73,7 @@ class Stretch:
         )
 
 
-class Account(NamedTuple):
+class Complaint(NamedTuple):
     """`what` is a sentence without its full stop: whose fault it is gets added."""
 
     severity: Severity
@@ -85,4 +85,4 @@ class Account(NamedTuple):
 class Symptom(NamedTuple):
     kind: Kind
     grade: Callable[[SlotReading, Situation], Grade]
-    describe: Callable[[Stretch, Usual], Account]
+    describe: Callable[[Stretch, Usual], Complaint]

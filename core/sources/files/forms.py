@@ -54,7 +54,7 @@ class FileOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class FileForm:
     """`read` is None for a form that is not ours. `rows` are read whole before any is given out."""
 
     kind: Literal["capture", "shreds", "rows", "description", "unknown"]
@@ -73,7 +73,7 @@ def _idling(waiting: Generator[bytes, None, Result]) -> Generator[Batch, None, R
 
 def recognise(
     chunks: Chunks, label: str, options: FileOptions, *, live: bool = False, path: str | None = None
-) -> Generator[Batch, None, Form]:
+) -> Generator[Batch, None, FileForm]:
     """Yields empty batches while it waits. A `live` input is judged by what it has so far.
 
     `path` names the input if it is a plain file, which Parquet must be.
@@ -81,16 +81,16 @@ def recognise(
     head, chunks = yield from _idling(peek(chunks, _MAGIC_BYTES))
     if parser := parser_for(head):
         read = partial(read_capture, parser, chunks, label, options.part, options.headers_only)
-        return Form("capture", read)
+        return FileForm("capture", read)
     for magic, cause in _REFUSED.items():
         if head.startswith(magic):
             raise InputError(f"{label}: {cause}")
     # Only now, so that reading a capture loads no library for text.
     from fecscope.core.sources.rows.reading import read_rows, rows_reader
 
-    def rows_form(rows: Rows) -> Form:
+    def rows_form(rows: Rows) -> FileForm:
         unit = TIME_UNITS[options.time_unit] if options.time_unit else None
-        return Form(
+        return FileForm(
             "rows",
             lambda: _up_to_cut(read_rows(rows, label, options.columns, unit, live=live), label),
         )
@@ -105,11 +105,14 @@ def recognise(
         is_whole, head = len(head) < wanted, head[:HEAD_BYTES]
         is_final = is_whole or len(head) == HEAD_BYTES
         if framing := framing_of(head, is_whole):
-            return Form("shreds", lambda: _up_to_cut(read_framed(*framing, chunks, label), label))  # noqa: B023
+            return FileForm(
+                "shreds",
+                lambda: _up_to_cut(read_framed(*framing, chunks, label), label),  # noqa: B023
+            )
         encoding = encoding_of(head)
         text = "".join(text_pieces([head], encoding)) if encoding else ""
         if encoding and looks_like_description(text) and is_whole:
-            return Form("description", partial(_described, text, label))
+            return FileForm("description", partial(_described, text, label))
         whole_lines = text if is_final else text.rpartition("\n")[0]
         with naming(label):
             if encoding and (reader := rows_reader(whole_lines, options.columns)):
@@ -117,7 +120,7 @@ def recognise(
         if is_whole:
             _check_end(chunks, label, is_blank=not head or bool(encoding and not text.strip()))
         if is_final:
-            return Form("unknown")
+            return FileForm("unknown")
 
 
 def _check_end(chunks: Chunks, label: str, *, is_blank: bool) -> None:

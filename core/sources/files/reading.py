@@ -27,7 +27,7 @@ from fecscope.core.sources.files.chunks import (
     StoppedError,
     compression_of,
 )
-from fecscope.core.sources.files.forms import FileOptions, Form, recognise
+from fecscope.core.sources.files.forms import FileForm, FileOptions, recognise
 from fecscope.core.sources.files.look_ahead import look_ahead
 from fecscope.core.sources.order import MergeInput, in_time_order, merged, zero_is_unknown
 from fecscope.core.units import SECOND, counted, printable
@@ -249,7 +249,9 @@ def _read_file(name: str, options: FileOptions) -> Stream:
             yield Notice(f"replaced {label}", f"{label}: was emptied or replaced; following ended")
 
 
-def _goes_to_tshark(form: Form, label: str, options: FileOptions, *, is_plain_file: bool) -> bool:
+def _goes_to_tshark(
+    form: FileForm, label: str, options: FileOptions, *, is_plain_file: bool
+) -> bool:
     """Who reads a capture never changes a result. Wireshark has no part in the other forms."""
     if form.kind not in ("capture", "unknown"):
         if options.display_filter:
@@ -271,7 +273,7 @@ def _goes_to_tshark(form: Form, label: str, options: FileOptions, *, is_plain_fi
     return True
 
 
-def _with_progress(stream: Stream, source: ByteSource, form: Form) -> Stream:
+def _with_progress(stream: Stream, source: ByteSource, form: FileForm) -> Stream:
     """Rows are read first and counted afterwards, and each takes about half of the time."""
     share, is_counting = 0.5 if form.kind == "rows" else 1, False
     with closing(stream):

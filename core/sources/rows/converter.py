@@ -18,7 +18,7 @@ from fecscope.core.sources.rows.cells import (
 )
 from fecscope.core.sources.rows.columns import Plan, plan_for
 from fecscope.core.sources.rows.headers import WITHOUT_FEC, RowReader
-from fecscope.core.sources.rows.times import Clock
+from fecscope.core.sources.rows.times import TimeReader
 from fecscope.core.units import MICROSECOND, counted, format_duration
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.core.wire.shred import CODING, Shred
@@ -35,7 +35,7 @@ class Converter:
     def __init__(self, label: str, chosen: Mapping[str, str], time_unit: int | None) -> None:
         self._label, self._chosen = label, chosen
         self._numbers = Numbers()
-        self._clock = Clock(self._numbers, time_unit)
+        self._clock = TimeReader(self._numbers, time_unit)
         self._reader = RowReader(label, self._numbers)
         self._plans: dict[tuple[str, ...], Plan] = {}
         self._faults: list[str] = []

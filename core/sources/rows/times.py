@@ -73,7 +73,7 @@ def _scaled(digits: int, exponent: int, unit: int) -> int:
     return digits * unit * scale if exponent >= 0 else (digits * unit + scale // 2) // scale
 
 
-class Clock:
+class TimeReader:
     """`unit` is the user's, in nanoseconds, and outranks the one in a column's name."""
 
     def __init__(self, numbers: Numbers, unit: int | None) -> None:

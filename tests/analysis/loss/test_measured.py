@@ -4,7 +4,7 @@ from math import sqrt
 import pytest
 
 from fecscope.core.analysis.loss import measured as loss_module
-from fecscope.core.analysis.loss.burstiness import Runs
+from fecscope.core.analysis.loss.burstiness import LossRuns
 from fecscope.core.analysis.loss.findings import CANNOT_PLACE, findings
 from fecscope.core.analysis.loss.measured import Loss
 from fecscope.core.analysis.loss.model import set_odds
@@ -63,7 +63,7 @@ def test_a_few_losses_prove_nothing():
 
 
 def test_expected_runs_are_those_of_every_possible_row():
-    runs = Runs()
+    runs = LossRuns()
     for row in product((0, 1), repeat=6):
         runs.add(6, [at for at, lost in enumerate(row) if lost])
     assert [runs.expected(n) for n in range(1, 8)] == [runs.lengths[n] for n in range(1, 8)]
