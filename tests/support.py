@@ -99,7 +99,7 @@ def stream_of(items):
 
 
 def track(*items, local_ips=(), **settings):
-    """Runs batches and events through an engine, and returns its groups and its traffic."""
+    """Runs batches and events through an engine, and returns its sets and its traffic."""
     engine = Engine(Settings(**settings), local_ips)
     fec_sets = list(engine.run(stream_of(items)))
     traffic = engine.traffic()

@@ -136,9 +136,9 @@ class Registry:
 
     def tables(self) -> dict[str, Table[Any, Any]]:
         return {
-            "open_groups": self.solid,
-            "open_small_groups": self.small,
-            "open_forged_groups": self.forged,
+            "open_sets": self.solid,
+            "open_small_sets": self.small,
+            "open_forged_sets": self.forged,
             "closed_keys": self._closed_solid,
             "closed_small_keys": self._closed_small,
         }

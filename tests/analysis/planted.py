@@ -1,4 +1,4 @@
-"""Groups with a known truth: written out, or carried over the simulator's network."""
+"""Sets with a known truth: written out, or carried over the simulator's network."""
 
 from functools import cache
 from random import Random

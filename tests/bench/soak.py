@@ -95,7 +95,7 @@ def soak(name, open_stream, packets):
 def main(parts):
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
     if "forged" in parts:
-        soak("forged groups", forged_sets, FORGED)
+        soak("forged sets", forged_sets, FORGED)
     if "repeated" in parts:
         soak("one shred repeated", one_shred, 500_000)
     if "hour" in parts:

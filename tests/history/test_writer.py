@@ -163,7 +163,6 @@ for batch in reading.batches():
 
 
 def test_after_a_kill_it_opens_with_the_first_sets_and_is_added_to(tmp_path):
-    """tests/bench/history_kills.py does this often, and times what a live capture loses."""
     command = [sys.executable, "-c", _WRITE_UNTIL_KILLED, tmp_path]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
         for _ in range(Random(1).randrange(8, 16)):

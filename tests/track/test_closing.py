@@ -1,4 +1,4 @@
-"""Groups among their neighbours, and in time: gaps, strays, closing, edges and bounds."""
+"""Sets among their neighbours, and in time: gaps, strays, closing, edges and bounds."""
 
 import struct
 from random import Random
@@ -151,9 +151,9 @@ def test_a_flood_of_forgeries_evicts_only_its_own_kind(at, form):
     batches = engine.batches(stream_of([packets, Tick(START + 3 * SECOND)]))
     closed = next(batches) + next(batches)
     tables = engine.traffic().tables
-    size, evicted = tables["open_small_groups"]
+    size, evicted = tables["open_small_sets"]
     assert size <= settings.MAX_SMALL_SETS and size + evicted == len(flood)
-    assert tables["open_groups"] == (1, 0)
+    assert tables["open_sets"] == (1, 0)
     fec_sets = [g for batch in (closed, *batches) for _, each in batch for g in each]
     assert [g.status for g in fec_sets if g.id == (1, 0)] == ["recoverable"]
 
