@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from random import Random
 
 import pytest
+from click.testing import CliRunner
 
 from fecscope.core.batch import Batch
 from fecscope.core.engine.engine import Engine
@@ -17,6 +20,7 @@ from fecscope.core.simulate.leader import Leader, signer_for
 from fecscope.core.simulate.scenario import START
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import MILLISECOND
+from fecscope.tui.cli import main
 from tests import forked
 
 ROOT = Path(__file__).parent.parent
@@ -26,7 +30,13 @@ SIGNER = signer_for(1)
 SLOT = 1000
 WAY = Way(bytes((198, 51, 100, 7)), 8012, bytes((192, 0, 2, 1)), 8002)
 
-needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+
+def needs(*tools):
+    missing = [tool for tool in tools if not shutil.which(tool)]
+    return pytest.mark.skipif(bool(missing), reason=f"{', '.join(missing)} is not installed")
+
+
+needs_tshark = needs("tshark")
 
 
 def outside_files(pattern):
@@ -63,6 +73,15 @@ def refusal(*arguments, **options):
     error = fecscope(*arguments, status=2, **options).stderr
     (line,) = (error if isinstance(error, str) else error.decode()).splitlines()
     return line
+
+
+def command(*words, **options):
+    """Runs it in this process, which is far cheaper. A refusal is raised."""
+    return CliRunner().invoke(main.cli, list(map(str, words)), catch_exceptions=False, **options)
+
+
+def output_of(*words):
+    return command(*words).stdout
 
 
 def json_lines(text):
@@ -105,3 +124,16 @@ def track(*items, local_ips=(), **settings):
     traffic = engine.traffic()
     assert traffic.outcomes.total() == traffic.packets
     return fec_sets, traffic
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def wait_for(condition, seconds=30):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result

@@ -5,22 +5,16 @@ import json
 import jsonschema
 import pyarrow.parquet
 import pytest
-from click.testing import CliRunner
 
 from fecscope import samples
 from fecscope.core import api
 from fecscope.core.export.schema import TABLES, json_schema
-from fecscope.tui.cli.main import cli
 from tests.sources.files.reading import pcapng
-from tests.support import comparable, json_lines, outside_files
+from tests.support import comparable, json_lines, output_of, outside_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::fecscope.core.api.InputWarning")
 FEEDS = {"turbine": "port:8002", "paid": "port:20000"}
 NAMED = [f"--feed={name}={match}" for name, match in FEEDS.items()]
-
-
-def run(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 @pytest.fixture
@@ -32,7 +26,7 @@ def capture(tmp_path):
 
 def test_the_api_gives_the_records_of_the_commands(capture):
     def printed(*arguments):
-        return json_lines(run(*arguments, "--format", "jsonl"))
+        return json_lines(output_of(*arguments, "--format", "jsonl"))
 
     assert comparable(api.read_sets(capture, payloads=True)) == comparable(
         printed("report", capture, "--payloads")
@@ -68,18 +62,18 @@ def test_a_table_is_the_same_in_every_form(table, options, command, path, tmp_pa
         return getattr(api, f"read_{table}")(path, **options)
 
     records = list(read())
-    assert records == json_lines(run(*command, path, "--format=jsonl"))
+    assert records == json_lines(output_of(*command, path, "--format=jsonl"))
     assert records[0].get("deciding_feed", "turbine") == "turbine"
     jsonschema.validate(records[0], json_schema(table))
     assert list(records[0]) == [f.name for f in TABLES[table] if f.name != "data_sha256"]
 
-    run(*command, path, "-o", tmp_path / "table.parquet")
+    output_of(*command, path, "-o", tmp_path / "table.parquet")
     for arrow in (api.to_arrow(read()), api.to_arrow(records)):
         assert (
             arrow.to_pylist() == pyarrow.parquet.read_table(tmp_path / "table.parquet").to_pylist()
         )
         assert arrow.to_pylist(maps_as_pydicts="strict") == records
-    row = next(csv.DictReader(io.StringIO(run(*command, path, "--format=csv"))))
+    row = next(csv.DictReader(io.StringIO(output_of(*command, path, "--format=csv"))))
     assert records[0] == {
         name: cell if isinstance(records[0][name], str) else json.loads(cell or "null")
         for name, cell in row.items()
@@ -89,7 +83,9 @@ def test_a_table_is_the_same_in_every_form(table, options, command, path, tmp_pa
 @pytest.mark.parametrize("path", outside_files("cases/two-feeds.pcap"))
 def test_feeds_are_put_on_trial_as_by_the_command(path):
     records = list(api.read_feeds(path, feeds=FEEDS, baseline="turbine"))
-    assert records == json_lines(run("feeds", path, *NAMED, "--baseline=turbine", "--format=jsonl"))
+    assert records == json_lines(
+        output_of("feeds", path, *NAMED, "--baseline=turbine", "--format=jsonl")
+    )
     assert api.to_arrow(records)["sets_gained"].to_pylist() == [None, records[1]["sets_gained"]]
     with pytest.raises(api.InputError, match="nobody"):
         list(api.read_feeds(path, baseline="nobody"))
@@ -97,9 +93,9 @@ def test_feeds_are_put_on_trial_as_by_the_command(path):
 
 def test_incidents_are_those_of_the_command_and_fit_their_schema(tmp_path):
     path, scene = tmp_path / "silence.pcap", ["--duration=12s", "--rate=300", "--headers-only"]
-    run("simulate", "-o", path, "--fault=silence@5s+4s", *scene)
+    output_of("simulate", "-o", path, "--fault=silence@5s+4s", *scene)
     records = list(api.read_incidents(path))
-    assert records == json_lines(run("incidents", path, "--format=jsonl"))
+    assert records == json_lines(output_of("incidents", path, "--format=jsonl"))
     assert "silence" in api.to_arrow(records)["kind"].to_pylist()
     jsonschema.validate(records[0], json_schema("incidents"))
     assert list(api.read_incidents(path, start="1s")) == []
@@ -115,7 +111,7 @@ def test_a_table_of_nothing_has_its_columns_and_foreign_records_are_refused(capt
 
 def test_a_history_gives_the_slots_of_its_packets_in_any_range_and_no_transactions(tmp_path):
     path, folder = samples.stored_path("healthy"), tmp_path / "history"
-    run("serve", path, "--metrics=off", "--history", folder)
+    output_of("serve", path, "--metrics=off", "--history", folder)
     of_payloads = {"batches", "entries", "ticks", "transactions", "votes", "markers", "undecoded"}
 
     def slots(source, **times):

@@ -23,8 +23,17 @@ from fecscope.core.simulate.scenario import START
 from fecscope.core.simulate.scene import Scene
 from fecscope.core.units import SECOND
 from fecscope.core.wire.keys import to_base58
-from tests.monitor.support import code_blocks
-from tests.support import MS, ROOT, WAY, fecscope, json_lines, make_leader, refusal, track
+from tests.support import (
+    MS,
+    ROOT,
+    WAY,
+    code_blocks,
+    fecscope,
+    json_lines,
+    make_leader,
+    refusal,
+    track,
+)
 
 SLOTS = range(1000, 1020)
 SIGNERS = [signer_for(number) for number in range(4)]

@@ -4,27 +4,21 @@ import json
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.analysis.totals import Totals
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.main import cli
 from fecscope.tui.render.words import remarks
 from tests.analysis.planted import came, filled, gap_of, set_of
 from tests.sources.files.reading import frames, pcapng
-from tests.support import MS, SLOT, json_lines, make_sets, outside_files
+from tests.support import MS, SLOT, json_lines, make_sets, output_of, outside_files
 
 SLOW = 250 * MS
 FIRM = "d0-15@0ms c0-15@1ms"
 
 
-def run(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
-
-
 def text(*arguments):
-    return " ".join(run(*arguments).split())
+    return " ".join(output_of(*arguments).split())
 
 
 def firm(**fields):
@@ -76,7 +70,7 @@ def test_an_unknown_end_is_trouble_only_if_data_must_be_lacking(last, troubled):
 
 @pytest.mark.parametrize("path", outside_files("cases/misleading/data-only.pcap.gz"))
 def test_a_lossless_feed_without_coding_shows_no_loss_in_any_command(path):
-    deadline, loss = (json.loads(run(c, path, "--format=json")) for c in ("deadline", "loss"))
+    deadline, loss = (json.loads(output_of(c, path, "--format=json")) for c in ("deadline", "loss"))
     assert (deadline["never_recoverable"], loss["sets_never"], loss["loss"]) == (0, 0, 0)
     assert deadline["likely_whole"] == loss["likely_whole"] > 0
     assert f"{loss['likely_whole']} of unknown k and likely whole" in text("report", path)
@@ -94,7 +88,7 @@ def test_lone_shreds_are_called_forged_only_if_a_signature_fails(tmp_path):
 @pytest.mark.parametrize("path", outside_files("cases/corrupt.pcap"))
 def test_a_violation_is_in_the_records_and_told_in_words(path):
     told = "coding shreds that do not belong to its data"
-    records = json_lines(run("report", path, "--format=jsonl"))
+    records = json_lines(output_of("report", path, "--format=jsonl"))
     assert [each["violations"] for each in records if each["status"] == "failed"] == [["parity"]]
     assert f"refused 1 for {told}" in text("report", path)
     assert f"validators refuse this set, for {told}" in text("report", path)
@@ -114,5 +108,5 @@ def test_one_packet_without_a_time_breaks_no_report_and_invents_no_wait(untimed,
     (path := tmp_path / "in").write_bytes(pcapng(packets))
     assert "recovered: 2 data shreds rebuilt" in text("report", path, "--all")
     assert all(text(command, path) for command in ("slots", "loss", "feeds", "transactions"))
-    waits = json.loads(run("deadline", path, "--format=json"))["samples"]
+    waits = json.loads(output_of("deadline", path, "--format=json"))["samples"]
     assert waits == (untimed not in (0, 3))

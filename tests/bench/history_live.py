@@ -27,7 +27,7 @@ from fecscope.core.simulate.scene import Scene
 from fecscope.core.times import TimeRange
 from fecscope.core.units import SECOND
 from tests.history.support import recall, size_of, sql
-from tests.monitor.support import free_endpoint, served
+from tests.serving import free_endpoint, served
 from tests.support import FECSCOPE
 
 RATE, POINTS, BYTES, LOST_SECONDS = 5000, 3, 10, 2

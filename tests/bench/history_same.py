@@ -11,8 +11,7 @@ from pathlib import Path
 
 from fecscope import samples
 from fecscope.core.errors import InputError
-from tests.history.support import command
-from tests.support import comparable, json_lines
+from tests.support import command, comparable, json_lines
 
 _ANSWERS = (".jsonl", ".json", ".md", ".txt")
 

@@ -16,9 +16,9 @@ from pathlib import Path
 import psutil
 
 from tests.bench.traffic import kept_capture, sender
-from tests.monitor.support import Served, get
-from tests.sources.live.support import made_host, wait_for
-from tests.support import FECSCOPE
+from tests.serving import Served, get
+from tests.sources.live.support import made_host
+from tests.support import FECSCOPE, wait_for
 
 RATE, TARGET_SHARE, TARGET_MB, LEVEL_MB, LEVEL_AFTER = 5000, 0.15, 300, 5, 120
 # Sets stay open for 10 s, so memory and work are steady only after that.

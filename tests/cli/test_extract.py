@@ -1,7 +1,6 @@
 from base64 import b64decode
 
 import pytest
-from click.testing import CliRunner
 
 from fecscope import samples
 from fecscope.core import api
@@ -10,15 +9,10 @@ from fecscope.core.export import shreds
 from fecscope.core.simulate.scenario import START
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.main import cli
 from tests.sources.files.reading import frames, pcapng
-from tests.support import MS, WAY, json_lines, make_sets, outside_files, timed, track
+from tests.support import MS, WAY, command, json_lines, make_sets, outside_files, timed, track
 
 EXAMPLE = samples.stored_path("worked-example")
-
-
-def run(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
 
 
 pytestmark = pytest.mark.filterwarnings("ignore::fecscope.core.api.InputWarning")
@@ -40,7 +34,7 @@ def hashes(path):
     + outside_files("cases/late-and-lost.pcap"),
 )
 def test_what_it_wrote_gives_the_same_roots_and_data_hashes(path, tmp_path):
-    run("extract", path, "-o", tmp_path / "data.pcapng")
+    command("extract", path, "-o", tmp_path / "data.pcapng")
     assert hashes(tmp_path / "data.pcapng") == hashes(path)
     assert any(hashes(path).values())
     rows = list(api.read_arrivals(tmp_path / "data.pcapng"))
@@ -68,10 +62,10 @@ def test_each_shred_is_the_leaders_own_at_the_instant_that_it_was_in_hand(tmp_pa
 def test_nothing_unchecked_or_forged_goes_out(path, tmp_path):
     out, before = tmp_path / "out.pcapng", list(api.read_sets(path))
     assert {"failed", "short"} <= {each["status"] for each in before}
-    run("extract", path, "-o", out)
+    command("extract", path, "-o", out)
     in_hand = sum(each["received_data"] + len(each["data_rebuilt"]) for each in before)
     assert len(list(api.read_headers(out))) == in_hand
-    said = run("extract", path, "-o", out, "--leader", to_base58(b"\1" * 32)).stderr
+    said = command("extract", path, "-o", out, "--leader", to_base58(b"\1" * 32)).stderr
     assert "wrote 0 data shreds" in said
     assert "left out as forged" in said
 
@@ -92,7 +86,7 @@ def test_a_shred_that_cannot_be_sorted_in_never_turns_time_back(monkeypatch, tmp
 def test_batches_are_the_bytes_that_the_leader_sent(tmp_path):
     sets = make_sets((4, 4), (4, 4))
     (tmp_path / "in").write_bytes(pcapng(frames([s for each in sets for s in each.shreds.coding])))
-    found = json_lines(run("extract", tmp_path / "in", "--batches").stdout)
+    found = json_lines(command("extract", tmp_path / "in", "--batches").stdout)
     assert found == list(api.read_batches(tmp_path / "in"))
     assert b"".join(b64decode(each["data"]) for each in found) == b"".join(
         sent.plan.payload for sent in sets
@@ -110,4 +104,4 @@ def test_batches_are_the_bytes_that_the_leader_sent(tmp_path):
 )
 def test_a_name_that_promises_something_else_is_refused(words, cause):
     with pytest.raises(InputError, match=cause):
-        run("extract", EXAMPLE, *words)
+        command("extract", EXAMPLE, *words)

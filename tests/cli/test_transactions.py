@@ -1,5 +1,4 @@
 import pytest
-from click.testing import CliRunner
 
 from fecscope.core.analysis.transactions import BlockReader, transactions_of
 from fecscope.core.engine.engine import Engine
@@ -9,16 +8,11 @@ from fecscope.core.track.settings import Settings
 from fecscope.core.wire import entries
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.signing import verifies
-from fecscope.tui.cli.main import cli
-from tests.support import json_lines, outside_files
-
-
-def run(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+from tests.support import command, json_lines, outside_files
 
 
 def records(*arguments):
-    return json_lines(run(*arguments, "--format", "jsonl").stdout)
+    return json_lines(command(*arguments, "--format", "jsonl").stdout)
 
 
 @pytest.mark.parametrize("answers", outside_files("cases/*.transactions.jsonl"))
@@ -52,7 +46,7 @@ def test_one_signature_tells_its_story_and_a_missing_one_is_named(path):
     )
     assert wanted["feed"] == "turbine"
     choice = ("--signature", wanted["signature"], "--signature", to_base58(b"\1" * 64))
-    text = " ".join(run("transactions", path, *named, *choice).stdout.split())
+    text = " ".join(command("transactions", path, *named, *choice).stdout.split())
     assert f"slot {wanted['slot']}, data shred" in text
     assert "on the feed turbine" in text
     assert "on a decoder that waits for the whole batch" in text
@@ -61,14 +55,14 @@ def test_one_signature_tells_its_story_and_a_missing_one_is_named(path):
 
 @pytest.mark.parametrize("path", outside_files("cases/forms/headers.csv"))
 def test_it_says_what_it_cannot_see(path):
-    result = run("transactions", path, "--account", to_base58(bytes(32)), "--format", "csv")
+    result = command("transactions", path, "--account", to_base58(bytes(32)), "--format", "csv")
     assert result.stdout.count("\n") == 1
     assert "no payloads for 1 slot" in result.stderr
     assert "address lookup table" in result.stderr
 
 
 @pytest.mark.parametrize("path", outside_files("cases/gaps.pcap"))
-@pytest.mark.parametrize("command", ["report", "deadline", "loss", "feeds"])
-def test_other_commands_walk_no_transaction(command, path, monkeypatch):
+@pytest.mark.parametrize("name", ["report", "deadline", "loss", "feeds"])
+def test_other_commands_walk_no_transaction(name, path, monkeypatch):
     monkeypatch.setattr(entries, "_add_entry", lambda *_: pytest.fail("an entry was read"))
-    assert records(command, path)
+    assert records(name, path)

@@ -10,7 +10,6 @@ import subprocess
 import duckdb
 import jsonschema
 import pytest
-from click.testing import CliRunner
 
 from fecscope import samples
 from fecscope.core import api
@@ -22,17 +21,12 @@ from fecscope.core.export.fields import HEADER_FIELDS
 from fecscope.core.export.schema import TABLES, json_schema
 from fecscope.core.export.writing import open_records, write_sets
 from fecscope.core.sources.frames import RAW_IP, Interface
-from fecscope.tui.cli.main import cli
 from tests.sources.files.reading import clean, frames, pasted, pcapng, read, read_bytes, shreds
-from tests.support import FECSCOPE, ROOT, json_lines, make_sets, outside_files
+from tests.support import FECSCOPE, ROOT, json_lines, make_sets, output_of, outside_files
 
 FORMATS = ("jsonl", "csv", "parquet")
 EXAMPLE = samples.stored_path("worked-example")
 DOCS = (ROOT / "docs/exports.md").read_text()
-
-
-def run(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 @pytest.fixture
@@ -45,8 +39,8 @@ def capture(tmp_path):
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_duckdb_answers_the_queries_of_the_docs(ending, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run("report", EXAMPLE, "-o", f"sets.{ending}")
-    run("report", EXAMPLE, "--arrivals", "-o", f"arrivals.{ending}")
+    output_of("report", EXAMPLE, "-o", f"sets.{ending}")
+    output_of("report", EXAMPLE, "--arrivals", "-o", f"arrivals.{ending}")
     queries = [
         re.sub(r"\.(csv|parquet)'", f".{ending}'", q)
         for q in re.findall(r"```sql\n(.*?)```", DOCS, re.DOTALL)
@@ -88,8 +82,8 @@ def test_every_format_carries_the_same_values(tmp_path, monkeypatch):
 @pytest.mark.parametrize("ending", FORMATS)
 def test_the_highest_slots_survive(slot, ending, tmp_path):
     (tmp_path / "in").write_text(f"slot,index,fec_set_index,type\n{slot},0,0,data\n")
-    run("report", tmp_path / "in", "-o", tmp_path / f"sets.{ending}")
-    run("decode", tmp_path / "in", "-o", tmp_path / f"headers.{ending}")
+    output_of("report", tmp_path / "in", "-o", tmp_path / f"sets.{ending}")
+    output_of("decode", tmp_path / "in", "-o", tmp_path / f"headers.{ending}")
     assert read(tmp_path / f"headers.{ending}").picked("slot") == [[slot]]
     source = f"'{tmp_path}/sets.{ending}'"
     source = f"read_csv({source}, types={{'slot': 'UBIGINT'}})" if ending == "csv" else source
@@ -98,7 +92,7 @@ def test_the_highest_slots_survive(slot, ending, tmp_path):
 
 @pytest.mark.parametrize("ending", FORMATS)
 def test_what_decode_writes_reads_back(ending, capture, tmp_path):
-    run("decode", capture, "-o", tmp_path / f"headers.{ending}")
+    output_of("decode", capture, "-o", tmp_path / f"headers.{ending}")
     back = read(tmp_path / f"headers.{ending}")
     assert (back.timed, back.traffic.notices) == (clean().timed, [])
     assert [{**row, "file": None} for row in back.headers] == [
@@ -118,7 +112,7 @@ def test_a_second_legacy_payload_reads_back_as_rejected(tmp_path):
     data = make_sets((4, 4), family="legacy")[0].shreds.data
     altered = data[0][:88] + bytes([data[0][88] ^ 1]) + data[0][89:]
     (tmp_path / "in").write_bytes(pcapng(frames([*data, altered])))
-    assert pasted(run("decode", tmp_path / "in")).picked("rejected", "duplicates") == [[1, 0]]
+    assert pasted(output_of("decode", tmp_path / "in")).picked("rejected", "duplicates") == [[1, 0]]
 
 
 def test_arrivals_add_up_to_their_set():
@@ -157,13 +151,13 @@ def test_records_fit_the_published_schema(path):
 
 @pytest.mark.parametrize("table", TABLES)
 def test_the_docs_hold_every_schema(table):
-    assert run("schema", table) == (ROOT / f"docs/schema/{table}.schema.json").read_text()
+    assert output_of("schema", table) == (ROOT / f"docs/schema/{table}.schema.json").read_text()
 
 
 @pytest.mark.parametrize("name", ["=cmd|'/c calc'!A1", "+1", "@SUM(1)", "-2", "a;=1+1"])
 def test_foreign_text_stays_text_in_a_spreadsheet(name, tmp_path):
     (tmp_path / "in").write_bytes(pcapng(frames(interface=Interface(RAW_IP, name + "\x1b[2J"))))
-    text = run("decode", tmp_path / "in")
+    text = output_of("decode", tmp_path / "in")
     cell = next(csv.DictReader(io.StringIO(text)))["interface"]
     assert cell.replace("'", "") == name.replace("'", "") + "\\x1b[2J"
     assert not re.search(r"(^|;)[-=+@]", cell)
@@ -193,7 +187,7 @@ def test_a_failed_write_leaves_the_good_file(output_format, tmp_path):
 
 def test_an_export_never_replaces_its_input(capture):
     with pytest.raises(InputError, match="would replace the input"):
-        run("decode", capture, "-o", capture)
+        output_of("decode", capture, "-o", capture)
 
 
 @pytest.mark.parametrize("output_format", ["csv", "parquet"])
@@ -209,6 +203,6 @@ def test_a_closed_pipe_ends_quietly(output_format):
 def test_an_empty_export_still_has_its_columns(tmp_path):
     (tmp_path / "in").write_bytes(pcapng(frames([b"no shred"])))
     for ending in ("csv", "parquet"):
-        run("report", tmp_path / "in", "-o", tmp_path / f"sets.{ending}")
+        output_of("report", tmp_path / "in", "-o", tmp_path / f"sets.{ending}")
         table = duckdb.sql(f"from '{tmp_path}/sets.{ending}'")
         assert (table.columns[:2], table.fetchall()) == (["shred_version", "slot"], [])

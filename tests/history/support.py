@@ -5,8 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from click.testing import CliRunner
-
 from fecscope.core.history.columns import marker_of
 from fecscope.core.history.folder import Keeping
 from fecscope.core.simulate.output import write_capture
@@ -16,7 +14,6 @@ from fecscope.core.source import Source, history_source
 from fecscope.core.track.fec_set import SetId
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
-from fecscope.tui.cli import main
 from tests.support import stream_of
 
 
@@ -82,8 +79,3 @@ def sql(folder, query):
 
 def size_of(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-
-
-def command(*words, **options):
-    """Runs it in this process, which is far cheaper. A refusal is raised."""
-    return CliRunner().invoke(main.cli, list(map(str, words)), catch_exceptions=False, **options)

@@ -9,8 +9,8 @@ from fecscope.core.history import clips
 from fecscope.core.history.reader import History
 from fecscope.core.simulate.faults import parse_fault
 from fecscope.core.units import SECOND
-from tests.history.support import command, keep, scene_source, size_of, sql
-from tests.support import json_lines
+from tests.history.support import keep, scene_source, size_of, sql
+from tests.support import command, json_lines
 
 
 def with_lookups(stream):

@@ -25,7 +25,6 @@ from fecscope.core.units import SECOND
 from tests.history.support import (
     bare,
     bare_incidents,
-    command,
     keep,
     read_all,
     recall,
@@ -34,8 +33,7 @@ from tests.history.support import (
     small_capture,
     sql,
 )
-from tests.monitor.support import code_blocks
-from tests.support import comparable, json_lines, outside_files
+from tests.support import code_blocks, command, comparable, json_lines, outside_files
 
 FAULTS = tuple(map(parse_fault, ("loss@62s+6s", "silence@80s+6s")))
 

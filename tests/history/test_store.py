@@ -19,8 +19,7 @@ from fecscope.core.source import history_source
 from fecscope.core.times import TimeRange
 from fecscope.core.track.settings import Settings
 from tests.history.support import bare, keep, read_all, recall, scene_source, size_of, sql
-from tests.monitor.support import needs
-from tests.support import FECSCOPE, json_lines, refusal
+from tests.support import FECSCOPE, json_lines, needs, refusal
 
 
 @pytest.fixture(scope="module")

@@ -23,8 +23,7 @@ from fecscope.core.history.store import Store
 from fecscope.core.times import HOUR
 from fecscope.core.units import SECOND
 from tests.history.support import keep, read_all, recall, scene_source, size_of, sql
-from tests.sources.live.support import wait_for
-from tests.support import ROOT
+from tests.support import ROOT, wait_for
 
 
 class Watched:

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from contextlib import contextmanager, nullcontext
 from itertools import count
 from multiprocessing.connection import Connection
@@ -17,20 +16,11 @@ from fecscope.core.simulate.network import HOST, RELAYS
 from fecscope.core.sources.files.writer import ip_packet, pcap_frames, pcap_header
 from fecscope.core.sources.frames import ETHERNET, Interface
 from tests import forked
-from tests.support import FECSCOPE, fecscope, json_lines
+from tests.support import FECSCOPE, fecscope, json_lines, wait_for
 
 READERS = ("pyshark", "native")
 ETHERNET_HEADER = bytes.fromhex("020000000001 020000000002")
 _numbers = count()
-
-
-def wait_for(condition, seconds=30):
-    """Polls until `condition` gives something true, and returns that."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
 
 
 def ethernet(packet):

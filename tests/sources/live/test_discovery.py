@@ -15,8 +15,8 @@ from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from tests.cluster.node import MINIMAL, Node
 from tests.cluster.server import serving
-from tests.sources.live.support import udp_frame, wait_for
-from tests.support import SIGNER, SLOT, make_sets, stream_of, timed
+from tests.sources.live.support import udp_frame
+from tests.support import SIGNER, SLOT, make_sets, stream_of, timed, wait_for
 
 OURS, OTHER = bytes([7]) * 32, bytes([8]) * 32
 

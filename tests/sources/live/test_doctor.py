@@ -10,8 +10,8 @@ import pytest
 
 from fecscope.core.cluster.counters import buffer_limit
 from fecscope.core.cluster.interfaces import links
-from tests.sources.live.support import udp_frame, wait_for, write_pcap
-from tests.support import make_sets
+from tests.sources.live.support import udp_frame, write_pcap
+from tests.support import make_sets, wait_for
 
 WITHOUT_PRIVILEGE = ("setpriv", "--bounding-set=-net_raw,-net_admin", "--inh-caps=-all")
 

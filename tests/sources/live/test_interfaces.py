@@ -18,15 +18,18 @@ from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.files.writer import ip_packet
 from fecscope.core.wire.keys import to_base58
-from tests.sources.live.support import (
-    ETHERNET_HEADER,
-    READERS,
-    ethernet,
-    udp_frame,
+from tests.sources.live.support import ETHERNET_HEADER, READERS, ethernet, udp_frame, write_pcap
+from tests.support import (
+    FECSCOPE,
+    MS,
+    SIGNER,
+    comparable,
+    fecscope,
+    json_lines,
+    make_sets,
+    report,
     wait_for,
-    write_pcap,
 )
-from tests.support import FECSCOPE, MS, SIGNER, comparable, fecscope, json_lines, make_sets, report
 
 EACH_READER = pytest.mark.parametrize("reader", READERS)
 EACH_PLACE = pytest.mark.parametrize("where", [("-i", "any"), ("-i", "eth0")], ids=["any", "eth0"])

@@ -14,8 +14,17 @@ from fecscope.core.addresses import parse_endpoint
 from fecscope.core.sources.live import listener
 from fecscope.core.sources.live.access import open_taps
 from fecscope.core.sources.live.options import LiveOptions
-from tests.sources.live.support import udp_frame, wait_for, watching
-from tests.support import FECSCOPE, comparable, fecscope, json_lines, make_sets, refusal, report
+from tests.sources.live.support import udp_frame, watching
+from tests.support import (
+    FECSCOPE,
+    comparable,
+    fecscope,
+    json_lines,
+    make_sets,
+    refusal,
+    report,
+    wait_for,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="--listen needs Linux")
 

@@ -25,8 +25,8 @@ from fecscope.core.simulate.output import send
 from fecscope.core.simulate.scenario import START
 from fecscope.core.units import SECOND
 from fecscope.tui.cli.commands.serve import Log
-from tests.monitor.support import SHIPPED, needs, series, served
-from tests.sources.live.support import made_host, udp_frame, wait_for
+from tests.serving import SHIPPED, series, served
+from tests.sources.live.support import made_host, udp_frame
 from tests.support import (
     FECSCOPE,
     MS,
@@ -35,10 +35,12 @@ from tests.support import (
     fecscope,
     json_lines,
     make_sets,
+    needs,
     refusal,
     report,
     timed,
     track,
+    wait_for,
 )
 
 SHREDS = list(make_sets()[0].by_symbol().values())

@@ -18,8 +18,18 @@ from fecscope.core.track.settings import WEAK_SYMBOLS, OneLeader
 from fecscope.core.units import SECOND
 from fecscope.tui.cli.options.watching import Check as CheckOptions
 from tests.incidents.support import watching
-from tests.monitor.support import code_blocks, free_endpoint
-from tests.support import FECSCOPE, MS, WAY, fecscope, make_leader, make_sets, stream_of, timed
+from tests.serving import free_endpoint
+from tests.support import (
+    FECSCOPE,
+    MS,
+    WAY,
+    code_blocks,
+    fecscope,
+    make_leader,
+    make_sets,
+    stream_of,
+    timed,
+)
 
 USUAL = CheckOptions()
 parse_share_limit = CheckOptions.max_failed.attributes["type"].parse

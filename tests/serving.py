@@ -1,30 +1,17 @@
-"""A `serve` process of our own on loopback, and the code blocks of the docs."""
+"""A `serve` process of our own on loopback."""
 
-import re
-import shutil
 import signal
 import socket
 import subprocess
 from contextlib import contextmanager
 from http.client import HTTPConnection
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from fecscope.core.addresses import parse_endpoint
-from tests.sources.live.support import wait_for
-from tests.support import FECSCOPE, ROOT
+from tests.support import FECSCOPE, ROOT, wait_for
 
 SHIPPED = ROOT / "docs" / "monitoring"
-
-
-def needs(*tools):
-    missing = [tool for tool in tools if not shutil.which(tool)]
-    return pytest.mark.skipif(bool(missing), reason=f"{', '.join(missing)} is not installed")
-
-
-def code_blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def free_endpoint(kind=socket.SOCK_STREAM):

@@ -17,9 +17,8 @@ from fecscope.core.simulate.output import send
 from fecscope.core.simulate.scenario import Scenario
 from fecscope.core.track.fec_set import NEVER_RECOVERED
 from fecscope.core.units import SECOND
-from tests.monitor.support import SHIPPED, code_blocks, free_endpoint, get, needs, served
-from tests.sources.live.support import wait_for
-from tests.support import MS, ROOT, json_lines, report
+from tests.serving import SHIPPED, free_endpoint, get, served
+from tests.support import MS, ROOT, code_blocks, json_lines, needs, report, wait_for
 
 pytestmark = needs("prometheus", "promtool")
 
