@@ -40,7 +40,7 @@ from tests.sources.files.test_containers import CAPTURES
 from tests.sources.files.test_header_exports import SAVED
 from tests.sources.files.test_other_tools import OTHER_TOOLS
 from tests.support import SIGNER, SLOT, make_sets, timed, track
-from tests.wire.test_entries import MIXED, marker
+from tests.wire.support import MIXED, marker
 
 # Hundreds of times what one input needs, in CPU time: it catches a hang, never a busy machine.
 MAX_CPU_SECONDS = 10

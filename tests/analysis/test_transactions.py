@@ -6,7 +6,7 @@ from fecscope.core.wire.entries import VOTE_PROGRAM
 from tests.analysis.planted import PAID
 from tests.analysis.slots.blocks import block_of, fold_of
 from tests.support import MS, WAY, timed
-from tests.wire.test_entries import OTHER, batch, entry, transaction, transaction_v1
+from tests.wire.support import OTHER, batch, entry, transaction, transaction_v1
 
 PROGRAM = b"\x09" * 32
 SENT = [

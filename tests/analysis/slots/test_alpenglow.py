@@ -11,7 +11,7 @@ from fecscope.tui.render.slot_report import table_lines
 from tests.analysis.planted import filled
 from tests.analysis.slots.blocks import block_of, fold_of
 from tests.support import MS, SLOT, timed, track
-from tests.wire.test_entries import batch, entry, marker, transaction
+from tests.wire.support import batch, entry, marker, transaction
 
 
 def naming(kind, parent, block_id=b"a" * 32):

@@ -15,7 +15,7 @@ from fecscope.tui.render.slot_report import table_lines
 from fecscope.tui.render.slot_words import strip
 from tests.analysis.slots.blocks import fold_of
 from tests.support import MS, SIGNER, SLOT, make_leader, make_sets, timed, track
-from tests.wire.test_entries import batch, entry, marker, transaction
+from tests.wire.support import batch, entry, marker, transaction
 
 SHAPE = (4, 4)
 SLOW = 250 * MS
