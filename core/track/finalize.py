@@ -8,7 +8,7 @@ from fecscope.core.track.evidence import payload_witnesses, witnesses
 from fecscope.core.track.fec_set import CONFLICTS, Conflict, FecSet, SetId, StrayCause
 from fecscope.core.track.legacy import LegacyPayloads
 from fecscope.core.track.neighbours import (
-    Gap,
+    DataGap,
     entry_ready,
     fits_given_shape,
     gap_before,
@@ -116,7 +116,7 @@ def _stray_cause(outline: Outline, slot: Slot, is_foreign: bool) -> StrayCause |
     return "version" if is_foreign else None
 
 
-def _is_news(slot: Slot, outline: Outline, gap: Gap, closing: bool) -> bool:
+def _is_news(slot: Slot, outline: Outline, gap: DataGap, closing: bool) -> bool:
     """Whether this set is the one to report a gap: of rivals, the first to open does."""
     if any(rival.serial < outline.serial for rival in slot.at(outline.start)):
         return False
@@ -127,7 +127,7 @@ def _is_news(slot: Slot, outline: Outline, gap: Gap, closing: bool) -> bool:
     return True
 
 
-def _absent(following: FecSet, gap: Gap) -> FecSet:
+def _absent(following: FecSet, gap: DataGap) -> FecSet:
     return FecSet(
         id=SetId(following.id.serial, -1),
         version=following.version,

@@ -18,7 +18,7 @@ _AT_ONCE: InHand = (0, 0)
 Step = Callable[[Slot, Outline], tuple[InHand, Outline | None]]
 
 
-class Gap(NamedTuple):
+class DataGap(NamedTuple):
     """`weak`: only weak sets imply it. `stray`: and they are too few, or too far out, to count."""
 
     indexes: range
@@ -71,7 +71,7 @@ def _end(slot: Slot, rivals: list[Outline]) -> int | None:
     return max((o.start + k for o in rivals if (k := known_k(slot, o))), default=None)
 
 
-def gap_before(index: SlotIndex, slot: Slot, outline: Outline) -> Gap | None:
+def gap_before(index: SlotIndex, slot: Slot, outline: Outline) -> DataGap | None:
     """The data indexes just below a set that provably belong to no set that was seen."""
     if slot.amnesic or outline.signature_status == "failed":
         return None
@@ -106,7 +106,7 @@ def gap_before(index: SlotIndex, slot: Slot, outline: Outline) -> Gap | None:
     if is_weak and not is_stray:
         ends = [other.last_index or 0 for other in slot.last_sets() if other.start < outline.start]
         is_stray = bool(ends) or index.is_far_fetched(outline.slot, outline.start)
-    return Gap(range(start, outline.start), sets, is_weak, is_stray)
+    return DataGap(range(start, outline.start), sets, is_weak, is_stray)
 
 
 def entry_ready(slot: Slot, outline: Outline, *, closing: bool) -> InHand:

@@ -12,7 +12,7 @@ from fecscope.tui.render.line import BARS, Line, Span, flowed, inset, labelled, 
 _MAX_COLUMNS = 200
 
 
-class Timeline:
+class ArrivalTimeline:
     """For a set with times. With a `step`, only that many of its arrivals have come yet."""
 
     def __init__(self, fec_set: FecSet, width: int, step: int | None = None) -> None:
@@ -117,5 +117,5 @@ def timeline_lines(fec_set: FecSet, width: int) -> list[Line]:
     if fec_set.tally.first is None:
         unknown: Line = [("no arrival times in this input", "dim")]
         return labelled(" time", [unknown], INDENT) if fec_set.tally.symbols else []
-    timeline = Timeline(fec_set, width)
+    timeline = ArrivalTimeline(fec_set, width)
     return timeline.climb(1) + timeline.axis() + timeline.instants()

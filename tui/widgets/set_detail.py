@@ -16,7 +16,7 @@ from fecscope.tui.render import words
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
 from fecscope.tui.render.line import Line, Role, clipped, paragraph, width_of, wrapped
-from fecscope.tui.render.timeline import Timeline, timeline_lines
+from fecscope.tui.render.timeline import ArrivalTimeline, timeline_lines
 from fecscope.tui.widgets.panel import CursorList, Panel, Terms
 
 GRID_TERMS: Terms = (
@@ -82,7 +82,7 @@ def _fitted(detail: Detail, width: int, height: int) -> list[Line]:
     fec_set = detail.fec_set
     grid, verdict, remarks = detail.grid(width), detail.verdict(width), detail.remarks(width)
     absent = detail.absent(width, 2)
-    timeline = None if fec_set.tally.first is None else Timeline(fec_set, width, detail.step)
+    timeline = None if fec_set.tally.first is None else ArrivalTimeline(fec_set, width, detail.step)
     below = timeline_lines(fec_set, width) if timeline is None else []
     symbols, instants = (timeline.symbols(), timeline.instants()) if timeline else ([], [])
     below += timeline.axis() if timeline else []
