@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeAlias
 
-from fecscope.core.arrays import Column, Objects, column, distinct, np, objects
+from fecscope.core.arrays import Column, Objects, column, distinct, np
 from fecscope.core.wire.layout import (
     LAYOUT_OF_VARIANT,
     PROOF_ENTRY_BYTES,
