@@ -110,7 +110,9 @@ def _race_sheet(found: Findings) -> Sheet:
         for percent, spare in zip(PERCENTS, (0, 3, 2), strict=True):
             cells = [percentile_text(each, percent) for each in times]
             columns.append(Column(f"{name}\np{percent}", cells, True, spare))
-    return Sheet("Each against each", columns, "over the symbols that both had")
+    is_open = any(_result(race) == "?" for race in races)
+    footer = "A result of ? means too little data to tell." if is_open else ""
+    return Sheet("Each against each", columns, "over the symbols that both had", footer)
 
 
 def trial_sheets(found: Findings) -> list[Sheet]:
