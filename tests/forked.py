@@ -21,6 +21,7 @@ _FORKS.set_forkserver_preload(
     [
         "pytest",  # a child imports its parent's script
         "pyarrow.parquet",
+        "pandas",  # pyarrow loads it wherever it is installed
         "fecscope.core.cluster.discovery",
         "fecscope.core.sources.live.capture",
         "fecscope.core.sources.wireshark",

@@ -180,6 +180,8 @@ def test_a_documented_command_works(line, stand_ins, tmp_path, monkeypatch):
     monkeypatch.setattr(samples, "deliveries", lambda name: iter(enough_of(name, words, quoted)))
     if name == "simulate" and not given["sample"]:
         words += ["--rate=100", "--fill=0", *["--duration=400ms"] * ("--fault" not in words)]
+    if name == "deadline" and quoted:  # its figures need no hashes, and its sample is long
+        words.append("--no-verify")
     result = run(words)
     assert result.exit_code == 0, result.stderr
     if (name, given.get("format")) == ("incidents", "jsonl"):  # the stand-in is healthy

@@ -29,10 +29,12 @@ class _Sink:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self.lines_taken = 0
         self._descriptor = os.dup(1) if path == STANDARD_OUTPUT else self._open()
 
     def write(self, lines: bytes) -> None:
-        """In a file, all of the lines or none."""
+        """If it fails, a file keeps the whole lines that fitted, and `lines_taken` counts them."""
+        self.lines_taken = 0
         status = os.fstat(self._descriptor)
         is_file = stat.S_ISREG(status.st_mode)
         if is_file and self._path != STANDARD_OUTPUT and self._was_moved(status):
@@ -45,7 +47,9 @@ class _Sink:
                 rest = rest[os.write(self._descriptor, rest) :]
         except OSError:
             if is_file and len(rest) < len(lines):
-                os.ftruncate(self._descriptor, status.st_size)
+                whole = lines.rfind(b"\n", 0, len(lines) - len(rest)) + 1
+                os.ftruncate(self._descriptor, status.st_size + whole)
+                self.lines_taken = lines.count(b"\n", 0, whole)
                 os.lseek(self._descriptor, 0, os.SEEK_END)
             raise
 
@@ -162,10 +166,9 @@ class RecordStream:
             with self._changed:
                 self._queue.popleft()
                 self._queued_bytes -= len(lines)
-                if failure:
-                    self.dropped += count
-                else:
-                    self.written += count
+                taken = self._sink.lines_taken if failure else count
+                self.written += taken
+                self.dropped += count - taken
                 if failure or not self._queue:
                     self.trouble = failure
                 self._changed.notify_all()

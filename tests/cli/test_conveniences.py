@@ -60,7 +60,7 @@ def test_what_is_typed_wins(parsed, line, interfaces, has_rpc):
 def test_variables_that_do_not_apply_are_not_even_read(parsed):
     assert parsed("live --slow 1s", SLOW="soon", LINGER=" ")["slow"] == 10**9
     assert parsed("simulate -o x", IDENTITY="nonsense")["identity"] is None
-    assert parsed("doctor -i lo", LISTEN="nonsense")["listen"] is None
+    assert parsed("doctor -i lo", LISTEN="nonsense")["listen"] == ()
 
 
 def test_lists_and_flags(parsed):

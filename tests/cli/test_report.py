@@ -1,17 +1,23 @@
 import subprocess
 import sys
+from itertools import islice
 
 import pytest
 
+from fecscope import samples
 from fecscope.core.analysis.distribution import RELATIVE_ERROR, Distribution
+from fecscope.core.simulate.output import write_capture
 from fecscope.core.units import format_duration, format_share
 from tests.support import FECSCOPE, fecscope, report
 from tests.terminal import Terminal
 
 
-def test_the_summary_comes_first_and_agrees_with_the_export():
-    text = fecscope("report", "--sample", "tour", "--limit", 3).stdout
-    records = [r for r in report("--sample", "tour") if not r["cut"] and not r["stray"]]
+def test_the_summary_comes_first_and_agrees_with_the_export(tmp_path):
+    capture = tmp_path / "tour.pcap"
+    with capture.open("wb") as file:  # its first seconds show every state
+        write_capture(islice(samples.deliveries("tour"), 6000), file, capture.name)
+    text = fecscope("report", capture, "--limit", 3).stdout
+    records = [r for r in report(capture) if not r["cut"] and not r["stray"]]
     good = [r for r in records if r["status"] in ("complete", "recovered")]
     waits = sorted(record["recoverable_after_ns"] for record in good)
     never = len(records) - len(good)
