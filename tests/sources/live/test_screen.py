@@ -43,13 +43,15 @@ def test_short_sets_through_dumpcap_offer_the_native_reader(host):
 
 
 def test_a_burst_that_overflows_dumpcap_is_not_blamed_on_the_network(host):
-    flood = write_pcap(host.folder / "flood.pcap", FRAMES[:9] * 112)
+    # Short sets all through it, since only those that come once the buffer is crowded are suspect.
+    short = [list(map(udp_frame, sent.shreds.data[:9])) for sent in make_sets(*[(32, 32)] * 45)]
+    flood = write_pcap(host.folder / "flood.pcap", [f for frames in short for f in frames * 112])
     with live(host, "-i", "eth0", "--reader", "pyshark", "--no-verify") as terminal:
         terminal.expect("no packets at all")
         terminal.read(1)
         (dumpcap,) = (process for process in terminal.family() if process.name() == "dumpcap")
         dumpcap.suspend()
-        host.replay(flood, "--topspeed", "--loop", "45")
+        host.replay(flood, "--topspeed")
         dumpcap.resume()
         terminal.type("i")
         terminal.expect("short sets may be our loss")
