@@ -1,6 +1,7 @@
 """`fecscope report` beside its peers, on one simulated capture: python -m tests.bench.report
 
-With --long, also a capture ten times as long (4 GB in the temporary folder).
+With --peers, also tshark and pyshark.
+With --long, also 21 s of traffic against 210 s (1.5 GB, kept in the temporary folder).
 """
 
 import sys
@@ -14,6 +15,7 @@ import zfec
 
 from fecscope.core.wire.erasure import interpolate
 from tests.bench.support import cost_of, simulated
+from tests.bench.traffic import kept_capture
 from tests.support import FECSCOPE
 
 PYSHARK_PACKETS = 2000
@@ -51,15 +53,20 @@ def main(folder):
     capture, python = folder / "minute.pcap", [sys.executable, "-c"]
     packets = simulated(capture, 60)
     report = [*FECSCOPE, "report", "--format", "jsonl"]
-    full = cost_of([*report, capture], runs=3)
-    seconds = {
-        "report": full.cpu,
-        "report --no-verify": cost_of([*report, "--no-verify", capture], runs=3).cpu,
-        "dpkt": cost_of([*python, DPKT, capture], runs=3).cpu,
-        "tshark": cost_of(["tshark", "-r", capture, "-T", "fields", "-e", "udp.payload"]).cpu,
-        "pyshark": cost_of([*python, PYSHARK, capture]).cpu * packets / PYSHARK_PACKETS,
-        "read and SHA-256 only": cost_of([*python, FLOOR, capture], runs=3).cpu,
+    commands = {
+        "report": [*report, capture],
+        "report --no-verify": [*report, "--no-verify", capture],
+        "dpkt": [*python, DPKT, capture],
+        "read and SHA-256 only": [*python, FLOOR, capture],
     }
+    # In turns, since a shared machine's speed changes by the minute.
+    rounds = [{name: cost_of(command) for name, command in commands.items()} for _ in range(3)]
+    full = min(each["report"] for each in rounds)
+    seconds = {name: min(each[name].cpu for each in rounds) for name in commands}
+    if "--peers" in sys.argv:
+        tshark = ["tshark", "-r", capture, "-T", "fields", "-e", "udp.payload"]
+        seconds["tshark"] = cost_of(tshark).cpu
+        seconds["pyshark"] = cost_of([*python, PYSHARK, capture]).cpu * packets / PYSHARK_PACKETS
     print(f"{packets:,} packets; report peaks at {full.megabytes:.0f} MB")
     for name, cpu in seconds.items():
         print(f"{name:24}{cpu:8.2f} s of CPU{packets / cpu:10,.0f} packets/s")
@@ -69,14 +76,14 @@ def main(folder):
         ("report", "tshark"),
         ("report", "pyshark"),
     ):
-        print(f"{ours} is {seconds[peer] / seconds[ours]:.2f} times as fast as {peer}")
+        if peer in seconds:
+            print(f"{ours} is {seconds[peer] / seconds[ours]:.2f} times as fast as {peer}")
     ours, theirs = rebuild_seconds()
     print(f"rebuilding takes {ours * 1e6:.0f} us, {theirs / ours:.2f} times as fast as zfec")
     print(f"--help takes {cost_of([*FECSCOPE, '--help'], runs=5).cpu:.2f} s of CPU")
     if "--long" in sys.argv:
-        simulated(capture, 600)
-        long = cost_of([*report, capture])
-        time, memory = long.cpu / full.cpu, long.megabytes / full.megabytes
+        short, long = (cost_of([*report, kept_capture(count)]) for count in (105_000, 1_050_000))
+        time, memory = long.cpu / short.cpu, long.megabytes / short.megabytes
         print(
             f"ten times the capture takes {time:.1f} times the time, {memory:.2f} times the memory"
         )
