@@ -56,7 +56,7 @@ class Waiting:
 # Large batches cost less a packet, so a read waits for this many, but not so long that sets show
 # late. The kernel's buffer holds ten times as many.
 _FRAMES_A_READ = 3000
-_LONGEST_STEP = 150 * MILLISECOND
+_LONGEST_STEP = 250 * MILLISECOND
 _RATE_OVER = SECOND // 4
 
 

@@ -12,7 +12,7 @@ def rest(rate, work):
 
 
 def test_heavy_traffic_is_read_more_often_and_work_shortens_the_rest():
-    assert (rest(5000, 0), rest(5000, 30 * MS)) == (0.15, 0.12)
+    assert (rest(5000, 0), rest(5000, 30 * MS)) == (0.25, 0.22)
     assert (rest(50_000, 0), rest(50_000, 80 * MS)) == (0.06, 0)
 
 
