@@ -64,7 +64,8 @@ def test_dumpcap_never_outlives_it_and_the_recording_is_readable(host, ending):
     with live(host, "--write", "a.pcapng", "--reader", "pyshark", controlling=False) as terminal:
         terminal.expect("no packets at all")
         host.send(FRAMES)
-        terminal.expect("eth0 :8002")
+        terminal.type("i")
+        terminal.expect(f"{len(FRAMES)} read")  # dumpcap may hand them over in two blocks
         assert "dumpcap" in [process.name() for process in terminal.family()]
         if ending == "hang up":
             terminal.hang_up()
