@@ -57,7 +57,7 @@ class FrameDecoder:
         self.notices: list[Notice] = []
 
     def decode(self, frames: FrameBatch, most: int | None = None) -> Batch:
-        """Payloads are cut to `most` bytes, as by a snap length."""
+        """Payloads are cut to `most` bytes, but for those that may yet be divided into shreds."""
         flows, tags = self._flows, self._tags
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()

@@ -44,11 +44,9 @@ class Intake:
         packets: list[Batch] = []
         frames: list[Frame] = []
         if read:
-            # A joined datagram must be divided before its shreds are cut to their headers.
-            is_joined = read.lengths.max() >= JOINED_BYTES
-            decoded = self._decoder.decode(read, None if is_joined else most)
-            batch, decoded = self._on_our_ports(read, decoded)
-            decoded = _cut(divided(decoded), most) if is_joined else decoded
+            batch, decoded = self._on_our_ports(read, self._decoder.decode(read, most))
+            if read.lengths.max() >= JOINED_BYTES:
+                decoded = _cut(divided(decoded), most)
             shreds = shreds_by_path(decoded)
             self._diagnosis.saw(shreds, now)
             self._counters.saw(shreds)
