@@ -91,6 +91,8 @@ def parse_shape(text: str, longest_row: int = _LONGEST_ROW) -> tuple[int, int]:
 
 def parse_slot(text: str) -> int:
     """A slot as people write it, also with its thousands apart, as explorers show it."""
+    if len(text) < 20 and text.isascii() and text.isdigit():
+        return int(text)
     match = _SLOT.fullmatch(text.strip()) or _DOTTED_SLOT.fullmatch(text.strip())
     if match and (slot := int(re.sub("[^0-9]", "", match[1]))) < 2**64:
         return slot

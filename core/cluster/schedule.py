@@ -5,8 +5,10 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 from fecscope.core.arrays import np
@@ -26,6 +28,7 @@ _KEY_LIKE = re.compile(r"[0-9A-Za-z]{32,44}")
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?,;\t])")  # but not a spreadsheet's #N/A or #REF!
 _JSON_MEMBER = re.compile(r'[\s{\[]*"\w+"\s*:\s*[\d\[{]')
 _PLAIN_LINE = re.compile(r"\s*([0-9]{1,19})[\s,]+([0-9A-Za-z]{32,44})\s*")
+_PLAIN_LINES = re.compile(r"(?: *+[0-9]{1,19}+[ \t]++[0-9A-Za-z]{32,44}+ *+\n)++")
 _LONGEST_LINE = 4096
 _TURN_SLOTS = 4
 
@@ -53,13 +56,14 @@ class Schedule:
 
     def add(self, leaders: Iterable[tuple[int, bytes]]) -> None:
         """A slot may come again, but not with another leader."""
-        for slot, key in leaders:
-            if slot >= 2**64:
-                raise InputError(f"{slot} is too high for a slot")
-            if len(self._keys) >= MAX_SLOTS:
+        rest = iter(leaders)
+        while some := list(islice(rest, 4096)):
+            if len(self._keys) + len(some) > MAX_SLOTS:
                 raise InputError(f"names the leaders of over {MAX_SLOTS:,} slots")
-            self._slots.append(slot)
-            self._keys.append(key)
+            if (highest := max(map(itemgetter(0), some))) >= 2**64:
+                raise InputError(f"{highest} is too high for a slot")
+            self._slots.extend(map(itemgetter(0), some))
+            self._keys += map(itemgetter(1), some)
         order = np.argsort(self._slots, kind="stable")
         slots, keys = np.array(self._slots)[order], np.array(self._keys, object)[order]
         for at in np.flatnonzero((slots[1:] == slots[:-1]) & (keys[1:] != keys[:-1]))[:1]:
@@ -127,32 +131,55 @@ def _key_in(value: object) -> bytes:
     return _parse_key(str(value)[:100])
 
 
+def _plain_lines(lines: list[tuple[int, str]]) -> list[tuple[int, bytes]] | None:
+    """As `solana leader-schedule` writes them, without a step in Python for each."""
+    text = "\n".join(map(itemgetter(1), lines)).replace(",", " ") + "\n"
+    if not _PLAIN_LINES.fullmatch(text):
+        return None
+    words = text.split()
+    with suppress(InputError):
+        return list(zip(map(int, words[::2]), map(_parse_key, words[1::2]), strict=True))
+    return None
+
+
 def _from_lines(pieces: Iterator[str]) -> Pairs:
+    reader = _LineReader()
+    batches = (_plain_lines(lines) or reader.read(lines) for lines in numbered_lines(pieces))
+    return chain.from_iterable(batches)
+
+
+class _LineReader:
     """Lines with neither a key nor a leading number are headers, titles or notes."""
-    columns: tuple[int, int] | None = None
-    others = 0
-    for number, line in chain.from_iterable(numbered_lines(pieces)):
-        try:
-            if plain := _PLAIN_LINE.fullmatch(line):
-                yield int(plain[1]), _parse_key(plain[2])
-                continue
-            if _JSON_MEMBER.match(line):
-                raise InputError("this is JSON, but the file starts with other text: remove that")
-            if not line.strip(" \t,;|"):
-                continue
-            ways = [
-                [cell.strip().strip("'\":") for cell in cells]
-                for _, cells in readings(line.strip(" ")[:_LONGEST_LINE])
-            ]
-            if not _COMMENT.match(line):
-                if _KEY_LIKE.search(line) or "".join(ways[0][:1]).isdigit():
-                    yield _from_cells(ways, columns)
-                    continue
-                columns = next(filter(None, map(_header_in, ways)), columns)
-            if (others := others + 1) > MAX_OTHER_LINES + number // 2:
-                raise InputError("most lines up to here name no leader")
-        except InputError as error:
-            raise TextError(number, str(error)) from None
+
+    def __init__(self) -> None:
+        self._columns: tuple[int, int] | None = None
+        self._others = 0
+
+    def read(self, lines: list[tuple[int, str]]) -> Pairs:
+        for number, line in lines:
+            try:
+                if line.strip(" \t,;|") and (pair := self._pair(number, line)):
+                    yield pair
+            except InputError as error:
+                raise TextError(number, str(error)) from None
+
+    def _pair(self, number: int, line: str) -> tuple[int, bytes] | None:
+        if plain := _PLAIN_LINE.fullmatch(line):
+            return int(plain[1]), _parse_key(plain[2])
+        if _JSON_MEMBER.match(line):
+            raise InputError("this is JSON, but the file starts with other text: remove that")
+        ways = [
+            [cell.strip().strip("'\":") for cell in cells]
+            for _, cells in readings(line.strip(" ")[:_LONGEST_LINE])
+        ]
+        if not _COMMENT.match(line):
+            if _KEY_LIKE.search(line) or "".join(ways[0][:1]).isdigit():
+                return _from_cells(ways, self._columns)
+            self._columns = next(filter(None, map(_header_in, ways)), self._columns)
+        self._others += 1
+        if self._others > MAX_OTHER_LINES + number // 2:
+            raise InputError("most lines up to here name no leader")
+        return None
 
 
 def _header_in(cells: list[str]) -> tuple[int, int] | None:
@@ -215,11 +242,7 @@ def _start_of(result: Any, epoch_starts: set[int]) -> int:
 
 def _from_json(value: Any) -> Pairs:
     if isinstance(value, list):
-        for number, entry in enumerate(value, 1):
-            try:
-                yield _from_entry(entry)
-            except InputError as error:
-                raise InputError(f"entry {number}: {error}") from None
+        yield from _plain_entries(value) or _from_entries(value)
     elif not isinstance(value, dict):
         raise InputError("it is not a leader schedule")
     elif inner := value.get("leaderScheduleEntries") or value.get("leaders"):
@@ -233,7 +256,7 @@ def _from_json(value: Any) -> Pairs:
     elif "slot" in value:
         yield _from_entry(value)
     elif any(name.strip()[:1].isdigit() for name in value):
-        yield from ((parse_slot(slot), _key_in(key)) for slot, key in value.items())
+        yield from zip(map(parse_slot, value), map(_key_in, value.values()), strict=True)
 
 
 def _from_epoch_message(epoch: dict[str, Any]) -> Pairs:
@@ -245,6 +268,24 @@ def _from_epoch_message(epoch: dict[str, Any]) -> Pairs:
             yield from ((first + turn * _TURN_SLOTS + n, key) for n in range(_TURN_SLOTS))
     except (KeyError, TypeError):
         raise InputError("its epoch message lacks a field, or names an unlisted leader") from None
+
+
+def _plain_entries(entries: list[Any]) -> Pairs | None:
+    """As `solana leader-schedule` writes them, without a step in Python for each."""
+    with suppress(KeyError, TypeError, InputError):
+        slots, names = (list(map(itemgetter(name), entries)) for name in ("slot", "leader"))
+        keys = {name: _key_in(name) for name in set(names)}
+        if set(map(type, slots)) == {int} and min(slots) >= 0:
+            return zip(slots, list(map(keys.__getitem__, names)), strict=True)
+    return None
+
+
+def _from_entries(entries: list[Any]) -> Pairs:
+    for number, entry in enumerate(entries, 1):
+        try:
+            yield _from_entry(entry)
+        except InputError as error:
+            raise InputError(f"entry {number}: {error}") from None
 
 
 def _from_entry(entry: Any) -> tuple[int, bytes]:

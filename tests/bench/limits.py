@@ -104,6 +104,8 @@ PAST = {
     "--schedule prose": lambda: repeated(b"", b"a b\n", 100),
     "--schedule JSON": lambda: repeated(b"[", b'{"a":1},', 100),
     "--schedule JSON lines": lambda: repeated(b"[", b"1.5,\n", 100),
+    "--schedule JSON nulls": lambda: repeated(b"[", b"null,\n", 100),
+    "--schedule JSON names": lambda: text("{", (f'"{n}": {{}},' for n in range(3 * MB))),
     "--nodes rows": lambda: text("pubkey,stake\n", (f"{key},5\n" for key in keys(100_001))),
     "--nodes lines": lambda: repeated(b"pubkey,stake\n", f"{KEY},0\n".encode(), 100),
     "--nodes JSON": lambda: text("[", (f'{{"pubkey":"{k}"}},' for k in keys(100_001)), "{}]"),

@@ -76,6 +76,16 @@ def test_a_recording_of_firedancers_gui_names_a_leader_for_four_slots(read):
     assert leaders(read(text)) == [KEYS[0]] * 3 + [KEYS[1]] * 3
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_long_file_is_the_same_wherever_its_pieces_end(read, indent, monkeypatch):
+    monkeypatch.setattr("fecscope.core.text.PIECE_BYTES", 101)
+    entries = [{"slot": n, "leader": (A, B)[n % 2]} for n in range(300)]
+    for entry in entries[::7]:
+        entry["note"] = ["},", float("nan"), "huge"]
+    schedule = read(json.dumps(entries, indent=indent).replace('"huge"', "1e" + "9" * 23))
+    assert list(map(schedule, range(301))) == [*KEYS * 150, None]
+
+
 def test_files_add_up(read):
     assert leaders(read(reply(OFFSETS), reply(INFO))) == EXPECTED
     assert read(f"1 {A}", f"{2**63} {B}")(2**63) == KEYS[1]
@@ -97,7 +107,9 @@ def test_files_add_up(read):
         ('{\n"1": ', "line 2: is not JSON"),
         ("[\n1,\nx,\n2]", "line 3: is not JSON"),
         ("[" * 100_000, "too deep"),
-        ("[" + "9" * 5000 + "]", "a number is too long"),
+        ("[" + "9" * 5000 + "]", "entry 1: it lacks"),
+        ('{"a": ' + "9" * 5000 + "x", "is not JSON"),
+        ("[\n" + '{"slot": 1, "leader": "x"},' * 5000 + '\n{"a": 1, "a": 2}, {}]', "given twice"),
         ("a b\n" * 30_000, "most lines up to here name no leader"),
         (reply(None), "holds no schedule: null"),
         ('{"error": {"code": -32601}}', "holds no schedule.*-32601"),

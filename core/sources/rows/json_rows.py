@@ -3,16 +3,23 @@
 import pickle
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from fecscope.core.errors import os_cause
-from fecscope.core.json_text import JsonLimitError, JsonParser, JsonSyntaxError
+from fecscope.core.json_text import (
+    JsonLimitError,
+    JsonParser,
+    JsonSyntaxError,
+    split_unfinished,
+    whole_values,
+)
 from fecscope.core.sources.rows.cells import SHREDWATCH_ROW, Row, Rows, bad_row
 from fecscope.core.sources.rows.columns import plan_for
-from fecscope.core.text import MAX_LINE, TextError
+from fecscope.core.text import PIECE_BYTES, TextError
 
 MAX_DEPTH = 8
 MAX_FIELDS = 1024
@@ -29,6 +36,9 @@ _START = re.compile(
 # Comments and fences, which people put around JSON.
 _COMMENT = re.compile(r"^\s*(?:#|```).*|(?<=[}\],])[ \t]*#[^\"\n]*$")
 _VALUE_START = re.compile(r"[ \t]{0,99}[\[{]")
+# An object that is printed over several lines ends at its own indentation.
+_PRINTED_OBJECT_OR_LINE = re.compile(r"([ \t]*+)\{\n(?:\1[ \t].*+\n)++\1\},?\n|.*+\n")
+_PLAIN = {int, str, bool, Decimal, type(None)}
 _SHREDWATCH_KEYS = {"slot", "index", "shred_type", "first_seen_ns", "arrivals"}
 _FIXED_SET = 32
 _LENT = ("slot", "parent_slot", "fec_set_index", "shred_version")
@@ -67,36 +77,107 @@ def _batches(rows: Iterator[Row]) -> Rows:
     yield from filter(None, [batch])
 
 
+class _Spill:
+    """The members of large lists wait on disk, since an object may name its slot after its shreds.
+
+    In the list, a range of the file's bytes stands for them.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_MEMBERS_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._end = 0
+
+    def add(self, members: list[Any], line: int, member: Any) -> None:
+        start = self._file.seek(self._end)
+        try:
+            pickle.dump((line, member), self._file)
+        except OSError as error:
+            cause = f"cannot hold its rows on disk ({os_cause(error)}): point TMPDIR at more space"
+            raise TextError(line, cause) from error
+        self._end = self._file.tell()
+        if members and type(members[-1]) is range and members[-1].stop == start:
+            start = members.pop().start
+        members.append(range(start, self._end))
+
+    def members(self, line: int, listed: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """Each with its line, which is `line` for those that stayed in memory."""
+        for member in listed:
+            if type(member) is not range:
+                yield line, member
+                continue
+            at = member.start
+            while at < member.stop:
+                self._file.seek(at)
+                # Only this process can reach a file with no name, so it is safe to unpickle.
+                stored = pickle.load(self._file)
+                at = self._file.tell()
+                yield stored
+
+    def clear(self) -> None:
+        self._end = 0
+
+    def close(self) -> None:
+        with suppress(OSError):  # a full disk fails once more
+            self._file.close()
+
+
 class _JsonReader:
     """Parses line by line, so that a row knows its line and a fault costs only its own value."""
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         self._names_shred = lru_cache(16)(lambda names: not plan_for(names, chosen).fault)
         self._others = 0
-        self._parser: JsonParser | None = JsonParser(streams=True)
+        self._spill = _Spill()
+        self._parser: JsonParser | None = JsonParser(self._hold)
         self._rest = ""
         self._line = self._value_line = 1
         self._starts_line = True
         self._faults = 0
-        # A large object may name its slot after its shreds, so they wait for its end.
-        self._members = tempfile.SpooledTemporaryFile(_MEMBERS_IN_MEMORY_BYTES)  # noqa: SIM115
 
     def close(self) -> None:
-        with suppress(OSError):  # a full disk fails once more
-            self._members.close()
+        self._spill.close()
 
     def read(self, piece: str) -> Iterator[Row]:
-        *lines, rest = (self._rest + piece.replace("\x1e", " ")).split("\n")
-        for line in lines:
-            yield from self._read_part(line, ends_line=True)
-            self._line += 1
-        if len(rest) > MAX_LINE // 16 and (cut := rest.rfind(",") + 1):
-            yield from self._read_part(rest[:cut], ends_line=False)
-            rest = rest[cut:]
-        if len(rest) > MAX_LINE:
-            cause = f"a JSON string is over the limit of {MAX_LINE:,} characters"
-            raise TextError(self._line, cause)
-        self._rest = rest
+        text = self._rest + piece.replace("\x1e", " ")
+        end = text.rfind("\n") + 1
+        yield from self._read_lines(text[:end])
+        self._rest = text[end:]
+        if len(self._rest) > PIECE_BYTES:
+            try:
+                part, self._rest = split_unfinished(self._rest)
+            except JsonLimitError as error:
+                raise TextError(self._line, str(error)) from None
+            rows = self._whole_rows(part)
+            yield from self._read_part(part, ends_line=False) if rows is None else rows
+            self._starts_line = False
+
+    def _read_lines(self, text: str) -> Iterator[Row]:
+        count = text.count("\n")
+        is_idle = self._parser and not self._parser.open
+        if is_idle and text.count("}\n{") == count - 1:  # JSON Lines
+            values = whole_values(text.replace("}\n{", "},{")) or []
+            if len(values) == count and all(map(_is_plain, values)):
+                yield from map(_plain_row, range(self._line, self._line + count), values)
+                self._line, self._others, self._starts_line = self._line + count, 0, True
+                return
+        for found in _PRINTED_OBJECT_OR_LINE.finditer(text):
+            if (rows := self._whole_rows(found[0])) is not None:
+                yield from rows
+                self._line, self._starts_line = self._line + found[0].count("\n"), True
+                continue
+            for line in found[0][:-1].split("\n"):
+                yield from self._read_part(line, ends_line=True)
+                self._line += 1
+
+    def _whole_rows(self, text: str) -> list[Row] | None:
+        """The quick way, for a text of whole values. None if it has to be parsed bit by bit."""
+        with suppress(RecursionError):
+            if self._parser and self._parser.open:
+                return [] if self._parser.spilled_whole(text) else None
+            if self._parser and (values := whole_values(text)):
+                self._value_line = self._line
+                return list(self._rows_of(values))
+        return None
 
     def end(self) -> Iterator[Row]:
         yield from self._read_part(self._rest, ends_line=True)
@@ -109,7 +190,7 @@ class _JsonReader:
         starts_value = starts_line and _VALUE_START.match(text)
         if not self._parser and not starts_value:
             return
-        parser = self._parser = self._parser or JsonParser(streams=True)
+        parser = self._parser = self._parser or JsonParser(self._hold)
         was_open, was_idle = bool(parser.open), not (parser.open or parser.outer_arrays)
         if not was_open:
             self._value_line = self._line
@@ -126,15 +207,17 @@ class _JsonReader:
                     values = parser.values()
                     yield from self._rows_of(values[max(0, done - count) :])
                     count += len(values)
+                    if not parser.open:
+                        self._spill.clear()
                 is_in_body = False
         except JsonLimitError as error:
             raise TextError(self._line, str(error)) from None
         except JsonSyntaxError as error:
             if not (is_in_body or parser.open):  # a comma or a bracket too many, between values
-                self._parser = JsonParser(streams=True)
+                self._parser = JsonParser(self._hold)
                 return
             if was_idle and count and not (parser.open or parser.outer_arrays or done):
-                self._parser = JsonParser(streams=True)  # items of an array, without its brackets
+                self._parser = JsonParser(self._hold)  # items of an array, without its brackets
                 yield from self._read_part(f"[{text}", ends_line=ends_line, done=count)
                 return
             may_be_sound = starts_value and not (was_idle or count) and ends_line
@@ -151,32 +234,25 @@ class _JsonReader:
         lent: dict[str, str] = {}
         for each in unfinished:
             if isinstance(each, list):
-                for member in filter(_may_be_shred, each):
-                    yield from _rows(self._value_line, member, lent, 1)
-                break
-            lent |= _lent_by(each)
+                yield from _listed_rows(self._value_line, each, lent, 1, self._spill)
+            else:
+                lent |= _lent_by(each)
         if [*map(type, unfinished)] == [dict] and self._line == self._value_line + 2:
             # A line that was cut after a name has taken the next line for its value.
-            for value in list(unfinished[0].values())[-1:]:
-                yield from _rows(self._line - 1, value, {}, 0) if _may_be_shred(value) else ()
-        yield from self._waiting_rows(lent)
+            last = list(unfinished[0].values())[-1:]
+            yield from _listed_rows(self._line - 1, last, {}, 0, self._spill)
         line = self._value_line if self._line <= self._value_line + 2 else self._line
         yield bad_row(line, f"it is not JSON ({cause})")
         self._parser, self._faults = None, self._faults + 1
         if self._faults > MAX_SYNTAX_FAULTS:
             raise TextError(self._line, f"over {MAX_SYNTAX_FAULTS:,} lines are not JSON")
 
-    def _rows_of(self, values: list[tuple[Any, bool]]) -> Iterator[Row]:
-        for value, is_member in values:
-            if is_member:
-                self._hold(value)
-                continue
-            has_members = self._members.tell() > 0
-            rows = _rows(self._value_line, value, {}, 0, is_wrapper=has_members)
-            self._count(is_shred=bool(rows))
-            yield from rows
-            if has_members:
-                yield from self._waiting_rows(_lent_by(value) if isinstance(value, dict) else {})
+    def _rows_of(self, values: list[Any]) -> Iterator[Row]:
+        for value in values:
+            row = None
+            for row in _rows(self._value_line, value, {}, 0, self._spill):
+                yield row
+            self._count(is_shred=row is not None)
             self._value_line = self._line
 
     def _count(self, *, is_shred: bool) -> None:
@@ -184,24 +260,12 @@ class _JsonReader:
         if self._others > MAX_OTHER_VALUES:
             raise TextError(self._line, f"over {MAX_OTHER_VALUES:,} values in a row are no shreds")
 
-    def _hold(self, member: Any) -> None:
-        rows = _rows(0, member, _ANY_LENT, 1) if _may_be_shred(member) else []
+    def _hold(self, members: list[Any], member: Any) -> None:
+        is_wanted = _may_be_shred(member)
+        rows = _rows(0, member, _ANY_LENT, 1, self._spill) if is_wanted else ()
         self._count(is_shred=any(self._names_shred(names) for _, names, _ in rows))
-        try:
-            if rows:
-                pickle.dump((self._line, member), self._members)
-        except OSError as error:
-            cause = f"cannot hold its rows on disk ({os_cause(error)}): point TMPDIR at more space"
-            raise TextError(self._line, cause) from error
-
-    def _waiting_rows(self, lent: dict[str, str]) -> Iterator[Row]:
-        end = self._members.tell()
-        self._members.seek(0)
-        while self._members.tell() < end:
-            # Only this process can reach a file with no name, so it is safe to unpickle.
-            line, member = pickle.load(self._members)
-            yield from _rows(line, member, lent, 1)
-        self._members.seek(0)
+        if is_wanted:
+            self._spill.add(members, self._line, member)
 
 
 def _lent_by(value: dict[str, Any]) -> dict[str, str]:
@@ -224,7 +288,7 @@ def _cell(value: Any) -> str | None:
         with suppress(TypeError, ValueError):
             return bytes(value).hex()
         return None
-    return None if isinstance(value, dict) else "" if value is None else str(value)
+    return None if isinstance(value, dict | range) else "" if value is None else str(value)
 
 
 def _flatten(
@@ -249,12 +313,14 @@ def _flatten(
 
 
 def _rows(
-    line: int, value: Any, inherited: dict[str, str], depth: int, *, is_wrapper: bool = False
-) -> list[Row]:
+    line: int, value: Any, inherited: dict[str, str], depth: int, spill: _Spill
+) -> Iterable[Row]:
     """An object that lists shreds gives a row for each, and lends them its own fields."""
+    if _is_plain(value):
+        return [_plain_row(line, inherited | value)]
     cells: dict[str, str] = {}
     parts: list[Any] = []
-    if value == [] or (isinstance(value, dict) and list(value) == ["index"]):
+    if value == [] or (isinstance(value, dict) and len(value) == 1 and "index" in value):
         return []  # tshark -T ek writes such an object before each packet
     if isinstance(value, dict) and value.keys() >= _SHREDWATCH_KEYS:
         return _shredwatch_rows(line, value)
@@ -270,11 +336,32 @@ def _rows(
         parts = value
     else:
         return [bad_row(line, "it is neither an object nor a shred's bytes")]
-    if (parts or is_wrapper) and depth < MAX_DEPTH:
+    if parts and depth < MAX_DEPTH:
         lent = inherited | _lent(cells)
-        return [row for part in parts for row in _rows(line, part, lent, depth + 1)]
+        return (
+            row
+            for at, part in spill.members(line, parts)
+            for row in _rows(at, part, lent, depth + 1, spill)
+        )
     cells = inherited | cells
     return [(line, tuple(cells), list(cells.values()))] if cells else []
+
+
+def _listed_rows(
+    line: int, listed: list[Any], lent: dict[str, str], depth: int, spill: _Spill
+) -> Iterator[Row]:
+    for at, member in spill.members(line, filter(_may_be_shred, listed)):
+        yield from _rows(at, member, lent, depth, spill)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it is one row, whose fields are its cells as they stand."""
+    is_row = type(value) is dict and 1 < len(value) <= MAX_FIELDS and "_index" not in value
+    return is_row and _PLAIN.issuperset(map(type, value.values()))
+
+
+def _plain_row(line: int, value: dict[str, Any]) -> Row:
+    return line, tuple(value), ["" if cell is None else str(cell) for cell in value.values()]
 
 
 def _shredwatch_rows(line: int, shred: dict[str, Any]) -> list[Row]:
@@ -292,6 +379,8 @@ def _shredwatch_rows(line: int, shred: dict[str, Any]) -> list[Row]:
 
 
 def _may_be_shred(value: Any) -> bool:
-    return (isinstance(value, dict) and len(value) > 1) or (
-        isinstance(value, str | list) and len(value) >= 88
-    )
+    if isinstance(value, list):
+        return len(value) >= 88 or (bool(value) and type(value[-1]) is range)
+    if isinstance(value, str):
+        return len(value) >= 88
+    return isinstance(value, range) or (isinstance(value, dict) and len(value) > 1)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from fecscope.core.sources.rows.cells import Numbers, RowError, quoted, rounded
@@ -17,55 +17,58 @@ _MAX_TIME = 2**63
 # A float printed in full has at least this many digits, unless its last ones happen to be zeros.
 _FULL_FLOAT = 10**13
 
-# dateutil reads the date, the minute and the zone. The seconds are ours, since it stops at
-# microseconds, and so it is asked only once for each minute.
+# dateutil reads the date, once for each day. It stops at microseconds, refuses `+530` and
+# `13:56 PM`, and takes UTC+3 to lie west of Greenwich, so the clock and the offset are ours.
+# A zone's name counts only beside its offset, since zones share their abbreviations.
 _DATED = re.compile(
-    r"(?P<date>.{7,24}?)[T _](?P<hour>\d\d?):?(?P<minute>\d\d):?(?P<second>[0-5]\d)"
-    r"(?:[.,](?P<fraction>\d{1,12}))?(?P<zone>(?:[ +a-z-].{0,19})?)",
+    r"(?P<date>.{7,32}?)[T _](?P<hour>\d\d?):?(?P<minute>[0-5]\d):?(?P<second>[0-5]\d)"
+    r"(?:[.,](?P<fraction>\d{1,12}))? ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?: [a-z]{3,5})?| utc)?",
     re.IGNORECASE | re.ASCII,
 )
 # Day and month in digits before the year, in either order. With dots the day is first everywhere.
 _AMBIGUOUS_DATE = re.compile(r"\d\d?([/ -])\d\d?\1|\d\d?\.\d\d?\.\d\d\b")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)")
 _DAY_FIRST = re.compile(r"(\d\d?)\.")
 _WITH_UNIT = re.compile(r"(.*[0-9]) ?(s|ms|[uµμ]s|ns)")
 _NOT_A_NUMBER = re.compile(r"[:/]|\d-\d")
 
 
-def _zone(name: str | None, offset: int | None) -> int:
-    if offset is None and name:
-        raise ValueError("zones share their abbreviations")
-    return offset or 0
-
-
 @lru_cache(maxsize=1024)
-def _minute(date: str, clock: str, zone: str) -> int | None:
-    """Its start in seconds since the epoch, or None if a part is missing or unclear."""
+def _midnight(date: str) -> int | None:
+    """In seconds since the epoch, or None if a part is missing or unclear."""
     from dateutil.parser import parse  # 35 ms that most inputs need not pay
 
-    # To dateutil, as to POSIX, UTC+3 lies west of Greenwich.
-    text = f"{date} {clock} {re.sub('(?i)(utc|gmt|z)(?=[+-])| utc$', '', zone)}".upper()
+    if iso := _YEAR_FIRST.fullmatch(date):
+        date = "".join(iso.groups())
+    date = re.sub(r"(?i)(?<=[a-z]{3})[a-z]+", "", date)  # Sept, Januar
     day = _DAY_FIRST.match(date)
     with suppress(ValueError, ArithmeticError):
         one, other = (
-            parse(text, default=default, dayfirst=bool(day), tzinfos=_zone)
+            parse(date, default=default, dayfirst=bool(day), ignoretz=True)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
-        is_whole = one == other and re.search(r"\d{4}", date)
+        is_whole = one == other and one.time() == datetime.min.time() and re.search(r"\d{4}", date)
         if is_whole and not _AMBIGUOUS_DATE.match(date) and (not day or int(day[1]) == one.day):
-            return int(one.timestamp())
+            return int(one.replace(tzinfo=UTC).timestamp())
     return None
 
 
 def _dated(cell: str) -> int:
     parts = _DATED.fullmatch(cell)
-    start = parts and _minute(parts["date"], f"{parts['hour']}:{parts['minute']}", parts["zone"])
-    if not parts or start is None:
+    midnight = parts and _midnight(parts["date"])
+    if not parts or midnight is None or int(parts["hour"]) > 23:
         raise RowError(
             f"{quoted(cell)} is not an epoch number or an ISO 8601 time such as "
             "2026-03-01T12:00:00.250Z; --column time= leaves the times out"
         )
+    hour = int(parts["hour"])
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    east = 60 * int(parts["hours"] or 0) + int(parts["minutes"] or 0)
+    minutes = 60 * hour + int(parts["minute"]) + (east if parts["sign"] == "-" else -east)
     nanoseconds = int((parts["fraction"] or "").ljust(9, "0")[:9])
-    return (start + int(parts["second"])) * SECOND + nanoseconds
+    return (midnight + 60 * minutes + int(parts["second"])) * SECOND + nanoseconds
 
 
 def _scaled(digits: int, exponent: int, unit: int) -> int:

@@ -8,7 +8,7 @@ import pytest
 
 from fecscope.core import json_text
 from fecscope.core.errors import InputError
-from fecscope.core.sources.rows import reading
+from fecscope.core.sources.rows import json_rows, reading
 from fecscope.core.sources.rows.columns import parse_columns
 from tests.sources.files.reading import SLOT, clean, pasted, read_bytes
 
@@ -137,12 +137,18 @@ SAVED = {
     "iso": lambda: timed(lambda t: dated(t).isoformat().replace("+00:00", "Z")),
     "iso with a zone": lambda: timed(lambda t: dated(t, timezone(-timedelta(hours=3.5)))),
     "east of UTC": lambda: timed(lambda t: f"{dated(t + 3 * 3600 * 10**9):%F %T.%f} UTC+3"),
+    "offset of three digits": lambda: timed(lambda t: f"{dated(t + 19800 * 10**9):%F %T.%f}+530"),
+    "24 hours and PM": lambda: timed(lambda t: f"{dated(t + 13 * 3600 * 10**9):%F %T.%f} PM +13"),
+    "a month in German": lambda: timed(lambda t: f"{dated(t):%d Januar %Y %T.%f}"),
     "day first": lambda: timed(lambda t: f"{dated(t):%d.%m.%Y %T.%f}"),
     "wireshark's date": lambda: timed(
         lambda t: f"{dated(t):%b %d, %Y %H:%M:%S.%f}000 UTC", quote='"'
     ),
     "json lines": lambda: "".join(json.dumps(each) + "\n" for each in objects()),
     "json with NaN": lambda: SAVED["json lines"]().replace("null", "NaN"),
+    "json with huge numbers": lambda: SAVED["json lines"]().replace(
+        "{", f'{{"a": 1e{"9" * 23}, "b": [-{"9" * 4200}, 0.{"1" * 5000}], "c": "{"0" * 5000}", '
+    ),
     "json items with no brackets": lambda: json.dumps(objects())[1:-1],
     "json array with a comma too many": lambda: json.dumps(objects(), indent=1)[:-2] + ",\n]",
     "json array": lambda: json.dumps(objects()),
@@ -287,12 +293,24 @@ def test_json_lines_under_a_comment_or_in_a_fence_are_no_table(frame):
 
 def test_a_large_object_lends_its_last_field_to_rows_that_it_does_not_hold(monkeypatch):
     monkeypatch.setattr(json_text, "_LARGE_VALUE_BYTES", 1000)
-    monkeypatch.setattr(json_text, "MAX_VALUE_BYTES", 4000)
+    monkeypatch.setattr(json_text, "MAX_VALUE_BYTES", 8000)
     wrapped = json.loads(SAVED["json wrapped"]())
     result = pasted(json.dumps({"result": wrapped}, sort_keys=True, indent=1))
     assert (result.timed, result.warnings) == (clean().timed, [])
     with pytest.raises(InputError, match="a JSON value is over the limit"):
         pasted(json.dumps({"numbers": [0] * 100}, indent=1))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_lists_of_shreds_may_be_of_any_length_at_any_depth(monkeypatch, indent):
+    monkeypatch.setattr(json_text, "_LARGE_VALUE_BYTES", 1000)
+    monkeypatch.setattr(json_text, "MAX_VALUE_BYTES", 10_000)
+    monkeypatch.setattr("fecscope.core.text.PIECE_BYTES", 100)
+    monkeypatch.setattr(json_rows, "PIECE_BYTES", 100)
+    shreds = json.loads(SAVED["json wrapped"]())["shreds"]
+    slots = [{"shreds": part, "slot": SLOT} for part in (shreds[:-2], shreds[-2:-1], shreds[-1:])]
+    result = pasted(json.dumps({"epochs": [{"epoch": 1, "slots": slots}]}, indent=indent))
+    assert (result.timed, result.warnings) == (clean().timed, [])
 
 
 def test_a_cut_object_gives_the_rows_that_it_has_listed():
