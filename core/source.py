@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.batch import NOTHING, Stream
-from fecscope.core.engine.engine import Engine
 from fecscope.core.history.folder import Keeping
-from fecscope.core.reading.packets import PacketReading
-from fecscope.core.reading.reading import Reading
 from fecscope.core.sources.files.reading import Limited
 from fecscope.core.times import ALL_TIME, Moment, TimeChoice, TimeRange
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import printable
+
+if TYPE_CHECKING:
+    from fecscope.core.engine.engine import Engine
+    from fecscope.core.reading.reading import Reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +41,16 @@ class Source:
     # Set if what is read is to be kept in a history.
     keep: Keeping | None = None
 
-    def engine(self) -> Engine:
+    def engine(self) -> "Engine":
+        from fecscope.core.engine.engine import Engine
+
         return Engine(self.settings, self.local_ips)
 
-    def read(self, *, watch: bool = False, slots: range | None = None) -> Reading:
+    def read(self, *, watch: bool = False, slots: range | None = None) -> "Reading":
         """With `watch` it finds incidents too. With `slots` it may leave out other slots' sets.
 
-        The history's modules and the rules are imported only if needed: each takes 30 ms.
+        The history, the engine and the rules are imported only if needed: each takes 30 to 60 ms,
+        and the screen's process, which only describes a source, needs none.
         """
         if self.history is not None:
             from fecscope.core.history.reading import HistoryReading
@@ -54,6 +59,8 @@ class Source:
             return HistoryReading(
                 self.label, self.history, self.settings, self.times, slots, follow
             )
+        from fecscope.core.reading.packets import PacketReading
+
         engine = self.engine()
         if not (watch or self.keep):
             return PacketReading(self.label, self.open, engine, None, self.times)

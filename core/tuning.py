@@ -11,8 +11,11 @@ _KEPT_BYTES = 16 * 2**20
 
 
 def tune_screen() -> None:
-    """A frame makes thousands of objects, and at the default threshold sets off collections."""
+    """Call it after the imports. What they made stays, so the collector need never walk it."""
+    gc.freeze()
+    # A frame makes thousands of objects, and at the default threshold sets off collections.
     gc.set_threshold(_SCREEN_COLLECTS_AFTER)
+    gc.enable()
 
 
 def tune_process() -> None:

@@ -63,9 +63,11 @@ def deliveries(name: str) -> "Iterator[Delivery]":
 
 
 def cluster(name: str) -> "RoutedScenario | None":
+    if checked(name) != "relays":
+        return None
     from fecscope.samples.recipes import routed
 
-    return routed() if checked(name) == "relays" else None
+    return routed()
 
 
 def read_sample(name: str) -> "Stream":

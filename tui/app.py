@@ -20,7 +20,7 @@ from fecscope.core.source import Source
 from fecscope.core.units import printable
 from fecscope.tui.render.incidents import brief
 from fecscope.tui.render.line import to_ascii
-from fecscope.tui.screens.dashboard import VIEWS, Dashboard
+from fecscope.tui.screens.dashboard import VIEW_NAMES, Dashboard
 from fecscope.tui.screens.frame import Frame, Panels, laid_out, open_page
 from fecscope.tui.screens.opener import Opener
 from fecscope.tui.screens.pages import Picker, help_page, input_page, listed_keys
@@ -32,7 +32,7 @@ from fecscope.tui.widgets.theme import TERMINAL, AsciiFilter, themes
 
 REDRAW_SECONDS = 1 / 3
 # A live input is drawn when its news comes, and by the timer only after this long without any.
-_NO_NEWS_SECONDS = 0.8
+_NO_NEWS_SECONDS = 1.4
 _LONGEST_PATH = 4096
 _KEY_NAMES = {"enter": "Enter", "escape": "Esc", "space": "Space", "tab": "Tab"}
 
@@ -53,8 +53,8 @@ class FecscopeApp(App[None], inherit_bindings=False):
     NOTIFICATION_TIMEOUT = 4
     BINDINGS: ClassVar[Keys] = [
         *(
-            key(str(n), f"view('{v.NAME}')", f"go to the view {v.NAME}")
-            for n, v in enumerate(VIEWS, 1)
+            key(str(number), f"view('{name}')", f"go to the view {name}")
+            for number, name in enumerate(VIEW_NAMES, 1)
         ),
         key("y", "copy_report", "copy a brief report to the clipboard, over ssh too"),
         key("i", "input", "show the input, with each packet's outcome"),

@@ -6,18 +6,11 @@ shown, and the rest is struck from whatever the server says back.
 
 import json
 import re
-import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
-from threading import Timer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import urllib3
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ReadTimeoutError
-
-from fecscope.core import VERSION
 from fecscope.core.cluster.epochs import (
     Epochs,
     epoch_in_info,
@@ -25,7 +18,7 @@ from fecscope.core.cluster.epochs import (
     from_one_epoch,
     is_slot,
 )
-from fecscope.core.errors import InputError, os_cause
+from fecscope.core.errors import InputError
 from fecscope.core.json_text import JsonLimitError, json_values
 from fecscope.core.text import TextError, text_pieces
 from fecscope.core.units import printable
@@ -34,9 +27,7 @@ from fecscope.core.units import printable
 MAX_REPLY_BYTES = 32_000_000
 METHOD_NOT_FOUND = -32601
 
-_TOO_MANY_REQUESTS, _NOT_IMPLEMENTED = 429, 501
-_DEFAULT_PAUSE, _LONGEST_PAUSE = 2.0, 3600.0
-_RETRIES = 3
+_NOT_IMPLEMENTED = 501
 _SHORTEST_SECRET, _LONGEST_QUOTE = 4, 160
 _BARE_HOST_AND_PORT = re.compile(r"[^/@?#]+:[0-9]+/?")
 
@@ -59,66 +50,6 @@ class RpcError(InputError):
 
 class ReplyTooLargeError(RpcError):
     """Asking again would only cost as much again."""
-
-
-class _PatientRetry(urllib3.Retry):
-    """Takes the pauses that a server demands, while they add up to no more than `backoff_max`."""
-
-    RETRY_AFTER_STATUS_CODES = frozenset({_TOO_MANY_REQUESTS})
-
-    def get_retry_after(self, response: Any) -> float:
-        header = response.headers.get("Retry-After", "")[:64]
-        with suppress(InvalidHeader, ValueError, OverflowError):
-            return min(self.parse_retry_after(re.sub(r"\.[0-9]+$", "", header)), _LONGEST_PAUSE)
-        return _DEFAULT_PAUSE
-
-    def increment(self, *args: Any, response: Any = None, **kwargs: Any) -> Self:
-        left = self.backoff_max - (self.get_retry_after(response) if response else 0)
-        if left < 0:
-            raise MaxRetryError(kwargs["_pool"], "")
-        retry = super().increment(*args, **kwargs, response=response)  # type: ignore[misc]
-        if response:
-            response.close()  # or urllib3 would read its body, however long
-        return retry.new(backoff_max=left)
-
-
-class _Deadline:
-    """Hangs up on an exchange that takes too long. urllib3's timeout bounds only each read."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._timer: Timer | None = None
-        self.has_passed = False
-
-    def start(self, connected: socket.socket) -> None:
-        self.cancel()
-        self.has_passed = False
-        self._timer = Timer(self._seconds, self._hang_up, (connected,))
-        self._timer.daemon = True
-        self._timer.start()
-
-    def cancel(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    def _hang_up(self, connected: socket.socket) -> None:
-        self.has_passed = connected.fileno() >= 0  # it is closed in a pause between two tries
-        with suppress(OSError):
-            connected.shutdown(socket.SHUT_RDWR)
-
-
-class _Connection(HTTPConnection):
-    def __init__(self, *args: Any, deadline: _Deadline, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._deadline = deadline
-
-    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
-        self._deadline.start(self.sock)
-        return super().getresponse()
-
-
-class _TlsConnection(_Connection, HTTPSConnection):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,53 +102,27 @@ class Rpc:
         return RpcError(f"{self}: {method}: {cause}", code, retry_after)
 
     def _post(self, method: str, body: str) -> bytes:
-        parts, deadline = urlsplit(self.url), _Deadline(self.timeout)
-        login = unquote(f"{parts.username}:{parts.password or ''}")
-        headers = {"Content-Type": "application/json"} | urllib3.make_headers(
-            user_agent=f"fecscope/{VERSION}",
-            basic_auth=None if parts.username is None else login.encode().decode("latin-1"),
-        )
-        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        retry = _PatientRetry(
-            _RETRIES, connect=False, read=False, other=0, allowed_methods=None,
-            status_forcelist=[_TOO_MANY_REQUESTS], backoff_max=self.patience, raise_on_status=False,
-        )  # fmt: skip
-        try:
-            with urllib3.connection_from_url(
-                str(self), timeout=self.timeout, deadline=deadline
-            ) as pool:
-                pool.ConnectionCls = _TlsConnection if parts.scheme == "https" else _Connection
-                with pool.urlopen(
-                    "POST", target, body, headers, retry, redirect=False, preload_content=False
-                ) as response:
-                    reply = self._read(method, response)
-            if not deadline.has_passed:
-                return reply
-        except (HTTPError, OSError, ValueError) as error:
-            if not deadline.has_passed and (cause := _cause_of(error)):
-                raise self.fault(method, self._quoted(cause)) from None
-        finally:
-            deadline.cancel()
-        raise self.fault(method, f"no answer within {self.timeout:g} s")
+        # The HTTP library takes 80 ms to load, and a host with no validator never asks.
+        from fecscope.core.cluster.http_post import NoReplyError, post
 
-    def _read(self, method: str, response: Any) -> bytes:
-        status = response.status
-        if status == _TOO_MANY_REQUESTS:
-            pause = _PatientRetry().get_retry_after(response)
-            cause = f"HTTP 429: too many requests, retry after {pause:.0f} s"
-            raise self.fault(method, cause, retry_after=pause)
-        if status == _NOT_IMPLEMENTED:
+        try:
+            reply = post(self.url, body, self.timeout, self.patience, self.max_bytes)
+        except NoReplyError as error:
+            raise self.fault(method, self._quoted(str(error))) from None
+        except TimeoutError:
+            raise self.fault(method, f"no answer within {self.timeout:g} s") from None
+        if reply.retry_after is not None:
+            cause = f"HTTP 429: too many requests, retry after {reply.retry_after:.0f} s"
+            raise self.fault(method, cause, retry_after=reply.retry_after)
+        if reply.status == _NOT_IMPLEMENTED:
             raise self.fault(method, "HTTP 501: the server lacks this method", METHOD_NOT_FOUND)
-        if status != 200:
-            hint = ": redirects are not followed" if 300 <= status < 400 else ""
-            raise self.fault(method, f"HTTP {status} {self._quoted(response.reason)}{hint}")
-        if (response.length_remaining or 0) <= self.max_bytes:
-            reply: bytes = response.read(self.max_bytes + 1, decode_content=False)
-            if len(reply) <= self.max_bytes:
-                if response.length_remaining:
-                    raise ConnectionError("the reply was cut short")
-                return reply
-        raise ReplyTooLargeError(f"{self}: {method}: the reply is over {self.max_bytes:,} bytes")
+        if reply.status != 200:
+            hint = ": redirects are not followed" if 300 <= reply.status < 400 else ""
+            raise self.fault(method, f"HTTP {reply.status} {self._quoted(reply.reason)}{hint}")
+        if reply.body is None:
+            cause = f"the reply is over {self.max_bytes:,} bytes"
+            raise ReplyTooLargeError(f"{self}: {method}: {cause}")
+        return reply.body
 
     def _result(self, method: str, body: bytes) -> Any:
         try:
@@ -257,12 +162,3 @@ def parse_rpc(text: str) -> Rpc:
         if parts.scheme in ("http", "https") and re.fullmatch(r"[!-~]+", host) and parts.port != 0:
             return Rpc(url)
     raise InputError("it is not an http or https URL, such as http://127.0.0.1:8899")
-
-
-def _cause_of(fault: BaseException) -> str | None:
-    """What lies under urllib3's wrappings, whose own texts hold the URL. None is a timeout."""
-    while isinstance(fault, HTTPError) and (inner := fault.__cause__ or fault.__context__):
-        fault = inner
-    if isinstance(fault, TimeoutError | ReadTimeoutError):
-        return None
-    return os_cause(fault) if isinstance(fault, OSError) else "the reply is not HTTP"

@@ -1,10 +1,10 @@
 """What a history adds to a session: days of figures and incidents, and any moment's sets."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.errors import InputError
-from fecscope.core.history.reader import History, vitals_of_minutes
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.reading.excerpt import Figures, clipped, set_time
 from fecscope.core.session.updates import Update
@@ -12,6 +12,9 @@ from fecscope.core.source import Source, history_source
 from fecscope.core.times import MINUTE, TimeRange, format_time
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import SECOND
+
+if TYPE_CHECKING:
+    from fecscope.core.history.reader import History
 
 # A longer history opens with the sets of only so long a stretch, its last.
 OPENED_AT_ONCE = 2 * MINUTE
@@ -25,9 +28,18 @@ def folder_of(source: Source) -> str | None:
     return source.history or (source.keep.folder if source.keep and source.endless else None)
 
 
+def _history(folder: str) -> "History":
+    """Its modules take 30 ms and 4 MB, which a screen without a history is spared."""
+    from fecscope.core.history.reader import History
+
+    return History(folder)
+
+
 def opening_of(source: Source, folder: str) -> tuple[Source, Update]:
     """What to read for the sets, and an update with all else that the history holds."""
-    history = History(folder)
+    from fecscope.core.history.reader import vitals_of_minutes
+
+    history = _history(folder)
     if source.history is None:
         span, chosen = history.span(), TimeRange()
         # One that lasted when its writer stopped must not pass for the present.
@@ -81,11 +93,11 @@ class Seconds:
 def recalled(source: Source, folder: str, time: int) -> Source:
     """The sets around an instant."""
     chosen = TimeRange(time - _RECALLED_BEFORE, time + _RECALLED_AFTER)
-    if not clipped(History(folder).detailed(), chosen):
+    if not clipped(_history(folder).detailed(), chosen):
         raise InputError(f"the history has no sets of {format_time(time)}")
     settings = replace(source.settings, keep_data=False)
     return replace(history_source(folder, settings, chosen), feeds=source.feeds)
 
 
 def time_of_slot(folder: str, slot: int) -> int | None:
-    return History(folder).time_of(slot)
+    return _history(folder).time_of(slot)

@@ -24,6 +24,8 @@ from fecscope.core.units import SECOND
 
 # The least time between views. Live, each costs the watched host a frame as well.
 _FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
+# Where a view brings this many changes, nobody follows them one by one, and one a second will do.
+_BUSY_CHANGES, _BUSY_VIEW_SECONDS = 24, 0.85
 # Small, so that the screen's process is never busy with one message for long.
 _CHANGES_A_MESSAGE = 64
 _HOST_DROPS_KEPT = 60
@@ -59,7 +61,7 @@ class _Run:
             source, self._first = opening_of(source, folder)
         self._source = source
         self._reading = reading = replace(source, open=self._stream).read(watch=True)
-        self._publisher = reading.engine and Publisher(reading.engine)
+        self._publisher = Publisher(reading.engine) if reading.engine else None
         self._seconds = Seconds(self._first.overall or Vitals())
         self._changes: list[Change] = []
         self._host_drops: deque[HostDrops] = deque(maxlen=_HOST_DROPS_KEPT)
@@ -78,7 +80,6 @@ class _Run:
 
     def updates(self, has_room: Callable[[], bool]) -> Iterator[Update]:
         yield self._first
-        pause = _LIVE_VIEW_SECONDS if self._source.endless else _FILE_VIEW_SECONDS
         with closing(self._reading.batches()) as batches:
             for batch in batches:
                 for closed in batch:
@@ -87,8 +88,15 @@ class _Run:
                         changes, self._changes = self._changes, []
                         yield Update(changes)
                 if monotonic() >= self._next_view and has_room():
-                    yield self.view(ended=False)
-                    self._next_view = monotonic() + pause
+                    yield (view := self.view(ended=False))
+                    self._next_view = monotonic() + self._pause_after(view)
+
+    def _pause_after(self, view: Update) -> float:
+        if not self._source.endless:
+            return _FILE_VIEW_SECONDS
+        is_whole = self._publisher is None or self._publisher.has_sent_all
+        is_busy = len(view.changes) >= _BUSY_CHANGES
+        return _BUSY_VIEW_SECONDS if is_busy and is_whole else _LIVE_VIEW_SECONDS
 
     def _change(self, closed: Closed) -> Change:
         if self._publisher:
@@ -127,6 +135,11 @@ class Publisher:
         self._revisions: dict[int, int] = {}
         self._shown: dict[int, list[FecSet]] = {}
         self._unsent_since: int | None = None
+
+    @property
+    def has_sent_all(self) -> bool:
+        """Whether the last previews had time for every solid set that had changed."""
+        return self._unsent_since is None
 
     def closed(self, closed: Closed) -> Change:
         serial, fec_sets = closed

@@ -61,7 +61,7 @@ class Session:
         self.listed_incidents: list[Incident] = []
         self._judged: list[Incident] = []
         self.overall = Vitals()
-        self._lately: deque[Traffic] = deque(maxlen=2 * RECENT_SECONDS)
+        self._lately: deque[Traffic] = deque(maxlen=4 * RECENT_SECONDS)
         self._host_drops: deque[HostDrops] = deque(maxlen=RECENT_SECONDS)
 
     def apply(self, update: Update) -> None:
@@ -72,6 +72,8 @@ class Session:
         if traffic := update.traffic:
             self.traffic = traffic
             self._lately.append(traffic)
+            while (traffic.end or 0) - (self._lately[0].end or 0) > RECENT_SECONDS * SECOND:
+                self._lately.popleft()
         self._host_drops += update.host_drops
         self.overall = update.overall or self.overall
         self.trend.extend(update.readings)

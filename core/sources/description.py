@@ -9,7 +9,6 @@ from fecscope.core.errors import InputError
 from fecscope.core.packets import NO_PATH
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.track.settings import MAX_AGE, Settings
-from fecscope.core.track.tracker import Tracker
 from fecscope.core.units import (
     format_duration,
     looks_like_shape,
@@ -143,6 +142,8 @@ def _from_counts(counts: dict[str, int], k: int, m: int) -> list[tuple[int | Non
 
 def described_set(description: Description, decode_time: int | None = None) -> FecSet:
     """The set that the tracker makes of a description."""
+    from fecscope.core.track.tracker import Tracker  # the screen's process starts without it
+
     k, m = description.k, description.m
     tracker = Tracker(Settings(linger=MAX_AGE, decode_time=decode_time), perf_counter_ns)
     batch = description.packets()

@@ -13,7 +13,7 @@ from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from fecscope.samples.recipes import routed
 from fecscope.tui.cli.options.watching import Replay
-from fecscope.tui.cli.screen import ScreenNodes
+from fecscope.tui.cli.screen_nodes import ScreenNodes
 from tests.cluster.server import Raw, serving
 from tests.screens.support import LARGE, SMALL, running, session_of
 from tests.support import MS

@@ -1,6 +1,7 @@
 """From a command's settings to what is known of the cluster: leaders, nodes and Turbine's trees."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from fecscope import samples
 from fecscope.core.analysis.turbine.tree import FANOUT, ROUNDS, Turbine
@@ -11,13 +12,14 @@ from fecscope.core.cluster.nodes import NodeList
 from fecscope.core.cluster.rpc import Rpc, RpcError, parse_rpc
 from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
-from fecscope.core.simulate.routing import RoutedScenario
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
-from fecscope.samples.leaders import sample_leaders
 from fecscope.tui.cli.options.fields import Options
 from fecscope.tui.cli.options.shared import Files, Leaders, Nodes, Sampled, Trees
 from fecscope.tui.cli.output import warn
+
+if TYPE_CHECKING:
+    from fecscope.core.simulate.routing import RoutedScenario
 
 
 def server_of(options: Options) -> Rpc | None:
@@ -29,7 +31,7 @@ def server_of(options: Options) -> Rpc | None:
         raise InputError(f"--rpc: {error}") from None
 
 
-def sample_cluster(options: Options) -> RoutedScenario | None:
+def sample_cluster(options: Options) -> "RoutedScenario | None":
     """The cluster that the chosen sample brings with it, if any."""
     is_sample = isinstance(options, Sampled) and options.sample
     return samples.cluster(is_sample) if is_sample else None
@@ -54,6 +56,8 @@ def leaders_from(options: Leaders, *, live: bool = False) -> LeaderOf | None:
     elif options.leader:
         leaders = OneLeader(options.leader)
     elif isinstance(options, Sampled) and options.sample:
+        from fecscope.samples.leaders import sample_leaders  # it brings the simulator
+
         leaders = sample_leaders(options.sample)
     return RpcLeaders(server, live, leaders) if server else leaders
 

@@ -158,7 +158,11 @@ def flowed(parts: Iterable[Line], width: int, separator: str = " · ") -> list[L
 
 
 def wrapped(text: str, width: int, role: Role = "plain") -> list[Line]:
-    pieces: Iterable[Text] = Text(text).wrap(_MEASURER, max(10, width)) if text else []
+    if not text:
+        return []
+    if text.isprintable() and cell_len(text) <= width:  # most fit, and Rich is slow to see it
+        return [[(text.rstrip(), role)]]
+    pieces = Text(text).wrap(_MEASURER, max(10, width))
     return [[(piece.plain.rstrip(), role)] for piece in pieces]
 
 

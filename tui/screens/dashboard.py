@@ -1,11 +1,13 @@
-"""One input: its five views under their tabs, and the keys that work in all of them."""
+"""One input: its five views under their tabs, and the keys that work in all of them.
+
+What brings an analysis or an export of its own is imported when first used, for a quick start.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import ClassVar
 
-from textual.containers import Container
 from textual.widget import Widget
 from textual.widgets import Tab, Tabs
 
@@ -21,20 +23,29 @@ from fecscope.core.source import Source
 from fecscope.core.times import format_time, parse_time
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import SECOND
-from fecscope.tui.screens.deadline import DeadlineView
-from fecscope.tui.screens.exporting import export_question
-from fecscope.tui.screens.feeds import FeedsView
-from fecscope.tui.screens.frame import Panels, laid_out, open_page
+from fecscope.tui.screens.frame import Column, Panels, laid_out, open_page
 from fecscope.tui.screens.overview import OverviewView
-from fecscope.tui.screens.sets import ConflictPage, SetsView, TreePanel
+from fecscope.tui.screens.sets import ConflictPage, SetsView
 from fecscope.tui.screens.setup import Setup
 from fecscope.tui.screens.slots import SlotsView
 from fecscope.tui.screens.view import Target, View, ViewHolder
 from fecscope.tui.widgets.footer import Question
 from fecscope.tui.widgets.panel import Keys, key
 
-VIEWS: tuple[type[View], ...] = (OverviewView, SetsView, SlotsView, DeadlineView, FeedsView)
+VIEW_NAMES = ("Overview", "Sets", "Slots", "Deadline", "Feeds")
 _NEARBY_SETS = 4
+
+
+def _view_named(name: str) -> type[View]:
+    if name == "Deadline":
+        from fecscope.tui.screens.deadline import DeadlineView
+
+        return DeadlineView
+    if name == "Feeds":
+        from fecscope.tui.screens.feeds import FeedsView
+
+        return FeedsView
+    return {each.NAME: each for each in (OverviewView, SetsView, SlotsView)}[name]
 
 
 class Dashboard(ViewHolder):
@@ -76,10 +87,10 @@ class Dashboard(ViewHolder):
         first = OverviewView if session.has_trends else SetsView
         self.view: View = first(self.selection, setup)
         self._views: dict[str, View] = {first.NAME: self.view}
-        tabs = (Tab(f"{n} {view.NAME}", id=view.NAME) for n, view in enumerate(VIEWS, 1))
+        tabs = (Tab(f"{number} {name}", id=name) for number, name in enumerate(VIEW_NAMES, 1))
         self._tabs = Tabs(*tabs, active=first.NAME)
         self._tabs.can_focus = False
-        self._body = Container(self.view, id="views")
+        self._body = Column(self.view, id="views")
 
     def tabs(self) -> Iterable[Widget]:
         return [self._tabs]
@@ -113,8 +124,7 @@ class Dashboard(ViewHolder):
         with self.app.batch_update():
             self.view.display = False
             if name not in self._views:
-                kind = next(each for each in VIEWS if name == each.NAME)
-                self._views[name] = kind(self.selection, self._setup)
+                self._views[name] = _view_named(name)(self.selection, self._setup)
                 await self._body.mount(self._views[name])
             self.view = self._views[name]
             self.view.display, self._tabs.active = True, name
@@ -129,7 +139,7 @@ class Dashboard(ViewHolder):
             self.app.call_later(self.show_view, event.tab.id)
 
     async def action_next_view(self, by: int) -> None:
-        await self.show_view(VIEWS[(VIEWS.index(type(self.view)) + by) % len(VIEWS)].NAME)
+        await self.show_view(VIEW_NAMES[(VIEW_NAMES.index(self.view.NAME) + by) % len(VIEW_NAMES)])
 
     async def show_sets(self, target: Target) -> None:
         session = self.session
@@ -248,11 +258,15 @@ class Dashboard(ViewHolder):
     async def action_export_set(self) -> None:
         if row := self.view.row:
             stem = "set" if row.described else f"set-{row.slot}-{row.fec_set_index}"
-            await self.ask(export_question(self, self.session.store, [row], stem))
+            await self._export([row], stem)
 
     async def action_export_all(self) -> None:
-        rows = list(self.selection.listing.all_rows())
-        await self.ask(export_question(self, self.session.store, rows, "sets"))
+        await self._export(list(self.selection.listing.all_rows()), "sets")
+
+    async def _export(self, rows: list[SetSummary], stem: str) -> None:
+        from fecscope.tui.screens.exporting import export_question
+
+        await self.ask(export_question(self, self.session.store, rows, stem))
 
     def _whole_set(self) -> tuple[SetSummary, FecSet]:
         """The set in view with all that is known of it, whatever the instant shown."""
@@ -266,6 +280,8 @@ class Dashboard(ViewHolder):
         await open_page(self, ConflictPage(self._whole_set()[1], self._setup.name_of))
 
     async def action_tree(self) -> None:
+        from fecscope.tui.screens.tree import TreePanel
+
         (row, fec_set), session = self._whole_set(), self.session
         if fec_set.stray:
             raise InputError("a stray set did not come through this cluster's trees")

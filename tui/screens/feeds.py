@@ -188,10 +188,6 @@ class FeedsView(View):
     def tick(self) -> None:
         self.running.reader.keep_up()
 
-    def on_background_panel_done(self) -> None:
-        """The senders wait while the trial is weighed, and an input that has ended never ticks."""
-        self.redraw()
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_baseline" or len(self.running.names) > 1
 

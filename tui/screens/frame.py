@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.containers import Container, Horizontal
+from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -29,7 +29,15 @@ async def laid_out(widget: Widget) -> None:
         await asyncio.wait_for(widget.wait_for_refresh(), _FRAME_SECONDS)
 
 
-class Panels(Container):
+class Row(Horizontal):
+    BLANK = True  # only its children show, so Textual need not style its lines for each frame
+
+
+class Column(Vertical):
+    BLANK = True
+
+
+class Panels(Column):
     """Some panels. Those of the class `turn` share one place where the screen is small."""
 
     BINDINGS: ClassVar[Keys] = [key("v", "next_panel", "go to the next panel, or show it", "more")]
@@ -79,6 +87,7 @@ class Frame(Screen[None], inherit_bindings=False):
     """A subclass gives the body. `redraw` brings all that is in view up to date."""
 
     AUTO_FOCUS = None
+    BLANK = True
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (150, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-low"), (32, "-tall"), (45, "-towering")]  # noqa: RUF012
 
@@ -90,7 +99,7 @@ class Frame(Screen[None], inherit_bindings=False):
         self._resumes = False
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self._status, *self.tabs(), id="top")
+        yield Row(self._status, *self.tabs(), id="top")
         yield self.verdict
         yield self.body()
         yield self._footer
@@ -111,7 +120,7 @@ class Frame(Screen[None], inherit_bindings=False):
         self._status.redraw()
         self.verdict.redraw()
         self.shown.redraw()
-        self._footer.bindings_changed(self)
+        self._footer.redraw()
         if not self._resumes and any(each.is_behind and each.size for each in self.shown.panels):
             self._resumes = True
             self.set_timer(_REST_SECONDS, self._resume)
@@ -136,6 +145,9 @@ class Frame(Screen[None], inherit_bindings=False):
 
     def on_descendant_focus(self) -> None:
         self.call_after_refresh(self.redraw)
+
+    def on_background_panel_done(self) -> None:
+        self.redraw()
 
     def on_cursor_list_moved(self, event: CursorList.Moved) -> None:
         self.redraw()

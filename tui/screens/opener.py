@@ -8,10 +8,8 @@ from functools import partial
 from fecscope import samples
 from fecscope.core.analysis.feeds.rules import FeedRule
 from fecscope.core.batch import Stream
-from fecscope.core.cluster.leaders import RpcLeaders
 from fecscope.core.errors import InputError
 from fecscope.core.history.folder import is_history
-from fecscope.core.session.publisher import updates_of
 from fecscope.core.session.session import Session
 from fecscope.core.source import Source, history_source
 from fecscope.core.sources.description import looks_like_description, parse_description
@@ -19,7 +17,7 @@ from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files, read_pasted
 from fecscope.core.sources.rows.columns import parse_columns
 from fecscope.core.sources.rows.times import TIME_UNITS
-from fecscope.core.track.settings import MAX_AGE, Settings
+from fecscope.core.track.settings import MAX_AGE, Server, Settings
 from fecscope.core.units import printable
 
 MAX_PASTE = 32 * 2**20
@@ -76,7 +74,7 @@ class Opener:
             return self.described(text)
         source = self._source(_PASTED, partial(read_pasted, text, _PASTED, self._plain_options))
         # The screen's process must never wait for a server.
-        if len(text) > MAX_PASTE_AT_ONCE or isinstance(self.settings.leader_of, RpcLeaders):
+        if len(text) > MAX_PASTE_AT_ONCE or isinstance(self.settings.leader_of, Server):
             return source
         return _read_at_once(source)
 
@@ -101,6 +99,8 @@ class Opener:
 
 
 def _read_at_once(source: Source) -> Session:
+    from fecscope.core.session.publisher import updates_of  # the engine would slow the start
+
     session = Session(source, speed=None)
     for update in updates_of(source):
         session.apply(update)

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 
 from fecscope.core.analysis.set_summary import SetSummary
 from fecscope.core.incidents.incident import Incident
@@ -15,7 +14,7 @@ from fecscope.core.times import format_time
 from fecscope.core.units import printable
 from fecscope.tui.render.incidents import where
 from fecscope.tui.render.line import Line, labelled, labelled_text, wrapped
-from fecscope.tui.screens.frame import Panels, open_page
+from fecscope.tui.screens.frame import Panels, Row, open_page
 from fecscope.tui.screens.setup import Setup
 from fecscope.tui.screens.view import View, show_sets
 from fecscope.tui.widgets.header import LEVEL_ROLES
@@ -47,16 +46,19 @@ class OverviewView(View):
         self._wall = SlotWall(self.overview, selection.board)
         self._losses = Losses(self.overview, "turn")
         self._turned_for: int | None = None
+        self._thinnest: tuple[object, SetSummary | None] = None, None
 
     def compose(self) -> ComposeResult:
         yield Trends(self.overview)
         yield self._wall
-        yield Horizontal(ThinnestSet(self.session, lambda: self.row, "turn"), self._losses)
+        yield Row(ThinnestSet(self.session, lambda: self.row, "turn"), self._losses)
         yield IncidentList(self.overview)
 
     @property
     def row(self) -> SetSummary | None:
-        return self.selection.board.thinnest(self._wall.keys)
+        if self._thinnest[0] is not (keys := self._wall.keys):
+            self._thinnest = keys, self.selection.board.thinnest(keys)
+        return self._thinnest[1]
 
     def tick(self) -> None:
         """Where the two share a place, the host's drops take it when they are the trouble."""

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from fecscope.core.analysis.feeds.senders import NameOf
-from fecscope.core.analysis.turbine.relays import RelayReport
-from fecscope.core.analysis.turbine.set_trace import SetTrace
 from fecscope.core.source import Source
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import Settings
 from fecscope.tui.screens.opener import Opener
 
+if TYPE_CHECKING:
+    from fecscope.core.analysis.turbine.relays import RelayReport
+    from fecscope.core.analysis.turbine.set_trace import SetTrace
+
 
 class Trees(Protocol):
     """Both may block, and raise `InputError`."""
 
-    def trace(self, source: Source, fec_set: FecSet, nearby: list[FecSet]) -> SetTrace: ...
+    def trace(self, source: Source, fec_set: FecSet, nearby: list[FecSet]) -> "SetTrace": ...
 
-    def relays(self, source: Source, fec_sets: Sequence[FecSet]) -> tuple[RelayReport, list[str]]:
+    def relays(self, source: Source, fec_sets: Sequence[FecSet]) -> tuple["RelayReport", list[str]]:
         """With the reasons to doubt it."""
 
 

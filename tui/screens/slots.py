@@ -3,10 +3,9 @@
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 
 from fecscope.core.analysis.set_summary import SetSummary
-from fecscope.tui.screens.frame import laid_out
+from fecscope.tui.screens.frame import Row, laid_out
 from fecscope.tui.screens.view import View, show_sets
 from fecscope.tui.widgets.panel import Keys, key
 from fecscope.tui.widgets.slot_list import LeaderList, SlotDetail, SlotList, selected_slot
@@ -21,7 +20,7 @@ class SlotsView(View):
 
     def compose(self) -> ComposeResult:
         yield SlotList(self.selection)
-        yield Horizontal(SlotDetail(self.selection, "turn"), LeaderList(self.selection, "turn"))
+        yield Row(SlotDetail(self.selection, "turn"), LeaderList(self.selection, "turn"))
 
     @property
     def row(self) -> SetSummary | None:

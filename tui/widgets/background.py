@@ -38,10 +38,6 @@ class BackgroundPanel(Panel, Generic[T]):
         self.is_working, self.worker = True, Thread(target=run, daemon=True)
         self.worker.start()
 
-    def on_background_panel_done(self) -> None:
-        self.redraw()
-        self.refresh_bindings()
-
     def progress(self, text: str, width: int) -> list[Line]:
         """What to show while there is no result."""
         if isinstance(self.result, InputError):

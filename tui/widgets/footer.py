@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from inspect import isawaitable
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
+from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer, Input, Label
+from textual.widgets import Input, Label
 
 from fecscope.core.errors import InputError
 from fecscope.core.units import printable
-from fecscope.tui.widgets.panel import Keys, key
+from fecscope.tui.render.line import Line, width_of
+from fecscope.tui.widgets.panel import Keys, Panel, key
 
 MAX_ANSWER_CHARACTERS = 4096
 # Offered only when they matter, or needed to find all others: these never give way.
@@ -20,36 +23,45 @@ _PRESSING = ("help", "quit", "back", "follow", "conflict", "open")
 _GAP = 2
 
 
-class KeyFooter(Footer):
-    """Shows as many keys as fit, where Textual's own would run off the right edge."""
+class KeyFooter(Panel, can_focus=False):
+    """Shows as many of the keys that work now as fit. A click presses one.
+
+    Textual's own footer runs off the right edge, and mounts a widget for each key at every change.
+    """
+
+    ALLOW_SELECT = False
 
     def __init__(self) -> None:
-        super().__init__(show_command_palette=False, compact=True)
-        self._shown: list[tuple[str, str]] = []
+        super().__init__()
+        # Each key, by the column at which its hint ends.
+        self._keys: dict[int, str] = {}
 
-    def compose(self) -> ComposeResult:
-        shown = dict(self._shown)
-        return (each for each in super().compose() if getattr(each, "action", None) in shown)
+    def draw(self, width: int, height: int) -> None:
+        line: Line = []
+        self._keys = {}
+        for binding in self._fitting(width):
+            shown = self.app.get_key_display(binding)
+            line += [(shown, "key"), (f" {binding.description}{' ' * _GAP}", "dim")]
+            self._keys[width_of(line)] = binding.key
+        self.show([[*line[:-1], (line[-1][0].rstrip(), "dim")]] if line else [])
 
-    def bindings_changed(self, screen: Screen[Any]) -> None:
-        """Making the keys anew costs more than a frame, so only when they differ."""
-        if self.is_attached and screen.is_active and (fitting := self._fitting()) != self._shown:
-            self._shown = fitting
-            self.call_later(super().bindings_changed, screen)
-
-    def _fitting(self) -> list[tuple[str, str]]:
-        hinted = [
-            each.binding for each in self.screen.active_bindings.values() if each.binding.show
-        ]
-        bindings = {each.action: each for each in reversed(hinted)}
-        ordered = [bindings[action] for action in dict.fromkeys(each.action for each in hinted)]
-        room, fitting = self.app.size.width + 1, []
-        for each in sorted(ordered, key=lambda each: each.description not in _PRESSING):
+    def _fitting(self, width: int) -> list[Binding]:
+        hinted: dict[str, Binding] = {}
+        for active in self.screen.active_bindings.values():
+            if active.binding.show:
+                hinted.setdefault(active.binding.action, active.binding)
+        room, fitting = width + _GAP, set()
+        for each in sorted(hinted.values(), key=lambda each: each.description not in _PRESSING):
             needed = len(self.app.get_key_display(each)) + 1 + len(each.description) + _GAP
             if needed <= room:
                 room -= needed
-                fitting.append((each.action, each.description))
-        return fitting
+                fitting.add(each.action)
+        return [each for action, each in hinted.items() if action in fitting]
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset(self)
+        if at is not None and (ends := [end for end in self._keys if at.x < end]):
+            self.app.simulate_key(self._keys[ends[0]])
 
 
 class Question(NamedTuple):

@@ -1,17 +1,17 @@
 """The two widgets that all others extend: a panel of lines, and one with a cursor.
 
 Both use the Line API, so a list costs only the lines in view, and a frame only those that changed.
+A panel paints its own frame, in the room that the style sheet's blank border leaves. Textual's
+border is worked out anew for each line, and a new title repaints them all: a third of a key's time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.segment import Segment
-from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -19,8 +19,8 @@ from textual.scrollbar import ScrollDown, ScrollTo, ScrollUp
 from textual.selection import Selection
 from textual.strip import Strip
 
-from fecscope.tui.render.line import Line, Span, ascii_line, cropped, plain
-from fecscope.tui.widgets.theme import NO_COLOUR, TERMINAL, style_of
+from fecscope.tui.render.line import Line, Role, Span, ascii_line, cropped, padded, plain, width_of
+from fecscope.tui.widgets.theme import NO_COLOUR, TERMINAL, frames_in_ascii, style_of
 
 # Words of a panel, each with its meaning.
 Terms = tuple[tuple[str, str], ...]
@@ -47,13 +47,60 @@ def movement(does: str, hint: str = "") -> list[BindingType]:
     ]
 
 
-@lru_cache(maxsize=_STRIPS_KEPT)
-def _strip(line: tuple[Span, ...], on_cursor: bool, width: int, theme: str, plain: bool) -> Strip:
-    spans = cropped(ascii_line(list(line)) if plain else list(line), width)
-    if on_cursor and theme in (TERMINAL, NO_COLOUR):  # it has no colour to spare for a background
+class _Manner(NamedTuple):
+    """How a panel's lines are painted. `edge` is the role of its frame, if it has one."""
+
+    width: int = 0
+    indent: int = 0
+    edge: Role | None = None
+    theme: str = TERMINAL
+    is_ascii: bool = False
+
+    def spelt(self, line: Iterable[Span]) -> Line:
+        return ascii_line(list(line)) if self.is_ascii else list(line)
+
+    def strip(self, line: Line, on_cursor: bool = False) -> Strip:
+        return Strip(
+            [Segment(text, style_of(role, self.theme, on_cursor)) for text, role in line if text]
+        )
+
+    def framed(self, text: Strip) -> Strip:
+        """With a margin on the right, where the scroll bar goes."""
+        side, indent = "│" * bool(self.edge), " " * self.indent
+        return Strip([self.frame(side + indent), *text, self.frame(side and f" {side}")])
+
+    def frame(self, text: str) -> Segment:
+        style = style_of(self.edge or "plain", self.theme)
+        return Segment(frames_in_ascii(text) if self.is_ascii else text, style)
+
+
+def _text_strip(line: Iterable[Span], on_cursor: bool, manner: _Manner) -> Strip:
+    spans = padded(manner.spelt(line), manner.width)
+    if on_cursor and manner.theme in (TERMINAL, NO_COLOUR):  # no colour to spare for a background
         spans[:2] = [(text, "selected") for text, _ in spans[:2]]
-    segments = [Segment(text, style_of(role, theme, on_cursor)) for text, role in spans if text]
-    return Strip(segments).adjust_cell_length(width, style_of("plain", theme, on_cursor))
+    return manner.strip(spans, on_cursor)
+
+
+def _highlighted(strip: Strip, span: tuple[int, int], manner: _Manner) -> Strip:
+    start, end = span[0], manner.width if span[1] < 0 else span[1]
+    chosen = manner.strip([(strip.crop(start, end).text, "selected")])
+    return Strip.join([strip.crop(0, start), chosen, strip.crop(end, manner.width)])
+
+
+@lru_cache(maxsize=_STRIPS_KEPT)
+def _row_strip(line: tuple[Span, ...], on_cursor: bool, manner: _Manner) -> Strip:
+    return manner.framed(_text_strip(line, on_cursor, manner))
+
+
+@lru_cache(maxsize=_STRIPS_KEPT // 8)
+def _edge_strip(label: tuple[Span, ...], is_upper: bool, manner: _Manner) -> Strip:
+    """The upper edge has its label on the left, and the lower one on the right."""
+    room = manner.indent + manner.width - 1
+    text = cropped(manner.spelt(label), room - 2)
+    text = [(" ", "plain"), *text, (" ", "plain")] if label else []
+    rest = "─" * (room - width_of(text))
+    left, right = ("╭─", f"{rest}─╮") if is_upper else (f"╰─{rest}", "─╯")
+    return Strip([manner.frame(left), *manner.strip(text), manner.frame(right)])
 
 
 class Panel(ScrollView, can_focus=True, inherit_bindings=False):
@@ -75,61 +122,74 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         self._count = 0
         self._line_at: Callable[[int], Line] = lambda _: []
         self._made: dict[int, Line] = {}
+        # By row of the content, so -1 is the frame's upper edge.
         self._painted: dict[int, tuple[Line, bool]] = {}
-        self.title = ""
-        self._labels: object = None
-        self._drawn_at: Size | None = None
-        self._manner = 0, TERMINAL, False
+        self._labels: tuple[Line, Line] = [], []
+        self._drawn_at, self._manner = Size(0, 0), _Manner()
+
+    @property
+    def title(self) -> str:
+        return plain(self._labels[0][:1])
 
     def draw(self, width: int, height: int) -> None:
         raise NotImplementedError
 
     def redraw(self) -> None:
         """Costs nothing while the panel is hidden."""
-        width, height = self._width, self.size.height
-        self._drawn_at = None
-        if width > 0 and height > 0:
-            self._drawn_at = self.size
-            self.draw(width, height)
+        width, height = self._drawn_at = self.size
+        if width <= 1 or not height:
+            return
+        styles, app, before = self.styles, self.app, self._manner
+        is_framed = bool(styles.border)
+        self._manner = _Manner(
+            width - is_framed,
+            styles.padding.left,
+            ("calm" if self.screen.focused is self else "faint") if is_framed else None,
+            NO_COLOUR if app.no_color else app.theme,
+            app.has_class("-ascii"),
+        )
+        self.draw(self._manner.width, height)
+        if self._manner != before:
+            self.refresh()
+        else:
+            self._repaint_changes()
+
+    def _repaint_changes(self) -> None:
+        (width, height), top = self._drawn_at, self._top
+        gutter = self.styles.gutter
+        rows = range(-gutter.top, height + gutter.bottom)
+        changed = [y for y in rows if self._painted.get(y) != self._at(y, top)]
+        if changed:
+            self.refresh(*(Region(-gutter.left, y, width + gutter.width, 1) for y in changed))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """A panel that was just shown or resized is drawn before it is first painted."""
         if self._drawn_at != self.size:
             self.redraw()
-        self._manner = self._width, self._look, self.is_ascii
-        return super().render_lines(crop)
+        manner, top, selection = self._manner, self._top, self.text_selection
+        strips = []
+        for y in crop.translate((0, -bool(manner.edge))).line_range:
+            line, on_cursor = self._painted[y] = self._at(y, top)
+            if not 0 <= y < self._drawn_at.height:
+                strip = _edge_strip(tuple(line), y < 0, manner)
+            elif selection and (span := selection.get_span(y)):
+                strip = manner.framed(_highlighted(self.render_line(y), span, manner))
+            else:
+                strip = _row_strip(tuple(line), on_cursor, manner)
+            strips.append(strip.crop_extend(crop.x, crop.right, None))
+        return strips
 
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        """A theme's roles have their final colours already."""
-        return [
-            each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
-        ]
-
-    @property
-    def _width(self) -> int:
-        """The scroll bar's column stays free without one, as a margin."""
-        return self.size.width - self.styles.scrollbar_size_vertical
-
-    @property
-    def _look(self) -> str:
-        return NO_COLOUR if self.app.no_color else self.app.theme
+    def render_line(self, y: int) -> Strip:
+        """A row's text, with the offsets by which the mouse selects it."""
+        return _text_strip(*self._at(y, self._top), self._manner).apply_offsets(0, y)
 
     @property
     def is_ascii(self) -> bool:
-        return self.app.has_class("-ascii")
+        return self._manner.is_ascii
 
     def label(self, title: Line | str, note: Line | None = None) -> None:
-        """Writes on the upper and the lower border."""
-        labels: list[Line] = [[(title, "title")] if isinstance(title, str) else title, note or []]
-        self.title = labels[0][0][0]
-        if self._labels != (stamp := (labels, self._look, self.size.width)):
-            self._labels = stamp
-            self.border_title, self.border_subtitle = map(self._label_text, labels)
-
-    def _label_text(self, line: Line) -> Text | None:
-        spans = cropped(ascii_line(line) if self.is_ascii else line, self.outer_size.width - 6)
-        styled = ((text, style_of(role, self._look)) for text, role in spans)
-        return Text.assemble(*styled) if line else None
+        """Writes on the upper and the lower edge."""
+        self._labels = [(title, "title")] if isinstance(title, str) else title, note or []
 
     def show(self, lines: Sequence[Line], head: Sequence[Line] = ()) -> None:
         """The `head` stays in place while the lines scroll."""
@@ -137,60 +197,40 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def show_many(self, count: int, line_at: Callable[[int], Line], head: Sequence[Line]) -> None:
         """Only the lines in view are asked for."""
-        self._take(count, line_at, head)
-        self._repaint_changes()
-
-    def _take(self, count: int, line_at: Callable[[int], Line], head: Sequence[Line]) -> None:
         self._count, self._line_at, self._head, self._made = count, line_at, head, {}
-        height = self.size.height
+        height = self._drawn_at.height
         size = Size(0, max(height, len(head) + count))
-        if self.show_vertical_scrollbar and size.height > height:
+        if min(size.height, self.virtual_size.height) > height:
             # Only the bar's length changes, which is not worth laying out the screen for.
             self.set_reactive(ScrollView.virtual_size, size)
             self.vertical_scrollbar.window_virtual_size = size.height
         else:
             self.virtual_size = size
 
-    def _repaint_changes(self) -> None:
-        width, height = self.size
-        changed = [y for y in range(height) if self._painted.get(y) != self._at(y)]
-        if changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+    @property
+    def _top(self) -> int:
+        """The index that the panel's first row would have, were it not part of the head."""
+        return round(self.scroll_y) - len(self._head)
 
-    def _index_at(self, y: int) -> int:
-        return round(self.scroll_y) + y - len(self._head)
-
-    def _at(self, y: int) -> tuple[Line, bool]:
+    def _at(self, y: int, top: int) -> tuple[Line, bool]:
+        if not 0 <= y < self._drawn_at.height:
+            return self._labels[y >= 0], False
         if y < len(self._head):
             return self._head[y], False
-        index = self._index_at(y)
+        index = top + y
         if index not in self._made:
             self._made[index] = self._line_at(index) if index < self._count else []
         return self._made[index], index == self.cursor
 
-    def render_line(self, y: int) -> Strip:
-        line, on_cursor = self._painted[y] = self._at(y)
-        strip, width = _strip(tuple(line), on_cursor, *self._manner), self._manner[0]
-        selection = self.text_selection
-        if selection and (span := selection.get_span(y)):
-            start, end = span[0], width if span[1] < 0 else span[1]
-            chosen = Segment(strip.crop(start, end).text, style_of("selected", self._look))
-            strip = Strip.join([strip.crop(0, start), Strip([chosen]), strip.crop(end, width)])
-        # Offsets let the mouse select text. They triple a line's cost, so only under the mouse.
-        return strip.apply_offsets(0, y) if selection or self.mouse_hover else strip
-
-    def watch_mouse_hover(self) -> None:
-        self.refresh()
-
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        lines = (self._at(y)[0] for y in range(self.size.height))
-        texts = (plain(ascii_line(line) if self.is_ascii else line) for line in lines)
+        lines = (self._at(y, self._top)[0] for y in range(self.size.height))
+        texts = (plain(self._manner.spelt(line)) for line in lines)
         return selection.extract("\n".join(texts) + "\n"), "\n"
 
     @property
     def page(self) -> int:
         """How many lines are in view below the head."""
-        return max(1, self.size.height - len(self._head))
+        return max(1, self._drawn_at.height - len(self._head))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not action.startswith("move") or self.can_move()
@@ -260,14 +300,14 @@ class CursorList(Panel):
         def marked(index: int) -> Line:
             return [("›" if index == cursor else " ", "key"), *line_at(index)]
 
-        self._take(count, marked, [[(" ", "plain"), *line] for line in head])
+        self.show_many(count, marked, [[(" ", "plain"), *line] for line in head])
         top = count * tail
         if cursor is not None:
             was_at = self.page // 2 if self.cursor is None else self.cursor - self.scroll_offset.y
             top = cursor - max(0, min(self.page - 1, was_at))
         self.cursor, self._resting = cursor, count - 1 if tail else 0
-        self.scroll_to(y=max(0, min(top, count - self.page)), animate=False, force=True)
-        self._repaint_changes()
+        if (top := max(0, min(top, count - self.page))) != self.scroll_y:
+            self.scroll_to(y=top, animate=False, force=True)
 
     def can_move(self) -> bool:
         return self._count > 0
@@ -289,8 +329,8 @@ class CursorList(Panel):
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()  # which would select all the text
         at = event.get_content_offset(self)
-        if at is not None and at.y >= len(self._head) and self._index_at(at.y) < self._count:
-            self._go(self._index_at(at.y))
+        if at is not None and at.y >= len(self._head) and self._top + at.y < self._count:
+            self._go(self._top + at.y)
             self.post_message(self.Moved(opens=event.chain == 2))
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:

@@ -126,7 +126,7 @@ class ThinnestSet(Panel, can_focus=False):
 
     def draw(self, width: int, height: int) -> None:
         row, session = self._row(), self._session
-        if self._drawn == (stamp := (row, width, height, self.app.theme)):
+        if self._drawn == (stamp := (row, width, height)):
             return
         self._drawn, fec_set = stamp, row and session.fec_set(row)
         if row is None or fec_set is None:

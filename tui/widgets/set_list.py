@@ -1,5 +1,6 @@
 """Slots that fold open into their sets."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -210,6 +211,8 @@ class SetList(CursorList):
     def __init__(self, selection: Selection) -> None:
         super().__init__()
         self._selection = selection
+        # Moving the cursor changes no line, so they are kept for as long as the listing's items.
+        self._lines: tuple[list[Item], _Layout, Callable[[int], Line]] | None = None
 
     def move_to(self, index: int) -> None:
         self._selection.move_to(index)
@@ -245,7 +248,9 @@ class SetList(CursorList):
             head.append(set_line(item, row, layout, with_slot=True))
         if pinned:
             head.append([("↑ the latest problems ".ljust(width - 1, "─"), "dim")])
-        return self.show_rows(len(items), line_at, cursor, head)
+        if self._lines is None or self._lines[0] is not items or self._lines[1] != layout:
+            self._lines = items, layout, lru_cache(_ROWS_KEPT)(line_at)
+        return self.show_rows(len(items), self._lines[2], cursor, head)
 
     def _label(self) -> None:
         selection, listing = self._selection, self._selection.listing

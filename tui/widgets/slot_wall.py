@@ -65,24 +65,22 @@ class SlotWall(Panel, can_focus=False):
         super().__init__()
         self._overview, self._board = overview, board
         self._columns: list[WallColumn] = []
+        # Of the slots in view. It is a new list whenever they were drawn anew.
+        self.keys: list[SlotKey] = []
         self._pitch = self._each = 1
         self._drawn: object = None
-
-    @property
-    def keys(self) -> list[SlotKey]:
-        """Of the slots in view."""
-        return [column.summary.key for column in self._columns if column.summary]
 
     def draw(self, width: int, height: int) -> None:
         session = self._overview.session
         self._board.refresh()
         # Each step moves every cell, which costs more bytes than all else: one step a second.
         second = session.now and session.now // SECOND
-        stamp = (second, self._overview.focus, width, height, self.app.theme)
+        stamp = (second, self._overview.focus, width, height)
         if second and stamp == self._drawn and len(self._columns) == width:
             return None
         self._drawn = stamp
         columns = self._columns = self._board.wall(width, self._overview.focus)
+        self.keys = [column.summary.key for column in columns if column.summary]
         if not columns:
             self.label("Slots")
             return self.show(self._why_empty(width))

@@ -45,6 +45,7 @@ _PALETTES = {
 TERMINAL = "terminal"
 # The same under NO_COLOR, where calm plots are dim so that trouble still stands out.
 NO_COLOUR = "no colour"
+_FRAMES = str.maketrans("╭╮╰╯┐┘┤▏▎▍▌▋▊▉▐▕▔▀", "+++++++|||||||||--")
 
 
 def themes() -> list[Theme]:
@@ -64,7 +65,6 @@ def themes() -> list[Theme]:
             variables={
                 "faint": palette.faint,
                 "dim": palette.dim,
-                "title": palette.title,
                 "block-cursor-background": palette.cursor,
                 "block-cursor-foreground": palette.title,
             },
@@ -72,7 +72,7 @@ def themes() -> list[Theme]:
         for name, palette in _PALETTES.items()
     ]
     plain = "ansi_default"
-    colours = {"faint": "ansi_bright_black", "dim": plain, "title": plain}
+    colours = {"faint": "ansi_bright_black", "dim": plain}
     terminal = Theme(
         TERMINAL, primary="ansi_cyan", accent="ansi_cyan", warning="ansi_yellow", error="ansi_red",
         success="ansi_cyan", foreground=plain, background=plain, surface=plain, panel=plain,
@@ -84,10 +84,10 @@ def themes() -> list[Theme]:
 @cache
 def style_of(role: Role, theme: str, on_cursor: bool = False) -> Style:
     palette = _PALETTES.get(theme)
-    if theme == NO_COLOUR and role == "area":
-        role = "dim"
     if palette is None:
-        return Style.parse(STYLES[role]) + Style(bold=on_cursor or None)
+        style = Style.parse(STYLES["dim" if theme == NO_COLOUR and role == "area" else role])
+        style += Style(bold=on_cursor or None)
+        return style.without_color if theme == NO_COLOUR else style
     if role.startswith("on_"):
         return Style(color=palette.background, bgcolor=getattr(palette, role[3:]), bold=True)
     if role in ("selected", "marked"):
@@ -100,15 +100,15 @@ def style_of(role: Role, theme: str, on_cursor: bool = False) -> Style:
     )
 
 
-class AsciiFilter(LineFilter):
-    """For what Textual draws itself: borders, scroll bars, toasts and the palette."""
+def frames_in_ascii(text: str) -> str:
+    return to_ascii(text.translate(_FRAMES))
 
-    _FRAMES = str.maketrans("╭╮╰╯┐┘┤▏▎▍▌▋▊▉▐▕▔▀", "+++++++|||||||||--")
+
+class AsciiFilter(LineFilter):
+    """For what Textual draws itself: scroll bars, toasts and the palette."""
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [
-            each
-            if each.text.isascii()
-            else each._replace(text=to_ascii(each.text.translate(self._FRAMES)))
+            each if each.text.isascii() else each._replace(text=frames_in_ascii(each.text))
             for each in segments
         ]

@@ -117,8 +117,8 @@ class Trends(Panel, can_focus=False):
         stretches = [(role, len(list(run))) for role, run in groupby(roles)]
         lines = []
         for row in reversed(range(rows)):
-            parts = (max(0, min(len(BARS), level - row * len(BARS))) for level in levels)
-            cells, line, start = "".join(f" {BARS}"[part] for part in parts), [], 0
+            by_level = " " * (row * len(BARS) + 1) + BARS + BARS[-1] * most
+            cells, line, start = "".join([by_level[level] for level in levels]), [], 0
             for role, length in stretches:
                 line.append((cells[start : start + length], role))
                 start += length
