@@ -10,12 +10,19 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-__all__ = ["Column", "Mask", "Objects", "chosen", "column", "distinct", "leading", "np", "objects"]
+__all__ = [
+    "Column", "Mask", "Objects", "chosen", "column", "distinct", "distinct_objects",
+    "distinct_rows", "leading", "np", "objects",
+]  # fmt: skip
 
 Column: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Objects: TypeAlias = np.ndarray[Any, np.dtype[np.object_]]
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+
+# Odd numbers with no pattern, one for each word of a row.
+_MIXERS = np.array([pow(3, 40 + word, 2**63) for word in range(16)], np.uint64)
+_HASH_BITS = 17
 
 
 def column(numbers: Sequence[Any]) -> Column:
@@ -32,13 +39,40 @@ def leading(holds: Mask) -> int:
     return len(holds) if holds.all() else int(holds.argmin())
 
 
-def distinct(keys: Iterable[Hashable]) -> tuple[list[int], Column]:
+def distinct(keys: Iterable[Hashable]) -> tuple[Column, Column]:
     """The place of the first key of each value, and for each key which of those it equals."""
+    return _numbered(_firsts(keys))
+
+
+def distinct_rows(rows: np.ndarray[Any, Any]) -> tuple[Column, Column]:
+    """As `distinct`, for rows of up to 16 64-bit words. It makes no object for each."""
+    words = rows.view(np.uint64)
+    width = words.shape[1]
+    hashes = (words @ _MIXERS[:width] >> np.uint64(64 - _HASH_BITS)).view(np.int64)
+    first_of_hash = np.empty(2**_HASH_BITS, np.int32)
+    first_of_hash[hashes[::-1]] = np.arange(len(words))[::-1]
+    firsts = first_of_hash[hashes].astype(np.int64)
+    # Where rows only share a hash, as a sender can arrange, a dictionary tells them apart.
+    (unequal,) = (words != words.take(firsts, 0)).ravel().nonzero()
+    if len(unequal):
+        (others,) = np.bincount(unequal // width).nonzero()
+        firsts[others] = others[_firsts(words[others].view(f"V{8 * width}").ravel().tolist())]
+    return _numbered(firsts)
+
+
+def distinct_objects(items: Objects) -> tuple[Column, Column]:
+    """As `distinct`, by identity."""
+    return distinct_rows(np.fromiter(map(id, items.tolist()), np.uint64, len(items))[:, None])
+
+
+def _firsts(keys: Iterable[Hashable]) -> Column:
     place_of: dict[Hashable, int] = {}
-    firsts = np.fromiter(map(place_of.setdefault, keys, count()), np.int64)
-    places, numbers = list(place_of.values()), np.empty(len(firsts), np.int64)
-    numbers[places] = np.arange(len(places))
-    return places, numbers[firsts]
+    return np.fromiter(map(place_of.setdefault, keys, count()), np.int64)
+
+
+def _numbered(firsts: Column) -> tuple[Column, Column]:
+    is_first = firsts == np.arange(len(firsts))
+    return is_first.nonzero()[0], is_first.cumsum()[firsts] - 1
 
 
 def chosen(values: Array, places: Column) -> Array:

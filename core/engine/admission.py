@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from fecscope.core.arrays import Column, Mask, chosen, distinct, np
+from fecscope.core.arrays import Column, Mask, chosen, distinct_objects, np
 from fecscope.core.batch import Batch
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.traffic import Traffic
@@ -52,20 +52,23 @@ class Admission:
 
     def admit(self, batch: Batch) -> Admitted:
         traffic = self._traffic
-        samples, ways = distinct(map(id, batch.paths.tolist()))
+        samples, ways = distinct_objects(batch.paths)
         paths: list[Path] = batch.paths[samples].tolist()
-        is_received = ~np.array(list(map(self.direction.is_outgoing, paths)))[ways]
+        # A path that has brought a shred is no outgoing one.
+        new = {way: path for way, path in enumerate(paths) if path not in self._carriers}
+        is_outgoing = np.zeros(len(paths), bool)
+        is_outgoing[list(new)] = list(map(self.direction.is_outgoing, new.values()))
+        is_received = ~is_outgoing[ways]
         (received,) = is_received.nonzero()
         shreds, reasons = parse_shreds(chosen(batch.contents, received), batch.lengths[received])
         shreds = replace(shreds, places=received[shreds.places])
 
-        firsts = np.full(len(paths), len(batch))
-        firsts[ways[shreds.places[::-1]]] = shreds.places[::-1]
-        for first, path in sorted(
-            zip(firsts.tolist(), paths, strict=True), key=lambda each: each[0]
-        ):
-            if first < len(batch) and path not in self._carriers:
-                self._first_shred_on(path, traffic.packets + first)
+        if new:
+            firsts = np.full(len(paths), len(batch))
+            firsts[ways[shreds.places[::-1]]] = shreds.places[::-1]
+            for first, way in sorted((firsts.item(way), way) for way in new):
+                if first < len(batch) and paths[way] not in self._carriers:
+                    self._first_shred_on(paths[way], traffic.packets + first)
         for number, reason in reasons.items():
             place = received.item(number)
             is_received[place] = isinstance(batch.contents[place], bytes)

@@ -1,5 +1,6 @@
 """The longest time with no packet of a set that is neither weak nor stray."""
 
+from array import array
 from operator import itemgetter
 
 from fecscope.core.arrays import column, np
@@ -21,7 +22,7 @@ class Silence:
         # The first and the last packet that ended a silence.
         self.first: int | None = None
         self.last: int | None = None
-        self._times: list[int] = []
+        self._times = array("q")
         self._starts = self._ends = column([])
 
     @property
@@ -32,7 +33,7 @@ class Silence:
         """`offset` is how far the clock had been set back before the set came."""
         if not (fec_set.stray or fec_set.weak or fec_set.cut_cause == "clock"):
             times = filter(None, map(_time, fec_set.arrivals))
-            self._times += map(offset.__add__, times) if offset else times
+            self._times.fromlist(list(map(offset.__add__, times) if offset else times))
 
     def cover(self, start: int, end: int) -> None:
         """Takes a time that was no silence, or of which nothing can be said."""
@@ -40,7 +41,7 @@ class Silence:
 
     def fold(self, settled: int | None) -> None:
         """No set that is still to come has a packet before `settled`. None: none is to come."""
-        times, self._times = column(self._times), []
+        times, self._times = np.frombuffer(self._times, np.int64), array("q")
         if len(times):
             first, last = int(times.min()), int(times.max())
             self.first = first if self.first is None else min(self.first, first)

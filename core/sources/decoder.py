@@ -2,8 +2,9 @@
 
 import struct
 from itertools import repeat
+from typing import cast
 
-from fecscope.core.arrays import Column, Objects, np, objects
+from fecscope.core.arrays import Column, Mask, Objects, distinct_rows, np, objects
 from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.packets import NO_PATH, Direction, Notice, Path
 from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin, pieces
@@ -38,65 +39,54 @@ def _mask(form: str) -> bytes:
 _MASKS = {link_type: _mask(deciding + PLAIN_DECIDING) for link_type, deciding in DECIDING.items()}
 _NO_MASK = bytes(HEAD_BYTES)
 _NO_FLOW = -1
-_IS_MERKLE = np.isin(range(256), [v for v, each in LAYOUT_OF_VARIANT.items() if not each.is_legacy])
+_IS_LEGACY = np.isin(range(256), [v for v, each in LAYOUT_OF_VARIANT.items() if each.is_legacy])
 
 
 class FrameDecoder:
-    """With `headers_only`, it need not copy more of a Merkle shred than its header."""
-
-    def __init__(self, file: str = "", *, headers_only: bool = False) -> None:
-        self._file, self._headers_only = file, headers_only
+    def __init__(self, file: str = "") -> None:
+        self._file = file
         self._paths: dict[object, Path] = {}
         self._flows: dict[bytes, int] = {}
         # By a flow's number: its path; and its payload's start and stop in a frame, and length.
         self._flow_paths = np.empty(MAX_PATHS + 1, object)
         self._flow_extents = np.zeros((MAX_PATHS + 1, 3), np.int64)
-        self._tags: dict[tuple[Origin, int | None], int] = {}
+        self._tags: dict[Origin, int] = {}
         self._unsupported: set[int] = set()
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
-    def decode(self, frames: FrameBatch, most: int | None = None) -> Batch:
-        """Payloads are cut to `most` bytes, but for those that may yet be divided into shreds."""
+    def decode(self, frames: FrameBatch, *, headers_only: bool = False) -> Batch:
+        """With `headers_only`, a payload may be cut to what it takes to count its shred."""
         flows, tags = self._flows, self._tags
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()
             tags.clear()
         if not frames:
             return NOTHING
-        keys = frames.fingerprints(
+        prints = frames.fingerprints(
             [_MASKS.get(interface.link_type, _NO_MASK) for interface, _ in frames.origins],
-            [tags.setdefault((origin, most), len(tags)) for origin in frames.origins],
+            [tags.setdefault(origin, len(tags)) for origin in frames.origins],
         )
-        numbers = np.fromiter(map(flows.get, keys, repeat(_NO_FLOW)), np.int64, len(keys))
+        samples, kinds = distinct_rows(prints)
+        keys: list[bytes] = prints.view(f"V{prints[0].nbytes}")[samples, 0].tolist()
+        numbers = np.fromiter(map(flows.get, keys, repeat(_NO_FLOW)), np.int64, len(keys))[kinds]
         others = {}
         for place in (numbers == _NO_FLOW).nonzero()[0].tolist():
-            if (number := flows.get(keys[place])) is None:
-                others[place] = self._read(frames, place, keys[place], most)
+            key = keys[kinds.item(place)]
+            if (number := flows.get(key)) is None:
+                others[place] = self._read(frames, place, key)
             else:
                 numbers[place] = number
 
-        starts, stops, lengths = self._flow_extents[numbers].T
-        contents = self._payloads(frames.buffer, starts + frames.starts, stops - starts, lengths)
-        paths = self._flow_paths[numbers]
+        starts, stops, lengths = self._flow_extents.take(numbers, 0).T
+        starts, stops = starts + frames.starts, stops + frames.starts
+        is_cut = (stops - starts >= CODING_HEADER_BYTES) & (lengths < JOINED_BYTES) & headers_only
+        contents, paths = _payloads(frames.buffer, starts, stops, is_cut), self._flow_paths[numbers]
         for place, packet in others.items():
             paths[place], contents[place], lengths[place] = packet
         return Batch(frames.times, paths, contents, lengths)
 
-    def _payloads(self, buffer: bytes, starts: Column, sizes: Column, lengths: Column) -> Objects:
-        payloads, whole = np.empty(len(starts), object), np.ones(len(starts), bool)
-        if self._headers_only:
-            (long,) = ((sizes >= CODING_HEADER_BYTES) & (lengths < JOINED_BYTES)).nonzero()
-            variants = np.frombuffer(buffer, np.uint8)[starts[long] + SIGNATURE_BYTES]
-            if len(cut := long[_IS_MERKLE[variants]]):
-                payloads[cut], whole[cut] = pieces(buffer, starts[cut], CODING_HEADER_BYTES), False
-        spans = zip(starts[whole].tolist(), (starts + sizes)[whole].tolist(), strict=True)
-        payloads[whole] = objects([buffer[start:stop] for start, stop in spans])
-        return payloads
-
-    def _read(
-        self, frames: FrameBatch, place: int, flow: bytes, most: int | None
-    ) -> tuple[Path, bytes | str, int]:
+    def _read(self, frames: FrameBatch, place: int, flow: bytes) -> tuple[Path, bytes | str, int]:
         """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
         origin, time = frames.origins[frames.places.item(place)], frames.times.item(place)
         data = frames.buffer[frames.starts.item(place) : frames.stops.item(place)]
@@ -112,7 +102,6 @@ class FrameDecoder:
         if isinstance(found, str):
             return NO_PATH, found, 0
         endpoints, wrapping, payload, length = found
-        payload = payload[:most] if length < JOINED_BYTES else payload
         key = (endpoints, interface, direction, cooked, wrapping)
         path = self._paths.get(key) or self._new_path(*key)
         has_flow = interface.link_type in _MASKS and len(data) >= HEAD_BYTES
@@ -156,3 +145,18 @@ class FrameDecoder:
             text = f"{place}: {link_type_name(link_type)} is not supported; its packets are skipped"
             self.notices.append(Notice(f"link {link_type}", text))
         return "unsupported_link"
+
+
+def _payloads(buffer: bytes, starts: Column, stops: Column, is_cut: Mask) -> Objects:
+    """A legacy shred is never cut, since only its payload tells a copy from a conflict."""
+    payloads = np.empty(len(starts), object)
+    if is_cut.any():
+        variants = np.frombuffer(buffer, np.uint8).take(starts + SIGNATURE_BYTES, mode="clip")
+        is_cut = is_cut & ~_IS_LEGACY[variants]
+        headers = pieces(buffer, starts[is_cut], CODING_HEADER_BYTES).astype(object)
+        if len(headers) == len(starts):
+            return cast(Objects, headers)
+        payloads[is_cut] = headers
+    spans = zip(starts[~is_cut].tolist(), stops[~is_cut].tolist(), strict=True)
+    payloads[~is_cut] = objects([buffer[start:stop] for start, stop in spans])
+    return payloads

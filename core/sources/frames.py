@@ -112,8 +112,8 @@ class FrameBatch:
             self.places[kept],
         )
 
-    def fingerprints(self, masks: Sequence[bytes], tags: Sequence[int]) -> list[bytes]:
-        """Each frame's size, its origin's tag, and its head under its origin's mask.
+    def fingerprints(self, masks: Sequence[bytes], tags: Sequence[int]) -> Column:
+        """A row for each frame: its size, its origin's tag, and its head under its origin's mask.
 
         Of a frame shorter than `HEAD_BYTES`, only the size and the tag mean anything.
         """
@@ -123,5 +123,4 @@ class FrameBatch:
         prints = np.empty((len(self), words + 1), np.int64)
         prints[:, 1:] = heads.view(np.int64).reshape(-1, words) & by_origin.take(self.places, 0)
         prints[:, 0] = column(tags).take(self.places) << 32 | self.stops - self.starts
-        found: list[bytes] = prints.view(f"V{HEAD_BYTES + 8}").ravel().tolist()
-        return found
+        return prints

@@ -7,12 +7,11 @@ when an answer is needed, so the first shred to arrive has no privilege.
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
 
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
 from fecscope.core.track.claims import NOTHING_SUPPLIED, Claim, Seal
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
-from fecscope.core.track.runs import Runs, Statement
+from fecscope.core.track.runs import Run, Statement, Strand
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
@@ -120,75 +119,82 @@ class OpenSet:
     def width(self) -> int:
         """How many data shreds it has at least, by any claim."""
         claims = self.claims.values()
-        return max(c.shape.k if c.shape else c.top_symbol % CODING + 1 for c in claims)
+        return max([c.shape.k if c.shape else c.top_symbol % CODING + 1 for c in claims])
 
-    def add(self, runs: Runs, first: int, last: int, statements: list[Statement]) -> list[Claim]:
+    def add(self, run: Run) -> list[Claim]:
         """Takes one run, and returns the claims that are new with it."""
         claim_of: dict[Statement, Claim] = {}
-        for statement in statements:
-            if (claim := self._claim(statement, runs, first)) is None:
-                self.context.outcomes["over_limit"] += last - first
+        made = []
+        for strand in run.strands:
+            if (claim := self._claim(strand, run)) is None:
+                self.context.outcomes["over_limit"] += len(run.arrivals)
                 return []
-            claim_of[statement] = claim
-        claims = list(map(claim_of.__getitem__, runs.statements[first:last]))
-        # For each claim, where the first copy of each symbol that is new to it lies.
-        news: dict[Claim, dict[int, int]] = {claim: {} for claim in claim_of.values()}
-        made = [claim for claim in news if not claim.symbols]
-        for at, symbol, claim in zip(count(first), runs.symbols[first:last], claims):
-            if symbol not in claim.symbols:
-                claim.symbols[symbol] = runs.flags[at]
-                news[claim][symbol] = at
+            claim_of[strand.statement] = claim
+            if not claim.symbols and claim not in made:
+                made.append(claim)
+        claims = [claim_of[statement] for statement in run.statements]
 
         log, logged, held = self.log, self.log.entries, self.held
-        if self.context.seen_twice is None and logged + last - first <= EVERY_COPY:
-            log.arrivals += runs.arrivals[first:last]
+        if self.context.seen_twice is None and logged + len(claims) <= EVERY_COPY:
+            log.arrivals += run.arrivals
             log.claims += claims
         else:
-            for at, claim in enumerate(claims, first):
-                self._log(runs, at, claim, is_new=news[claim].get(runs.symbols[at]) == at)
-        for claim, places in news.items():
-            if places:
-                self._keep(claim, places, runs)
+            self._log_each(run, claims)
+        for strand in run.strands:
+            self._keep(claim_of[strand.statement], strand)
         self.revision += 1
         self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
         return made
 
-    def _log(self, runs: Runs, at: int, claim: Claim, *, is_new: bool) -> None:
-        seen_twice, arrival = self.context.seen_twice, runs.arrivals[at]
-        if is_new:
-            self.log.arrivals.append(arrival)
-            self.log.claims.append(claim)
-        elif seen_twice is not None and self.log.captured_already(arrival, claim):
-            self.context.outcomes["seen_twice"] += 1
-            seen_twice.append(runs.places[at])
-        else:
-            self.log.add_copy(arrival, claim)
+    def _log_each(self, run: Run, claims: list[Claim]) -> None:
+        log, seen_twice, symbols = self.log, self.context.seen_twice, set()
+        for at, (arrival, claim) in enumerate(zip(run.arrivals, claims, strict=True)):
+            if arrival[1] not in claim.symbols and arrival[1] not in symbols:
+                symbols.add(arrival[1])
+                log.arrivals.append(arrival)
+                log.claims.append(claim)
+            elif seen_twice is not None and log.captured_already(arrival, claim):
+                self.context.outcomes["seen_twice"] += 1
+                seen_twice.append(run.places.item(at))
+            else:
+                log.add_copy(arrival, claim)
 
-    def _keep(self, claim: Claim, places: dict[int, int], runs: Runs) -> None:
-        """Counts a claim's new symbols, and keeps of their payloads what may be needed."""
-        payloads, top = runs.payloads, max(places)
+    def _keep(self, claim: Claim, strand: Strand) -> None:
+        """Counts a claim's new symbols, and keeps of their first copies what may be needed."""
+        known, flags, payloads = claim.symbols, strand.flags, strand.payloads
+        places = []
+        for at, symbol in enumerate(symbols := strand.symbols):
+            if symbol not in known:
+                known[symbol] = flags[at]
+                places.append(at)
+        if not places:
+            return
         self.symbols += len(places)
-        self.last_symbol = max(self.last_symbol, runs.clocks.item(next(reversed(places.values()))))
-        if top > claim.top_symbol:
-            claim.top_symbol, claim.top = top, payloads[places[top]]
+        self.last_symbol = max(self.last_symbol, strand.clocks.item(places[-1]))
+        if (top := max(symbols)) > claim.top_symbol:
+            claim.top_symbol, claim.top = top, payloads[symbols.index(top)]
         if claim.payloads is not None:
-            whole = {symbol: each for symbol, at in places.items() if (each := payloads[at])}
+            whole = {symbols[at]: payload for at in places if (payload := payloads[at])}
             claim.payloads |= whole
             self.held += len(whole)
-        if 0 in places:
-            claim.opening = opening_of(payloads[places[0]])
-        if top < CODING and max(filter(None, claim.symbols.values()), default=0) >= ENDS_SLOT:
-            self.claims_ending = True
-            for symbol, at in places.items():
-                if (runs.flags[at] or 0) >= ENDS_SLOT and (payload := payloads[at]):
-                    claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
+        if top >= CODING:
+            return
+        if 0 in known and 0 in symbols and (at := symbols.index(0)) in places:
+            claim.opening = opening_of(payloads[at])
+        for at in places:
+            if (flags[at] or 0) >= ENDS_SLOT:
+                self.claims_ending = True
+                if payload := payloads[at]:
+                    ending = symbols[at], payload
+                    claim.ending = min(claim.ending or ending, ending)
 
-    def _claim(self, statement: Statement, runs: Runs, at: int) -> Claim | None:
-        """The claim that a statement makes, if there is room for it."""
+    def _claim(self, strand: Strand, run: Run) -> Claim | None:
+        """The claim that a strand makes, if there is room for it."""
+        statement = strand.statement
         heading, roots, root = statement.heading, statement.roots, statement.root
         shape, supplied, void = heading.shape, heading.supplied, statement.is_misplaced
         if statement.is_singular:
-            symbol, payload = runs.symbols[at], runs.payloads[at]
+            (symbol,), (payload,) = strand.symbols, strand.payloads
             if payload is not None:
                 self.legacy = self.legacy or LegacyPayloads()
                 key, claims = self.checking_key, self.claims.values()
@@ -196,8 +202,8 @@ class OpenSet:
             if symbol == CODING and shape and heading.form.family in ("legacy", None):
                 self._zeros = self._zeros or ZeroPositions(self.fec_set_index)
                 symbol, shape = self._zeros.mend(Shape(*shape), self.claims.values(), self.log)
-                time, _, path, repair, _ = runs.arrivals[at]
-                runs.symbols[at], runs.arrivals[at] = symbol, (time, symbol, path, repair, True)
+                time, _, path, repair, _ = run.arrivals[0]
+                strand.symbols, run.arrivals = [symbol], [(time, symbol, path, repair, True)]
 
         said = (
             heading.signature,

@@ -56,13 +56,12 @@ def recover(
     result, settings = Recovery(), context.settings
     is_legacy = candidate.form.family == "legacy"
     # In 2021 every legacy coding shred said position 0, and one alone does not give that away.
-    is_sound = max(held) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
-    shreds, proven = {symbol: held[symbol] for symbol in first}, held if is_sound else None
+    proven = max(held) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
+    shreds = held if proven else {symbol: held[symbol] for symbol in first}
     if settings.keep_data:
-        sound = (proven or shreds).items()
-        result.data = {symbol: kept(each, settings) for symbol, each in sound if symbol < CODING}
+        result.data = {s: kept(shred, settings) for s, shred in shreds.items() if s < CODING}
     # With all the data in hand there is nothing to rebuild, but the parity must still belong to it.
-    is_needed = max(shreds) >= CODING
+    is_needed = max(first) >= CODING
     if not (is_needed or proven):
         return result
 
@@ -75,7 +74,7 @@ def recover(
 
     started = context.stopwatch()
     try:
-        rebuilt = rebuild(header, shreds, root, proven=proven, whole=settings.keep_shreds)
+        rebuilt = rebuild(header, shreds, root, are_proven=proven, whole=settings.keep_shreds)
     except RebuildError as error:
         if not is_legacy and not proven:
             return None
@@ -92,6 +91,8 @@ def recover(
         if settings.keep_data:
             result.data[position] = kept(shred.payload or b"", settings)
     if enders := [position for position, s in rebuilt.items() if (s.flags or 0) >= ENDS_SLOT]:
-        sealed = rebuilt if is_legacy else rebuild(header, shreds, root, proven=proven, whole=True)
+        sealed = (
+            rebuilt if is_legacy else rebuild(header, shreds, root, are_proven=proven, whole=True)
+        )
         result.ending = min(enders), sealed[min(enders)].payload or b""
     return result

@@ -4,11 +4,11 @@ The shreds of one site (version, slot and set index) are a run if they all carry
 root. Where they do not, the order of their arrival may matter, and each is a run of its own.
 """
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import repeat
+from operator import attrgetter
 
-from fecscope.core.arrays import Column, column, distinct, np, objects
+from fecscope.core.arrays import Column, column, distinct, distinct_rows, np, objects
 from fecscope.core.batch import Batch, time_list
 from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.headers import Shreds
@@ -18,6 +18,8 @@ from fecscope.core.wire.shred import CODING, Heading
 
 # Indexed by a shred's flags, so `NO_FLAGS` finds the last.
 _FLAGS = objects([*range(256), None])
+# Python would make a new number for every coding shred.
+_SYMBOLS = objects(range(CODING + MAX_SHARDS))
 _UNHASHED = Roots(None, None, None)
 
 
@@ -27,74 +29,117 @@ class Statement:
 
     heading: Heading
     roots: Roots
+    # By their hash, or else as a header row gives it.
+    root: bytes | None
     is_data: bool
     # Their position fits no set of their form.
     is_misplaced: bool
     # They are signed one by one or claim position 0 unsigned, and must each be looked at.
     is_singular: bool
 
-    @property
-    def root(self) -> bytes | None:
-        supplied = self.heading.supplied
-        return self.roots.root or (supplied.root if supplied else None)
+
+@dataclass(slots=True)
+class Strand:
+    """The shreds of a run that make one statement, in order of arrival."""
+
+    statement: Statement
+    clocks: Column
+    symbols: list[int]
+    flags: list[int | None]
+    payloads: list[bytes | None]
 
 
-# Its first packet's place among the batch's shreds, where it starts and stops in `Runs`' lists,
-# and its statements in order of arrival.
-Run = tuple[int, int, int, list[Statement]]
+@dataclass(slots=True)
+class Run:
+    """Its shreds in order of arrival, and the same as one or two strands, by their first shred.
+
+    `places` are among the batch's shreds, and `first` is the first of them.
+    """
+
+    first: int
+    places: Column
+    arrivals: list[Arrival]
+    statements: list[Statement]
+    strands: list[Strand]
 
 
 class Runs:
-    """Each list has an item for each shred, by site and then by arrival."""
+    """Holds a batch's shreds in two orders, by site and by statement, and each then by arrival."""
 
     def __init__(self, batch: Batch, shreds: Shreds, clocks: Column, *, hashing: bool) -> None:
         _, site_of_heading = distinct([heading[:3] for heading in shreds.headings])
         sites = site_of_heading[shreds.heading_numbers]
-        order = sites.argsort(kind="stable")
-        kinds, numbers = _statements(shreds, sites, hashing)
-        places, statements = shreds.places[order], objects(kinds)[numbers]
-
+        kinds, firsts, numbers = _statements(shreds, sites, hashing)
+        # What each shred states.
+        self.stated = objects(kinds)[numbers]
         # At most this many claims can be new with the batch.
         self.variety = len(shreds) if any(each.is_singular for each in kinds) else len(kinds)
-        self.places: list[int] = order.tolist()
-        self.clocks = clocks[order]
-        self.statements: list[Statement] = statements[order].tolist()
-        self.symbols: list[int] = shreds.symbols[order].tolist()
-        self.flags: list[int | None] = _FLAGS[shreds.flags[order]].tolist()
-        self.payloads: list[bytes | None] = shreds.payloads[order].tolist()
-        times, paths = time_list(batch.times[places]), batch.paths[places].tolist()
-        repairs = shreds.repairs[order].tolist()
-        self.arrivals: list[Arrival] = list(zip(times, self.symbols, paths, repairs, repeat(True)))
+        self._shreds, self._clocks, self._kinds, self._numbers = shreds, clocks, kinds, numbers
+        self._site_of: list[int] = sites[firsts].tolist()
+        is_usual = shreds.symbols.max(initial=0) < len(_SYMBOLS)
+        symbols = _SYMBOLS[shreds.symbols] if is_usual else shreds.symbols
 
-        # By arrival: each shred's statement and site.
-        self.stated = statements
-        self._sites: list[int] = sites.tolist()
-        # By site: where its shreds that are not taken yet start, and where they stop.
-        self._stops: list[int] = np.bincount(sites).cumsum().tolist()
-        self._starts = [0, *self._stops]
+        self._by_site, self._site_starts = _grouped(sites)
+        order, places = self._by_site, shreds.places[self._by_site]
+        times, paths = time_list(batch.times[places]), batch.paths[places].tolist()
+        rest = symbols[order].tolist(), paths, shreds.repairs[order].tolist(), repeat(True)
+        self._arrivals: list[Arrival] = list(zip(times, *rest, strict=False))
+        self._statements: list[Statement] = self.stated[order].tolist()
+
+        order, self._strand_starts = _grouped(numbers)
+        self._strand_clocks = clocks[order]
+        self._symbols: list[int] = symbols[order].tolist()
+        self._flags: list[int | None] = _FLAGS[shreds.flags[order]].tolist()
+        self._payloads: list[bytes | None] = shreds.payloads[order].tolist()
 
     def take(self, start: int, stop: int) -> list[Run]:
         """The runs of a stretch of the arrivals, by their first. Stretches must come in order."""
+        counts = np.bincount(self._numbers[start:stop])
+        (numbers,) = counts.nonzero()
+        by_site: dict[int, list[Strand]] = {}
+        for number, count in zip(numbers.tolist(), counts[numbers].tolist(), strict=True):
+            first = self._strand_starts[number]
+            self._strand_starts[number] += count
+            part = slice(first, first + count)
+            lists = self._symbols[part], self._flags[part], self._payloads[part]
+            strand = Strand(self._kinds[number], self._strand_clocks[part], *lists)
+            by_site.setdefault(self._site_of[number], []).append(strand)
+
         runs: list[Run] = []
-        for site in dict.fromkeys(self._sites[start:stop]):
-            first = self._starts[site]
-            last = self._starts[site] = bisect_left(self.places, stop, first, self._stops[site])
-            statements = list(dict.fromkeys(self.statements[first:last]))
-            if _agree(statements):
-                runs.append((self.places[first], first, last, statements))
-            else:
-                runs += self.singly(first, last)
-        return sorted(runs)
+        for site, strands in by_site.items():
+            first = last = self._site_starts[site]
+            for strand in strands:
+                last += len(strand.symbols)
+            self._site_starts[site] = last
+            places, statements = self._by_site[first:last], self._statements[first:last]
+            if strands[0].statement is not statements[0]:
+                strands.reverse()
+            run = Run(places.item(0), places, self._arrivals[first:last], statements, strands)
+            runs += [run] if last - first == 1 or _agree(strands) else self.singly(run)
+        return sorted(runs, key=attrgetter("first"))
 
-    def singly(self, first: int, last: int) -> list[Run]:
-        return [(self.places[at], at, at + 1, [self.statements[at]]) for at in range(first, last)]
+    def singly(self, run: Run) -> list[Run]:
+        runs, shreds = [], self._shreds
+        for at, (arrival, statement) in enumerate(zip(run.arrivals, run.statements, strict=True)):
+            place = run.places.item(at)
+            lists = [arrival[1]], [_FLAGS[shreds.flags.item(place)]], [shreds.payloads[place]]
+            strand = Strand(statement, self._clocks[place : place + 1], *lists)
+            runs.append(Run(place, run.places[at : at + 1], [arrival], [statement], [strand]))
+        return runs
 
 
-def _agree(statements: list[Statement]) -> bool:
-    one, other = statements[0], statements[-1]
+def _grouped(numbers: Column) -> tuple[Column, list[int]]:
+    """The places of each number in turn, and where among them each number's start."""
+    counts = np.bincount(numbers)
+    order = numbers.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")  # a radix sort
+    return order, [0, *counts.cumsum().tolist()]
+
+
+def _agree(strands: list[Strand]) -> bool:
+    one, other = strands[0].statement, strands[-1].statement
     is_plain = not (one.is_singular or one.is_misplaced or other.is_singular or other.is_misplaced)
     is_one_seal = one.heading.signature == other.heading.signature and one.root == other.root
-    return len(statements) <= 2 and is_plain and is_one_seal
+    return len(strands) == 1 + (one.is_data != other.is_data) and is_plain and is_one_seal
 
 
 def _facts(heading: Heading) -> tuple[int, ...]:
@@ -106,10 +151,12 @@ def _facts(heading: Heading) -> tuple[int, ...]:
     return step, room, variant, is_unsigned, is_unsigned and shape is not None
 
 
-def _statements(shreds: Shreds, sites: Column, hashing: bool) -> tuple[list[Statement], Column]:
-    """The distinct statements, and which of them each shred makes."""
+def _statements(
+    shreds: Shreds, sites: Column, hashing: bool
+) -> tuple[list[Statement], Column, Column]:
+    """The distinct statements, the first shred that makes each, and which each shred makes."""
     facts = column(list(map(_facts, shreds.headings))).reshape(-1, 5)
-    step, room, variants, is_unsigned, may_be_zero = facts[shreds.heading_numbers].T
+    step, room, variants, is_unsigned, may_be_zero = facts.T.take(shreds.heading_numbers, 1)
     shards = shreds.symbols + step
     is_whole = shreds.is_whole
     is_data, is_misplaced = shreds.symbols < CODING, shards >= room
@@ -125,10 +172,15 @@ def _statements(shreds: Shreds, sites: Column, hashing: bool) -> tuple[list[Stat
 
     codes = root_numbers * len(shreds.headings) + shreds.heading_numbers
     codes = codes * 8 + is_data * 4 + is_misplaced * 2 + is_singular
-    unique = np.unique(codes, return_inverse=True)
-    statements = []
-    for code in unique[0].tolist():
-        root, heading = divmod(code >> 3, len(shreds.headings))
-        marks = bool(code & 4), bool(code & 2), bool(code & 1)
-        statements.append(Statement(shreds.headings[heading], roots[root], *marks))
-    return statements, unique[1]
+    firsts, numbers = distinct_rows(codes[:, None])
+    statements, headings = [], shreds.headings
+    for code in codes[firsts].tolist():
+        own_roots, heading = (
+            roots[(code >> 3) // len(headings)],
+            headings[(code >> 3) % len(headings)],
+        )
+        root = own_roots.root or (heading.supplied.root if heading.supplied else None)
+        statements.append(
+            Statement(heading, own_roots, root, code & 4 > 0, code & 2 > 0, code & 1 > 0)
+        )
+    return statements, firsts, numbers

@@ -19,8 +19,6 @@ Unlogged = tuple[int, bool, bool, Path, int]
 
 Outcome = Literal["symbol", "duplicate", "rejected"]
 
-_is_data = CODING.__gt__
-
 
 @dataclass(slots=True)
 class Tally:
@@ -88,27 +86,24 @@ def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogge
 def _add_instants(result: Tally, k: int | None) -> None:
     times = result.symbols
     order = list(times)
-    result.data, coding = _apart(order)
-    result.coding = [symbol - CODING for symbol in coding]
+    ordered = sorted(order)
+    data = bisect_left(ordered, CODING)
+    result.data, result.coding = ordered[:data], [symbol - CODING for symbol in ordered[data:]]
     result.first, result.last_symbol = times[order[0]], times[order[-1]]
-    if result.data:
-        result.first_data = times[next(filter(_is_data, order))]
+    for symbol in order:
+        if symbol < CODING:
+            result.first_data = times[symbol]
+            break
     if k is None or len(order) < k:
         return
-    result.needed_decoding = not all(map(_is_data, order[:k]))
+    late = [symbol for symbol in order[k:] if symbol < CODING]
+    result.needed_decoding = data - len(late) < k
     result.recoverable = threshold = times[order[k - 1]]
-    if len(result.data) == k:
-        result.all_data = times[next(filter(_is_data, reversed(order)))]
+    if data == k:
+        result.all_data = times[late[-1]] if late else threshold
     if threshold is not None:
-        late = _apart(order[k:])[0]
+        late.sort()
         result.late = {s: time - threshold for s in late if (time := times[s]) is not None}
-
-
-def _apart(symbols: list[int]) -> tuple[list[int], list[int]]:
-    """The data symbols and the coding symbols, each sorted."""
-    ordered = sorted(symbols)
-    data = bisect_left(ordered, CODING)
-    return ordered[:data], ordered[data:]
 
 
 def outcomes(arrivals: Iterable[Arrival]) -> list[Outcome]:

@@ -195,26 +195,25 @@ class Tracker:
                 self._close(fec_set, now, early=True)
 
     def _take_stretch(self, runs: Runs, start: int, stop: int) -> None:
-        touched = dict.fromkeys(self._take(runs, run) for run in runs.take(start, stop))
+        touched = dict.fromkeys([self._take(runs, run) for run in runs.take(start, stop)])
         for fec_set in filter(None, touched):
             if fec_set.keys:
                 self._look_at(fec_set)
 
     def _take(self, runs: Runs, run: Run) -> OpenSet | None:
         """Returns the set that has the run now, unless it was turned away."""
-        _, first, last, statements = run
-        heading = statements[0].heading
-        fec_set = self.open_sets.by_key.get(heading[:4])
-        fec_set = fec_set or self._admit(heading[:4], statements[0], runs.clocks.item(first))
+        statement, now = run.statements[0], run.strands[0].clocks.item(0)
+        key = statement.heading[:4]
+        fec_set = self.open_sets.by_key.get(key) or self._admit(key, statement, now)
         if fec_set is None:
-            self.outcomes["after_close"] += last - first
+            self.outcomes["after_close"] += len(run.arrivals)
             return None
-        twin = self._context.by_root.get(statements[0].root, fec_set)
-        if last - first > 1 and (twin is not fec_set or len(fec_set.claims) > MAX_CLAIMS - 2):
+        twin = self._context.by_root.get(statement.root, fec_set)
+        if len(run.arrivals) > 1 and (twin is not fec_set or len(fec_set.claims) > MAX_CLAIMS - 2):
             # Which set absorbs its twin, and which claims make room, depends on every packet.
-            return [self._take(runs, single) for single in runs.singly(first, last)][-1]
+            return [self._take(runs, single) for single in runs.singly(run)][-1]
 
-        for claim in fec_set.add(runs, first, last, statements):
+        for claim in fec_set.add(run):
             # A set that began with a damaged shred is let in by its first good one, for good.
             # Anyone can send new claims, so each may cost one signature check and no more.
             if (
@@ -224,7 +223,7 @@ class Tracker:
                 self._place(fec_set, is_forged=self._resolvers[fec_set.serial].is_forged(claim))
             if united := twin is not fec_set and self.open_sets.unite(fec_set, twin):
                 fec_set, emptied = united
-                self._close(emptied, runs.clocks.item(first), early=True)
+                self._close(emptied, now, early=True)
         if fec_set.table is self.open_sets.small and fec_set.symbols >= SOLID_SYMBOLS:
             fec_set.move_to(self.open_sets.solid)
             self._slot_of(fec_set).enrol(self._resolvers[fec_set.serial], solid=True)

@@ -6,9 +6,12 @@ invert. reedsolo supplies the field; its `RSCodec` is a different code and canno
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import prod
+from threading import local
+from typing import Any
 
 import reedsolo
-from numpy.typing import NDArray
 
 from fecscope.core.arrays import np
 
@@ -16,6 +19,9 @@ _POLYNOMIAL = 0x11D
 _ORDER = 255
 # More would push everything else out of the processor's cache.
 _SHARDS_AT_ONCE = 4
+_CACHE_LINE_BYTES = 64
+# A workspace takes 0.6 MB for 32:32, and 5.5 MB at most.
+MAX_WORKSPACES = 2
 
 # Copied at once: reedsolo's tables are module globals that any RSCodec overwrites.
 _logs, _powers, _ = reedsolo.init_tables(_POLYNOMIAL, 2, 8)
@@ -24,17 +30,84 @@ _LOG[0] = 0  # so that the factor (h XOR h) drops out of a sum of logarithms
 # Row i holds the generator's powers from i on: what each bit of a byte turns a weight into. They
 # go round three times, so that a sum of three logarithms needs no division.
 _TIMES_BIT = np.array([list(_powers)[bit : bit + _ORDER] * 3 for bit in range(8)], dtype=np.uint8)
-_SHARD_NUMBERS = np.arange(256, dtype=np.uint16)[:, None]
 
 
-def _coefficient_logs(known: Sequence[int], wanted: Sequence[int]) -> NDArray[np.intp]:
+def _coefficient_logs(known: Sequence[int], wanted: Sequence[int]) -> Any:
     """The logarithm of each known shard's weight in each wanted one, in barycentric form."""
     k, numbers = len(known), np.frombuffer(bytes([*known, *wanted]), dtype=np.uint8)
     differences = _LOG.take(numbers[:k, None] ^ numbers)
     # At a known shard, the product over the other known ones; at a wanted one, over all of them.
     products = np.add.reduce(differences) % _ORDER
-    logs: NDArray[np.intp] = products[k:] + 2 * _ORDER - products[:k, None] - differences[:, k:]
-    return logs
+    return products[k:] + 2 * _ORDER - products[:k, None] - differences[:, k:]
+
+
+def _aligned(shape: tuple[int, ...], kind: type[Any]) -> Any:
+    size = prod(shape) * np.dtype(kind).itemsize
+    room = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE_BYTES
+    return room[start : start + size].view(kind).reshape(shape)
+
+
+class _Workspace:
+    """Multiplies k shards by a matrix. Its arrays are aligned, and kept for the next set.
+
+    Row (byte b, shard h) of its table holds b's share of every output, in whole 64-bit words.
+    """
+
+    def __init__(self, k: int, count: int, length: int) -> None:
+        self._width = width = k | 1  # an odd one spreads a shard's rows over the cache
+        words = -(-count // 8)
+        by_bit, table = (
+            _aligned((8, width * words), np.uint64),
+            _aligned((256, width * words), np.uint64),
+        )
+        self._by_bit = by_bit.view(np.uint8).reshape(8, width, -1)[:, :k, :count]
+        # The product is linear in b, so eight XORs fill the table.
+        self._fills = [(table[: 1 << b], by_bit[b], table[1 << b : 2 << b]) for b in range(8)]
+        self._table = table.reshape(-1, words)
+
+        self._rows = _aligned((k, length), np.uint16)
+        self._shard_numbers = np.arange(k, dtype=np.uint16).repeat(length).reshape(k, length)
+        shape = (min(k, _SHARDS_AT_ONCE), length, words)
+        self._sums, shares = _aligned(shape, np.uint64), _aligned(shape, np.uint64)
+        indexes = _aligned(shape[:2], np.intp)
+        self._steps = [
+            (
+                self._rows[first : first + _SHARDS_AT_ONCE],
+                *(each[: k - first] for each in (indexes, shares, self._sums)),
+            )
+            for first in range(0, k, _SHARDS_AT_ONCE)
+        ]
+        self._total = _aligned(shape[1:], np.uint64)
+        self._columns = self._total.view(np.uint8)[:, :count].T
+        self._outputs = np.empty((count, length), np.uint8)
+        self._shards = self._outputs.view(f"V{length}")[:, 0]
+
+    def multiply(self, logs: Any, shards: bytes) -> list[bytes]:
+        self._by_bit[:] = _TIMES_BIT.take(logs, axis=1)
+        xor, take, rows = np.bitwise_xor, self._table.take, self._rows
+        for lower, share, upper in self._fills:
+            xor(lower, share, upper)
+        rows[:] = np.ndarray(rows.shape, np.uint8, shards)
+        rows *= self._width
+        rows += self._shard_numbers
+        self._sums.fill(0)
+        for some_rows, indexes, shares, sums in self._steps:
+            indexes[:] = some_rows
+            take(indexes, 0, shares, "wrap")  # none is out of range, and checking would copy
+            xor(sums, shares, sums)
+        xor.reduce(self._sums, 0, None, self._total)
+        self._outputs[:] = self._columns
+        outputs: list[bytes] = self._shards.tolist()
+        return outputs
+
+
+class _PerThread(local):
+    def __init__(self) -> None:
+        self.workspace = lru_cache(MAX_WORKSPACES)(_Workspace)
+
+
+_own = _PerThread()
 
 
 def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes]:
@@ -44,27 +117,6 @@ def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes
     """
     if not wanted:
         return []
-    k, count = len(known), len(wanted)
-    # Row (byte b, shard h) holds b's share of every output, padded to whole 64-bit words. The
-    # product is linear in b, so eight XORs fill it. An odd width spreads the rows over the cache.
-    words, width = -(-count // 8), k | 1
-    by_bit = np.zeros((8, width, 8 * words), dtype=np.uint8)
-    by_bit[:, :k, :count] = _TIMES_BIT.take(_coefficient_logs(list(known), wanted), axis=1)
-    table = np.empty((256, width * words), dtype=np.uint64)
-    table[0] = 0
-    for bit, share in enumerate(by_bit.view(np.uint64).reshape(8, -1)):
-        np.bitwise_xor(table[: 1 << bit], share, out=table[1 << bit : 2 << bit])
-    shares = table.reshape(256 * width, words)
-
-    rows = np.frombuffer(b"".join(known.values()), dtype=np.uint8).reshape(k, -1).astype(np.uint16)
-    rows *= width
-    rows += _SHARD_NUMBERS[:k]
-    length = rows.shape[1]
-    # No row is out of range, and clipping is cheaper than checking.
-    sums = shares.take(rows[:_SHARDS_AT_ONCE], axis=0, mode="clip")
-    for first in range(_SHARDS_AT_ONCE, k, _SHARDS_AT_ONCE):
-        some = sums[: k - first]
-        some ^= shares.take(rows[first : first + _SHARDS_AT_ONCE], axis=0, mode="clip")
-    total = np.bitwise_xor.reduce(sums)
-    outputs = total.view(np.uint8)[:, :count].tobytes("F")
-    return [outputs[start : start + length] for start in range(0, len(outputs), length)]
+    shards = b"".join(known.values())
+    workspace = _own.workspace(len(known), len(wanted), len(shards) // len(known))
+    return workspace.multiply(_coefficient_logs(list(known), wanted), shards)

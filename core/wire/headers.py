@@ -1,18 +1,21 @@
 """Many datagrams to the columns of their shreds, with `parse_shred`'s answer for each.
 
 The data or the coding shreds of one set differ in little but their index. So the rules are checked
-on all headers at once, and only one shred of each heading is parsed.
+on all headers at once, and an object is made only for each heading.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct, np, objects
+from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct_rows, np, objects
 from fecscope.core.wire.layout import (
     CODING_HEADER_BYTES,
     DATA_HEADER_BYTES,
     LAYOUT_OF_VARIANT,
     NONCE_BYTES,
+    SIGNATURE_BYTES,
 )
 from fecscope.core.wire.shred import CODING, Heading, Shred, coding_faults, data_faults, parse_shred
 
@@ -21,9 +24,18 @@ NO_FLAGS = -1
 _FIELDS = {
     "variant": ("u1", 64), "slot": ("<u8", 65), "index": ("<u4", 73), "set_index": ("<u4", 79),
     "parent_offset": ("<u2", 83), "flags": ("u1", 85), "size": ("<u2", 86),
-    "k": ("<u2", 83), "m": ("<u2", 85), "position": ("<u2", 87),
+    "k": ("<u2", 83), "m": ("<u2", 85), "position": ("<u2", 87), "version": ("<u2", 77),
+    "signature": (f"V{SIGNATURE_BYTES}", 0), "last_word": ("<u8", 88),
 }  # fmt: skip
-_HEADER = np.dtype(_FIELDS)  # type: ignore[call-overload]
+_HEADER_WORDS = -(-CODING_HEADER_BYTES // 8)
+_HEADER = np.dtype(
+    {
+        "names": list(_FIELDS),
+        "formats": [form for form, _ in _FIELDS.values()],
+        "offsets": [offset for _, offset in _FIELDS.values()],
+        "itemsize": 8 * _HEADER_WORDS,
+    }
+)
 # By variant byte: whether it is data, the shred's length and where its shard ends. The length is 0
 # where `parse_shred` must look: at no shred, and at a legacy one, which is padded and signed alone.
 _MERKLE = {variant: each for variant, each in LAYOUT_OF_VARIANT.items() if not each.is_legacy}
@@ -63,35 +75,27 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
     except TypeError:  # some are shreds already
         datagrams = objects([each if isinstance(each, bytes) else b"" for each in contents])
         captured = column(list(map(len, datagrams)))
-    headers = datagrams.astype(f"S{CODING_HEADER_BYTES}").view(_HEADER)
+    headers = datagrams.astype(f"S{_HEADER.itemsize}").view(_HEADER)
     is_data, whole, shard_end = _BY_VARIANT.take(headers["variant"], axis=1)
     index, set_index, flags, size, k, m, position = (
         headers[name].astype(np.int64)
         for name in ("index", "set_index", "flags", "size", "k", "m", "position")
     )
-    bad_data = np.any(
-        [
-            *data_faults(headers["slot"], index, set_index, headers["parent_offset"], flags),
-            size < DATA_HEADER_BYTES,
-            size > shard_end,
-        ],
-        axis=0,
-    )
-    bad_coding = np.any(coding_faults(index, set_index, k, m, position), axis=0)
+    faults = data_faults(headers["slot"], index, set_index, headers["parent_offset"], flags)
+    bad_data = reduce(or_, faults) | (size < DATA_HEADER_BYTES) | (size > shard_end)
+    bad_coding = reduce(or_, coding_faults(index, set_index, k, m, position))
     is_shred = (whole > 0) & (lengths >= whole) & (captured >= CODING_HEADER_BYTES)
     is_shred &= np.where(is_data, ~bad_data, ~bad_coding)
 
     # With all that differs within a set taken out, a header is the key of its heading.
     headers["index"] = np.where(is_data, 0, index - position)
-    headers["m"], headers["position"] = np.where(is_data, 0, m), 0
+    headers["m"], headers["position"], headers["last_word"] = np.where(is_data, 0, m), 0, 0
     (plain,) = is_shred.nonzero()
-    samples, plain_numbers = distinct(
-        chosen(headers.view(f"V{CODING_HEADER_BYTES}"), plain).tolist()
-    )
+    rows = chosen(headers.view(np.uint64).reshape(-1, _HEADER_WORDS), plain)
+    samples, plain_numbers = distinct_rows(rows)
     numbers = np.zeros(len(contents), np.int64)
     numbers[plain] = plain_numbers
-    parsed: Any = map(parse_shred, contents[plain[samples]], lengths[plain[samples]].tolist())
-    headings = [shred.heading for shred in parsed]
+    headings = _headings(rows[samples].view(_HEADER)[:, 0])
 
     symbols = np.where(is_data, index - set_index, CODING + position)
     flags = np.where(is_data, flags, NO_FLAGS)
@@ -116,3 +120,18 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
         chosen(each, places) for each in (numbers, symbols, flags, repairs, is_whole, payloads)
     )
     return Shreds([*headings, *others], places, *columns), reasons
+
+
+def _headings(keys: Any) -> list[Heading]:
+    """In a coding shred's key, `index` is that of its set's first coding shred."""
+    names = ("variant", "slot", "set_index", "version", "signature", "k", "m", "index")
+    headings = []
+    for variant, slot, set_index, version, signature, k, m, index in zip(
+        *(keys[name].tolist() for name in names), strict=True
+    ):
+        layout = _MERKLE[variant]
+        # A data shred has its parent offset where a coding shred has k.
+        shape, parent = (None, k) if layout.is_data else ((k, m, index), None)
+        said = slot, set_index, version, signature, layout.form, shape, parent, layout, None
+        headings.append(Heading._make(said))
+    return headings

@@ -158,7 +158,7 @@ def _climb(
     samples, numbers = distinct(seals)
     found = [
         Roots(seal[:ROOT_BYTES], seal[ROOT_BYTES:-1] if seal[-1] else None, None)
-        for seal in map(seals.__getitem__, samples)
+        for seal in map(seals.__getitem__, samples.tolist())
     ]
     return found, numbers[branches]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import filterfalse
 from operator import attrgetter
 
 from fecscope.core.wire.erasure import interpolate
@@ -60,35 +59,37 @@ def rebuild(
     shreds: Mapping[int, bytes],
     root: bytes | None,
     *,
-    proven: Mapping[int, bytes] | None = None,
+    are_proven: bool = False,
     whole: bool = False,
 ) -> dict[int, Shred]:
     """The data shreds that were not given; with `whole`, their proofs and the coding too.
 
-    `shreds` maps exactly k symbols to whole shreds. `proven`, if given, has those and any others
-    of the set, each known to hash to `root`: they are compared, and need no hashing. A Merkle set
-    must reproduce `root`; a legacy set has none, and its data must come out with sane headers.
-    What nobody can rebuild is zeros: the retransmitter's signature, and the signature of a legacy
-    coding shred.
+    `shreds` maps k or more symbols to whole shreds, which must all agree. If they `are_proven`,
+    each is known to hash to `root`, and needs no hashing. A Merkle set must reproduce `root`; a
+    legacy set has none, and its data must come out with sane headers. What nobody can rebuild is
+    zeros: the retransmitter's signature, and the signature of a legacy coding shred.
     """
     k = header.k
-    if len(shreds) != k:
-        raise ValueError(f"rebuilding takes exactly {k} shreds, not {len(shreds)}")
+    if len(shreds) < k:
+        raise ValueError(f"rebuilding takes {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    step = k - CODING
-    received = {s if s < CODING else s + step: shred for s, shred in (proven or shreds).items()}
-    in_data, in_parity = (slice(each.shard_start, each.shard_end) for each in (data, parity))
-    known = {s: shred[in_data] for s, shred in shreds.items() if s < CODING}
-    known |= {s + step: shred[in_parity] for s, shred in shreds.items() if s >= CODING}
+    in_data, in_parity = (
+        slice(data.shard_start, data.shard_end),
+        slice(parity.shard_start, parity.shard_end),
+    )
+    numbers = [symbol if symbol < CODING else symbol + k - CODING for symbol in shreds]
+    received = dict(zip(numbers, shreds.values(), strict=True))
+    shards = [shred[in_data if number < k else in_parity] for number, shred in received.items()]
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
-    shards = {*range(k), *received} if data.is_legacy and not whole else range(k + header.m)
-    wanted = list(filterfalse(known.__contains__, shards))
-    bodies, data_start, parity_start = {}, data.shard_start, parity.shard_start
-    for shard, body in zip(wanted, interpolate(known, wanted), strict=True):
-        if (shred := received.get(shard)) is None:
-            bodies[shard] = body if shard < k else header.coding_header(shard - k) + body
-        elif not shred.startswith(body, data_start if shard < k else parity_start):
-            raise MismatchError(is_legacy=data.is_legacy)
+    count = k if data.is_legacy and not whole else k + header.m
+    missing, spare = [number for number in range(count) if number not in received], shards[k:]
+    decoded = interpolate(dict(zip(numbers[:k], shards, strict=False)), numbers[k:] + missing)
+    if decoded[: len(spare)] != spare:
+        raise MismatchError(is_legacy=data.is_legacy)
+    bodies = {
+        number: shard if number < k else header.coding_header(number - k) + shard
+        for number, shard in zip(missing, decoded[len(spare) :], strict=True)
+    }
 
     if data.is_legacy:
         rebuilt = {
@@ -96,7 +97,7 @@ def rebuild(
             for shard, body in bodies.items()
         }
     else:
-        rebuilt = _sealed(header, received, bodies, root, bool(proven) and not whole, whole)
+        rebuilt = _sealed(header, received, bodies, root, are_proven and not whole, whole)
     return _checked(header, rebuilt)
 
 
@@ -117,7 +118,7 @@ def _sealed(
 
     leaves = {shard: leaf_hash(body + chained_root) for shard, body in bodies.items()}
     trusted = full_part(shards, data.leaves) if trusts_proofs else 0
-    proofs = dict(received)
+    proofs = dict(received) if trusted < shards else received
     for shard in received.keys() & range(trusted, shards):
         start = data.proof_start if shard < k else parity.proof_start
         leaves[shard] = leaf_hash(proofs.pop(shard)[SIGNATURE_BYTES:start])

@@ -3,8 +3,9 @@
 import os
 import re
 import struct
+from contextlib import suppress
 
-from fecscope.core.arrays import column, np
+from fecscope.core.arrays import leading, np
 from fecscope.core.batch import NO_TIME, Batch, Stream
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Away, Drops, Edge, Lag, Notice, RootedSlot
@@ -61,8 +62,7 @@ class PcapParser(ContainerParser):
         self._interface: Interface | None = None
         self._magic = b""
 
-    def _parse(self, buffer: bytes) -> int:
-        at = 0
+    def _parse(self, buffer: bytes, at: int) -> int:
         while (after := self._parse_file(buffer, at)) > at:
             at = after
         return at
@@ -79,29 +79,27 @@ class PcapParser(ContainerParser):
             at += PCAP_HEADER_BYTES
         interface = self._interface
         order, scale, header = PCAP_MAGICS[self._magic]
-        captured_at = struct.Struct(order + "8xI").unpack_from
-        found, last, captured = [], end - header, 0
-        while at <= last:
-            (captured,) = captured_at(buffer, at)
-            after = at + header + captured
-            if after > end or captured > MAX_RECORD_BYTES:
-                break
-            if not captured and is_pcap(buffer[at : at + 4]):
-                self._interface = None
-                break
-            found.append(at)
-            at = after
-        if found:
-            offsets = column(found)
-            seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
-            times, starts = seconds * SECOND + fraction * scale, offsets + header
-            origins: list[Origin] = [(interface, None)]
-            self._batches.append(
-                FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)
-            )
-        if captured > MAX_RECORD_BYTES:
-            raise DamageError(self._offset + at, f"a packet claims to be {captured:,} bytes")
-        return at
+        captured_at, found = struct.Struct(f"{order}8xI{header - 12}x").unpack_from, []
+        with suppress(struct.error):  # the buffer's end
+            while (captured := captured_at(buffer, at)[0]) or not is_pcap(buffer[at : at + 4]):
+                found.append(at)
+                at += header + captured
+            self._interface = None
+        if not found:
+            return at
+        offsets = np.fromiter(found, np.int64, len(found))
+        seconds, fraction, sizes, lengths = unpack_each(order + "IIII", buffer, offsets)
+        times, starts = seconds * SECOND + fraction * scale, offsets + header
+        origins: list[Origin] = [(interface, None)]
+        frames = FrameBatch(buffer, times, starts, starts + sizes, lengths, origins, offsets * 0)
+        whole = leading((frames.stops <= end) & (sizes <= MAX_RECORD_BYTES))
+        if whole:
+            self._batches.append(frames.where(slice(whole)))
+        if whole == len(found):
+            return at
+        if (size := sizes.item(whole)) > MAX_RECORD_BYTES:
+            raise DamageError(self._offset + found[whole], f"a packet claims to be {size:,} bytes")
+        return found[whole]
 
 
 def parser_for(head: bytes) -> ContainerParser | None:
@@ -157,7 +155,7 @@ def read_capture(
 
     `part` chooses frames by their numbers. Events come only with a part that goes on to the end.
     """
-    decoder, passed = FrameDecoder(label, headers_only=headers_only), 0
+    decoder, passed = FrameDecoder(label), 0
 
     def parsed() -> Stream:
         nonlocal passed
@@ -171,7 +169,9 @@ def read_capture(
             frames, rooted = (
                 _without_shredcap_records(frames) if parser.has_shredcap_records else (frames, [])
             )
-            packets.append(decoder.decode(_without_dump_wrapping(frames)))
+            packets.append(
+                decoder.decode(_without_dump_wrapping(frames), headers_only=headers_only)
+            )
             events += rooted
         events = events if part.stop == WHOLE.stop else []
         # These carry their own times, and decide how the packets among them are judged.

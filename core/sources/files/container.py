@@ -7,6 +7,8 @@ from fecscope.core.sources.frames import FrameBatch
 
 # Far above any real frame; a larger length means a damaged file, and must not size a buffer.
 MAX_RECORD_BYTES = 16 * 2**20
+# A chunk this large is not copied for the sake of the record that ends in it, if that is small.
+_LARGE_CHUNK_BYTES, _BRIDGE_BYTES = 2**20, 4096
 
 
 class DamageError(Exception):
@@ -28,8 +30,13 @@ class ContainerParser(ABC):
 
     def feed(self, chunk: bytes) -> None:
         """Raises `DamageError`; what came before the damage can still be taken."""
+        used = 0
+        if self._pending and len(chunk) >= _LARGE_CHUNK_BYTES:
+            used = self._parse(self._pending + chunk[:_BRIDGE_BYTES], 0)
+            if (held := len(self._pending)) <= used:
+                self._pending, self._offset, used = b"", self._offset + held, used - held
         buffer = self._pending + chunk
-        used = self._parse(buffer)
+        used = self._parse(buffer, used)
         self._pending = buffer[used:]
         self._offset += used
 
@@ -44,5 +51,5 @@ class ContainerParser(ABC):
         return self._offset if self._pending else None
 
     @abstractmethod
-    def _parse(self, buffer: bytes) -> int:
-        """Reads every whole record, and returns how many bytes they took."""
+    def _parse(self, buffer: bytes, at: int) -> int:
+        """Reads every whole record from `at` on, and returns where they end."""

@@ -101,8 +101,8 @@ class PcapngParser(ContainerParser):
         self._order = "<"
         self._sources: list[_Source] = []
 
-    def _parse(self, buffer: bytes) -> int:
-        at, end = 0, len(buffer)
+    def _parse(self, buffer: bytes, at: int) -> int:
+        end = len(buffer)
         while at + 12 <= end:
             if buffer.startswith(b"\n\r\r\n", at):
                 order = ORDERS.get(buffer[at + 8 : at + 12])

@@ -9,8 +9,8 @@ from fecscope.core.units import MILLISECOND, SECOND
 
 # Six seconds of headers at 50,000 packets a second. It is in use only while we lag.
 MAX_WAITING_BYTES = 72_000_000
-# What a packet that keeps only its header costs in memory.
-PACKET_BYTES = 240
+# What a packet costs in memory, beside its payload.
+PACKET_BYTES = 150
 
 
 class Read(NamedTuple):

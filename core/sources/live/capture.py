@@ -20,7 +20,6 @@ from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark
 from fecscope.core.sources.live.taps import Taps
 from fecscope.core.units import MILLISECOND, SECOND, format_duration, printable
-from fecscope.core.wire.layout import CODING_HEADER_BYTES
 
 SUSPECT_LAG = SECOND
 # Later than the engine sheds its checks, which are what payloads are for.
@@ -153,12 +152,11 @@ class _Run:
         self._reached = reached if began < self._began else max(self._reached, reached)
         self._began = began  # it goes back only when the clock is set
 
-        size, most = (1 + count) * PACKET_BYTES, None
-        if max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG:
-            self._cuts_payloads, most = True, CODING_HEADER_BYTES
-        elif frames:
-            size += len(frames.buffer)
-        return Read(self._intake.take(frames, reached, now, most), self._reached, since, size)
+        headers_only = max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG
+        self._cuts_payloads |= headers_only
+        packets = self._intake.take(frames, reached, now, headers_only=headers_only)
+        size = (1 + len(packets)) * PACKET_BYTES + sum(map(len, packets.contents.tolist()))
+        return Read(packets, self._reached, since, size)
 
     def _rest(self, now: int) -> float:
         """In seconds, and no longer than the capture has to go."""

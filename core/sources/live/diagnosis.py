@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from fecscope.core.arrays import column, distinct, np
+from fecscope.core.arrays import column, distinct_objects, np
 from fecscope.core.batch import Batch
 from fecscope.core.cluster.interfaces import ANY, Link, links
 from fecscope.core.packets import Notice, Path
@@ -28,7 +28,7 @@ def shreds_by_path(packets: Batch) -> Counter[Path]:
     """How many packets came each way, to the ports at which a few of them are seen to be shreds."""
     if not packets:
         return Counter()
-    samples, ways = distinct(list(map(id, packets.paths)))
+    samples, ways = distinct_objects(packets.paths)
     paths: list[Path] = packets.paths[samples].tolist()
     ports = column([path.port or 0 for path in paths])[ways]
     numbers, sizes = np.unique(ports, return_counts=True)

@@ -3,9 +3,7 @@
 The recording gets the frames of exactly these packets, so a replay gives the same report.
 """
 
-from dataclasses import replace
-
-from fecscope.core.arrays import np, objects
+from fecscope.core.arrays import np
 from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.errors import InputError
@@ -19,7 +17,6 @@ from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, R
 from fecscope.core.sources.offload import divided
 from fecscope.core.sources.order import FrameSorter, Sorter
 from fecscope.core.units import counted
-from fecscope.core.wire.shred import JOINED_BYTES
 
 
 class Intake:
@@ -38,15 +35,15 @@ class Intake:
         self._notices: list[Notice] = []
 
     def take(
-        self, read: FrameBatch | None, up_to: int | None, now: int, most: int | None = None
+        self, read: FrameBatch | None, up_to: int | None, now: int, *, headers_only: bool = False
     ) -> Batch:
-        """The packets that are due up to a time, or all. New ones keep `most` bytes of payload."""
+        """The packets that are due up to a time, or all."""
         packets: list[Batch] = []
         frames: list[Frame] = []
         if read:
-            batch, decoded = self._on_our_ports(read, self._decoder.decode(read, most))
-            if read.lengths.max() >= JOINED_BYTES:
-                decoded = _cut(divided(decoded), most)
+            decoded = self._decoder.decode(read, headers_only=headers_only)
+            batch, decoded = self._on_our_ports(read, decoded)
+            decoded = divided(decoded, headers_only=headers_only)
             shreds = shreds_by_path(decoded)
             self._diagnosis.saw(shreds, now)
             self._counters.saw(shreds)
@@ -98,8 +95,3 @@ class Intake:
             self._recorder = None
             text = f"{error}; what it holds is readable, and watching goes on"
             self._notices.append(Notice("recording", text))
-
-
-def _cut(packets: Batch, most: int | None) -> Batch:
-    contents = [each[:most] if isinstance(each, bytes) else each for each in packets.contents]
-    return replace(packets, contents=objects(contents))

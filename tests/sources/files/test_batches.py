@@ -124,6 +124,7 @@ def test_a_batch_gives_back_its_frames_or_those_that_are_wanted():
 
 def test_payloads_are_cut_only_while_that_is_asked_and_keep_their_length():
     decoder, batch = FrameDecoder(), FrameBatch.of(frames())
+    decoder.decode(batch)  # the first frame of a flow is always whole
     for most in (None, 89, None, 89):
-        found = [packet[2:] for packet in decoder.decode(batch, most)]
+        found = [packet[2:] for packet in decoder.decode(batch, headers_only=bool(most))]
         assert found == [(shred[:most], len(shred)) for shred in shreds()]

@@ -62,7 +62,7 @@ def test_reading_only_headers_changes_no_unverified_record(family):
     shreds = [*make_sets((4, 19), family=family)[0].by_symbol().values()] * 2
     shreds += [shreds[1][:-200] + bytes(200), shreds[5] + shreds[6], b"short", b"x" * 1203]
     batch = FrameBatch.of(frames(shreds))
-    found = [FrameDecoder(headers_only=only).decode(batch) for only in (False, True)]
+    found = [FrameDecoder().decode(batch, headers_only=only) for only in (False, True)]
     assert (sum(map(len, found[1].contents)) < sum(found[0].lengths) / 2) == (family == "chained")
     whole, cut = (list(map(record_of, track(each, verify=False)[0])) for each in found)
     assert whole == cut
