@@ -24,7 +24,7 @@ from fecscope.core.track.tables import Table
 from fecscope.core.units import counted, format_duration
 
 MAX_SLOTS = 1024
-_WORK_SECONDS = 0.015
+_WORK_SECONDS = 0.01
 # While sets keep closing, tables are made anew only so often.
 _TABLE_SECONDS = 5
 _TARGETS = (0.9, 0.99)
@@ -38,39 +38,36 @@ class SetFeeder:
 
     def __init__(self, session: Session, take: Callable[[FecSet], None]) -> None:
         self.taken = self.missed = 0
-        self.behind = False
         # Set while another thread reads the analysis.
         self.is_held = False
         self._session, self._take = session, take
-        self._position: int | None = None
+        self._position = session.store.unbiased_position()
+        self._has_caught_up = False
         self._stamp, self._stamped = 0, 0.0
 
+    @property
+    def behind(self) -> bool:
+        """Whether there is work for `catch_up`."""
+        return not self.is_held and any(self._session.closed_rows(self._position))
+
     def catch_up(self) -> None:
-        """Call it again soon while it is `behind`."""
-        if self.is_held:
-            return
-        started = monotonic()
-        self.behind = False
-        if self._position is None:
-            self._position = self._session.store.unbiased_position()
-        for position, fec_set in self._session.closed_sets(self._position):
-            self._take(fec_set)
+        """Works for a few milliseconds."""
+        deadline = monotonic() + _WORK_SECONDS
+        for position, row in self._session.closed_rows(self._position):
+            if fec_set := self._session.store.fec_set(row.id):
+                self._take(fec_set)
             self.taken += 1
             self.missed += position - self._position - 1
             self._position = position
-            if monotonic() - started > _WORK_SECONDS:
-                self.behind = True
-                return
-
-    def keep_up(self) -> None:
-        """For a hidden view. A live store forgets, and healthy sets first."""
-        if self._session.source.endless:
-            self.catch_up()
+            if monotonic() > deadline:
+                break
+        self._has_caught_up = not self.behind
 
     @property
     def stamp(self) -> int:
         """Changes when what was made of the sets is worth making again."""
-        is_last = self._session.now is None or self._session.playback.paused
+        session = self._session
+        is_last = (session.ended and session.now is None) or session.playback.paused
         if is_last or not self._stamp or monotonic() - self._stamped > _TABLE_SECONDS:
             self._stamp, self._stamped = self.taken, monotonic()
         return self._stamp
@@ -78,7 +75,7 @@ class SetFeeder:
     @property
     def state(self) -> str:
         """What a reader of the figures must know of how far they go, if anything."""
-        if self.behind:
+        if self.behind and not self._has_caught_up:
             return "counting…"
         if self.missed:
             return f"{counted(self.missed, 'set')} evicted uncounted"

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from functools import reduce
 from heapq import nsmallest
+from itertools import takewhile
 from operator import add, attrgetter
 
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
@@ -244,13 +245,10 @@ class Session:
             return fec_set
         return fec_set.after(max(1, bisect_right(fec_set.arrivals, now, key=lambda a: a[0] or 0)))
 
-    def closed_sets(self, position: int) -> Iterator[tuple[int, FecSet]]:
-        """Closed sets that have been played, as `SetStore.closed_since` gives their rows."""
-        for after, row in self.store.closed_since(position):
-            if self.now is not None and (row.opened or 0) > self.now:
-                return
-            if fec_set := self.store.fec_set(row.id):
-                yield after, fec_set
+    def closed_rows(self, position: int) -> Iterator[tuple[int, SetSummary]]:
+        """As `SetStore.closed_since`, up to the first that has not been played."""
+        now, rows = self.now, self.store.closed_since(position)
+        return rows if now is None else takewhile(lambda it: (it[1].opened or 0) <= now, rows)
 
     def _row_now(self, row: SetSummary, now: int) -> SetSummary:
         fec_set = self.fec_set(row) if (row.last_packet or 0) > now else None

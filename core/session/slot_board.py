@@ -76,19 +76,21 @@ class SlotBoard:
             known.summary = known.summary._replace(fork=node.state)
         return known.summary
 
-    def parse(self, entry: SlotEntry) -> int:
-        """Counts a slot's entries once its data is at hand. Returns how many sets that took."""
-        known, store = self._known.get(entry), self.session.store
-        if not known or known.parsed_at == entry.revision or self.session.is_changing(entry):
-            return 0
+    def is_unparsed(self, entry: SlotEntry) -> bool:
+        known = self._known.get(entry)
+        is_stale = known is not None and known.parsed_at != entry.revision
+        return is_stale and bool(entry.rows) and not self.session.is_changing(entry)
+
+    def parse(self, entry: SlotEntry) -> None:
+        """Counts an unparsed slot's entries, if its data is at hand. That outlasts a frame."""
+        known, store = self._known[entry], self.session.store
         known.parsed_at = entry.revision
         # The newest set's data comes last.
         newest = store.fec_set(max(entry.rows), with_data=True)
         if newest and newest.tally.data and not newest.data:
-            return 1
+            return
         fec_sets = (store.fec_set(set_id, with_data=True) for set_id in entry.rows)
         known.contents, known.summary = SlotFold(filter(None, fec_sets)).contents(), None
-        return len(entry.rows)
 
     def transactions(self, row: SetSummary) -> list[Transaction] | None:
         """Those with a byte in this set. None if its entry bytes are not at hand."""

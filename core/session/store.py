@@ -3,10 +3,9 @@
 import os
 import tempfile
 from bisect import bisect_left, insort
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from operator import attrgetter
 from typing import IO
 
@@ -111,7 +110,7 @@ class SetStore:
         self._spill = _Spill()
         self._size = self._data_size = 0
         self._data: OrderedDict[SetId, Handle] = OrderedDict()
-        self._closed: deque[SetId] = deque()
+        self._closed: list[SetId] = []
         self._closed_before, self._newest_evicted = 0, -1
 
     def __len__(self) -> int:
@@ -156,11 +155,9 @@ class SetStore:
         before the next `apply`; those evicted meanwhile are skipped.
         """
         start = max(position, self._closed_before)
-        for after, set_id in enumerate(
-            islice(self._closed, start - self._closed_before, None), start + 1
-        ):
-            if row := self.row(set_id):
-                yield after, row
+        for place in range(start - self._closed_before, len(self._closed)):
+            if row := self.row(self._closed[place]):
+                yield self._closed_before + place + 1, row
 
     def unbiased_position(self) -> int:
         """Where `closed_since` starts to have every set. Before it, problems outlive the rest."""
@@ -258,9 +255,9 @@ class SetStore:
         if self._size > MAX_LIVE_BYTES if self.endless else len(self._kept) > MAX_REPLAY_SETS:
             self._evict_slots()
         if len(self._closed) > 2 * len(self._kept) + MAX_LIVE_STRAYS:
-            for _ in range(len(self._closed) - len(self._kept)):
-                self._closed.popleft()
-                self._closed_before += 1
+            surplus = len(self._closed) - len(self._kept)
+            del self._closed[:surplus]
+            self._closed_before += surplus
 
     def _evict_slots(self) -> None:
         """Frees a twentieth: the oldest slots, but those with a problem only past their half."""

@@ -1,13 +1,13 @@
-"""`fecscope replay` in a real terminal: python -m tests.bench.replay [CAPTURE_OR_HISTORY]
+"""`fecscope replay` in a real terminal: python -m tests.bench.replay [CAPTURE | HISTORY | day]
 
-By default of a million packets. For a day's history, give the folder of one.
+By default of a million packets. The word `day` stands for a day's history, as `history_day` makes it.
 """
 
 import statistics
 import sys
 import time
 
-from tests.bench.traffic import kept_capture
+from tests.bench.traffic import kept_capture, kept_day
 from tests.support import FECSCOPE
 from tests.terminal import Terminal
 
@@ -22,6 +22,13 @@ MOVES = {
     "stepping": ("sss", [*"lllh"]),
     "slots": ("3", SCROLL),
     "changing views": ("45", [*"12345"]),
+}
+DAY_MOVES = {
+    "zooming": ("1", [*"++++-----+"]),
+    "panning the day": ("-----", [*"hhhlll"]),
+    "panning an hour": ("++", [*"hhhlll"]),
+    "incidents": ("f", [*"jjjkjj", PAGE_DOWN, PAGE_DOWN, END, PAGE_UP, HOME]),
+    "an incident's page": ("j", ["\r", "\x7f"]),
 }
 
 
@@ -48,10 +55,10 @@ def first_screens(*arguments):
     return f"first screen {screen:.2f} s, first sets {sets:.2f} s"
 
 
-def try_keys(terminal, when):
+def try_keys(terminal, when, moves):
     """From each key to the next bytes; and the screen's CPU time, which a busy machine keeps."""
     process = terminal.family()[0]
-    for name, (before, keys) in MOVES.items():
+    for name, (before, keys) in moves.items():
         terminal.type(before)
         quiet(terminal, 0.25)
         times, cpu = [], sum(process.cpu_times()[:2])
@@ -69,17 +76,18 @@ def try_keys(terminal, when):
 
 
 def main(name=None):
-    name = name or kept_capture(1_000_000)
+    moves = DAY_MOVES | MOVES if name == "day" else MOVES
+    name = kept_day() if name == "day" else name or kept_capture(1_000_000)
     print(f"the sample: {first_screens()}")
     print(f"{name}: {first_screens('replay', name)}")
     started = time.monotonic()
     with Terminal([*FECSCOPE, "replay", "--speed", "max", name], SIZE) as terminal:
         until(terminal, "■", started)
-        try_keys(terminal, "while reading")
+        try_keys(terminal, "while reading", moves)
         while len(terminal.family()) > 1:
             terminal.read(0.2, emulate=False)
         print(f"all is read within {time.monotonic() - started:.0f} s")
-        try_keys(terminal, "afterwards")
+        try_keys(terminal, "afterwards", moves)
         print(f"{terminal.family()[0].memory_info().rss / 1e6:.0f} MB")
 
 

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from tests.bench.history_day import MINUTES, write_day
 from tests.bench.support import simulated
 
 _FOLDER = Path(tempfile.gettempdir(), f"fecscope-bench-{os.getuid()}")
@@ -23,6 +24,17 @@ def kept_capture(packets, rate=_RATE):
         unfinished = _FOLDER / f"{os.getpid()}.pcap"
         simulated(unfinished, seconds, rate)
         unfinished.rename(path)
+    return path
+
+
+def kept_day():
+    """A day's history with 2,880 incidents. Only its last minutes' sets can be read."""
+    path = _FOLDER / "day"
+    if not path.exists():
+        _FOLDER.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_FOLDER) as name:
+            write_day(Path(name), 500_000_000, {MINUTES - 2})
+            Path(name, "day").rename(path)
     return path
 
 

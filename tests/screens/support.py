@@ -18,7 +18,6 @@ from fecscope.samples.leaders import sample_leaders
 from fecscope.tui.app import FecscopeApp
 from fecscope.tui.screens.setup import Setup
 from fecscope.tui.widgets.background import BackgroundPanel
-from fecscope.tui.widgets.panel import Panel
 from tests.incidents.support import scene_of
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -103,7 +102,7 @@ class Screen:
         return (
             any((top._layout_required, top._dirty_widgets, top._callbacks))
             or any(each.message_queue_size for each in (self.app, *nodes))
-            or any(isinstance(each, Panel) and each.is_behind and each.size for each in nodes)
+            or self.app.dashboard.is_behind
             or any(isinstance(each, BackgroundPanel) and each.is_working for each in nodes)
         )
 

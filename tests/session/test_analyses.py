@@ -14,7 +14,8 @@ from tests.screens.support import sample, session_of, updates
 def test_the_screens_slot_waits_are_the_reports(name):
     session = session_of(sample(name))
     report, screen = DeadlinesWithSlots(), RunningDeadlines(session.store)
-    for _, fec_set in session.closed_sets(0):
+    for _, row in session.closed_rows(0):
+        fec_set = session.store.fec_set(row.id)
         report.add(fec_set)
         screen.add(fec_set)
     report.finish()
@@ -32,11 +33,11 @@ def test_a_hidden_live_view_counts_sets_before_the_store_forgets_them(monkeypatc
     monkeypatch.setattr(store, "MAX_LIVE_BYTES", 200_000)
     session = Session(replace(sample("fork"), endless=True))
     kept_up, neglected = DeadlineChoice(session).reader, DeadlineChoice(session).reader
-    neglected.catch_up()
     changes = [change for update in updates(sample("fork")) for change in update.changes]
     for change in changes:
         session.apply(Update([change]))
-        kept_up.keep_up()
+        while kept_up.behind:
+            kept_up.catch_up()
     neglected.catch_up()
     assert session.store.evicted
     assert (kept_up.taken, kept_up.missed) == (sum(len(each.fec_sets) for each in changes), 0)

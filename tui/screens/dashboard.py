@@ -6,6 +6,7 @@ What brings an analysis or an export of its own is imported when first used, for
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from time import monotonic
 from typing import ClassVar
 
 from textual.widget import Widget
@@ -34,6 +35,8 @@ from fecscope.tui.widgets.panel import Keys, key
 
 VIEW_NAMES = ("Overview", "Sets", "Slots", "Deadline", "Feeds")
 _NEARBY_SETS = 4
+# Between two slices of long work, in which keys get their turn; and between frames that show it.
+_REST_SECONDS, _PROGRESS_SECONDS = 0.005, 0.25
 
 
 def _view_named(name: str) -> type[View]:
@@ -91,6 +94,7 @@ class Dashboard(ViewHolder):
         self._tabs = Tabs(*tabs, active=first.NAME)
         self._tabs.can_focus = False
         self._body = Column(self.view, id="views")
+        self._has_planned, self._drawn = False, 0.0
 
     def tabs(self) -> Iterable[Widget]:
         return [self._tabs]
@@ -110,6 +114,32 @@ class Dashboard(ViewHolder):
                 self.app.call_later(self.show_view, OverviewView.NAME)
         for view in self._views.values():
             view.tick()
+        self._plan_work()
+
+    def redraw(self) -> None:
+        super().redraw()
+        self._drawn = monotonic()
+        self._plan_work()
+
+    @property
+    def is_behind(self) -> bool:
+        return any(view.is_behind for view in self._views.values())
+
+    def _plan_work(self) -> None:
+        if not self._has_planned and self.is_running and self.is_behind:
+            self._has_planned = True
+            self.set_timer(_REST_SECONDS, self._work)
+
+    def _work(self) -> None:
+        """A slice for each view that is behind. A frame costs more, so only some get one."""
+        self._has_planned, was_behind = False, self.view.is_behind
+        for view in self._views.values():
+            if view.is_behind:
+                view.catch_up()
+        is_due = not self.view.is_behind or monotonic() - self._drawn > _PROGRESS_SECONDS
+        if was_behind and is_due and self.is_active:
+            self.redraw()
+        self._plan_work()
 
     def keep_view(self) -> None:
         """The user has taken over, so the view no longer changes by itself."""
@@ -131,7 +161,6 @@ class Dashboard(ViewHolder):
             self.view.redraw()
             self.view.focus_first()
         await laid_out(self)
-        self.redraw()
 
     def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
         if event.tab.id == self._tabs.active != self.view.NAME:

@@ -17,7 +17,7 @@ from fecscope.tui.render.analysis_frame import section, unseen_lines
 from fecscope.tui.render.line import Line, joined, wrapped
 from fecscope.tui.screens.frame import ask
 from fecscope.tui.screens.setup import Setup
-from fecscope.tui.screens.view import View
+from fecscope.tui.screens.view import CountingView
 from fecscope.tui.widgets.footer import Question
 from fecscope.tui.widgets.panel import Keys, Panel, key
 
@@ -54,8 +54,6 @@ class CurvePanel(Panel, inherit_bindings=False):
 
     def draw(self, width: int, height: int) -> None:
         choice, reader = self._choice, self._choice.reader
-        reader.catch_up()
-        self.is_behind = reader.behind
         curve, noun = choice.curve, draw.noun_of(choice.measure)
         state: Line = [(reader.state, "warning")] if reader.state else []
         self.label(
@@ -101,8 +99,6 @@ class WaitTables(Panel):
 
     def draw(self, width: int, height: int) -> None:
         choice, reader = self._choice, self._choice.reader
-        reader.catch_up()
-        self.is_behind = reader.behind
         self.label("Tables", [(reader.state, "warning")] * bool(reader.state))
         if reader.behind or self._drawn == (stamp := (choice.measure, width, reader.stamp)):
             return
@@ -117,7 +113,7 @@ class WaitTables(Panel):
         self.show((lines + draw.over_time_section(curve, width))[1:])
 
 
-class DeadlineView(View):
+class DeadlineView(CountingView):
     NAME = "Deadline"
     BINDINGS: ClassVar[Keys] = [
         key("enter", "ask", "type a wait, or a coverage to reach", "type a wait"),
@@ -129,13 +125,11 @@ class DeadlineView(View):
     def __init__(self, selection: Selection, setup: Setup) -> None:
         super().__init__(selection, setup)
         self.choice = DeadlineChoice(self.session)
+        self.reader = self.choice.reader
 
     def compose(self) -> ComposeResult:
         yield CurvePanel(self.choice)
         yield WaitTables(self.choice)
-
-    def tick(self) -> None:
-        self.choice.reader.keep_up()
 
     async def action_ask(self) -> None:
         await ask(self, Question("wait or coverage", self._answer, example="20ms, or 99.5%"))

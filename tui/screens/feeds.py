@@ -17,7 +17,7 @@ from fecscope.tui.render.analysis_frame import notes, sheet_lines
 from fecscope.tui.render.line import BARS, Line, wrapped
 from fecscope.tui.render.relays import relays_lines
 from fecscope.tui.screens.setup import Setup, Trees
-from fecscope.tui.screens.view import View
+from fecscope.tui.screens.view import CountingView
 from fecscope.tui.widgets.background import BackgroundPanel
 from fecscope.tui.widgets.panel import Keys, Panel, key
 
@@ -54,12 +54,10 @@ class TrialPanel(BackgroundPanel[_Verdict]):
     def draw(self, width: int, height: int) -> None:
         running, reader = self._trial, self._trial.reader
         if not self.is_working:
-            reader.catch_up()
             stamp = (running.baseline, width, reader.stamp)
             if reader.taken and not reader.behind and stamp != self._asked:
                 self._asked, reader.is_held = stamp, True
                 self.start(partial(self._judge, running.baseline, width))
-        self.is_behind = reader.behind
         verdict = self.result if isinstance(self.result, _Verdict) else None
         title: Line = [("Feeds", "title")]
         if verdict and len(running.names) > 1:
@@ -121,8 +119,6 @@ class SenderPanel(Panel):
 
     def draw(self, width: int, height: int) -> None:
         reader = self._trial.reader
-        reader.catch_up()
-        self.is_behind = reader.behind
         self.label("Senders", [(reader.state, "warning")] * bool(reader.state))
         if not (reader.behind or reader.is_held) and self._drawn != (
             stamp := (width, reader.stamp)
@@ -168,7 +164,7 @@ class RelayPanel(BackgroundPanel[tuple[RelayReport, list[str]]]):
             self.show(relays_lines("", *result, width, _LISTED)[2:])
 
 
-class FeedsView(View):
+class FeedsView(CountingView):
     NAME = "Feeds"
     BINDINGS: ClassVar[Keys] = [
         key("b", "next_baseline", "take the next feed as the baseline", "baseline"),
@@ -178,15 +174,13 @@ class FeedsView(View):
     def __init__(self, selection: Selection, setup: Setup) -> None:
         super().__init__(selection, setup)
         self.running = RunningTrial(self.session)
+        self.reader = self.running.reader
         self.set_class(setup.trees is not None, "-relays")
 
     def compose(self) -> ComposeResult:
         yield TrialPanel(self.running)
         yield SenderPanel(self.running, self.setup.name_of)
         yield RelayPanel(self.session, self.setup.trees)
-
-    def tick(self) -> None:
-        self.running.reader.keep_up()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_baseline" or len(self.running.names) > 1

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -15,8 +16,6 @@ from fecscope.tui.widgets.footer import KeyFooter, Prompt, Question
 from fecscope.tui.widgets.header import StatusLine, VerdictLine
 from fecscope.tui.widgets.panel import CursorList, Keys, Panel, key
 
-# Between two slices of long work, in which keys get their turn.
-_REST_SECONDS = 0.01
 _FRAME_SECONDS = 2
 
 
@@ -88,6 +87,8 @@ class Frame(Screen[None], inherit_bindings=False):
 
     AUTO_FOCUS = None
     BLANK = True
+    # Textual's own repaints the whole screen, where only two frames change their colour.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (150, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-low"), (32, "-tall"), (45, "-towering")]  # noqa: RUF012
 
@@ -96,7 +97,6 @@ class Frame(Screen[None], inherit_bindings=False):
         self.session = session
         self.verdict = VerdictLine(session, greeting)
         self._status, self._footer = StatusLine(session), KeyFooter()
-        self._resumes = False
 
     def compose(self) -> ComposeResult:
         yield Row(self._status, *self.tabs(), id="top")
@@ -121,14 +121,6 @@ class Frame(Screen[None], inherit_bindings=False):
         self.verdict.redraw()
         self.shown.redraw()
         self._footer.redraw()
-        if not self._resumes and any(each.is_behind and each.size for each in self.shown.panels):
-            self._resumes = True
-            self.set_timer(_REST_SECONDS, self._resume)
-
-    def _resume(self) -> None:
-        self._resumes = False
-        if self.is_active:
-            self.redraw()
 
     def on_screen_resume(self) -> None:
         if self.focused is None:

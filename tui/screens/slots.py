@@ -5,7 +5,9 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from fecscope.core.analysis.set_summary import SetSummary
+from fecscope.core.session.selection import Selection
 from fecscope.tui.screens.frame import Row, laid_out
+from fecscope.tui.screens.setup import Setup
 from fecscope.tui.screens.view import View, show_sets
 from fecscope.tui.widgets.panel import Keys, key
 from fecscope.tui.widgets.slot_list import LeaderList, SlotDetail, SlotList, selected_slot
@@ -18,14 +20,26 @@ class SlotsView(View):
         key("v", "next_panel", "go to the table by leader, or back", "by leader"),
     ]
 
+    def __init__(self, selection: Selection, setup: Setup) -> None:
+        super().__init__(selection, setup)
+        self._slots = SlotList(selection)
+
     def compose(self) -> ComposeResult:
-        yield SlotList(self.selection)
+        yield self._slots
         yield Row(SlotDetail(self.selection, "turn"), LeaderList(self.selection, "turn"))
 
     @property
     def row(self) -> SetSummary | None:
         entry = selected_slot(self.selection)
         return self.selection.board.thinnest([entry.key]) if entry else None
+
+    @property
+    def is_behind(self) -> bool:
+        return self.display and any(map(self.selection.board.is_unparsed, self._slots.near))
+
+    def catch_up(self) -> None:
+        board = self.selection.board
+        board.parse(next(filter(board.is_unparsed, self._slots.near)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.session.slots())
@@ -36,7 +50,7 @@ class SlotsView(View):
         self.turn_to(self.query_one(SlotDetail) if goes_back else leaders)
         self.set_class(not goes_back, "-leaders")
         await laid_out(self)
-        self.screen.set_focus(self.query_one(SlotList) if goes_back else leaders)
+        self.screen.set_focus(self._slots if goes_back else leaders)
 
     async def action_open(self) -> None:
         await show_sets(self, self.row)

@@ -1,6 +1,6 @@
 """What the five views have in common."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.widget import Widget
 
@@ -9,6 +9,9 @@ from fecscope.core.incidents.incident import Incident
 from fecscope.core.session.selection import Selection
 from fecscope.tui.screens.frame import Frame, Panels
 from fecscope.tui.screens.setup import Setup
+
+if TYPE_CHECKING:
+    from fecscope.core.session.analyses import SetFeeder
 
 
 class View(Panels):
@@ -26,12 +29,33 @@ class View(Panels):
     def tick(self) -> None:
         """Called as time passes, also while the view is hidden."""
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether it has work that is too long for a frame."""
+        return False
+
+    def catch_up(self) -> None:
+        """Does a slice of that work."""
+
     def follow(self) -> None:
         self.selection.follow()
 
     @property
     def is_following(self) -> bool:
         return self.selection.place is None
+
+
+class CountingView(View):
+    """Its figures come from closed sets. A live store forgets, so there it counts on if hidden."""
+
+    reader: "SetFeeder"
+
+    @property
+    def is_behind(self) -> bool:
+        return (self.display or self.session.source.endless) and self.reader.behind
+
+    def catch_up(self) -> None:
+        self.reader.catch_up()
 
 
 # A set, those of an incident, those of an instant, or the cursor's.

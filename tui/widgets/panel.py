@@ -116,8 +116,6 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id, classes=classes)
         self.auto_links = False
         self.cursor: int | None = None
-        # Set by a `draw` that left work undone, to be called again at once.
-        self.is_behind = False
         self._head: Sequence[Line] = ()
         self._count = 0
         self._line_at: Callable[[int], Line] = lambda _: []

@@ -17,8 +17,6 @@ from fecscope.tui.widgets.empty import why_empty
 from fecscope.tui.widgets.panel import CursorList, Panel
 from fecscope.tui.widgets.set_list import STRIP_TERMS
 
-# How many sets are parsed for one frame, beside the selected slot's.
-_PARSED_A_FRAME = 48
 _COMPARED_SLOTS = 1000
 _LEAST_STRIP, _WIDEST_STRIP = 8, 40
 _INDENT, _LEAST_NOTE = 9, 16
@@ -82,6 +80,8 @@ class SlotList(CursorList):
         self._graph: tuple[object, list[GraphRow], int] = None, [], 0
         self._version: int | None = None
         self._here = 0
+        # The slots in view or a page from it, the nearest to the cursor first.
+        self.near: list[SlotEntry] = []
         # The strip only ever widens, so that the columns stay put.
         self._most_sets = _LEAST_STRIP
 
@@ -129,11 +129,8 @@ class SlotList(CursorList):
             range(max(0, here - height), min(len(rows), here + height)),
             key=lambda at: abs(at - here),
         )
-        entries, parsed = list(filter(None, (self._entry(rows[at]) for at in near))), 0
-        for entry in entries:
-            parsed += board.parse(entry) if parsed < _PARSED_A_FRAME else 0
-        self.is_behind = parsed >= _PARSED_A_FRAME
-        slots = board.summaries(entries)
+        self.near = list(filter(None, (self._entry(rows[at]) for at in near)))
+        slots = board.summaries(self.near)
         self._most_sets = max([self._most_sets, *(len(slot.marks) for slot in slots)])
         own = {number for slot in slots for number in slot.own_slots}
         lanes, leader = self._graph[2] + 1, 11 * any(slot.leader for slot in slots)
