@@ -19,8 +19,8 @@ _GET_LINK, _GET_ROUTE, _ONE, _ALL, _LAST_KINDS = 18, 26, 0x1, 0x301, (2, 3)
 _ROUTE, _DESTINATION, _WAY_OUT = struct.Struct("=BB10x"), 1, 4
 _NAME, _PARENT, _MASTER, _INFO, _STATISTICS, _PARENT_ELSEWHERE, _XDP = 3, 5, 10, 18, 23, 37, 43
 _KIND, _XDP_ATTACHED = 1, 2
-_RUNNING = 0x40
-_HEADER, _LINK = struct.Struct("=IHHII"), struct.Struct("=4xiI4x")
+_RUNNING, _ETHERNET = 0x40, 1
+_HEADER, _LINK = struct.Struct("=IHHII"), struct.Struct("=2xHiI4x")
 # rx_packets, rx_dropped, rx_fifo_errors and rx_missed_errors.
 _COUNTS = struct.Struct("=Q40xQ56xQQ")
 
@@ -39,6 +39,7 @@ class Link(NamedTuple):
     dropped: int = 0
     overflows: int = 0
     missed: int = 0
+    is_ethernet: bool = True
 
 
 def _attributes(data: bytes) -> dict[int, bytes]:
@@ -70,7 +71,7 @@ def _text(attribute: bytes) -> str:
 
 
 def _link(message: bytes) -> Link:
-    index, flags = _LINK.unpack_from(message)
+    hardware, index, flags = _LINK.unpack_from(message)
     attributes = _attributes(message[_LINK.size :])
     parent, master = (
         int.from_bytes(attributes.get(name, b""), sys.byteorder) for name in (_PARENT, _MASTER)
@@ -84,7 +85,7 @@ def _link(message: bytes) -> Link:
         0 if _PARENT_ELSEWHERE in attributes else parent,
         master,
         *_COUNTS.unpack_from(attributes.get(_STATISTICS, bytes(_COUNTS.size))),
-    )
+    )._replace(is_ethernet=hardware == _ETHERNET)
 
 
 def links() -> dict[str, Link]:

@@ -10,7 +10,8 @@ from fecscope.core.packets import Direction
 from fecscope.core.units import SECOND
 
 IPV4, IPV6, BRIDGED_ETHERNET = 0x0800, 0x86DD, 0x6558
-VLAN_TYPES = frozenset({0x8100, 0x88A8, 0x9100})
+_VLAN = 0x8100
+VLAN_TYPES = frozenset({_VLAN, 0x88A8, 0x9100})
 COOKED_V2, COOKED_V2_BYTES, COOKED_V2_INDEX = 276, 20, ">4xI"
 _OUTGOING = 4
 
@@ -38,8 +39,21 @@ def _ethernet(frame: bytes) -> tuple[int, int, None]:
     return frame[12] << 8 | frame[13], 14, None
 
 
+def _starts_with_tag(frame: bytes) -> bool:
+    """Of two VLAN tags Linux takes off the outer, and leaves the inner before the IP header."""
+    if frame[2:5] == b"\x08\0\x45":
+        length = int.from_bytes(frame[6:8])
+    elif frame[2:4] == b"\x86\xdd" and frame[4] >> 4 == 6:
+        length = 40 + int.from_bytes(frame[8:10])
+    else:
+        return False
+    return frame[0] >> 4 not in (4, 6) or length + 4 == len(frame)
+
+
 def _raw_ip(frame: bytes) -> tuple[int, int, None]:
     version = frame[0] >> 4
+    if _starts_with_tag(frame):
+        return _VLAN, 0, None
     return IPV4 if version == 4 else IPV6 if version == 6 else 0, 0, None
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from fecscope.core.cluster.interfaces import ANY, own_addresses
+from fecscope.core.cluster.interfaces import ANY, links, own_addresses
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Direction, Drops
 from fecscope.core.sources.child import PIPE_BYTES, GuardedChild
@@ -85,7 +85,13 @@ class Dumpcap(Tap):
         own = [] if is_any else own_addresses()
         others = sorted(a.packed for a in own if not a.is_loopback and not a.is_link_local)
         senders = list(dict.fromkeys([*options.local_ips, *others]))
-        text = kernel_filter.expression(senders, inbound=is_any, extra=options.capture_filter)
+        link = links().get(self._interface)
+        text = kernel_filter.expression(
+            senders,
+            inbound=is_any,
+            is_ethernet=bool(link and link.is_ethernet),
+            extra=options.capture_filter,
+        )
         cooked = ["-y", "LINUX_SLL2"] if is_any and names_interfaces else []
         arguments = ["-i", self._interface, "-f", text, *cooked]
         try:

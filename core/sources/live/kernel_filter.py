@@ -7,6 +7,8 @@ Datagrams that offload joined begin with a shred, and pass whole.
 
 A filter cannot loop, so it does not unwrap a tunnel: it looks for the zeros wherever the usual
 wrappings would put them. What passes by chance is told apart later, like any other junk.
+
+Linux takes one VLAN tag off a frame before any filter runs. Behind a second, all lies 4 bytes on.
 """
 
 import ctypes
@@ -16,6 +18,7 @@ from collections.abc import Sequence
 
 from fecscope.core.errors import InputError
 from fecscope.core.packets import address_text
+from fecscope.core.sources.layers import IPV4, IPV6, VLAN_TYPES
 
 # The upper halves of the two indexes, from the start of the UDP header.
 _ZERO_AT = (8 + 75, 8 + 81)
@@ -24,7 +27,8 @@ _ZERO_AT = (8 + 75, 8 + 81)
 # ERSPAN or VXLAN, a VLAN tag, and then IPv6, or IPv4 that may itself carry GRE.
 # They rise, because a load past a packet's end drops it.
 _DEPTHS = sorted([8, 16, *range(20, 57, 4), *range(38, 87, 4)])
-_IPV4_HEADER, _IPV6_HEADER = 20, 40
+_IPV4_HEADER, _IPV6_HEADER, _TAG = 20, 40, 4
+_COOKED_HEADERS = (16, 20)
 _UDP, _IPV6_FRAGMENT, _VXLAN_PORT = 17, 44, 4789
 _TUNNELS = (4, 41, 47)  # IPv4, IPv6, GRE
 _IPV6_OPTIONS = (0, 43, 60)
@@ -35,12 +39,18 @@ MAX_LOCAL_ADDRESSES = 32
 _INSTRUCTION = struct.Struct("=HBBI")
 _LOAD_WORD, _LOAD_HALF, _LOAD_BYTE, _LOAD_HALF_AFTER_IP, _IP_LENGTH = 0x20, 0x28, 0x30, 0x48, 0xB1
 _SET_IP_LENGTH, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x01, 0x15, 0x45, 0x06
+_JUMP, _LOADS_FROM_PACKET = 0x05, (0x20, 0x28, 0x30, 0x40, 0x48, 0x50, _IP_LENGTH)
 _PROTOCOL, _PACKET_TYPE, _OUTGOING = 0xFFFFF000, 0xFFFFF004, 4
 _SNAP_LENGTH = 65_535
 _RAW_IP = 12  # libpcap's number for it
 
+# An operation, its value, and the labels that it jumps to if true and if false; or a label.
+_Step = tuple[int, int, str, str] | str
 
-def expression(local: Sequence[bytes], *, inbound: bool, extra: str | None) -> str:
+
+def expression(
+    local: Sequence[bytes], *, inbound: bool, is_ethernet: bool, extra: str | None
+) -> str:
     """In libpcap's words. `inbound` is exact only on `any`; elsewhere it loses packets silently."""
 
     def zeros(layer: str, start: int) -> str:
@@ -65,11 +75,22 @@ def expression(local: Sequence[bytes], *, inbound: bool, extra: str | None) -> s
         f"(ip6 and ip6[6] = {_UDP} and {zeros('ip6', _IPV6_HEADER)})",
         f"(ip6 and ({wrapped_in_6}) and ({deeper('ip6', _IPV6_HEADER)}))",
     )
-    parts = ["inbound"] * inbound + [f"({' or '.join(shreds)})"]
+    parts = [f"({' or '.join(shreds)})"]
     if hosts := [address_text(address) for address in local[:MAX_LOCAL_ADDRESSES]]:
         sent, to_self = (" or ".join(f"{end} host {h}" for h in hosts) for end in ("src", "dst"))
         parts.append(f"(not ({sent}) or {to_self} or dst net {_LOOPBACK}.0.0.0/8 or dst host ::1)")
-    return " and ".join(parts + ([f"({extra})"] if extra else []))
+    wanted = " and ".join(parts + ([f"({extra})"] if extra else []))
+    if not inbound:
+        return f"({wanted}) or (vlan and vlan and {wanted})" if is_ethernet else wanted
+    if extra:
+        return f"inbound and {wanted}"
+    # On `any` libpcap cannot step over a tag, so only plain shreds are found behind one.
+    tagged = " or ".join(
+        f"(link[{link + 2}:2] = {kind} and {zeros('link', link + _TAG + header)})"
+        for kind, header in ((IPV4, _IPV4_HEADER), (IPV6, _IPV6_HEADER))
+        for link in _COOKED_HEADERS
+    )
+    return f"inbound and (({wanted}) or {tagged})"
 
 
 def program(local: Sequence[bytes], extra: str | None) -> bytes:
@@ -77,7 +98,31 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
 
     Written out so that the packet socket needs no libpcap, unless the user adds a filter.
     """
-    code: list[tuple[int, int, str, str] | str] = []
+    plain = _from_ether_type(local, extra)
+    start: list[_Step] = [(_LOAD_WORD, _PACKET_TYPE, "", ""), (_IF_EQUAL, _OUTGOING, "", "inbound")]
+    start += [(_RETURN, 0, "", ""), "inbound", (_LOAD_WORD, _PROTOCOL, "", "")]
+    *others, last = sorted(VLAN_TYPES)
+    start += [(_IF_EQUAL, kind, "tagged", "") for kind in others]
+    start += [(_IF_EQUAL, last, "", "plain"), "tagged", (_JUMP, _length(plain), "", ""), "plain"]
+    return _assemble(start) + plain + _INSTRUCTION.pack(_LOAD_HALF, 0, 0, 2) + _behind_tag(plain)
+
+
+def _length(code: bytes) -> int:
+    return len(code) // _INSTRUCTION.size
+
+
+def _behind_tag(code: bytes) -> bytes:
+    return b"".join(
+        _INSTRUCTION.pack(
+            operation, yes, no, value + _TAG * (operation in _LOADS_FROM_PACKET and value < 2**31)
+        )
+        for operation, yes, no, value in _INSTRUCTION.iter_unpack(code)
+    )
+
+
+def _from_ether_type(local: Sequence[bytes], extra: str | None) -> bytes:
+    """Goes on from where the EtherType has been loaded."""
+    code: list[_Step] = []
 
     def load(operation: int, at: int) -> None:
         code.append((operation, at, "", ""))
@@ -92,11 +137,8 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
         branch(0, "accept", otherwise)
         code.append(otherwise)
 
-    load(_LOAD_WORD, _PACKET_TYPE)
-    branch(_OUTGOING, "drop")
-    load(_LOAD_WORD, _PROTOCOL)
-    branch(0x86DD, "ipv6")
-    branch(0x0800, no="drop")
+    branch(IPV6, "ipv6")
+    branch(IPV4, no="drop")
     if hosts := [int.from_bytes(a, "big") for a in local[:MAX_LOCAL_ADDRESSES] if len(a) == 4]:
         load(_LOAD_BYTE, 16)
         branch(_LOOPBACK, "ipv4")
@@ -135,7 +177,7 @@ def program(local: Sequence[bytes], extra: str | None) -> bytes:
     return _assemble(code) + accept
 
 
-def _assemble(code: list[tuple[int, int, str, str] | str]) -> bytes:
+def _assemble(code: list[_Step]) -> bytes:
     places: dict[str, int] = {}
     instructions: list[tuple[int, int, str, str]] = []
     for item in code:

@@ -50,6 +50,10 @@ def relabelled(packet, protocol, body, fragment=0):
     return header + packet[12:20] + body
 
 
+def twice_tagged(frame, outer=b"\x88\xa8", inner=b"\0\5"):
+    return frame[:12] + outer + b"\0\7\x81\0" + inner + frame[12:]
+
+
 @EACH_READER
 @EACH_PLACE
 def test_live_counts_equal_the_sent_capture_and_the_recording_replays_alike(host, reader, where):
@@ -77,12 +81,17 @@ def test_the_kernel_keeps_out_all_but_inbound_shreds(host, reader, where):
         ETHERNET_HEADER + b"\x81\0\0\5\x08\0" + packets[3],
         ethernet(relabelled(packets[4], 17, packets[4][20:820], fragment=0x2000)),
         ethernet(relabelled(packets[4], 17, packets[4][820:], fragment=100)),
-        *map(ethernet, packets[5:]),
+        twice_tagged(udp_frame(SHREDS[5])),
+        twice_tagged(udp_frame(SHREDS[6], *six), b"\x81\0"),
+        twice_tagged(udp_frame(SHREDS[7]), inner=b"\x45\0"),  # it starts as IPv4 does
+        *map(ethernet, packets[8:]),
     ]
     quic = [Random(n).randbytes(1232) for n in range(50)]
     frames += [udp_frame(noise) for noise in quic] + [udp_frame(noise, *six) for noise in quic]
+    frames += [twice_tagged(udp_frame(noise)) for noise in quic]
     with host.watching(*where, "--reader", reader, output="text") as watch:
         host.send(frames)
+        host.send([twice_tagged(udp_frame(SHREDS[0], HOST, RELAYS[9]))], outwards=True)
         host.send([udp_frame(shred, HOST, RELAYS[9]) for shred in SHREDS], outwards=True)
     assert "37 read · 36 symbol · 1 not_udp (ip_fragment 1)" in watch.output
     assert "shreds on eth0 :8002 · drops 0" in " ".join(watch.output.split())
@@ -145,6 +154,7 @@ def test_port_filter_and_local_ip_narrow_it(host, reader):
     frames = [udp_frame(shred) for shred in SHREDS[:10]]
     frames += [udp_frame(shred, port=9000) for shred in SHREDS[10:20]]
     frames += [udp_frame(shred, source=RELAYS[1]) for shred in SHREDS[20:30]]
+    frames += map(twice_tagged, frames[20:])
     frames += [udp_frame(shred, source=RELAYS[2]) for shred in SHREDS[30:]]
     narrowed = ("--port", 8002, "-f", "not src host 198.51.100.2", "--local-ip", "198.51.100.3")
     with host.watching("--reader", reader, *narrowed) as watch:
