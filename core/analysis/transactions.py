@@ -12,8 +12,8 @@ from fecscope.core.analysis.slots.block import EntryBatch
 from fecscope.core.analysis.slots.ledger import SlotLedger
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.packets import Path
+from fecscope.core.track.arrivals import Arrival
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.tally import Arrival
 from fecscope.core.units import counted
 from fecscope.core.wire.entries import Located, Version, parts_of, read_batch, signature_of
 from fecscope.core.wire.shred import CODING

@@ -1,7 +1,6 @@
 """The longest time with no packet of a set that is neither weak nor stray."""
 
 from array import array
-from operator import itemgetter
 
 from fecscope.core.arrays import column, np
 from fecscope.core.track.fec_set import FecSet
@@ -10,8 +9,6 @@ from fecscope.core.units import MILLISECOND
 _FOLD_AFTER = 16_384
 # Past this many stretches that open sets may yet join, those within `_TOO_BRIEF` become one.
 MAX_STRETCHES, _TOO_BRIEF = 65_536, MILLISECOND
-
-_time = itemgetter(0)
 
 
 class Silence:
@@ -32,8 +29,8 @@ class Silence:
     def add(self, fec_set: FecSet, offset: int) -> None:
         """`offset` is how far the clock had been set back before the set came."""
         if not (fec_set.stray or fec_set.weak or fec_set.cut_cause == "clock"):
-            times = filter(None, map(_time, fec_set.arrivals))
-            self._times.fromlist(list(map(offset.__add__, times) if offset else times))
+            times = fec_set.arrivals.times
+            self._times.extend([time + offset for time in times if time > 0] if offset else times)
 
     def cover(self, start: int, end: int) -> None:
         """Takes a time that was no silence, or of which nothing can be said."""
@@ -42,7 +39,7 @@ class Silence:
     def fold(self, settled: int | None) -> None:
         """No set that is still to come has a packet before `settled`. None: none is to come."""
         times, self._times = np.frombuffer(self._times, np.int64), array("q")
-        if len(times):
+        if len(times := times[times > 0]):
             first, last = int(times.min()), int(times.max())
             self.first = first if self.first is None else min(self.first, first)
             self.last = max(self.last or 0, last)

@@ -11,6 +11,7 @@ untrusted, so every size and every value that sizes something is bounded on the 
 """
 
 import struct
+from array import array
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
@@ -20,11 +21,11 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 
 from msgspec import Meta, MsgspecError, Raw, msgpack
 
-from fecscope.core.arrays import Column, Mask, column, np, objects
-from fecscope.core.batch import NO_TIME, time_column, time_list
+from fecscope.core.arrays import Column, column, np, objects
+from fecscope.core.batch import NO_TIME
 from fecscope.core.packets import Direction, Path
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.track.tally import Arrival
 from fecscope.core.units import printable
 from fecscope.core.wire.entries import ABORT
 from fecscope.core.wire.shred import CODING
@@ -65,7 +66,8 @@ _Port = Annotated[int, Meta(ge=0, le=65_535)]
 # A path without its sender.
 _Way = tuple[bytes, _Port | None, str, str, Direction | None, str | None]
 _NUMBERS = ("time", "symbol", "flags", "path", "sender", "sender_port", "way", "address_length")
-_REPAIR, _INVALID, _UNTIMED = 1, 2, 4
+# An arrival's flags are its mark, and this.
+_UNTIMED = 4
 _ADDRESS_LENGTHS = {0, 4, 16}
 _LENGTH = struct.Struct("<I")
 # A plane this long pays for an entropy table of its own.
@@ -94,19 +96,19 @@ class _Head:
 
 def pack(fec_sets: Sequence[FecSet]) -> bytes | None:
     """None if they are too much for one block."""
-    arrivals = list(chain.from_iterable(each.arrivals for each in fec_sets))
+    arrivals = Arrivals()
+    for fec_set in fec_sets:
+        arrivals.extend(fec_set.arrivals)
     if len(fec_sets) > MAX_SETS or len(arrivals) > MAX_ARRIVALS:
         return None
-    flat: list[Any] = list(chain.from_iterable(arrivals))
-    times, symbols, paths, repairs, valids = (flat[place::5] for place in range(5))
-    start, step, steps, untimed = _time_steps(times)
-    flags = _mask(repairs) * _REPAIR | ~_mask(valids) * _INVALID
-    distinct, path_codes = _interned(paths)
+    start, step, steps, untimed = _time_steps(np.frombuffer(arrivals.times, np.int64))
+    flags = np.frombuffer(arrivals.marks, np.uint8).astype(np.int64)
+    distinct, path_codes = _interned(arrivals.paths)
     addresses, sender_codes = _interned([path.source for path in distinct])
     ways, way_codes = _interned([path[2:] for path in distinct])
     ports = column([0 if path.source_port is None else path.source_port + 1 for path in distinct])
     numbers = (
-        *(steps, column(symbols), flags | untimed * _UNTIMED, path_codes),
+        *(steps, column(arrivals.symbols), flags | untimed * _UNTIMED, path_codes),
         *(sender_codes, ports, way_codes, column(list(map(len, addresses)))),
     )
     planes = list(map(_planes, numbers))
@@ -155,19 +157,14 @@ def _compressed(parts: list[bytes]) -> bytes | None:
     return b"".join((*pieces, stream.flush()))
 
 
-def _mask(truths: list[bool]) -> Mask:
-    return np.frombuffer(bytes(truths), bool)
-
-
 def _planes(values: Column) -> list[bytes]:
     unsigned = values.astype("<u8")
     width = (int(unsigned.max(initial=0)).bit_length() + 7) // 8
     return [plane.tobytes() for plane in unsigned.view(np.uint8).reshape(-1, 8).T[:width]]
 
 
-def _time_steps(times: Sequence[int | None]) -> tuple[int, int, Column, Column]:
+def _time_steps(instants: Column) -> tuple[int, int, Column, Column]:
     """A step forward is an even number, and a step back an odd one."""
-    instants = time_column(times)
     untimed = (instants == NO_TIME).astype(np.int64)
     start = int(instants[0]) if len(instants) else 0
     gaps = np.diff(instants, prepend=start)
@@ -199,7 +196,7 @@ def _plain_way(way: Sequence[Any]) -> Any:
     return tuple(printable(part) if isinstance(part, str) else part for part in way)
 
 
-def _arrivals(head: _Head, data: memoryview) -> list[Arrival]:
+def _arrivals(head: _Head, data: memoryview) -> Arrivals:
     numbers = []
     for _, (length, width) in zip(_NUMBERS, head.numbers, strict=True):
         whole = np.zeros((length, 8), np.uint8)
@@ -224,14 +221,15 @@ def _arrivals(head: _Head, data: memoryview) -> list[Arrival]:
     ]
     gaps = (steps.view(np.uint64) >> 1).view(np.int64) ^ -(steps & 1)
     instants = np.where(flags & _UNTIMED, NO_TIME, head.start + np.cumsum(gaps) * head.step)
-    repairs, valids = (flags & _REPAIR > 0).tolist(), (flags & _INVALID == 0).tolist()
-    columns = time_list(instants), symbols.tolist(), _looked_up(paths, path_codes), repairs, valids
-    return list(zip(*columns, strict=True))
+    times, marks = array("q", instants.tobytes()), bytearray((flags % _UNTIMED).astype(np.uint8))
+    if not len(symbols) == len(path_codes) == len(times) == len(marks):
+        raise ValueError("its columns do not agree")
+    return Arrivals(times, symbols.tolist(), _looked_up(paths, path_codes), marks)
 
 
-def _bases(name: str, logs: Iterable[list[Arrival]]) -> list[int]:
+def _bases(name: str, logs: Iterable[Arrivals]) -> list[int]:
     place = -1 if name == "last_packet" else 0
-    return [(log and log[place][0]) or 0 for log in logs]
+    return [(log.time_at(place) or 0) if log else 0 for log in logs]
 
 
 def _moved(instants: Iterable[int | None], distances: Iterable[int], sign: int) -> list[int | None]:
@@ -288,7 +286,7 @@ def _decoders() -> dict[str, "msgpack.Decoder[list[Any]]"]:
     return {name: msgpack.Decoder(Annotated[lists[types[name]], most]) for name in COLUMNS}
 
 
-def _sets(head: _Head, logs: list[list[Arrival]]) -> list[FecSet]:
+def _sets(head: _Head, logs: list[Arrivals]) -> list[FecSet]:
     columns: dict[str, list[Any]] = {"arrivals": logs}
     for name, decoder in _decoders().items():
         if name in head.sets:

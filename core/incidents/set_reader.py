@@ -209,7 +209,7 @@ class SetReader:
                 if fec_set.cut_cause in (None, "edge") and fec_set.opened is not None:
                     kept.append(fec_set)
             elif fec_set.stray_cause != "signature" or has_signed:
-                self._forged.update(arrival[2].source for arrival in fec_set.arrivals)
+                self._forged.update(path.source for path in fec_set.arrivals.paths)
         seen = [each for each in kept if each.gap_shreds is None]
         solid = [each for each in seen if not each.weak]
         weak_symbols = sum(each.total_independent for each in seen if each.weak)

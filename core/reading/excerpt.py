@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from operator import itemgetter
 
 from fecscope.core.analysis.distribution import Distribution
 from fecscope.core.analysis.set_summary import SetSummary, summarize_set
@@ -32,7 +31,6 @@ Stretch = tuple[int, int]
 _OF_SETS = ("symbol", "duplicate", "rejected")
 _SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit", "no_fec")
 _EXACT_VALUES = 20_000
-_time_of = itemgetter(0)
 # A slot that lies across a seam has a set at least this near to it.
 SEAM_WIDTH = SECOND // 2
 
@@ -151,7 +149,7 @@ class Silences:
         if opened is None or last is None or opened >= self._end or last < self._start:
             return
         if not (fec_set.stray or fec_set.weak):
-            self._pending.fromlist(list(filter(None, map(_time_of, fec_set.arrivals))))
+            self._pending.fromlist([time for time in fec_set.arrivals.times if time > 0])
         if self._due is None or opened >= self._due:
             self._due = opened + MINUTE
             self._settle(opened - 2 * MAX_AGE)

@@ -4,6 +4,7 @@ Pickling a set as it is takes twice as long, mostly to name classes and fields.
 """
 
 import pickle
+from array import array
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -14,15 +15,15 @@ from fecscope.core.host_drops import HostDrops
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Path
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
-from fecscope.core.track.tally import Arrival
 from fecscope.core.wire.layout import Form
 
 _PACKED_APART = ("id", "form", "decoding", "arrivals", "data", "batch_ends")
 _PLAIN = [field.name for field in fields(FecSet) if field.init and field.name not in _PACKED_APART]
 _plain_fields = attrgetter(*_PLAIN)
 
-Columns = list[tuple[Any, ...]]
+Columns = list[Any]
 
 
 def pack_set(fec_set: FecSet) -> bytes:
@@ -54,21 +55,18 @@ def unpack(packed: bytes, data: bytes | None = None) -> FecSet:
     )
 
 
-def _to_columns(arrivals: list[Arrival]) -> Columns:
-    """A column that holds a single value, as most do, is kept as that value."""
-    if not arrivals:
-        return []
-    times, symbols, paths, repairs, valids = zip(*arrivals, strict=True)
-    rest = (symbols, repairs, valids, *zip(*paths, strict=True))
-    return [times, *[each[:1] if each == each[:1] * len(each) else each for each in rest]]
+def _to_columns(arrivals: Arrivals) -> Columns:
+    """A field of the paths that has a single value, as most do, is kept as that value."""
+    fields = zip(*arrivals.paths, strict=True)
+    paths = [each[:1] if each.count(each[0]) == len(each) else each for each in fields]
+    return [arrivals.times.tobytes(), arrivals.symbols, bytes(arrivals.marks), *paths]
 
 
-def _from_columns(columns: Columns) -> list[Arrival]:
-    if not columns:
-        return []
-    count = len(columns[0])
-    times, symbols, repairs, valids, *path = (each * (count // len(each)) for each in columns)
-    return list(zip(times, symbols, map(Path, *path), repairs, valids, strict=True))
+def _from_columns(columns: Columns) -> Arrivals:
+    times, symbols, marks, *fields = columns
+    whole = (each * (len(symbols) // len(each)) for each in fields)
+    paths = list(map(Path._make, zip(*whole, strict=True)))
+    return Arrivals(array("q", times), symbols, paths, bytearray(marks))
 
 
 class Packed(NamedTuple):

@@ -3,8 +3,8 @@
 from itertools import compress
 
 from fecscope.core.packets import NO_PATH, Path
+from fecscope.core.track.arrivals import Arrival, Arrivals
 from fecscope.core.track.claims import Claim
-from fecscope.core.track.tally import Arrival
 from fecscope.core.units import MICROSECOND, MILLISECOND
 
 # Up to here every packet is logged; then only a symbol's first copy on a path; then only its first.
@@ -22,13 +22,13 @@ _TWICE_LOOKBACK = 128
 class ArrivalLog:
     """`claims` has the claim of each of `arrivals`, which are all marked valid until it is judged.
 
-    A symbol's first copy is appended to both; further ones go through `add_copy`.
+    `in_order` holds only if their times are sure never to fall.
     """
 
-    __slots__ = ("_paths", "arrivals", "claims", "unlogged")
+    __slots__ = ("_paths", "arrivals", "claims", "in_order", "unlogged")
 
     def __init__(self) -> None:
-        self.arrivals: list[Arrival] = []
+        self.arrivals, self.in_order = Arrivals(), True
         self.claims: list[Claim] = []
         # By symbol, whether it is a repair reply, claim and path.
         self.unlogged: dict[tuple[int, bool, Claim, Path], int] = {}
@@ -36,27 +36,37 @@ class ArrivalLog:
 
     @property
     def packets(self) -> int:
-        return len(self.arrivals) + sum(self.unlogged.values())
+        return len(self.claims) + sum(self.unlogged.values())
 
     @property
     def entries(self) -> int:
-        return len(self.arrivals) + len(self.unlogged)
+        return len(self.claims) + len(self.unlogged)
+
+    def extend(self, arrivals: Arrivals, claims: list[Claim], *, in_order: bool) -> None:
+        if not in_order or (self.claims and self.arrivals.times[-1] > arrivals.times[0]):
+            self.in_order = False
+        self.arrivals.extend(arrivals)
+        self.claims += claims
+
+    def append(self, arrival: Arrival, claim: Claim) -> None:
+        self.arrivals.append(arrival)
+        self.claims.append(claim)
+        self.in_order = False
 
     def add_copy(self, arrival: Arrival, claim: Claim) -> None:
         """Logs a repeated symbol, or only counts it."""
-        if len(self.arrivals) >= EVERY_COPY:
+        if len(self.claims) >= EVERY_COPY:
             _, symbol, path, repair, _ = arrival
             key = (symbol, repair, claim)
             paths = self._paths.get(key)
             if paths is None:
                 logged = zip(self.arrivals, self.claims, strict=True)
                 paths = self._paths[key] = {a[2] for a, c in logged if (a[1], a[3], c) == key}
-            if path in paths or (paths and len(self.arrivals) >= EVERY_PATH):
+            if path in paths or (paths and len(self.claims) >= EVERY_PATH):
                 self._count(key, path)
                 return
             paths.add(path)
-        self.arrivals.append(arrival)
-        self.claims.append(claim)
+        self.append(arrival, claim)
 
     def _count(self, key: tuple[int, bool, Claim], path: Path) -> None:
         """A flood of senders loses first their addresses, and then the rest of their paths."""
@@ -72,15 +82,14 @@ class ArrivalLog:
         time, symbol, path, repair, _ = arrival
         if time is None:
             return False
-        since, place = time - TWICE_WITHIN, len(self.arrivals)
-        oldest = place - _TWICE_LOOKBACK
-        for earlier, other_symbol, other, other_repair, _ in reversed(self.arrivals):
-            place -= 1
-            if earlier is None or earlier < since or place < oldest:
+        logged, since = self.arrivals, max(0, time - TWICE_WITHIN)
+        for place in reversed(range(len(self.claims))[-_TWICE_LOOKBACK:]):
+            if (earlier := logged.times[place]) < since:
                 break
-            if other_symbol != symbol or self.claims[place] is not claim or other_repair != repair:
+            if logged.symbols[place] != symbol or self.claims[place] is not claim:
                 continue
-            if other[:4] != path[:4] or other.file != path.file:
+            _, _, other, other_repair, _ = logged[place]
+            if other_repair != repair or other[:4] != path[:4] or other.file != path.file:
                 continue
             if other.tap != path.tap or other.direction != path.direction:
                 return True
@@ -91,7 +100,7 @@ class ArrivalLog:
         """Drops every packet of some claims, and returns how many there were."""
         before = self.packets
         kept = [claim not in claims for claim in self.claims]
-        self.arrivals = list(compress(self.arrivals, kept))
+        self.arrivals = self.arrivals.where(kept)
         self.claims = list(compress(self.claims, kept))
         self.unlogged = {key: n for key, n in self.unlogged.items() if key[2] not in claims}
         self._paths = {}
@@ -104,16 +113,14 @@ class ArrivalLog:
             *zip(other.arrivals, other.claims, strict=True),
         ]
         logged.sort(key=lambda entry: entry[0][0] or 0)
-        self.arrivals = [arrival for arrival, _ in logged]
+        self.arrivals, self.in_order = Arrivals.of(arrival for arrival, _ in logged), False
         self.claims = [claim for _, claim in logged]
         self.unlogged |= other.unlogged
 
     def move(self, claim: Claim, symbol: int) -> None:
         """Gives every packet of a one-symbol claim another symbol."""
-        self.arrivals = [
-            (a[0], symbol, *a[2:]) if owner is claim else a
-            for a, owner in zip(self.arrivals, self.claims, strict=True)
-        ]
+        logged = zip(self.arrivals.symbols, self.claims, strict=True)
+        self.arrivals.symbols = [symbol if owner is claim else old for old, owner in logged]
         self.unlogged = {
             (symbol if key[2] is claim else key[0], *key[1:]): n for key, n in self.unlogged.items()
         }

@@ -1,11 +1,11 @@
 """A set: the symbols that can be decoded together, and all that is known of them."""
 
 from dataclasses import dataclass, field, fields, replace
-from itertools import filterfalse
 from typing import Literal, NamedTuple, get_args
 
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.settings import WEAK_SYMBOLS
-from fecscope.core.track.tally import Arrival, Tally, Unlogged, outcomes, tally
+from fecscope.core.track.tally import Tally, Unlogged, outcomes, tally
 from fecscope.core.track.witness import Witness
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
 from fecscope.core.wire.shred import CODING, Check
@@ -68,7 +68,7 @@ class FecSet:
     k_source: Literal["declared", "inferred", "given"] | None = None
     first_coding_index: int | None = None
 
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: Arrivals = field(default_factory=Arrivals)
     unlogged: list[Unlogged] = field(default_factory=list)
     # The times of its first and last packet; for a gap, the next set's first packet.
     opened: int | None = None
@@ -142,7 +142,7 @@ class FecSet:
             then.decoding = None
             then.integrity = "unchecked" if self.integrity == "failed" else self.integrity
         then.likely_whole = False
-        now = then.arrivals[-1][0] if count else None
+        now = then.arrivals.time_at(-1) if count else None
         if now is None or (then.entry_ready or now) > now + (self.given_decode_time or 0):
             then.entry_ready = None
         return then
@@ -201,11 +201,8 @@ class FecSet:
     @property
     def data_missing(self) -> list[int] | None:
         """The data positions that never arrived."""
-        return (
-            None
-            if self.k is None
-            else list(filterfalse(self.tally.symbols.__contains__, range(self.k)))
-        )
+        symbols = self.tally.symbols
+        return None if self.k is None else [p for p in range(self.k) if p not in symbols]
 
     @property
     def coding_missing(self) -> list[int] | None:

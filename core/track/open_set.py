@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
 from fecscope.core.track.claims import NOTHING_SUPPLIED, Claim, Seal
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
-from fecscope.core.track.runs import Run, Statement, Strand
+from fecscope.core.track.runs import Run, Strand
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
@@ -23,6 +23,7 @@ _NEWEST_CLAIMS = 16
 # What each thing costs in memory, roughly, for the tables' byte budgets.
 ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
 
+_ENDING_FLAGS = frozenset(range(ENDS_SLOT, 256))
 _NEVER = MAX_SHARDS * MAX_CLAIMS
 
 Key = tuple[int, int, int | None, bytes | None]  # slot, set index, version, signature
@@ -123,25 +124,25 @@ class OpenSet:
 
     def add(self, run: Run) -> list[Claim]:
         """Takes one run, and returns the claims that are new with it."""
-        claim_of: dict[Statement, Claim] = {}
-        made = []
+        claims = []
         for strand in run.strands:
             if (claim := self._claim(strand, run)) is None:
                 self.context.outcomes["over_limit"] += len(run.arrivals)
                 return []
-            claim_of[strand.statement] = claim
-            if not claim.symbols and claim not in made:
-                made.append(claim)
-        claims = [claim_of[statement] for statement in run.statements]
+            claims.append(claim)
+        made = [claim for claim in dict.fromkeys(claims) if not claim.symbols]
+        data, coding = claims[0], claims[-1]
+        if not run.strands[0].statement.is_data:
+            data, coding = coding, data
+        owners = [data if symbol < CODING else coding for symbol in run.arrivals.symbols]
 
         log, logged, held = self.log, self.log.entries, self.held
-        if self.context.seen_twice is None and logged + len(claims) <= EVERY_COPY:
-            log.arrivals += run.arrivals
-            log.claims += claims
+        if self.context.seen_twice is None and logged + len(owners) <= EVERY_COPY:
+            log.extend(run.arrivals, owners, in_order=run.in_order)
         else:
-            self._log_each(run, claims)
-        for strand in run.strands:
-            self._keep(claim_of[strand.statement], strand)
+            self._log_each(run, owners)
+        for claim, strand in zip(claims, run.strands, strict=True):
+            self._keep(claim, strand)
         self.revision += 1
         self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
         return made
@@ -151,8 +152,7 @@ class OpenSet:
         for at, (arrival, claim) in enumerate(zip(run.arrivals, claims, strict=True)):
             if arrival[1] not in claim.symbols and arrival[1] not in symbols:
                 symbols.add(arrival[1])
-                log.arrivals.append(arrival)
-                log.claims.append(claim)
+                log.append(arrival, claim)
             elif seen_twice is not None and log.captured_already(arrival, claim):
                 self.context.outcomes["seen_twice"] += 1
                 seen_twice.append(run.places.item(at))
@@ -162,7 +162,7 @@ class OpenSet:
     def _keep(self, claim: Claim, strand: Strand) -> None:
         """Counts a claim's new symbols, and keeps of their first copies what may be needed."""
         known, flags, payloads = claim.symbols, strand.flags, strand.payloads
-        places = []
+        places, had_opening = [], 0 in known
         for at, symbol in enumerate(symbols := strand.symbols):
             if symbol not in known:
                 known[symbol] = flags[at]
@@ -179,10 +179,10 @@ class OpenSet:
             self.held += len(whole)
         if top >= CODING:
             return
-        if 0 in known and 0 in symbols and (at := symbols.index(0)) in places:
-            claim.opening = opening_of(payloads[at])
-        for at in places:
-            if (flags[at] or 0) >= ENDS_SLOT:
+        if not had_opening and 0 in known:
+            claim.opening = opening_of(payloads[symbols.index(0)])
+        for at in () if _ENDING_FLAGS.isdisjoint(flags) else places:
+            if flags[at] in _ENDING_FLAGS:
                 self.claims_ending = True
                 if payload := payloads[at]:
                     ending = symbols[at], payload
@@ -202,8 +202,7 @@ class OpenSet:
             if symbol == CODING and shape and heading.form.family in ("legacy", None):
                 self._zeros = self._zeros or ZeroPositions(self.fec_set_index)
                 symbol, shape = self._zeros.mend(Shape(*shape), self.claims.values(), self.log)
-                time, _, path, repair, _ = run.arrivals[0]
-                strand.symbols, run.arrivals = [symbol], [(time, symbol, path, repair, True)]
+                strand.symbols = run.arrivals.symbols = [symbol]
 
         said = (
             heading.signature,

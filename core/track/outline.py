@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fecscope.core.packets import NO_PATH, Path
+from fecscope.core.track.arrivals import INVALID, Arrivals
 from fecscope.core.track.fec_set import FecSet, Violation
 from fecscope.core.track.settings import SOLID_SYMBOLS, WEAK_SYMBOLS
 from fecscope.core.track.tally import Tally, tally
@@ -99,13 +100,20 @@ def _reaches(fec_set: FecSet, counts: Tally, flags: dict[int, int | None], lengt
     return Reaches(whole, whole)
 
 
+def _first_path(arrivals: Arrivals) -> Path:
+    for at, mark in enumerate(arrivals.marks):
+        if not mark & INVALID:
+            return arrivals.paths[at]
+    return NO_PATH
+
+
 def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) -> Outline:
     """`flags` has an item for each data position in hand, received or rebuilt."""
     start, counts = fec_set.fec_set_index, fec_set.tally
     length = fec_set.k or max(flags, default=-1) + 1
     reaches = unaided = _reaches(fec_set, counts, flags, length)
     if counts.repair_packets:
-        unrepaired = tally([arrival for arrival in fec_set.arrivals if not arrival[3]], fec_set.k)
+        unrepaired = tally(fec_set.arrivals.without_repair(), fec_set.k)
         unaided = _reaches(fec_set, unrepaired, flags, length)
     enders = [position for position in fec_set.batch_ends if (flags[position] or 0) >= ENDS_SLOT]
     return Outline(
@@ -114,7 +122,7 @@ def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) 
         shape=(fec_set.k, fec_set.m, fec_set.first_coding_index),
         leader=fec_set.leader,
         first=fec_set.tally.first,
-        path=next((way for _, _, way, _, valid in fec_set.arrivals if valid), NO_PATH),
+        path=_first_path(fec_set.arrivals),
         samples=samples,
         start=start,
         end=start + length,

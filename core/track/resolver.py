@@ -1,26 +1,24 @@
 """From an open set's packets to sets, as far as they can be known without their neighbours."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import compress, islice, starmap
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from fecscope.core.packets import NO_PATH
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.claims import Candidate, Claim, Seal, agreed, settle
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.outline import Outline, outline_of
 from fecscope.core.track.recovery import Recovery, kept, recover
-from fecscope.core.track.tally import Arrival, Unlogged
+from fecscope.core.track.tally import Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.layout import ENDS_BATCH, form_for
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 from fecscope.core.wire.signing import verifies
 
-_time: Callable[[Arrival], Any] = itemgetter(0)
-_symbol: Callable[[Arrival], int] = itemgetter(1)
 _is_hashed = attrgetter("hashed")
 _parent_offset, _chained_root = attrgetter("parent_offset"), attrgetter("chained_root")
 _position = itemgetter(0)
@@ -158,7 +156,7 @@ class Resolver:
     def _first_symbols(self, candidate: Candidate, k: int) -> list[int]:
         """Up to k of a candidate's symbols, in order of arrival."""
         log = self.open_set.log
-        symbols: Iterable[int] = map(_symbol, log.arrivals)
+        symbols: Iterable[int] = log.arrivals.symbols
         if not self._is_all_valid(candidate, k):
             valid = compress(symbols, map(set(candidate.valid).__contains__, log.claims))
             symbols = (symbol for symbol in valid if not k <= symbol < CODING)
@@ -170,23 +168,22 @@ class Resolver:
 
     def _packets(
         self, candidate: Candidate, past_data: int, part: int
-    ) -> tuple[list[Arrival], list[Unlogged]]:
+    ) -> tuple[Arrivals, list[Unlogged]]:
         """A candidate's packets, each marked as valid or not."""
         open_set, log = self.open_set, self.open_set.log
         valid, mine = set(candidate.valid), {*candidate.valid, *candidate.rejected}
         if self._is_all_valid(candidate, past_data):
-            arrivals = log.arrivals.copy()
+            arrivals = log.arrivals[:]
         else:
-            arrivals = [
+            arrivals = Arrivals.of(
                 (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
                 for (time, symbol, path, repair, _), claim in zip(
                     log.arrivals, log.claims, strict=True
                 )
                 if claim in mine
-            ]
-        # Some may have been too far out of order for the sources. If any has no time, none moves.
-        with suppress(TypeError):
-            arrivals = sorted(arrivals, key=_time)
+            )
+        if not log.in_order:  # some may have been too far out of order for the sources
+            arrivals = arrivals.by_time()
         unlogged = [
             (symbol, repair, claim in valid and not past_data <= symbol < CODING, path, count)
             for (symbol, repair, claim, path), count in log.unlogged.items()
@@ -236,8 +233,8 @@ class Resolver:
             first_coding_index=first_coding_index,
             arrivals=arrivals,
             unlogged=unlogged,
-            opened=arrivals[0][0],
-            last_packet=arrivals[-1][0],
+            opened=arrivals.time_at(0),
+            last_packet=arrivals.time_at(-1),
             decoding=recovery.decoding,
             given_decode_time=settings.decode_time,
             signature_status=candidate.signature_status,

@@ -4,13 +4,13 @@ The shreds of one site (version, slot and set index) are a run if they all carry
 root. Where they do not, the order of their arrival may matter, and each is a run of its own.
 """
 
+from array import array
 from dataclasses import dataclass
-from itertools import repeat
 from operator import attrgetter
 
 from fecscope.core.arrays import Column, column, distinct, distinct_rows, np, objects
-from fecscope.core.batch import Batch, time_list
-from fecscope.core.track.tally import Arrival
+from fecscope.core.batch import Batch
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.wire.headers import Shreds
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.core.wire.merkle import Roots, roots_of
@@ -51,16 +51,17 @@ class Strand:
 
 @dataclass(slots=True)
 class Run:
-    """Its shreds in order of arrival, and the same as one or two strands, by their first shred.
+    """Its shreds in order of arrival, and the same as strands: of data, of coding, or both.
 
-    `places` are among the batch's shreds, and `first` is the first of them.
+    `places` are among the batch's shreds, and `first` is the first of them. Its strand comes first.
     """
 
     first: int
     places: Column
-    arrivals: list[Arrival]
-    statements: list[Statement]
+    arrivals: Arrivals
     strands: list[Strand]
+    # Whether its times are sure never to fall.
+    in_order: bool
 
 
 class Runs:
@@ -81,10 +82,13 @@ class Runs:
 
         self._by_site, self._site_starts = _grouped(sites)
         order, places = self._by_site, shreds.places[self._by_site]
-        times, paths = time_list(batch.times[places]), batch.paths[places].tolist()
-        rest = symbols[order].tolist(), paths, shreds.repairs[order].tolist(), repeat(True)
-        self._arrivals: list[Arrival] = list(zip(times, *rest, strict=False))
-        self._statements: list[Statement] = self.stated[order].tolist()
+        self._arrivals = Arrivals(
+            array("q", batch.times[places].tobytes()),
+            symbols[order].tolist(),
+            batch.paths[places].tolist(),
+            bytearray(shreds.repairs[order].tobytes()),
+        )
+        self._in_order = bool((batch.times[1:] >= batch.times[:-1]).all())
 
         order, self._strand_starts = _grouped(numbers)
         self._strand_clocks = clocks[order]
@@ -111,20 +115,20 @@ class Runs:
             for strand in strands:
                 last += len(strand.symbols)
             self._site_starts[site] = last
-            places, statements = self._by_site[first:last], self._statements[first:last]
-            if strands[0].statement is not statements[0]:
+            places, arrivals = self._by_site[first:last], self._arrivals[first:last]
+            if strands[0].statement.is_data != (arrivals.symbols[0] < CODING):
                 strands.reverse()
-            run = Run(places.item(0), places, self._arrivals[first:last], statements, strands)
+            run = Run(places.item(0), places, arrivals, strands, self._in_order)
             runs += [run] if last - first == 1 or _agree(strands) else self.singly(run)
         return sorted(runs, key=attrgetter("first"))
 
     def singly(self, run: Run) -> list[Run]:
         runs, shreds = [], self._shreds
-        for at, (arrival, statement) in enumerate(zip(run.arrivals, run.statements, strict=True)):
-            place = run.places.item(at)
-            lists = [arrival[1]], [_FLAGS[shreds.flags.item(place)]], [shreds.payloads[place]]
-            strand = Strand(statement, self._clocks[place : place + 1], *lists)
-            runs.append(Run(place, run.places[at : at + 1], [arrival], [statement], [strand]))
+        for at, place in enumerate(run.places.tolist()):
+            one, flags = run.arrivals[at : at + 1], _FLAGS[shreds.flags.item(place)]
+            clocks, payload = self._clocks[place : place + 1], shreds.payloads[place]
+            strand = Strand(self.stated[place], clocks, one.symbols, [flags], [payload])
+            runs.append(Run(place, run.places[at : at + 1], one, [strand], in_order=True))
         return runs
 
 

@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fecscope.core.packets import Path
+from fecscope.core.track.arrivals import INVALID, REPAIR, Arrival, Arrivals
 from fecscope.core.wire.shred import CODING
 
-# Time, symbol, path, whether it is a repair reply, whether it is valid.
-Arrival = tuple[int | None, int, Path, bool, bool]
 # Copies past the log's bound: symbol, repair, valid, their path, and how many.
 Unlogged = tuple[int, bool, bool, Path, int]
 
@@ -55,22 +54,25 @@ class Tally:
         return len(self.symbols) + self.duplicates + self.rejected
 
 
-def tally(arrivals: Iterable[Arrival], k: int | None, unlogged: Iterable[Unlogged] = ()) -> Tally:
+def tally(arrivals: Arrivals, k: int | None, unlogged: Iterable[Unlogged] = ()) -> Tally:
     """Counts arrivals, given in order of time, against a threshold that may be unknown."""
     result = Tally()
     symbols, copies, rejections = result.symbols, result.copies, result.rejections
     repair_only = result.repair_only
-    for time, symbol, _, repair, valid in arrivals:
-        if not valid:
+    for time, symbol, mark in zip(
+        arrivals.known_times(), arrivals.symbols, arrivals.marks, strict=True
+    ):
+        if not mark and symbol not in symbols:
+            symbols[symbol] = time
+        elif mark & INVALID:
             rejections[symbol] = rejections.get(symbol, 0) + 1
         elif symbol not in symbols:
             symbols[symbol] = time
-            if repair:
-                repair_only.add(symbol)
-                result.repair_packets += 1
+            repair_only.add(symbol)
+            result.repair_packets += 1
         else:
             copies[symbol] = copies.get(symbol, 0) + 1
-            if repair:
+            if mark & REPAIR:
                 result.repair_packets += 1
             else:
                 repair_only.discard(symbol)

@@ -202,7 +202,7 @@ class Tracker:
 
     def _take(self, runs: Runs, run: Run) -> OpenSet | None:
         """Returns the set that has the run now, unless it was turned away."""
-        statement, now = run.statements[0], run.strands[0].clocks.item(0)
+        statement, now = run.strands[0].statement, run.strands[0].clocks.item(0)
         key = statement.heading[:4]
         fec_set = self.open_sets.by_key.get(key) or self._admit(key, statement, now)
         if fec_set is None:
@@ -272,7 +272,7 @@ class Tracker:
         self._slots.note_firm(
             (fec_set.version, fec_set.slot), fec_set.fec_set_index + fec_set.width
         )
-        first, last = fec_set.log.arrivals[0][0], fec_set.log.arrivals[-1][0]
+        first, last = fec_set.log.arrivals.time_at(0), fec_set.log.arrivals.time_at(-1)
         if last is not None and not self._vote.has_lost(fec_set.version):
             self.first_firm = first if self.first_firm is None else self.first_firm
             self.last_firm = max(self.last_firm or 0, last)

@@ -8,6 +8,7 @@ from fecscope.core.simulate.scenario import START, frame_batches
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.description import parse_description
 from fecscope.core.sources.frames import FrameBatch
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.wire.layout import NONCE_BYTES
 from tests.support import MS, SLOT, WAY, make_sets, track
@@ -25,7 +26,8 @@ def came(symbols, way=WAY, *, valid=True):
 
 
 def set_of(*arrivals, k=4, m=4, slot=SLOT, **fields):
-    merged = sorted((each for some in arrivals for each in some), key=lambda each: each[0] or 0)
+    rows = (each for some in arrivals for each in some)
+    merged = Arrivals.of(sorted(rows, key=lambda each: each[0] or 0))
     fields.setdefault("opened", merged[0][0] if merged else START)
     return FecSet(
         id=SetId(0, 0), version=1, slot=slot, fec_set_index=0, k=k, m=m, arrivals=merged, **fields

@@ -31,6 +31,7 @@ from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.reading.excerpt import set_time
 from fecscope.core.simulate.scenario import START
 from fecscope.core.times import MINUTE, format_time
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.units import SECOND, parse_size
 from tests.bench.support import cost_of
 from tests.history.support import keep, scene_source, size_of
@@ -62,7 +63,7 @@ def moved_set(fec_set, minute):
     fec_set = moved(
         fec_set, by, "opened", "last_packet", "entry_ready", "entry_ready_without_repair"
     )
-    arrivals = [(time + by, *rest) for time, *rest in fec_set.arrivals]
+    arrivals = Arrivals.of((time + by, *rest) for time, *rest in fec_set.arrivals)
     return replace(moved(fec_set, slots, "slot", "parent_slot"), arrivals=arrivals)
 
 

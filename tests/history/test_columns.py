@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fecscope.core.history import columns
 from fecscope.core.history.columns import HistoryDamageError, pack, unpack
 from fecscope.core.packets import Path
+from fecscope.core.track.arrivals import Arrivals
 from fecscope.core.track.fec_set import Decoding, FecSet, SetId
 from fecscope.core.wire.shred import CODING
 from fecscope.core.zstd import zstd
@@ -34,7 +35,7 @@ fec_sets = st.builds(
     version=ports,
     slot=st.integers(0, 2**64 - 1),
     fec_set_index=st.integers(0, CODING),
-    arrivals=st.lists(arrivals, max_size=6),
+    arrivals=st.lists(arrivals, max_size=6).map(Arrivals.of),
     opened=times,
     last_packet=times,
     entry_ready=times,
@@ -54,7 +55,9 @@ def plain_set(**more):
 
 def test_text_comes_back_unable_to_drive_a_terminal():
     path = Path(interface="a\x1b[2J", file="\udcff")
-    made = plain_set(arrivals=[(1, 0, path, False, True)], decoding=Decoding(5, "b\x07"))
+    made = plain_set(
+        arrivals=Arrivals.of([(1, 0, path, False, True)]), decoding=Decoding(5, "b\x07")
+    )
     (back,) = unpack(pack([made]))
     assert back.arrivals[0][2] == Path(interface=r"a\x1b[2J", file=r"\udcff")
     assert back.decoding == Decoding(5, r"b\x07")
@@ -97,8 +100,8 @@ def test_a_second_of_traffic_from_a_thousand_senders_takes_under_ten_bytes_a_pac
     sets = read_all(scene_source(1, rate=5000), watch=False)[0]
     for each in sets:
         each.signature, each.root = random.randbytes(64), random.randbytes(32)
-        each.arrivals = [
+        each.arrivals = Arrivals.of(
             (time + random.randrange(1000), symbol, Path(*random.choice(senders), *path[2:]), *rest)
             for time, symbol, path, *rest in each.arrivals
-        ]
+        )
     assert len(pack(sets)) < 9 * sum(len(each.arrivals) for each in sets)

@@ -32,8 +32,7 @@ def without_repair(fec_set: FecSet) -> FecSet:
     """The set with its repair replies taken out, as far as its counts and instants go."""
     if not fec_set.tally.repair_packets:
         return fec_set
-    arrivals = [arrival for arrival in fec_set.arrivals if not arrival[3]]
-    return replace(fec_set, arrivals=arrivals, unlogged=[])
+    return replace(fec_set, arrivals=fec_set.arrivals.without_repair(), unlogged=[])
 
 
 def timing_of(fec_set: FecSet, counts: Tally, measure: Measure) -> Timing:

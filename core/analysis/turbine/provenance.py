@@ -73,7 +73,8 @@ def sightings(
     repaired = set()
     relayed = fec_set.tally
     if direct:
-        relayed = tally([a for a in fec_set.arrivals if a[2].source not in direct], fec_set.k)
+        is_relayed = [path.source not in direct for path in fec_set.arrivals.paths]
+        relayed = tally(fec_set.arrivals.where(is_relayed), fec_set.k)
     first, threshold = relayed.first, relayed.recoverable
     for time, symbol, path, repair, valid in fec_set.arrivals:
         if valid and repair:
