@@ -42,11 +42,10 @@ from fecscope.core.sources.description import described_set, parse_description
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.sources.rows.columns import parse_columns
-from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.times import Moment, TimeChoice, parse_time
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import OneLeader, Settings
-from fecscope.core.units import parse_shape
+from fecscope.core.units import TIME_UNITS, parse_shape
 from fecscope.core.wire.keys import parse_key, parse_signature
 
 __all__ = [

@@ -14,8 +14,8 @@ from typing import Any
 import ijson
 import msgspec
 
-from fecscope.core.errors import InputError
-from fecscope.core.text import MAX_LINE, TextError
+from fecscope.core.errors import InputError, TextError
+from fecscope.core.text import MAX_LINE
 
 MAX_DEPTH = 64
 # What one value may take in memory, by these sizes. An epoch's schedule counts 130 MB.

@@ -7,11 +7,13 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 
-from fecscope.core.errors import InputError, os_cause
+from charset_normalizer import from_bytes
+
+from fecscope.core.errors import InputError, TextError, os_cause
 
 # Of a schedule or a node list. Header rows may be of any length.
 MAX_TEXT_BYTES = 128 * 2**20
@@ -24,26 +26,6 @@ DELIMITERS = ("\t", ";", "|", ",", "│", "┆", SPACES)
 _SAMPLE_BYTES = 4096
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _AS_WINDOWS = "fecscope.cp1252"
-
-
-class TextError(Exception):
-    """A text cannot be read past some line."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line:,}: {cause}")
-
-
-def label_of(path: str) -> str:
-    return "standard input" if path == "-" else path
-
-
-@contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Puts a file's name, or a place in it, before the cause of any fault."""
-    try:
-        yield
-    except (InputError, TextError) as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
@@ -59,8 +41,6 @@ def encoding_of(head: bytes) -> str | None:
 
     A head in ASCII says nothing of the rest, so all narrow text is UTF-8 with Windows' bytes in it.
     """
-    from charset_normalizer import from_bytes  # 40 ms that reading a capture must not pay
-
     sample = head[:_SAMPLE_BYTES]
     found = from_bytes(sample, cp_isolation=["utf_8", "cp1252", *_WIDE]).best()
     if found is None and b"\0" in sample:  # with no zero byte it is only an odd script

@@ -22,6 +22,8 @@ NANOSECONDS_IN = {
     "min": 60 * SECOND,
     "h": 3600 * SECOND,
 }
+# Of the times in header rows.
+TIME_UNITS = {"s": SECOND, "ms": MILLISECOND, "us": MICROSECOND, "ns": 1}
 _BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _QUANTITY = re.compile(r"\s*([0-9]{1,19}(?:\.[0-9]{0,19})?|\.[0-9]{1,19})\s*(\S*)\s*")
 _SHARE = re.compile(
@@ -162,3 +164,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def quoted(cell: str) -> str:
+    return f"'{printable(cell[:40])}{'...' if len(cell) > 40 else ''}'"

@@ -16,18 +16,10 @@ from fecscope.core.cluster.nodes import (
     parse_node_address,
     summed_stakes,
 )
-from fecscope.core.errors import InputError
+from fecscope.core.errors import InputError, TextError, label_of, naming
 from fecscope.core.json_text import saved_replies, starts_as_json
 from fecscope.core.packets import address_text
-from fecscope.core.text import (
-    SPACES,
-    TextError,
-    label_of,
-    naming,
-    numbered_lines,
-    read_text,
-    readings,
-)
+from fecscope.core.text import SPACES, numbered_lines, read_text, readings
 from fecscope.core.wire.keys import KEY_BYTES, from_base58, parse_key, to_base58
 
 COLUMNS = ("pubkey", "stake", "ip", "name")

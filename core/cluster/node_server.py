@@ -13,8 +13,7 @@ from fecscope.core.cluster.nodes import (
     summed_stakes,
 )
 from fecscope.core.cluster.rpc import Rpc, RpcError
-from fecscope.core.errors import InputError
-from fecscope.core.text import naming
+from fecscope.core.errors import InputError, naming
 from fecscope.core.wire.keys import KEY_BYTES, from_base58, parse_key
 
 KNOWN_REPLIES = (

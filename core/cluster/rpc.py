@@ -18,9 +18,9 @@ from fecscope.core.cluster.epochs import (
     from_one_epoch,
     is_slot,
 )
-from fecscope.core.errors import InputError
+from fecscope.core.errors import InputError, TextError
 from fecscope.core.json_text import JsonLimitError, json_values
-from fecscope.core.text import TextError, text_pieces
+from fecscope.core.text import text_pieces
 from fecscope.core.units import printable
 
 # Mainnet's leader schedule, the largest reply that we ask for, is about 3 MB.

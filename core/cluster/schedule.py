@@ -13,9 +13,9 @@ from typing import Any
 
 from fecscope.core.arrays import np
 from fecscope.core.cluster.epochs import epoch_in_info, from_epoch_schedule, is_slot
-from fecscope.core.errors import InputError
+from fecscope.core.errors import InputError, TextError, label_of, naming
 from fecscope.core.json_text import saved_replies, starts_as_json
-from fecscope.core.text import TextError, label_of, naming, numbered_lines, read_text, readings
+from fecscope.core.text import numbered_lines, read_text, readings
 from fecscope.core.units import parse_slot, printable
 from fecscope.core.wire.keys import parse_key, to_base58
 

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from fecscope.core.export.fields import Field
 from fecscope.core.export.record import Record
-from fecscope.core.sources.rows.parquet_rows import import_pyarrow
+from fecscope.core.parquet import import_pyarrow
 
 ROW_GROUP_ROWS = 16_384
 _BATCH_ROWS = 1024

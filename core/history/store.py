@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from fecscope.core.disk import is_nearly_full
 from fecscope.core.errors import InputError
 from fecscope.core.history import schema
 from fecscope.core.history.columns import HistoryDamageError
@@ -25,7 +26,6 @@ from fecscope.core.history.schema import (
     SlotRow,
 )
 from fecscope.core.reading.excerpt import Counts
-from fecscope.core.sources.live.recorder import is_nearly_full
 from fecscope.core.times import HOUR, MINUTE
 from fecscope.core.units import printable
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO, TYPE_CHECKING
 
 from fecscope.core.batch import Stream
+from fecscope.core.disk import is_nearly_full
 from fecscope.core.engine.engine import Engine
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
@@ -16,7 +17,6 @@ from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Verdict, Vitals
 from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch, with_silences
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
-from fecscope.core.sources.live.recorder import is_nearly_full
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.track.tracker import Closed

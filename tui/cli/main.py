@@ -119,7 +119,7 @@ def _is_check() -> bool:
 
 def _fail(message: str) -> NoReturn:
     if _is_check():
-        from fecscope.tui.cli.commands.check import unknown
+        from fecscope.tui.cli.commands.check import unknown  # the command's own module
 
         unknown(message)
     click.echo(f"fecscope: {printable(' '.join(message.splitlines()))}", err=True)

@@ -1,8 +1,4 @@
-"""From a command's settings to its source. Every command that reads packets takes the same ones.
-
-Live capture and the cluster's client are imported only for a source that uses them: together they
-would add a tenth of a second to every run on a file.
-"""
+"""From a command's settings to its source. Every command that reads packets takes the same ones."""
 
 import os
 from collections.abc import Callable
@@ -11,20 +7,16 @@ from functools import partial
 
 from fecscope import samples
 from fecscope.core.batch import Stream
-from fecscope.core.errors import InputError
+from fecscope.core.errors import InputError, label_of
 from fecscope.core.history.folder import Keeping, named_history
 from fecscope.core.source import Source, history_source
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import Limited, is_pipe, read_files
-from fecscope.core.sources.live.options import LiveOptions, Recording
 from fecscope.core.sources.rows.columns import parse_columns
-from fecscope.core.text import label_of
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import printable
 from fecscope.tui.cli.options.shared import (
-    FILES_KEPT,
-    Capture,
     Files,
     Keeps,
     Live,
@@ -34,8 +26,6 @@ from fecscope.tui.cli.options.shared import (
     Timed,
     Tracking,
 )
-
-_SMALLEST_FILE = 100_000
 
 
 def source_from(
@@ -88,24 +78,12 @@ def source_from(
         return replace(source, times=times, feeds=feeds)
 
     if not files:
-        from fecscope.core.sources.live.capture import LiveCapture
+        from fecscope.tui.cli.live_source import live_source  # psutil and urllib3 are slow to load
 
         assert capture
-        if not capture.no_discover:
-            from fecscope.core.cluster.discovery import discovered
-
-            # A service may well start before its validator does.
-            settings = discovered(settings, waits=live and not (on_screen or look))
-        host_options = live_options(capture, look, keep_recent=on_screen)
-        opened = LiveCapture(host_options)
-        return source_of(
-            host_options.label,
-            opened.open,
-            settings=settings,
-            endless=True,
-            save_recent=opened.save_recent,
-            stop=opened.stop,
-        )
+        # A service may well start before its validator does.
+        waits = live and not (on_screen or look)
+        return live_source(source_of, capture, settings, look, waits=waits, on_screen=on_screen)
     headers_only = not (settings.verify or settings.keep_data or evidence)
     reading = replace(file_options(options, tail=on_screen), headers_only=headers_only)
     label, open_stream, endless = _file_input(files, reading)
@@ -138,7 +116,7 @@ def _settings(options: Tracking, files: Files | None, *, keep_data: bool, decode
     leader_of = None
     named = options.rpc or options.leader or options.schedule or options.schedule_start is not None
     if named or (files and files.sample):
-        from fecscope.tui.cli.cluster import leaders_from
+        from fecscope.tui.cli.cluster import leaders_from  # urllib3 and ijson are slow to load
 
         leader_of = leaders_from(options, live=not files or any(map(is_pipe, files.inputs)))
     return Settings(
@@ -182,46 +160,3 @@ def file_options(options: Reading, *, tail: bool = False) -> FileOptions:
         columns=parse_columns(files.columns),
         time_unit=files.time_unit,
     )
-
-
-def live_options(
-    options: Capture,
-    look: int | None = None,
-    *,
-    keep_recent: bool = False,
-) -> LiveOptions:
-    interfaces, listen = (tuple(dict.fromkeys(options.interfaces)), options.listen)
-    only = interfaces[0] if len(interfaces) == 1 and interfaces != ("any",) else None
-    narrowed = options.ports or options.capture_filter or options.promiscuous
-    if listen and only and not narrowed and all(end.address.is_multicast for end in listen):
-        interfaces = ()
-    if listen and not interfaces and (narrowed or options.reader == "pyshark"):
-        raise InputError("--port, -f and pyshark do not apply to --listen: add -i to capture too")
-    if options.promiscuous and (not interfaces or "any" in interfaces):
-        raise InputError("--promiscuous needs -i with the mirror port's name, not 'any'")
-    return LiveOptions(
-        interfaces=interfaces,
-        promiscuous=options.promiscuous,
-        group_interface=only,
-        ports=frozenset(options.ports),
-        capture_filter=options.capture_filter,
-        local_ips=tuple(address.packed for address in options.local_ips),
-        listen=tuple(dict.fromkeys(listen)),
-        reader=options.reader,
-        duration=options.duration or look,
-        recording=_recording(options) if isinstance(options, Live) else None,
-        keep_recent=keep_recent,
-    )
-
-
-def _recording(options: Live) -> Recording | None:
-    path, size, files = options.write, options.rotate_size, options.rotate_files
-    if files and size is None:
-        raise InputError("--rotate-files needs --rotate-size")
-    if size is not None and (not path or size < _SMALLEST_FILE):
-        raise InputError("--rotate-size needs --write FILE, and at least 100kB")
-    if options.overwrite and not path:
-        raise InputError("--overwrite needs --write FILE")
-    if path == "-":
-        raise InputError("--write needs a file: standard output is taken")
-    return Recording(path, size, files or FILES_KEPT, options.overwrite) if path else None

@@ -16,9 +16,8 @@ from fecscope.core.sources.description import looks_like_description, parse_desc
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files, read_pasted
 from fecscope.core.sources.rows.columns import parse_columns
-from fecscope.core.sources.rows.times import TIME_UNITS
 from fecscope.core.track.settings import MAX_AGE, Server, Settings
-from fecscope.core.units import printable
+from fecscope.core.units import TIME_UNITS, printable
 
 MAX_PASTE = 32 * 2**20
 # Up to this, text is read between two keys. Longer text goes to an ingest process.

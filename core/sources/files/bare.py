@@ -11,13 +11,10 @@ from fecscope.core.errors import InputError
 from fecscope.core.packets import Notice, Packet, Path
 from fecscope.core.sources.files.chunks import Chunks
 from fecscope.core.sources.files.container import DamageError
+from fecscope.core.sources.files.forms import MAX_SHRED_FILE_BYTES, is_shred
 from fecscope.core.sources.layers import MAX_DATAGRAM_BYTES
 from fecscope.core.units import counted
 from fecscope.core.wire.layout import LAYOUT_OF_VARIANT, SIGNATURE_BYTES
-from fecscope.core.wire.shred import NO_FEC_INFORMATION, Shred, parse_shred
-
-# A shred with a repair nonce, and some surplus.
-MAX_SHRED_FILE_BYTES = 1280
 
 _AR_MAGIC, _AR_HEADER_BYTES = b"!<arch>\n", 60
 _TIMED_HEADER = struct.Struct("<qH")
@@ -36,11 +33,6 @@ class Extent(NamedTuple):
 
 # Reads the record at a place in a buffer. None asks for more bytes; ValueError is damage.
 Framing = Callable[[bytes, int], Extent | None]
-
-
-def is_shred(datagram: bytes) -> bool:
-    parsed = parse_shred(datagram, len(datagram))
-    return isinstance(parsed, Shred) or parsed == NO_FEC_INFORMATION
 
 
 def _ar_member(buffer: bytes, at: int) -> Extent | None:

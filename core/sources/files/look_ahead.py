@@ -10,7 +10,6 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from statistics import median_low
 from typing import BinaryIO
 
 from fecscope.core.arrays import np
@@ -150,7 +149,7 @@ def _slots_go_back(path: str, at: int) -> bool:
     """Where only the clock was set back, the slots go on."""
     before = _slots_in(path, range(max(0, at - _FRAMES_SEARCHED), at))[-_SHREDS_COMPARED:]
     after = _slots_in(path, range(at, at + _FRAMES_SEARCHED))[:_SHREDS_COMPARED]
-    return bool(before and after) and median_low(after) < median_low(before)
+    return bool(before and after) and bool(np.median(after) < np.median(before))
 
 
 def _slots_in(path: str, part: range) -> list[int]:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,22 +12,30 @@ from time import monotonic_ns
 from fecscope.core.batch import FULL_BATCH, NOTHING, Batch, Stream, time_list
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Described, Notice, Path, Progress, Tick
-from fecscope.core.sources.files.bare import MAX_SHRED_FILE_BYTES, is_shred
 from fecscope.core.sources.files.captures import (
     UNKNOWN_FORM,
     WHOLE,
     has_tshark,
     parser_for,
+    read_capture,
     read_with_tshark,
 )
 from fecscope.core.sources.files.chunks import (
     CHUNK_BYTES,
     STANDARD_INPUT,
     ByteSource,
+    Chunks,
     StoppedError,
     compression_of,
+    peek,
 )
-from fecscope.core.sources.files.forms import FileForm, FileOptions, recognise
+from fecscope.core.sources.files.forms import (
+    MAX_SHRED_FILE_BYTES,
+    FileForm,
+    FileOptions,
+    idling,
+    is_shred,
+)
 from fecscope.core.sources.files.look_ahead import look_ahead
 from fecscope.core.sources.order import MergeInput, in_time_order, merged, zero_is_unknown
 from fecscope.core.units import SECOND, counted, printable
@@ -39,6 +47,7 @@ _STILL_WRITTEN_SECONDS = 5
 MAX_FOLDER_FILES = 1_000_000
 # A chunk of bare headers holds more packets than sorting and merging may hold at once.
 _LARGEST_BATCH = 2 * FULL_BATCH
+_MAGIC_BYTES = 12
 
 
 @dataclass(slots=True)
@@ -182,10 +191,23 @@ def read_pasted(text: str, label: str, options: FileOptions) -> Stream:
     """The packets of a text in any form that a file may have."""
     data = text.encode(errors="replace")
     chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
-    form = yield from recognise(chunks, label, options)
+    form = yield from _recognise(chunks, label, options)
     if form.read is None:
         raise InputError(f"{label}: is not header rows, shreds in hex or base64, or a description")
     yield from form.read() if form.kind == "description" else _ordered(form.read())
+
+
+def _recognise(
+    chunks: Chunks, label: str, options: FileOptions, *, live: bool = False, path: str | None = None
+) -> Generator[Batch, None, FileForm]:
+    head, chunks = yield from idling(peek(chunks, _MAGIC_BYTES))
+    if parser := parser_for(head):
+        read = partial(read_capture, parser, chunks, label, options.part, options.headers_only)
+        return FileForm("capture", read)
+    # The libraries for text take 0.1 s, which a capture must not pay.
+    from fecscope.core.sources.files.other_forms import recognise_other
+
+    return (yield from recognise_other(head, chunks, label, options, live=live, path=path))
 
 
 def _is_file(name: str) -> bool:
@@ -211,7 +233,7 @@ def _first_time(name: str) -> int | None:
 
 
 def _capture_only(source: ByteSource) -> Stream:
-    form = yield from recognise(source.chunks(), source.label, FileOptions())
+    form = yield from _recognise(source.chunks(), source.label, FileOptions())
     if form.kind == "capture" and form.read:
         yield from form.read()
 
@@ -238,7 +260,7 @@ def _read_file(name: str, options: FileOptions) -> Stream:
     ):
         label = printable(source.label)
         path = name if _is_file(name) else None
-        form = yield from recognise(source.chunks(), label, options, live=live, path=path)
+        form = yield from _recognise(source.chunks(), label, options, live=live, path=path)
         if _goes_to_tshark(form, label, options, is_plain_file=path is not None and not live):
             yield from _ordered(read_with_tshark(name, label, options.display_filter, options.part))
         elif form.read and form.kind == "description":

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 from fecscope.core.clock_steps import SORT_WINDOW
+from fecscope.core.disk import is_nearly_full
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Away, Drops, Edge, Lag
 from fecscope.core.sources.files.writer import PcapngEncoder
@@ -17,20 +18,10 @@ from fecscope.core.sources.live.options import Recording
 from fecscope.core.sources.order import FrameSorter
 from fecscope.core.units import SECOND
 
-# The validator's ledger may share the disk, so this much of it is left: the smaller of the two.
-RESERVE_BYTES, RESERVE_SHARE = 2**30, 0.02
-
 RECENT_TIME = 10 * SECOND
 RECENT_BYTES = 14_000_000
 
 Mark = Edge | Lag | Drops | Away
-
-
-def is_nearly_full(place: str | int) -> bool:
-    """Whether the disk of a path or a descriptor is down to its reserve."""
-    disk = os.statvfs(place)
-    reserve = min(RESERVE_BYTES, disk.f_blocks * disk.f_frsize * RESERVE_SHARE)
-    return bool(disk.f_blocks) and disk.f_bavail * disk.f_frsize < reserve
 
 
 class RecordingError(Exception):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
 
-from fecscope.core.units import printable
+from fecscope.core.units import quoted
 from fecscope.core.wire.keys import from_base58
 from fecscope.core.wire.shred import Check
 
@@ -47,10 +47,6 @@ class RowError(Exception):
 
 def bad_row(line: int, cause: str) -> Row:
     return line, (), [cause]
-
-
-def quoted(cell: str) -> str:
-    return f"'{printable(cell[:40])}{'...' if len(cell) > 40 else ''}'"
 
 
 def cleaned(cell: str) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fecscope.core.errors import InputError
-from fecscope.core.sources.rows.cells import quoted
-from fecscope.core.sources.rows.times import TIME_UNITS
+from fecscope.core.units import TIME_UNITS, quoted
 
 MAX_COLUMNS = 1024
 

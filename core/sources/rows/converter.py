@@ -14,12 +14,11 @@ from fecscope.core.sources.rows.cells import (
     Row,
     RowError,
     cleaned,
-    quoted,
 )
 from fecscope.core.sources.rows.columns import Plan, plan_for
 from fecscope.core.sources.rows.headers import WITHOUT_FEC, RowReader
 from fecscope.core.sources.rows.times import TimeReader
-from fecscope.core.units import MICROSECOND, counted, format_duration
+from fecscope.core.units import MICROSECOND, counted, format_duration, quoted
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.core.wire.shred import CODING, Shred
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from fecscope.core.packets import Direction, Path
 from fecscope.core.sources.rows import cells as read
-from fecscope.core.sources.rows.cells import Numbers, RowError, boolean, quoted
-from fecscope.core.units import printable
+from fecscope.core.sources.rows.cells import Numbers, RowError, boolean
+from fecscope.core.units import printable, quoted
 from fecscope.core.wire.layout import (
     DATA_HEADER,
     DATA_HEADER_BYTES,

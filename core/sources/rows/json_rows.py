@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from fecscope.core.errors import os_cause
+from fecscope.core.errors import TextError, os_cause
 from fecscope.core.json_text import (
     JsonLimitError,
     JsonParser,
@@ -19,7 +19,7 @@ from fecscope.core.json_text import (
 )
 from fecscope.core.sources.rows.cells import SHREDWATCH_ROW, Row, Rows, bad_row
 from fecscope.core.sources.rows.columns import plan_for
-from fecscope.core.text import PIECE_BYTES, TextError
+from fecscope.core.text import PIECE_BYTES
 
 MAX_DEPTH = 8
 MAX_FIELDS = 1024

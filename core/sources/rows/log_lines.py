@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from fecscope.core.sources.files.bare import is_shred
+from fecscope.core.sources.files.forms import is_shred
 from fecscope.core.sources.rows.cells import OTHER_LINE, Row, RowError, Rows, payload
 from fecscope.core.sources.rows.columns import plan_for
 from fecscope.core.text import numbered_lines

@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from fecscope.core.errors import InputError
+from fecscope.core.errors import InputError, naming
+from fecscope.core.parquet import import_pyarrow
 from fecscope.core.sources.files.chunks import MAX_EXPANSION, MAX_INFLATED_STRETCH
 from fecscope.core.sources.rows.cells import Rows
 from fecscope.core.sources.rows.columns import MAX_COLUMNS, plan_for
-from fecscope.core.text import MAX_LINE, naming
+from fecscope.core.text import MAX_LINE
 from fecscope.core.units import printable
 
 PARQUET_MAGIC = b"PAR1"
@@ -16,15 +17,6 @@ MAX_ROW_GROUP_BYTES = 2**30
 _LARGEST_DICTIONARY_BYTES = 2**25
 _BATCH_ROWS = 1024
 _LONG_CELL = "has cells far longer than any shred"
-
-
-def import_pyarrow() -> Any:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError("Parquet needs pyarrow: pip install pyarrow") from None
-    return pyarrow
 
 
 def parquet_rows(path: str, label: str, chosen: Mapping[str, str]) -> Rows:

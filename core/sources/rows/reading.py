@@ -14,10 +14,10 @@ from typing import IO
 
 from fecscope.core.batch import FULL_BATCH, NOTHING, Batch, Stream
 from fecscope.core.clock_steps import SORT_WINDOW
-from fecscope.core.errors import InputError, os_cause
+from fecscope.core.errors import InputError, TextError, os_cause
 from fecscope.core.packets import Packet, Progress
 from fecscope.core.sources.files.chunks import CutShortError
-from fecscope.core.sources.rows.cells import Rows, quoted
+from fecscope.core.sources.rows.cells import Rows
 from fecscope.core.sources.rows.converter import Converter
 from fecscope.core.sources.rows.json_rows import is_json, json_rows
 from fecscope.core.sources.rows.log_lines import (
@@ -28,7 +28,7 @@ from fecscope.core.sources.rows.log_lines import (
     whole_shred,
 )
 from fecscope.core.sources.rows.tables import find_header, table_rows
-from fecscope.core.text import TextError
+from fecscope.core.units import quoted
 from fecscope.core.wire.shred import Shred
 
 MAX_HELD_BYTES = 96 * 2**20

@@ -6,10 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from fecscope.core.sources.rows.cells import Numbers, RowError, quoted, rounded
-from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND
+from dateutil.parser import parse
 
-TIME_UNITS = {"s": SECOND, "ms": MILLISECOND, "us": MICROSECOND, "ns": 1}
+from fecscope.core.sources.rows.cells import Numbers, RowError, rounded
+from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND, TIME_UNITS, quoted
 
 # A bare number is an epoch time if one unit puts it between 2019 and 2100. At most one does.
 _EPOCH_RANGE = range(1_546_300_800 * SECOND, 4_102_444_800 * SECOND)
@@ -37,8 +37,6 @@ _NOT_A_NUMBER = re.compile(r"[:/]|\d-\d")
 @lru_cache(maxsize=1024)
 def _midnight(date: str) -> int | None:
     """In seconds since the epoch, or None if a part is missing or unclear."""
-    from dateutil.parser import parse  # 35 ms that most inputs need not pay
-
     if iso := _YEAR_FIRST.fullmatch(date):
         date = "".join(iso.groups())
     date = re.sub(r"(?i)(?<=[a-z]{3})[a-z]+", "", date)  # Sept, Januar

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from fecscope.core import disk
 from fecscope.core.batch import Batch
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Drops, Edge
@@ -71,8 +72,8 @@ def test_nothing_is_overwritten_unasked(tmp_path, size, existing):
 
 
 def test_it_leaves_a_reserve_on_the_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "RESERVE_BYTES", 2**62)
-    monkeypatch.setattr(recorder, "RESERVE_SHARE", 1.01)
+    monkeypatch.setattr(disk, "RESERVE_BYTES", 2**62)
+    monkeypatch.setattr(disk, "RESERVE_SHARE", 1.01)
     with pytest.raises(RecordingError, match="nearly full"):
         record(Recording(str(tmp_path / "a.pcapng")))
 

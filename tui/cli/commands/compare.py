@@ -33,9 +33,7 @@ def run_compare(options: Compare) -> None:
         if output.is_text:
             printer.lines(comparison_lines(comparison, sides, leaders, notes, printer.width))
         elif output.format == "html":
-            from fecscope.tui.render.pages import (
-                comparison_page,
-            )  # matplotlib takes most of a second
+            from fecscope.tui.render.pages import comparison_page  # matplotlib is optional
 
             printer.write(comparison_page(comparison, sides, leaders, notes))
         else:

@@ -3,10 +3,10 @@
 from fecscope.core.checkup import checkup
 from fecscope.core.errors import InputError
 from fecscope.core.units import SECOND
+from fecscope.tui.cli.live_source import live_options
 from fecscope.tui.cli.options.watching import Doctor
 from fecscope.tui.cli.output import Output
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.sources import live_options
 from fecscope.tui.render.checkup import checkup_lines
 
 _LOOK = 3 * SECOND

@@ -41,7 +41,7 @@ def run_feeds(options: Feeds) -> None:
             printer.notes(notes)
             _print_text(printer, found, options, name_of)
         elif output.format == "html":
-            from fecscope.tui.render.pages import trial_page  # matplotlib takes most of a second
+            from fecscope.tui.render.pages import trial_page  # matplotlib is optional
 
             printer.write(trial_page(found, run.label, run.traffic(), notes, options.most_listed))
         else:
