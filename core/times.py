@@ -55,8 +55,7 @@ class TimeRange(NamedTuple):
 ALL_TIME = TimeRange()
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(NamedTuple):
     """Nanoseconds since the epoch, since midnight, or back from the input's end."""
 
     nanoseconds: int

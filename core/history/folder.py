@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fecscope.core.errors import InputError
 from fecscope.core.units import parse_size, printable
@@ -13,8 +13,7 @@ CLIP_NAME = re.compile(PACKETS + r"/[0-9]{8}-[0-9]{6}-[0-9a-f]{4}\.pcapng")
 DEFAULT_SIZE, LEAST_SIZE = 5 * 10**9, 200_000
 
 
-@dataclass(frozen=True, slots=True)
-class Keeping:
+class Keeping(NamedTuple):
     """Where to keep a history, and its cap in bytes.
 
     Without a `size`, the cap is the default, or the last run's if that was larger. With

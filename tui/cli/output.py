@@ -2,8 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import format_of
@@ -19,8 +19,7 @@ def warn(text: str) -> None:
     print(f"fecscope: warning: {printable(text)}", file=sys.stderr)
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(NamedTuple):
     """A `path` of None is standard output."""
 
     path: str | None = None

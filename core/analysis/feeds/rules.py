@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fecscope.core.addresses import Endpoint, parse_address
 from fecscope.core.errors import InputError
@@ -25,8 +24,7 @@ _EXAMPLE = "as in paid=port:20000 or relay=src:203.0.113.0/24,port:8002"
 Network = IPv4Network | IPv6Network
 
 
-@dataclass(frozen=True, slots=True)
-class FeedRule:
+class FeedRule(NamedTuple):
     """Any term of each kind that has terms must fit."""
 
     name: str

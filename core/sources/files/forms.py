@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from fecscope.core.batch import NOTHING, Batch, Stream
 from fecscope.core.sources.files.captures import WHOLE
@@ -36,8 +36,7 @@ class FileOptions:
     part: range = WHOLE
 
 
-@dataclass(frozen=True, slots=True)
-class FileForm:
+class FileForm(NamedTuple):
     """`read` is None for a form that is not ours. `rows` are read whole before any is given out."""
 
     kind: Literal["capture", "shreds", "rows", "description", "unknown"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fecscope.core.errors import InputError
 from fecscope.core.units import TIME_UNITS, quoted
@@ -113,8 +113,7 @@ def parse_columns(choices: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """Where each field lies in rows with certain names. `fault` is why they cannot be read."""
 
     places: dict[str, int]

@@ -42,7 +42,7 @@ def _output(options: Extract) -> Output:
             raise InputError("a capture is not text: give -o FILE.pcapng")
     elif is_capture and (options.format or name.endswith((".pcap", ".pcapng"))):
         raise InputError("--batches writes jsonl, csv or parquet, not a capture")
-    return replace(output, format="jsonl") if options.batches and is_capture else output
+    return output._replace(format="jsonl") if options.batches and is_capture else output
 
 
 def _shreds(run: Run, output: Output) -> tuple[str, list[str]]:
