@@ -61,8 +61,8 @@ def distinct_rows(rows: np.ndarray[Any, Any]) -> tuple[Column, Column]:
 
 
 def distinct_objects(items: Objects) -> tuple[Column, Column]:
-    """As `distinct`, by identity."""
-    return distinct_rows(np.fromiter(map(id, items.tolist()), np.uint64, len(items))[:, None])
+    """As `distinct`, by identity: the bytes of such a column are its objects' addresses."""
+    return distinct_rows(np.frombuffer(items.tobytes(), np.uintp).astype(np.uint64)[:, None])
 
 
 def _firsts(keys: Iterable[Hashable]) -> Column:

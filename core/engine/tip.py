@@ -5,6 +5,7 @@ A lagging relay and a validator's back-fill bring such sets. They say nothing of
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from fecscope.core.track.fec_set import FecSet
@@ -33,17 +34,18 @@ class Tip:
 
     def note(self, sets: Iterable[tuple[int | None, int, int]]) -> None:
         """Takes the version, slot and first time of one moment's sets that Turbine brought."""
-        by_version: dict[int | None, list[_Mark]] = {}
+        by_version: dict[int | None, list[tuple[int, int]]] = {}
         for version, slot, time in sets:
-            by_version.setdefault(version, []).append(_Mark(time, slot))
+            by_version.setdefault(version, []).append((slot, time))
         for version, found in by_version.items():
-            mark = sorted(found, key=lambda each: each[::-1])[int(len(found) * _QUANTILE)]
+            slot, time = sorted(found)[int(len(found) * _QUANTILE)]
+            mark = _Mark(time, slot)
             marks = self._marks[version] = self._marks.pop(version, [])
             # The tip does not go back, so marks that are above a later one were a forger's.
             while marks and marks[-1].slot > mark.slot + _JITTER_SLOTS:
                 marks.pop()
             if not marks or mark.time > marks[-1].time:
-                marks.append(mark._replace(time=min(found).time) if not marks else mark)
+                marks.append(mark if marks else _Mark(min(each for _, each in found), slot))
             while len(marks) > 2 and marks[2].time < mark.time - OLD_AGE - 2 * MAX_AGE:
                 del marks[1]
             if len(self._marks) > MAX_VERSIONS:
@@ -70,5 +72,5 @@ class Tip:
 
 
 def _mark_at(marks: list[_Mark], time: int) -> _Mark | None:
-    place = bisect_right(marks, time, key=lambda mark: mark.time)
+    place = bisect_right(marks, time, key=itemgetter(0))
     return marks[place - 1] if place else None

@@ -22,7 +22,7 @@ _HONEST_CLAIMS = 2
 
 @dataclass(slots=True, eq=False)
 class Claim:
-    """`symbols` maps each symbol to its data flags; `payloads` is None once they are let go."""
+    """`symbols` has each one's flags that end something. `payloads` is None once they go."""
 
     signature: bytes | None
     root: bytes | None
@@ -33,6 +33,7 @@ class Claim:
     # Its position fits no set of its form, or it is a second legacy payload for its symbol.
     void: bool
     payloads: dict[int, bytes] | None = None
+    has_data: bool = False
     parent_offset: int | None = None
     chained_root: bytes | None = None
     symbols: dict[int, int | None] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Claim:
         """Whether each of its data positions is below k."""
         if self.top_symbol < CODING:
             return self.top_symbol < k
-        return min(self.symbols) >= CODING
+        return not self.has_data
 
     @property
     def marked_failed(self) -> bool:
@@ -104,13 +105,16 @@ def settle(claims: Iterable[Claim], check: Callable[[Seal], Check]) -> list[Cand
 def _undisputed(one: Claim, other: Claim, check: Callable[[Seal], Check]) -> Candidate | None:
     """What the rules make of one claim for data and one for coding that agree, as nearly all do."""
     seal = one.signature, one.root
-    is_alike = (seal, one.form) == ((other.signature, other.root), other.form)
-    is_plain = not (one.void or other.void or one.stored_root or other.stored_root)
-    is_plain &= one.supplied == other.supplied == NOTHING_SUPPLIED
-    if not (is_alike and is_plain and (one.shape is None) != (other.shape is None)):
+    if (
+        seal != (other.signature, other.root)
+        or one.form != other.form
+        or (one.void or other.void or one.stored_root or other.stored_root)
+        or not one.supplied == other.supplied == NOTHING_SUPPLIED
+        or (one.shape is None) == (other.shape is None)
+    ):
         return None
     valid = [one, other] if one.shape else [other, one]
-    return Candidate(*seal, check(seal), one.form, valid[0].shape, valid)
+    return Candidate(one.signature, one.root, check(seal), one.form, valid[0].shape, valid, [])
 
 
 def _drop_weaker_layout(

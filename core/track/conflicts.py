@@ -1,6 +1,7 @@
 """Conflicts between a set and others: two things that one honest leader would not both sign."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from fecscope.core.track.fec_set import Conflict
 from fecscope.core.track.neighbours import known_k
@@ -16,32 +17,40 @@ Found = Iterator[tuple[Conflict, Outline]]
 def find_conflicts(
     index: SlotIndex, slot: Slot, outline: Outline, siblings: list[Outline]
 ) -> Found:
-    """Each conflict with the other side of it. `siblings` came from the same open set."""
+    """Each conflict with the other side of it. `siblings` are its open set's unforged ones."""
     if outline.signature_status == "failed":
         return
     rivals = [rival for rival in slot.at(outline.start) if rival.serial != outline.serial]
-    rivals += [o for o in siblings if o is not outline and o.signature_status != "failed"]
+    if len(siblings) > 1:
+        rivals += [sibling for sibling in siblings if sibling is not outline]
     for rival in rivals:
         if kind := _rivalry(outline, rival):
             yield kind, rival
     yield from _last_index(slot, outline)
 
-    earlier = [other for others in slot.before(outline.start, _NEARBY) for other in others]
-    later = [other for others in slot.after(outline.start, _NEARBY) for other in others]
-    for other in (*earlier, *later):
-        if other.end > outline.start if other.start < outline.start else outline.end > other.start:
+    start, end = outline.start, outline.end
+    before = [] if start else _parents_last_sets(index, slot, outline)
+    for other in chain.from_iterable(slot.before(start, _NEARBY)):
+        if other.end > start:
             yield "overlap", other
+        elif other.end == start:
+            before.append(other)
+    after = []
+    for other in chain.from_iterable(slot.after(start, _NEARBY, up_to=end)):
+        if other.start < end:
+            yield "overlap", other
+        else:
+            after.append(other)
 
-    if outline.start:
-        before = [other for other in earlier if other.end == outline.start]
-    else:
-        before = _parents_last_sets(index, slot, outline)
     if _breaks_chain(before, outline):
         yield from (("chain", other) for other in before)
     if outline.root is not None and known_k(slot, outline):
-        versions = [outline, *(rival for rival in rivals if rival.end == outline.end)]
-        after = [other for other in later if other.start == outline.end]
-        yield from (("chain", other) for other in after if _breaks_chain(versions, other))
+        versions = (
+            [outline, *(rival for rival in rivals if rival.end == end)] if rivals else [outline]
+        )
+        for other in after:
+            if _breaks_chain(versions, other):
+                yield "chain", other
         if outline.last_index is not None:
             # A child that chains to any of the slot's endings is not at fault.
             versions += slot.last_sets()
@@ -77,9 +86,9 @@ def _last_index(slot: Slot, outline: Outline) -> Found:
 
 def _breaks_chain(versions: list[Outline], following: Outline) -> bool:
     """Whether a set chains to none of the versions of the set before it, all of them hashed."""
-    roots = {version.root for version in versions}
-    chained = following.chained_root
-    return chained is not None and bool(roots) and chained not in roots and None not in roots
+    if (chained := following.chained_root) is None or not versions:
+        return False
+    return all(version.root not in (chained, None) for version in versions)
 
 
 def _parents_last_sets(index: SlotIndex, slot: Slot, first: Outline) -> list[Outline]:

@@ -40,7 +40,7 @@ def finalize(
     open_set = resolver.open_set
     slot = index.active[open_set.version, open_set.slot]
     resolved = resolver.resolve()
-    siblings = [outline for _, outline in resolved]
+    siblings = resolver.unforged_outlines()
     final = []
     for base, outline in resolved:
         if base.k is None:
@@ -65,8 +65,8 @@ def finalize(
             _add_conflicts(fec_set, outline, found, open_set.legacy)
         final.append(fec_set)
 
-    for fec_set, outline in zip(final, siblings, strict=True):
-        if not fec_set.stray:
+    for at, (_, outline) in enumerate(resolved):
+        if not (fec_set := final[at]).stray:
             gap = gap_before(index, slot, outline)
             if gap and _is_news(slot, outline, gap, closing):
                 final.insert(0, _absent(fec_set, gap))

@@ -66,7 +66,10 @@ def k_around(slot: Slot, outline: Outline) -> int | None:
 
 def _end(slot: Slot, rivals: list[Outline]) -> int | None:
     """Where the sets at one index end: unknown unless their strongest has a known k."""
-    if len(rivals) > 1 and not known_k(slot, max(rivals, key=lambda outline: outline.symbols)):
+    if len(rivals) == 1:
+        k = known_k(slot, rivals[0])
+        return rivals[0].start + k if k else None
+    if not known_k(slot, max(rivals, key=lambda outline: outline.symbols)):
         return None
     return max((o.start + k for o in rivals if (k := known_k(slot, o))), default=None)
 

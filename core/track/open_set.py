@@ -7,11 +7,13 @@ when an answer is needed, so the first shred to arrive has no privilege.
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
 
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
 from fecscope.core.track.claims import NOTHING_SUPPLIED, Claim, Seal
 from fecscope.core.track.legacy import LegacyPayloads, ZeroPositions
-from fecscope.core.track.runs import Run, Strand
+from fecscope.core.track.runs import UNKNOWN_FLAGS, Run, Strand
 from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
@@ -23,7 +25,6 @@ _NEWEST_CLAIMS = 16
 # What each thing costs in memory, roughly, for the tables' byte budgets.
 ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
 
-_ENDING_FLAGS = frozenset(range(ENDS_SLOT, 256))
 _NEVER = MAX_SHARDS * MAX_CLAIMS
 
 Key = tuple[int, int, int | None, bytes | None]  # slot, set index, version, signature
@@ -124,13 +125,14 @@ class OpenSet:
 
     def add(self, run: Run) -> list[Claim]:
         """Takes one run, and returns the claims that are new with it."""
-        claims = []
+        claims, made = [], []
         for strand in run.strands:
             if (claim := self._claim(strand, run)) is None:
                 self.context.outcomes["over_limit"] += len(run.arrivals)
                 return []
+            if not claim.symbols and claim not in claims:
+                made.append(claim)
             claims.append(claim)
-        made = [claim for claim in dict.fromkeys(claims) if not claim.symbols]
         data, coding = claims[0], claims[-1]
         if not run.strands[0].statement.is_data:
             data, coding = coding, data
@@ -141,8 +143,8 @@ class OpenSet:
             log.extend(run.arrivals, owners, in_order=run.in_order)
         else:
             self._log_each(run, owners)
-        for claim, strand in zip(claims, run.strands, strict=True):
-            self._keep(claim, strand)
+        for at, strand in enumerate(run.strands):
+            self._keep(claims[at], strand)
         self.revision += 1
         self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
         return made
@@ -161,32 +163,34 @@ class OpenSet:
 
     def _keep(self, claim: Claim, strand: Strand) -> None:
         """Counts a claim's new symbols, and keeps of their first copies what may be needed."""
-        known, flags, payloads = claim.symbols, strand.flags, strand.payloads
-        places, had_opening = [], 0 in known
-        for at, symbol in enumerate(symbols := strand.symbols):
-            if symbol not in known:
-                known[symbol] = flags[at]
-                places.append(at)
-        if not places:
+        known, symbols, payloads = claim.symbols, strand.symbols, strand.payloads
+        new: dict[int, int | None] = dict.fromkeys(symbols, 0)
+        if known and not (new := {symbol: 0 for symbol in new if symbol not in known}):
             return
-        self.symbols += len(places)
-        self.last_symbol = max(self.last_symbol, strand.clocks.item(places[-1]))
-        if (top := max(symbols)) > claim.top_symbol:
+        known |= new
+        self.symbols += len(new)
+        if (clock := strand.clocks[symbols.index(next(reversed(new)))]) > self.last_symbol:
+            self.last_symbol = clock
+        if (top := max(new)) > claim.top_symbol:
             claim.top_symbol, claim.top = top, payloads[symbols.index(top)]
         if claim.payloads is not None:
-            whole = {symbols[at]: payload for at in places if (payload := payloads[at])}
-            claim.payloads |= whole
-            self.held += len(whole)
+            firsts: dict[int, Any] = dict(zip(reversed(symbols), reversed(payloads), strict=True))
+            if len(firsts) > len(new) or not all(payloads):
+                firsts = {symbol: firsts[symbol] for symbol in new if firsts[symbol]}
+            claim.payloads |= firsts
+            self.held += len(firsts)
         if top >= CODING:
             return
-        if not had_opening and 0 in known:
+        claim.has_data = True
+        if 0 in new:
             claim.opening = opening_of(payloads[symbols.index(0)])
-        for at in () if _ENDING_FLAGS.isdisjoint(flags) else places:
-            if flags[at] in _ENDING_FLAGS:
+        for symbol in new.keys() & compress(symbols, strand.flags):
+            flags = strand.flags[at := symbols.index(symbol)]
+            known[symbol] = None if flags == UNKNOWN_FLAGS else flags
+            if flags == ENDS_SLOT:
                 self.claims_ending = True
                 if payload := payloads[at]:
-                    ending = symbols[at], payload
-                    claim.ending = min(claim.ending or ending, ending)
+                    claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
 
     def _claim(self, strand: Strand, run: Run) -> Claim | None:
         """The claim that a strand makes, if there is room for it."""

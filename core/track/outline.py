@@ -1,7 +1,6 @@
 """The few facts of a set that its neighbours in the slot need, kept after it closes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from fecscope.core.packets import NO_PATH, Path
 from fecscope.core.track.arrivals import INVALID, Arrivals
@@ -14,16 +13,20 @@ from fecscope.core.wire.shred import Check
 
 # When some data shreds were all in hand, and when without repair. None is never, or unknown.
 InHand = tuple[int | None, int | None]
+# By data position in hand, received or rebuilt: its flags that end a batch or the slot, if known.
+Flags = dict[int, int | None]
 
 
-class Reach(NamedTuple):
+@dataclass(slots=True)
+class Reach:
     """A run of data shreds from one edge of a set, up to a batch boundary or to the other edge."""
 
     in_hand: int
     at_boundary: bool
 
 
-class Reaches(NamedTuple):
+@dataclass(slots=True)
+class Reaches:
     """None where a shred of the run, its flags or its time is not known."""
 
     head: Reach | None
@@ -77,27 +80,34 @@ class Outline:
         return self.declared and not (self.weak or self.violations)
 
 
-def _reaches(fec_set: FecSet, counts: Tally, flags: dict[int, int | None], length: int) -> Reaches:
+def _reaches(fec_set: FecSet, counts: Tally, flags: Flags, length: int) -> Reaches:
     decoded = None
     if counts.needed_decoding and counts.recoverable is not None and fec_set.status != "failed":
         decoded = counts.recoverable + (fec_set.given_decode_time or 0)
 
-    def reach(positions: range, *, at_boundary: bool) -> Reach | None:
-        if None in map(flags.get, positions):
-            return None
-        times: list[Any] = list(map(counts.symbols.get, positions))
-        if None in times:
-            return None if decoded is None else Reach(decoded, at_boundary)
-        latest = max(times, default=0)
-        return Reach(latest if decoded is None else min(latest, decoded), at_boundary)
+    ends = fec_set.batch_ends
+    head = _reach(range(ends[0] + 1 if ends else length), counts, flags, decoded, bool(ends))
+    if not ends:
+        return Reaches(head, head)
+    if decoded is None and counts.symbols.get(ends[-1]) is None:
+        return Reaches(head, None)
+    return Reaches(head, _reach(range(ends[-1] + 1, length), counts, flags, decoded, True))
 
-    if ends := fec_set.batch_ends:
-        head = reach(range(ends[0] + 1), at_boundary=True)
-        if decoded is None and counts.symbols.get(ends[-1]) is None:
-            return Reaches(head, None)
-        return Reaches(head, reach(range(ends[-1] + 1, length), at_boundary=True))
-    whole = reach(range(length), at_boundary=False)
-    return Reaches(whole, whole)
+
+def _reach(
+    positions: range, counts: Tally, flags: Flags, decoded: int | None, at_boundary: bool
+) -> Reach | None:
+    """A shred is in hand when it comes or when the set is `decoded`, whichever is first."""
+    latest, times = 0, counts.symbols
+    for position in positions:
+        time = times.get(position, decoded)
+        if time is None or flags.get(position) is None:
+            return None
+        if time > latest:
+            latest = time
+    if decoded is not None and decoded < latest:
+        latest = decoded
+    return Reach(latest, at_boundary)
 
 
 def _first_path(arrivals: Arrivals) -> Path:
@@ -107,15 +117,16 @@ def _first_path(arrivals: Arrivals) -> Path:
     return NO_PATH
 
 
-def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) -> Outline:
-    """`flags` has an item for each data position in hand, received or rebuilt."""
+def outline_of(fec_set: FecSet, flags: Flags, samples: Samples) -> Outline:
     start, counts = fec_set.fec_set_index, fec_set.tally
     length = fec_set.k or max(flags, default=-1) + 1
     reaches = unaided = _reaches(fec_set, counts, flags, length)
     if counts.repair_packets:
         unrepaired = tally(fec_set.arrivals.without_repair(), fec_set.k)
         unaided = _reaches(fec_set, unrepaired, flags, length)
-    enders = [position for position in fec_set.batch_ends if (flags[position] or 0) >= ENDS_SLOT]
+    last = None
+    for position in reversed(fec_set.batch_ends):
+        last = start + position if flags[position] == ENDS_SLOT else last
     return Outline(
         serial=fec_set.id.serial,
         slot=fec_set.slot,
@@ -135,7 +146,7 @@ def outline_of(fec_set: FecSet, flags: dict[int, int | None], samples: Samples) 
         signature_status=fec_set.signature_status,
         parent_slot=fec_set.parent_slot,
         highest_index=start + max(flags) if flags else None,
-        last_index=start + min(enders) if enders else None,
+        last_index=last,
         reaches=reaches,
         coding_width=counts.coding[-1] + 1 if counts.coding else 0,
         violations=fec_set.violations,

@@ -86,7 +86,7 @@ def recover(
     rebuilt = {position: shred for position, shred in rebuilt.items() if position < CODING}
     result.opening = opening_of(rebuilt[0].payload) if 0 in rebuilt else None
     for position, shred in rebuilt.items():
-        result.rebuilt_flags[position] = shred.flags
+        result.rebuilt_flags[position] = (shred.flags or 0) & ENDS_SLOT
         result.parent_offsets.setdefault(shred.parent_offset or 0, set()).add(position)
         if settings.keep_data:
             result.data[position] = kept(shred.payload or b"", settings)

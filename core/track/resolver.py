@@ -1,9 +1,9 @@
 """From an open set's packets to sets, as far as they can be known without their neighbours."""
 
-from collections.abc import Callable, Iterable
-from itertools import compress, islice, starmap
+from collections.abc import Callable
+from itertools import compress
 from operator import attrgetter, itemgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from fecscope.core.packets import NO_PATH
 from fecscope.core.track.arrivals import Arrivals
@@ -15,22 +15,20 @@ from fecscope.core.track.recovery import Recovery, kept, recover
 from fecscope.core.track.tally import Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
-from fecscope.core.wire.layout import ENDS_BATCH, form_for
+from fecscope.core.wire.layout import form_for
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
 from fecscope.core.wire.signing import verifies
 
-_is_hashed = attrgetter("hashed")
+_is_hashed, _stored_root = attrgetter("hashed"), attrgetter("stored_root")
 _parent_offset, _chained_root = attrgetter("parent_offset"), attrgetter("chained_root")
-_position = itemgetter(0)
+_supplied_integrity, _position = attrgetter("supplied.integrity"), itemgetter(0)
 Value = TypeVar("Value")
 Said = TypeVar("Said", int, bytes)
 _NO_RECOVERY = Recovery()
 MAX_RECOVERIES = 16
 
 
-class Resolved(NamedTuple):
-    fec_set: FecSet
-    outline: Outline
+Resolved = tuple[FecSet, Outline]
 
 
 class Resolver:
@@ -51,8 +49,11 @@ class Resolver:
         """The sets as they stand now, the strongest first."""
         if self._revision != self.open_set.revision:
             self._revision = self.open_set.revision
-            self._result = list(starmap(self._resolve, enumerate(self._candidates())))
-            self._unforged = [o for _, o in self._result if o.signature_status != "failed"]
+            self._result, self._unforged = [], []
+            for part, candidate in enumerate(self._candidates()):
+                self._result.append(resolved := self._resolve(part, candidate))
+                if candidate.signature_status != "failed":
+                    self._unforged.append(resolved[1])
         return self._result
 
     def unforged_outlines(self) -> list[Outline]:
@@ -101,7 +102,7 @@ class Resolver:
         candidates = settle(self.open_set.claims.values(), self._check)
         for candidate in candidates:
             # The first Merkle layout is never vouched for, but must not be a way round the check.
-            old = [claim for claim in candidate.valid if claim.stored_root]
+            old = list(filter(_stored_root, candidate.valid))
             if old and all(map(self._fails, old)):
                 candidate.signature_status = "failed"
         return candidates
@@ -122,7 +123,7 @@ class Resolver:
         if shape is None or not (open_set.held or self._recoveries):
             return None
         is_wanted = context.settings.verify and context.settings.decode
-        if not is_wanted or any(claim.stored_root for claim in candidate.valid):
+        if not is_wanted or any(map(_stored_root, candidate.valid)):
             return None
         first = self._first_symbols(candidate, shape.k)
         if len(first) < shape.k:
@@ -156,34 +157,35 @@ class Resolver:
     def _first_symbols(self, candidate: Candidate, k: int) -> list[int]:
         """Up to k of a candidate's symbols, in order of arrival."""
         log = self.open_set.log
-        symbols: Iterable[int] = log.arrivals.symbols
+        symbols = log.arrivals.symbols
         if not self._is_all_valid(candidate, k):
             valid = compress(symbols, map(set(candidate.valid).__contains__, log.claims))
-            symbols = (symbol for symbol in valid if not k <= symbol < CODING)
-        return list(islice(dict.fromkeys(symbols), k))
+            symbols = [symbol for symbol in valid if not k <= symbol < CODING]
+        first, read = dict.fromkeys(symbols[:k]), k
+        while len(first) < k and read < len(symbols):
+            first[symbols[read]] = None
+            read += 1
+        return list(first)
 
     def _is_all_valid(self, candidate: Candidate, past_data: int) -> bool:
-        is_alone = len(candidate.valid) == len(self.open_set.claims)
-        return is_alone and all(claim.fits_below(past_data) for claim in candidate.valid)
+        for claim in candidate.valid:
+            if not claim.fits_below(past_data):
+                return False
+        return len(candidate.valid) == len(self.open_set.claims)
 
     def _packets(
         self, candidate: Candidate, past_data: int, part: int
     ) -> tuple[Arrivals, list[Unlogged]]:
         """A candidate's packets, each marked as valid or not."""
         open_set, log = self.open_set, self.open_set.log
+        if not (log.unlogged or open_set.forgotten) and self._is_all_valid(candidate, past_data):
+            return log.arrivals[:], []
         valid, mine = set(candidate.valid), {*candidate.valid, *candidate.rejected}
-        if self._is_all_valid(candidate, past_data):
-            arrivals = log.arrivals[:]
-        else:
-            arrivals = Arrivals.of(
-                (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
-                for (time, symbol, path, repair, _), claim in zip(
-                    log.arrivals, log.claims, strict=True
-                )
-                if claim in mine
-            )
-        if not log.in_order:  # some may have been too far out of order for the sources
-            arrivals = arrivals.by_time()
+        arrivals = Arrivals.of(
+            (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
+            for (time, symbol, path, repair, _), claim in zip(log.arrivals, log.claims, strict=True)
+            if claim in mine
+        )
         unlogged = [
             (symbol, repair, claim in valid and not past_data <= symbol < CODING, path, count)
             for (symbol, repair, claim, path), count in log.unlogged.items()
@@ -199,9 +201,11 @@ class Resolver:
         k, m, first_coding_index = candidate.shape or (None, None, None)
         past_data = k or CODING
         arrivals, unlogged = self._packets(candidate, past_data, part)
+        if not open_set.log.in_order:  # some may have been too far out of order for the sources
+            arrivals = arrivals.by_time()
 
         recovery = self._recovery(candidate) or _NO_RECOVERY
-        chained_roots = {claim.chained_root for claim in candidate.valid if claim.chained_root}
+        chained_roots = set(filter(None, map(_chained_root, candidate.valid)))
         if len(chained_roots) > 1 and recovery is not _NO_RECOVERY:
             recovery = recovery.with_two_chained_roots()
         flags, data, opening = dict(recovery.rebuilt_flags), dict(recovery.data), recovery.opening
@@ -245,7 +249,7 @@ class Resolver:
         )
         if settings.keep_shreds:
             fec_set.shreds, fec_set.data = data, {p: entry_bytes(each) for p, each in data.items()}
-        fec_set.batch_ends = tuple(sorted([p for p, f in flags.items() if f and f & ENDS_BATCH]))
+        fec_set.batch_ends = tuple(sorted(compress(flags, flags.values())))
         fec_set.integrity = "failed" if recovery.missed_root else _integrity(candidate, fec_set)
         violations = todays_violations(fec_set)
         if len(parents) > 1:
@@ -257,7 +261,7 @@ class Resolver:
         fec_set.violations = in_order(violations)
         outline = outline_of(fec_set, flags, _samples(candidate, recovery))
         fec_set.last_index = outline.last_index
-        return Resolved(fec_set, outline)
+        return fec_set, outline
 
 
 def _payloads(candidate: Candidate, k: int) -> dict[int, bytes]:
@@ -302,7 +306,7 @@ def _samples(candidate: Candidate, recovery: Recovery) -> Samples:
     """From hashed shreds where there are any, since the others may be damaged."""
     coding = highest = None
     endings, top_symbol = [], -1
-    for claim in [claim for claim in candidate.valid if claim.hashed] or candidate.valid:
+    for claim in list(filter(_is_hashed, candidate.valid)) or candidate.valid:
         if claim.shape:
             coding = coding or claim.top
         elif claim.top and claim.top_symbol > top_symbol:
@@ -310,13 +314,15 @@ def _samples(candidate: Candidate, recovery: Recovery) -> Samples:
         if claim.ending:
             endings.append(claim.ending)
     # A received shred goes before a rebuilt one, which lacks the retransmitter's signature.
-    ending = min([*sorted(endings), *filter(None, [recovery.ending])], key=_position, default=None)
-    return Samples(coding, highest, ending[1] if ending else None)
+    endings.sort()
+    if recovery.ending:
+        endings.append(recovery.ending)
+    return Samples(coding, highest, min(endings, key=_position)[1] if endings else None)
 
 
 def _integrity(candidate: Candidate, fec_set: FecSet) -> Check:
-    if not all(claim.hashed for claim in candidate.valid):
-        return agreed(claim.supplied.integrity for claim in candidate.valid)
+    if not all(map(_is_hashed, candidate.valid)):
+        return agreed(map(_supplied_integrity, candidate.valid))
     return (
         "ok" if fec_set.total_independent > 1 or candidate.signature_status == "ok" else "unchecked"
     )

@@ -5,19 +5,20 @@ root. Where they do not, the order of their arrival may matter, and each is a ru
 """
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 from fecscope.core.arrays import Column, column, distinct, distinct_rows, np, objects
 from fecscope.core.batch import Batch
 from fecscope.core.track.arrivals import Arrivals
-from fecscope.core.wire.headers import Shreds
-from fecscope.core.wire.layout import MAX_SHARDS
+from fecscope.core.wire.headers import NO_FLAGS, Shreds
+from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
 from fecscope.core.wire.merkle import Roots, roots_of
 from fecscope.core.wire.shred import CODING, Heading
 
-# Indexed by a shred's flags, so `NO_FLAGS` finds the last.
-_FLAGS = objects([*range(256), None])
+# What a strand keeps of a shred's flags: the bits that end a batch or a slot, or else this.
+UNKNOWN_FLAGS = 1
 # Python would make a new number for every coding shred.
 _SYMBOLS = objects(range(CODING + MAX_SHARDS))
 _UNHASHED = Roots(None, None, None)
@@ -43,9 +44,9 @@ class Strand:
     """The shreds of a run that make one statement, in order of arrival."""
 
     statement: Statement
-    clocks: Column
+    clocks: Sequence[int]
     symbols: list[int]
-    flags: list[int | None]
+    flags: bytes
     payloads: list[bytes | None]
 
 
@@ -91,9 +92,12 @@ class Runs:
         self._in_order = bool((batch.times[1:] >= batch.times[:-1]).all())
 
         order, self._strand_starts = _grouped(numbers)
-        self._strand_clocks = clocks[order]
+        self._strand_clocks = array("q", clocks[order].tobytes())
         self._symbols: list[int] = symbols[order].tolist()
-        self._flags: list[int | None] = _FLAGS[shreds.flags[order]].tolist()
+        is_unknown = (shreds.flags == NO_FLAGS) & (shreds.symbols < CODING)
+        flags = np.where(shreds.flags == NO_FLAGS, is_unknown, shreds.flags & ENDS_SLOT)
+        self._flags_by_arrival = flags.astype(np.uint8)
+        self._flags = self._flags_by_arrival[order].tobytes()
         self._payloads: list[bytes | None] = shreds.payloads[order].tolist()
 
     def take(self, start: int, stop: int) -> list[Run]:
@@ -105,8 +109,13 @@ class Runs:
             first = self._strand_starts[number]
             self._strand_starts[number] += count
             part = slice(first, first + count)
-            lists = self._symbols[part], self._flags[part], self._payloads[part]
-            strand = Strand(self._kinds[number], self._strand_clocks[part], *lists)
+            strand = Strand(
+                self._kinds[number],
+                self._strand_clocks[part],
+                self._symbols[part],
+                self._flags[part],
+                self._payloads[part],
+            )
             by_site.setdefault(self._site_of[number], []).append(strand)
 
         runs: list[Run] = []
@@ -125,9 +134,9 @@ class Runs:
     def singly(self, run: Run) -> list[Run]:
         runs, shreds = [], self._shreds
         for at, place in enumerate(run.places.tolist()):
-            one, flags = run.arrivals[at : at + 1], _FLAGS[shreds.flags.item(place)]
-            clocks, payload = self._clocks[place : place + 1], shreds.payloads[place]
-            strand = Strand(self.stated[place], clocks, one.symbols, [flags], [payload])
+            one, flags = run.arrivals[at : at + 1], self._flags_by_arrival[place].tobytes()
+            clocks, payload = [self._clocks.item(place)], shreds.payloads[place]
+            strand = Strand(self.stated[place], clocks, one.symbols, flags, [payload])
             runs.append(Run(place, run.places[at : at + 1], one, [strand], in_order=True))
         return runs
 
@@ -141,9 +150,12 @@ def _grouped(numbers: Column) -> tuple[Column, list[int]]:
 
 def _agree(strands: list[Strand]) -> bool:
     one, other = strands[0].statement, strands[-1].statement
-    is_plain = not (one.is_singular or one.is_misplaced or other.is_singular or other.is_misplaced)
-    is_one_seal = one.heading.signature == other.heading.signature and one.root == other.root
-    return len(strands) == 1 + (one.is_data != other.is_data) and is_plain and is_one_seal
+    return (
+        len(strands) == 1 + (one.is_data != other.is_data)
+        and not (one.is_singular or one.is_misplaced or other.is_singular or other.is_misplaced)
+        and one.heading.signature == other.heading.signature
+        and one.root == other.root
+    )
 
 
 def _facts(heading: Heading) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """The per-slot index: which sets a slot has, open or closed, in order of their first data index."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -74,7 +74,9 @@ class Slot:
         """The sets that end it: one, unless the leader or a forger says otherwise."""
         starts = sorted(self.endings)[:MAX_ENDINGS_READ]
         found = [o for start in starts for o in self.at(start) if o.last_index is not None]
-        return sorted(found, key=lambda outline: not outline.solid)[:MAX_ENDINGS]
+        if len(found) > 1:
+            found.sort(key=lambda outline: not outline.solid)
+        return found[:MAX_ENDINGS]
 
     def at(self, start: int) -> list[Outline]:
         """The sets that start at an index, but for those whose signature fails."""
@@ -87,12 +89,15 @@ class Slot:
     def before(self, start: int, limit: int) -> Iterator[list[Outline]]:
         """The sets at up to `limit` lower set indexes, nearest first."""
         place = bisect_left(self.starts, start)
-        nearest = reversed(self.starts[max(0, place - limit) : place])
-        return filter(None, map(self.at, nearest))
+        nearest = self.starts[place - limit if place > limit else 0 : place]
+        return filter(None, map(self.at, reversed(nearest)))
 
-    def after(self, start: int, limit: int) -> Iterator[list[Outline]]:
-        place = bisect_left(self.starts, start + 1)
-        return filter(None, map(self.at, self.starts[place : place + limit]))
+    def after(self, start: int, limit: int, up_to: int | None = None) -> Iterator[list[Outline]]:
+        place = bisect_right(self.starts, start)
+        starts = self.starts[place : place + limit]
+        return filter(
+            None, map(self.at, starts if up_to is None else starts[: bisect_right(starts, up_to)])
+        )
 
     def is_lone(self) -> bool:
         """Whether it has too few symbols in all to be believed."""

@@ -14,10 +14,12 @@ It has no I/O, clock or thread: times, leaders' keys and a stopwatch are handed 
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 from fecscope.core.arrays import Column, Objects
 from fecscope.core.batch import Batch
+from fecscope.core.track.arrivals import REPAIR
 from fecscope.core.track.clock import Clock
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.finalize import finalize
@@ -34,6 +36,8 @@ from fecscope.core.wire.shred import Heading
 
 # The serial of an open set, and the sets that it gave.
 Closed = tuple[int, list[FecSet]]
+
+_is_usual, _stored_root = attrgetter("is_usual"), attrgetter("stored_root")
 
 
 class Taking(NamedTuple):
@@ -118,8 +122,9 @@ class Tracker:
         """The version, slot and first time of the firm sets among some that repair did not open."""
         for resolver in filter(None, map(self._resolvers.get, serials)):
             fec_set = resolver.open_set
-            if fec_set.is_firm and (first := fec_set.log.arrivals[0])[0] and not first[3]:
-                yield fec_set.version, fec_set.slot, first[0]
+            arrivals = fec_set.log.arrivals
+            if fec_set.is_firm and arrivals.times[0] > 0 and not arrivals.marks[0] & REPAIR:
+                yield fec_set.version, fec_set.slot, arrivals.times[0]
 
     def state_k(self, slot: int, fec_set_index: int, k: int) -> None:
         """It stands in where no shred declares k and no neighbour implies it."""
@@ -202,7 +207,7 @@ class Tracker:
 
     def _take(self, runs: Runs, run: Run) -> OpenSet | None:
         """Returns the set that has the run now, unless it was turned away."""
-        statement, now = run.strands[0].statement, run.strands[0].clocks.item(0)
+        statement, now = run.strands[0].statement, run.strands[0].clocks[0]
         key = statement.heading[:4]
         fec_set = self.open_sets.by_key.get(key) or self._admit(key, statement, now)
         if fec_set is None:
@@ -284,7 +289,7 @@ class Tracker:
         resolver = self._resolvers[fec_set.serial]
         fec_sets = self._finalize(resolver, now, closing=True)
         self.closed.append((fec_set.serial, fec_sets))
-        self.first_layout_sets += any(claim.stored_root for claim in fec_set.claims.values())
+        self.first_layout_sets += any(map(_stored_root, fec_set.claims.values()))
         _count_outcomes(self.outcomes, fec_set, fec_sets)
         for vote in self._votes(resolver):
             self._vote.closed(vote)
@@ -304,10 +309,10 @@ class Tracker:
         fec_set = resolver.open_set
         for outline in resolver.unforged_outlines():
             k = known_k(self._slot_of(fec_set), outline)
-            recoverable = k is not None and outline.symbols >= k
+            recoverable, is_current = k is not None and outline.symbols >= k, not outline.violations
             yield Vote(
                 fec_set.last_symbol, fec_set.version, recoverable, outline.symbols,
-                outline.weak, is_current=not outline.violations,
+                outline.weak, is_current,
             )  # fmt: skip
 
 
@@ -334,7 +339,7 @@ class _Reach:
         if is_near or self._vote.may_count(due, self._versions):
             return True
         # Whatever is unusual is judged beside all the other open sets.
-        return not all(outline.is_usual for outline in resolver.unforged_outlines())
+        return not all(map(_is_usual, resolver.unforged_outlines()))
 
 
 def _count_outcomes(outcomes: Counter[str], open_set: OpenSet, fec_sets: list[FecSet]) -> None:

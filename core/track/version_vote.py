@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from fecscope.core.units import MILLISECOND, SECOND
@@ -12,7 +13,8 @@ MAX_CLOSED_VOTES = 8192
 _FRESH = 500 * MILLISECOND
 
 
-class Vote(NamedTuple):
+@dataclass(slots=True)
+class Vote:
     last_symbol: int
     version: int | None
     recoverable: bool
@@ -60,8 +62,10 @@ class VersionVote:
 
     def has_lost(self, version: int | None) -> bool:
         """By the newest count, which may be stale."""
-        count = max(self._counts.values(), default=None, key=lambda each: each.time)
-        return count is not None and count.excludes(version, weak=False)
+        counts = self._counts.values()
+        return bool(counts) and max(counts, key=lambda each: each.time).excludes(
+            version, weak=False
+        )
 
     def may_count(self, now: int, coming: set[int]) -> bool:
         """Whether a closing now may count the votes, if these versions came before it."""

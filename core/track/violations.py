@@ -26,9 +26,9 @@ def todays_violations(fec_set: FecSet) -> set[Violation]:
         found.add("alignment")
 
     k, m = (None, None) if fec_set.k_source == "given" else (fec_set.k, fec_set.m)
-    positions = fec_set.tally.data[-1:] + fec_set.tally.coding[-1:]
-    if {k, m} - {None, FIXED_ROW} or max(positions, default=0) >= FIXED_ROW:
-        found.add("shape")
+    for length, positions in (k, fec_set.tally.data), (m, fec_set.tally.coding):
+        if length not in (None, FIXED_ROW) or (positions and positions[-1] >= FIXED_ROW):
+            found.add("shape")
     # With k unknown, an early end is of a batch or of too short a set: refused either way.
     if fec_set.batch_ends and fec_set.batch_ends[0] < (k or FIXED_ROW) - 1:
         found.add("batch_end")

@@ -5,15 +5,18 @@ value at j. Any k shards therefore give the others by Lagrange interpolation, wi
 invert. reedsolo supplies the field; its `RSCodec` is a different code and cannot decode shreds.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import prod
 from threading import local
-from typing import Any
+from typing import Any, TypeAlias
 
 import reedsolo
 
 from fecscope.core.arrays import np
+
+# A row of bytes for each shard.
+Shards: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
 
 _POLYNOMIAL = 0x11D
 _ORDER = 255
@@ -57,10 +60,8 @@ class _Workspace:
     def __init__(self, k: int, count: int, length: int) -> None:
         self._width = width = k | 1  # an odd one spreads a shard's rows over the cache
         words = -(-count // 8)
-        by_bit, table = (
-            _aligned((8, width * words), np.uint64),
-            _aligned((256, width * words), np.uint64),
-        )
+        by_bit = _aligned((8, width * words), np.uint64)
+        table = _aligned((256, width * words), np.uint64)
         self._by_bit = by_bit.view(np.uint8).reshape(8, width, -1)[:, :k, :count]
         # The product is linear in b, so eight XORs fill the table.
         self._fills = [(table[: 1 << b], by_bit[b], table[1 << b : 2 << b]) for b in range(8)]
@@ -68,38 +69,30 @@ class _Workspace:
 
         self._rows = _aligned((k, length), np.uint16)
         self._shard_numbers = np.arange(k, dtype=np.uint16).repeat(length).reshape(k, length)
-        shape = (min(k, _SHARDS_AT_ONCE), length, words)
-        self._sums, shares = _aligned(shape, np.uint64), _aligned(shape, np.uint64)
-        indexes = _aligned(shape[:2], np.intp)
+        self._sums = _aligned((min(k, _SHARDS_AT_ONCE), length, words), np.uint64)
+        shares = _aligned(self._sums.shape, np.uint64)
         self._steps = [
-            (
-                self._rows[first : first + _SHARDS_AT_ONCE],
-                *(each[: k - first] for each in (indexes, shares, self._sums)),
-            )
-            for first in range(0, k, _SHARDS_AT_ONCE)
+            (self._rows[at : at + _SHARDS_AT_ONCE], shares[: k - at], self._sums[: k - at])
+            for at in range(0, k, _SHARDS_AT_ONCE)
         ]
-        self._total = _aligned(shape[1:], np.uint64)
-        self._columns = self._total.view(np.uint8)[:, :count].T
-        self._outputs = np.empty((count, length), np.uint8)
-        self._shards = self._outputs.view(f"V{length}")[:, 0]
+        self._total = _aligned((length, words), np.uint64)
+        self._outputs: Shards = self._total.view(np.uint8)[:, :count].T
 
-    def multiply(self, logs: Any, shards: bytes) -> list[bytes]:
+    def multiply(self, logs: Any, shards: Shards) -> Shards:
         self._by_bit[:] = _TIMES_BIT.take(logs, axis=1)
         xor, take, rows = np.bitwise_xor, self._table.take, self._rows
         for lower, share, upper in self._fills:
             xor(lower, share, upper)
-        rows[:] = np.ndarray(rows.shape, np.uint8, shards)
+        rows[:] = shards
         rows *= self._width
         rows += self._shard_numbers
-        self._sums.fill(0)
-        for some_rows, indexes, shares, sums in self._steps:
-            indexes[:] = some_rows
-            take(indexes, 0, shares, "wrap")  # none is out of range, and checking would copy
+        # No row is out of range, and checking that would cost a copy.
+        take(self._steps[0][0], 0, self._sums, "clip")
+        for some_rows, shares, sums in self._steps[1:]:
+            take(some_rows, 0, shares, "clip")
             xor(sums, shares, sums)
         xor.reduce(self._sums, 0, None, self._total)
-        self._outputs[:] = self._columns
-        outputs: list[bytes] = self._shards.tolist()
-        return outputs
+        return self._outputs.copy()
 
 
 class _PerThread(local):
@@ -110,13 +103,17 @@ class _PerThread(local):
 _own = _PerThread()
 
 
-def interpolate(known: Mapping[int, bytes], wanted: Sequence[int]) -> list[bytes]:
-    """The shards numbered `wanted`, from exactly k others of equal length.
+def interpolate(known: Sequence[int], shards: Shards, wanted: Sequence[int]) -> Shards:
+    """The shards numbered `wanted`, from exactly k others, numbered `known`.
 
     Any k shards decode to something: only a root or a signature says that it is right.
     """
     if not wanted:
-        return []
-    shards = b"".join(known.values())
-    workspace = _own.workspace(len(known), len(wanted), len(shards) // len(known))
-    return workspace.multiply(_coefficient_logs(list(known), wanted), shards)
+        return shards[:0]
+    workspace = _own.workspace(len(known), len(wanted), shards.shape[1])
+    return workspace.multiply(_coefficient_logs(known, wanted), shards)
+
+
+def shards_of(pieces: Collection[bytes], length: int) -> Shards:
+    """Each is cut to `length`, or padded with zeros."""
+    return np.fromiter(pieces, f"S{length}", len(pieces)).view(np.uint8).reshape(-1, length)

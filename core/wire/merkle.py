@@ -1,10 +1,11 @@
 """The Merkle tree over a set's shreds: data first, then coding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple, TypeAlias
+from itertools import count
+from typing import Any, NamedTuple
 
-from fecscope.core.arrays import Column, Objects, column, distinct, np
+from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct, np
 from fecscope.core.wire.layout import (
     LAYOUT_OF_VARIANT,
     PROOF_ENTRY_BYTES,
@@ -16,15 +17,12 @@ from fecscope.core.wire.layout import (
 _LEAF = b"\x00SOLANA_MERKLE_SHREDS_LEAF"
 _NODE = b"\x01SOLANA_MERKLE_SHREDS_NODE"
 _ENTRY, _PAIR = PROOF_ENTRY_BYTES, 2 * PROOF_ENTRY_BYTES
+_ENTRY_TYPE, _ENTRY_WORDS, _ROOT_WORDS = np.dtype(f"V{_ENTRY}"), _ENTRY // 4, ROOT_BYTES // 4
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
 _new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
 _LAYOUTS = [LAYOUT_OF_VARIANT.get(variant) for variant in range(256)]
 _PROOF_STARTS = column([each.proof_start if each else 0 for each in _LAYOUTS])
-_CHAINED = np.array(
-    [bool(each and each.shard_end < each.proof_start) for each in _LAYOUTS], np.uint8
-)
-
-Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+_CHAINED = np.array([bool(each and each.shard_end < each.proof_start) for each in _LAYOUTS])
 
 
 class Roots(NamedTuple):
@@ -110,11 +108,11 @@ def roots_of(shreds: Objects, variants: Column, shards: Column) -> tuple[list[Ro
     # By their variants' low nibble, the length of their proofs.
     for height in np.bincount(variants & 0xF).nonzero()[0].tolist():
         (some,) = (variants & 0xF == height).nonzero()
-        roots, which = _climb(shreds[some], variants[some], shards[some], height)
+        roots, which = _climb(chosen(shreds, some), variants[some], shards[some], height)
         numbers[some] = which + len(found)
         found += roots
     stored_roots: dict[bytes, int] = {}
-    for place in (_CHAINED[variants] == 0).nonzero()[0].tolist():
+    for place in (~_CHAINED[variants]).nonzero()[0].tolist():
         layout = LAYOUT_OF_VARIANT[variants.item(place)]
         if stored := first_layout_root(shreds[place], layout, shards.item(place)):
             numbers[place] = stored_roots.setdefault(stored, len(found) + len(stored_roots))
@@ -141,36 +139,66 @@ def _climb(
         leaf.update(shred[SIGNATURE_BYTES:start])
         leaves.append(leaf.digest())
         trailers.append(shred[start - ROOT_BYTES : start + length])
-    nodes, trailer, is_chained = _rows(leaves), _rows(trailers), _CHAINED[variants][:, None]
-    # All that a branch's way up still depends on: the rest of its proof, and what it chains to.
-    rest = np.hstack([trailer[:, ROOT_BYTES:], trailer[:, :ROOT_BYTES] * is_chained, is_chained])
-    places, branches = shards.astype(np.uint8)[:, None], np.arange(len(shreds))
-    for _ in range(height):
-        node, sibling, is_right = nodes[:, :_ENTRY], rest[:, :_ENTRY], places & 1 == 1
-        left, right = np.where(is_right, sibling, node), np.where(is_right, node, sibling)
-        rows = np.hstack([left, right, places >> 1, rest[:, _ENTRY:]])
-        whole = rows.view(f"S{rows.shape[1]}")[:, 0]
-        is_new = np.concatenate([[True], whole[1:] != whole[:-1]])
-        rows, branches = rows[is_new], (is_new.cumsum() - 1)[branches]
-        places, rest = rows[:, _PAIR : _PAIR + 1], rows[:, _PAIR + 1 :]
-        nodes = _rows(list(map(_node_hash, rows[:, :_PAIR].view(f"V{_PAIR}")[:, 0].tolist())))
-    seals: list[bytes] = np.hstack([nodes, rest]).view(f"V{2 * ROOT_BYTES + 1}")[:, 0].tolist()
-    samples, numbers = distinct(seals)
-    found = [
-        Roots(seal[:ROOT_BYTES], seal[ROOT_BYTES:-1] if seal[-1] else None, None)
-        for seal in map(seals.__getitem__, samples.tolist())
-    ]
-    return found, numbers[branches]
+    trailer = np.frombuffer(bytearray().join(trailers), np.uint32).reshape(len(shreds), -1)
+    is_chained = _CHAINED[variants]
+    trailer[~is_chained, :_ROOT_WORDS] = 0
+    proofs = np.ascontiguousarray(trailer[:, _ROOT_WORDS:]).view(_ENTRY_TYPE)
+    apart_below = _apart_below(trailer, is_chained, height)
+
+    # A branch is known by its first shred. Two become one where they hash the same pair.
+    firsts, digests = np.arange(len(shreds)), b"".join(leaves)
+    for level in range(height):
+        places, halves = shards[firsts] >> level, np.empty(2 * len(firsts), _ENTRY_TYPE)
+        own = np.arange(0, len(halves), 2) + (places & 1)
+        halves[own] = np.ndarray(len(firsts), _ENTRY_TYPE, digests, strides=ROOT_BYTES)
+        halves[own ^ 1] = proofs[firsts, level]
+        pairs = halves.view(f"V{_PAIR}")
+        is_new = apart_below[firsts] > level
+        is_new[1:] |= places[1:] >> 1 != places[:-1] >> 1
+        is_new[_changes(pairs.view(np.uint64).reshape(len(pairs), -1))[0]] = True
+        firsts, digests = firsts[is_new], _node_hashes(pairs[is_new].tolist())
+
+    chains, tops = trailer[firsts, :_ROOT_WORDS].tobytes(), []
+    for at, has_chain in zip(count(0, ROOT_BYTES), is_chained[firsts].tolist()):
+        part = slice(at, at + ROOT_BYTES)
+        tops.append(Roots(digests[part], chains[part] if has_chain else None, None))
+    samples, numbers = distinct(tops)
+    sizes = np.diff(firsts, append=len(shreds))
+    return [tops[at] for at in samples.tolist()], numbers.repeat(sizes)
+
+
+def _apart_below(trailer: Any, is_chained: Mask, height: int) -> Column:
+    """The level from which each shred's way up is that of the shred before it, if it meets it.
+
+    That way depends on the rest of the proof, and on the chained root.
+    """
+    rows, words = _changes(trailer)
+    levels = np.zeros(len(trailer), np.int64)
+    levels[rows] = (words - _ROOT_WORDS) // _ENTRY_WORDS  # a row's highest word is written last
+    levels[rows[words < _ROOT_WORDS]] = levels[0] = height
+    levels[1:][is_chained[1:] != is_chained[:-1]] = height
+    return levels
+
+
+def _changes(table: Any) -> tuple[Column, Column]:
+    """The row and the column of each cell that differs from the one above it."""
+    (cells,) = (table[1:] != table[:-1]).ravel().nonzero()
+    rows = cells // table.shape[1]
+    return rows + 1, cells - rows * table.shape[1]
+
+
+def _node_hashes(pairs: Iterable[bytes]) -> bytes:
+    """End to end."""
+    digests = []
+    for pair in pairs:
+        node = _new_node()
+        node.update(pair)
+        digests.append(node.digest())
+    return b"".join(digests)
 
 
 def _node_hash(pair: bytes) -> bytes:
-    node = _new_node()
-    node.update(pair)
-    return node.digest()
-
-
-def _rows(pieces: list[bytes]) -> Bytes:
-    return np.frombuffer(b"".join(pieces), np.uint8).reshape(len(pieces), -1)
+    return _node_hashes([pair])
 
 
 def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:

@@ -1,10 +1,12 @@
 """From k shreds of a set to all of them, checked."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
-from fecscope.core.wire.erasure import interpolate
+from fecscope.core.arrays import np
+from fecscope.core.wire.erasure import interpolate, shards_of
 from fecscope.core.wire.layout import (
     CODING_HEADER,
     FULL_BYTES,
@@ -33,7 +35,7 @@ class MismatchError(RebuildError):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class SetHeader:
     """What every shred of one set agrees on."""
 
@@ -73,22 +75,24 @@ def rebuild(
     if len(shreds) < k:
         raise ValueError(f"rebuilding takes {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    in_data, in_parity = (
-        slice(data.shard_start, data.shard_end),
-        slice(parity.shard_start, parity.shard_end),
+    received = {s if s < CODING else s + k - CODING: shreds[s] for s in sorted(shreds)}
+    numbers, rows = list(received), shards_of(received.values(), FULL_BYTES)
+    data_rows = bisect_left(numbers, k)
+    shards = np.concatenate(
+        (
+            rows[:data_rows, data.shard_start : data.shard_end],
+            rows[data_rows:, parity.shard_start : parity.shard_end],
+        )
     )
-    numbers = [symbol if symbol < CODING else symbol + k - CODING for symbol in shreds]
-    received = dict(zip(numbers, shreds.values(), strict=True))
-    shards = [shred[in_data if number < k else in_parity] for number, shred in received.items()]
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
     count = k if data.is_legacy and not whole else k + header.m
-    missing, spare = [number for number in range(count) if number not in received], shards[k:]
-    decoded = interpolate(dict(zip(numbers[:k], shards, strict=False)), numbers[k:] + missing)
-    if decoded[: len(spare)] != spare:
+    missing, spare = [n for n in range(count) if n not in received], len(numbers) - k
+    decoded = interpolate(numbers[:k], shards[:k], numbers[k:] + missing)
+    if decoded[:spare].tobytes() != shards[k:].tobytes():
         raise MismatchError(is_legacy=data.is_legacy)
     bodies = {
-        number: shard if number < k else header.coding_header(number - k) + shard
-        for number, shard in zip(missing, decoded[len(spare) :], strict=True)
+        number: (b"" if number < k else header.coding_header(number - k)) + decoded[at].tobytes()
+        for at, number in enumerate(missing, spare)
     }
 
     if data.is_legacy:

@@ -1,6 +1,7 @@
 """One datagram to one shred, or to the reason why it is none. Keeps no state."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -104,6 +105,7 @@ class Shred:
 _heading_fields = attrgetter(*Heading._fields)
 
 
+@lru_cache(2 * MAX_SHARDS)
 def symbol_name(symbol: int) -> str:
     """`d3` or `c7`."""
     return f"d{symbol}" if symbol < CODING else f"c{symbol - CODING}"

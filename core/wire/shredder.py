@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fecscope.core.wire.erasure import interpolate
+from fecscope.core.wire.erasure import interpolate, shards_of
 from fecscope.core.wire.layout import (
     DATA_HEADER,
     DATA_HEADER_BYTES,
@@ -56,11 +56,10 @@ def shred_set(
         data.append(signed_alone(body) if layout.is_legacy else body)
 
     length = layout.shard_end - layout.shard_start
-    shards = {position: shred[:length] for position, shred in enumerate(data)}
-    parity = interpolate(shards, range(k, k + header.m))
+    parity = interpolate(range(k), shards_of(data, length), range(k, k + header.m))
     if wrong_parity:
-        parity = [shard[::-1] for shard in parity]
-    coding = [header.coding_header(position) + shard for position, shard in enumerate(parity)]
+        parity = parity[:, ::-1]
+    coding = [header.coding_header(at) + shard.tobytes() for at, shard in enumerate(parity)]
     if layout.is_legacy:
         return ShreddedSet(data, [signed_alone(body) for body in coding], None)
 

@@ -13,7 +13,7 @@ from time import process_time
 
 import zfec
 
-from fecscope.core.wire.erasure import interpolate
+from fecscope.core.wire.erasure import interpolate, shards_of
 from tests.bench.support import cost_of, simulated
 from tests.bench.traffic import kept_capture
 from tests.support import FECSCOPE
@@ -45,7 +45,10 @@ def rebuild_seconds():
     shards = [Random(n).randbytes(987) for n in range(32)]
     parity = zfec.Encoder(32, 64).encode(shards)[32:]
     decoder, known = zfec.Decoder(32, 64), dict(enumerate(shards, 32))
-    works = (lambda: interpolate(known, range(32)), lambda: decoder.decode(parity, list(known)))
+    works = (
+        lambda: interpolate(list(known), shards_of(shards, 987), range(32)),
+        lambda: decoder.decode(parity, list(known)),
+    )
     return [min(timeit.repeat(work, timer=process_time, number=200)) / 200 for work in works]
 
 

@@ -3,6 +3,7 @@
 import struct
 
 from fecscope.core.wire.entries import VOTE_PROGRAM
+from fecscope.core.wire.erasure import interpolate, shards_of
 
 OTHER = b"\7" * 32
 
@@ -43,3 +44,9 @@ MIXED = batch(
     entry(),
     entry(transaction(instructions=3)),
 )
+
+
+def interpolated(known, wanted):
+    """From shards by their numbers to a list of others."""
+    shards = shards_of(known.values(), max(map(len, known.values())))
+    return list(map(bytes, interpolate(list(known), shards, wanted)))

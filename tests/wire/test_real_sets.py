@@ -8,11 +8,11 @@ import pytest
 from fecscope.core.batch import Batch
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
-from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.merkle import root_of
 from fecscope.core.wire.rebuild import SetHeader, rebuild
 from fecscope.core.wire.shred import CODING, parse_shred
 from tests.support import timed, track
+from tests.wire.support import interpolated
 
 SHAPES = {
     "demo-shreds.pcap": [(32, 32)] * 8,
@@ -69,7 +69,7 @@ def test_one_fewer_never_does(sets):
         }
         for _ in range(4):
             *kept, lost = random.sample(sorted(shards), header.k)
-            assert interpolate({n: shards[n] for n in kept}, [lost]) != [shards[lost]]
+            assert interpolated({n: shards[n] for n in kept}, [lost]) != [shards[lost]]
             few = [shreds[max(shreds)], *random.sample(list(shreds.values())[:-1], header.k)]
             distinct = list({shred.symbol: shred.payload for shred in few}.values())[: header.k - 1]
             fec_sets, _ = track(timed(distinct * 2))

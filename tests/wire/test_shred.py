@@ -114,6 +114,9 @@ def test_hashing_shreds_together_never_changes_a_root(random):
     variants = column([shred[64] for shred in payloads])
     found, numbers = roots_of(objects(payloads), variants, column(shards))
     roots = [found[number].root for number in numbers]
+    ends = [LAYOUT_OF_VARIANT[shred[64]].proof_start for shred in payloads]
+    chained = [shred[end - 32 : end] for shred, end in zip(payloads, ends, strict=True)]
+    assert [found[number].chained_root for number in numbers] == chained
     assert roots == [root_of(shred, LAYOUT_OF_VARIANT[shred[64]], at) for at, shred in shreds]
     assert roots.count(SET.shreds.root) == 64 + 12
 
