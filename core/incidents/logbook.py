@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from fecscope.core.incidents.incident import Incident, Kind
+from fecscope.core.incidents.wording import in_the_past
 from fecscope.core.units import SECOND
 
 # Ended incidents that are kept: of `info`, and of the rest. The oldest go first.
@@ -46,6 +47,8 @@ class Logbook:
         if number is None:
             number = self._last_id = self._last_id + 1
         self._held.pop(number, None)
+        if not incident.lasts:
+            incident = replace(incident, summary=in_the_past(incident.summary))
         if until and incident.end is not None:
             self._held[number] = until, incident.end
             incident = replace(incident, end=None)

@@ -1,7 +1,32 @@
-"""Figures as an incident's sentence gives them: rounder than in its evidence."""
+"""An incident's sentence: its tense, and its figures, which are rounder than in its evidence."""
 
 from fecscope.core.units import SECOND, format_duration, format_share
 from fecscope.core.wire.keys import to_base58
+
+# How the rules tell of what goes on, and the same once it is over.
+_PAST = {
+    "Losing ": "Lost ",
+    "Waiting ": "Waited ",
+    " has stopped for ": " stopped for ",
+    " repair brings ": " repair brought ",
+    " others go on": " others went on",
+    " data shreds come": " data shreds came",
+    " is missing": " was missing",
+    " is flooding ": " flooded ",
+    " delivers its ": " delivered its ",
+    " is catching up": " was catching up",
+    " repair has brought ": " repair brought ",
+    "Shreds reach ": "Shreds reached ",
+    " it has repaired ": " it repaired ",
+    " drops ": " dropped ",
+    "They arrive, and the validator does not": "They arrived, and the validator did not",
+}
+
+
+def in_the_past(summary: str) -> str:
+    for present, past in _PAST.items():
+        summary = summary.replace(present, past)
+    return summary
 
 
 def percent(share: float) -> str:

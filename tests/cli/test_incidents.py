@@ -11,7 +11,7 @@ from fecscope.tui.render.incidents import BRIEF_LINES, brief
 from tests.incidents.support import scene_of
 from tests.support import fecscope, json_lines, refusal
 
-LOSS = "WARNING  Losing 3"
+LOSS = "WARNING  Lost 3"
 
 
 @pytest.fixture(scope="module")
@@ -70,10 +70,10 @@ def test_updates_need_a_stream_of_records(capture):
 
 
 def test_a_limit_that_the_user_sets_judges_its_kind_alone(capture):
-    assert "Losing" in fecscope("check", capture, "--max-wait", "off", status=1).stdout
+    assert "Lost" in fecscope("check", capture, "--max-wait", "off", status=1).stdout
     for arguments in (("--max-failed", "1%,5%"), ("--max-failed", "off"), ("--incidents", "off")):
         line = fecscope("check", capture, "--max-wait", "off", *arguments).stdout
-        assert "Losing" not in line
+        assert "Lost" not in line
         assert "All is well" not in line
     fecscope(
         "check", capture, "--max-wait", "off", env=os.environ | {"FECSCOPE_MAX_FAILED": "1%,5%"}

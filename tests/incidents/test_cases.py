@@ -1,11 +1,14 @@
 """The outside scenes, whose faults were planted by another simulator."""
 
 import json
+import re
 
 import pytest
 
 from fecscope.core.units import SECOND
 from tests.support import fecscope, json_lines, outside_files
+
+PRESENT_TENSE = r"^\w+ing |\b(is \w+ing|has|brings|delivers|drops|reach|shreds come|go)\b"
 
 
 @pytest.mark.parametrize("capture", outside_files("cases/faults/*.pcap.gz"))
@@ -20,6 +23,7 @@ def test_each_planted_fault_is_told_once_and_nothing_else(capture):
         named = truth.keys() - {"start_ns", "end_ns"}
         assert {key: told[key] for key in named} == {key: truth[key] for key in named}
         assert abs(told["start_ns"] - truth["start_ns"]) < SECOND
+        assert told["end_ns"] is None or not re.search(PRESENT_TENSE, told["summary"])
 
 
 @pytest.mark.parametrize(
