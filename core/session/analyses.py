@@ -1,6 +1,7 @@
 """The reports' analyses, fed with a session's sets as they close."""
 
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 
 from fecscope.core.analysis.deadline.curve import Curve
@@ -11,6 +12,7 @@ from fecscope.core.analysis.deadline.waits import (
     without_repair,
 )
 from fecscope.core.analysis.distribution import exact_limit
+from fecscope.core.analysis.feeds.by_transaction import TransactionGain, TransactionRace
 from fecscope.core.analysis.feeds.contribution import Feeds
 from fecscope.core.analysis.feeds.findings import Findings
 from fecscope.core.analysis.feeds.trial import Trial
@@ -36,11 +38,13 @@ class SetFeeder:
     `taken` counts the sets given to `take`, and `missed` those evicted before their turn.
     """
 
-    def __init__(self, session: Session, take: Callable[[FecSet], None]) -> None:
+    def __init__(
+        self, session: Session, take: Callable[[FecSet], None], *, with_data: bool = False
+    ) -> None:
         self.taken = self.missed = 0
         # Set while another thread reads the analysis.
         self.is_held = False
-        self._session, self._take = session, take
+        self._session, self._take, self._with_data = session, take, with_data
         self._position = session.store.unbiased_position()
         self._has_caught_up = False
         self._stamp, self._stamped = 0, 0.0
@@ -54,7 +58,7 @@ class SetFeeder:
         """Works for a few milliseconds."""
         deadline = monotonic() + _WORK_SECONDS
         for position, row in self._session.closed_rows(self._position):
-            if fec_set := self._session.store.fec_set(row.id):
+            if fec_set := self._session.store.fec_set(row.id, with_data=self._with_data):
                 self._take(fec_set)
             self.taken += 1
             self.missed += position - self._position - 1
@@ -157,13 +161,18 @@ class DeadlineChoice:
 
 
 class RunningTrial:
-    """The feeds on trial. Until the user chooses, the `baseline` is the first feed."""
+    """The feeds on trial. Until the user chooses, the `baseline` is the first feed.
 
-    def __init__(self, session: Session) -> None:
+    Named feeds race by transaction too, in a pass of its own once a file has been played.
+    """
+
+    def __init__(self, session: Session, baseline: str | None = None) -> None:
+        self._session = session
         self._trial = Trial(session.source.feeds, endless=session.source.endless)
-        self._slow = session.source.settings.slow
         self.reader = SetFeeder(session, self._trial.add)
-        self.baseline: str | None = None
+        self.baseline = baseline
+        self._race: tuple[str, TransactionRace, SetFeeder] | None = None
+        self._raced: dict[str, dict[str, TransactionGain]] = {}
 
     @property
     def names(self) -> list[str]:
@@ -174,11 +183,48 @@ class RunningTrial:
         self._trial.catch_up()
         return self._trial.feeds
 
-    def next_baseline(self) -> None:
-        names = self.names
-        place = names.index(self.baseline) if self.baseline in names else 0
-        self.baseline = names[(place + 1) % len(names)]
+    @property
+    def _baseline_name(self) -> str | None:
+        rules = self._session.source.feeds
+        return self.baseline or (rules[0].name if rules else next(iter(self.names), None))
 
-    def findings(self, baseline: str | None) -> Findings:
-        self._trial.catch_up()
-        return Findings(self._trial, baseline or next(iter(self.names), None), self._slow)
+    def next_baseline(self, after: str | None) -> None:
+        names = self.names
+        self.baseline = names[(names.index(after) + 1) % len(names) if after in names else 0]
+
+    @property
+    def why_no_race(self) -> str:
+        """Empty if there is a race by transaction, or none is to be expected."""
+        session, source = self._session, self._session.source
+        if not (source.feeds and source.settings.keep_data) or len(self.names) < 2:
+            return ""
+        if source.endless:
+            return "'fecscope feeds' gives the gain by transaction too."
+        if not session.store.has_all_data:
+            return "The input is too long for the gain by transaction: 'fecscope feeds' gives it."
+        if not session.ended or session.now is not None:
+            return "The gain by transaction follows at the end of the replay (e)."
+        return ""
+
+    @property
+    def is_racing(self) -> bool:
+        """Whether there is work for `race_on`."""
+        source = self._session.source
+        can_race = bool(source.feeds) and source.settings.keep_data and len(self.names) > 1
+        return can_race and not self.why_no_race and self._baseline_name not in self._raced
+
+    def race_on(self) -> None:
+        baseline = self._baseline_name or ""
+        if self._race is None or self._race[0] != baseline:
+            race = TransactionRace(self._trial.feeds.finder, baseline)
+            self._race = baseline, race, SetFeeder(self._session, race.add, with_data=True)
+        _, race, reader = self._race
+        if reader.behind:
+            reader.catch_up()
+        else:
+            self._raced[baseline], self._race = race.finish(), None
+
+    def judging(self) -> Callable[[], Findings]:
+        """For the baseline of this moment. What it returns may run in another thread."""
+        baseline, slow = self._baseline_name, self._session.source.settings.slow
+        return partial(Findings, self._trial, baseline, slow, self._raced.get(baseline or ""))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fecscope.core.source import Source
 
 LENGTH = struct.Struct("<Q")
-SAVE_RECENT = b"s"
+SAVE_RECENT, SEND_DATA = b"s", b"d"
 
 _PIPE_BYTES = 2**20
 _READ_BYTES = 2**18
@@ -72,6 +72,10 @@ class Ingest:
 
     def save_recent(self) -> None:
         self._tell(SAVE_RECENT)
+
+    def ask_for_data(self) -> None:
+        """A live capture sends its sets' entry bytes only from then on. Other inputs always do."""
+        self._tell(SEND_DATA)
 
     def close(self) -> None:
         if self._closed:

@@ -103,7 +103,11 @@ class Overview:
         if self.session.is_live and self.at is None:
             during = (each for each in self.session.incidents.values() if each.lasts)
         else:
-            during = (e for e in self.session.incidents.values() if e.overlaps(time, time + 1))
+            during = (
+                each
+                for each in self.session.incidents.values()
+                if each.start <= time and (each.end is None or time <= each.end)
+            )
         return max((each.rank for each in during), default=None)
 
     def columns(self, count: int) -> list[TrendPoint]:

@@ -26,8 +26,8 @@ from fecscope.core.units import SECOND
 _FILE_VIEW_SECONDS, _LIVE_VIEW_SECONDS = 0.3, 0.45
 # Where a view brings this many changes, nobody follows them one by one, and one a second will do.
 _BUSY_CHANGES, _BUSY_VIEW_SECONDS = 24, 0.85
-# Small, so that the screen's process is never busy with one message for long.
-_CHANGES_A_MESSAGE = 64
+# Closed sets are sent once so many wait, or else with the next view.
+_CLOSED_WAITING = 64
 _HOST_DROPS_KEPT = 60
 # A reading is of the two seconds before it, so on a time axis it belongs in their middle.
 _HALF_A_READING = SECOND
@@ -39,12 +39,17 @@ _OLDEST_FEW = 32
 
 
 def updates_of(
-    source: Source, has_room: Callable[[], bool] = lambda: False
+    source: Source,
+    has_room: Callable[[], bool] = lambda: False,
+    wants_data: Callable[[], bool] = lambda: True,
 ) -> Generator[Update, None, None]:
-    """The last one has `ended`. A view of the open sets is made only when the reader `has_room`."""
+    """The last one has `ended`. A view of the open sets is made only when the reader `has_room`.
+
+    Entry bytes are nine tenths of what there is to send, and go only while it `wants_data`.
+    """
     run, failure = None, None
     try:
-        run = _Run(source)
+        run = _Run(source, wants_data)
         yield from run.updates(has_room)
     except InputError as error:
         failure = str(error)
@@ -54,14 +59,14 @@ def updates_of(
 
 
 class _Run:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, wants_data: Callable[[], bool]) -> None:
         self._first = Update()
         folder = folder_of(source)
         if folder and (source.history or is_history(folder)):
             source, self._first = opening_of(source, folder)
         self._source = source
         self._reading = reading = replace(source, open=self._stream).read(watch=True)
-        self._publisher = Publisher(reading.engine) if reading.engine else None
+        self._publisher = Publisher(reading.engine, wants_data) if reading.engine else None
         self._seconds = Seconds(self._first.overall or Vitals())
         self._changes: list[Change] = []
         self._host_drops: deque[HostDrops] = deque(maxlen=_HOST_DROPS_KEPT)
@@ -84,7 +89,7 @@ class _Run:
             for batch in batches:
                 for closed in batch:
                     self._changes.append(self._change(closed))
-                    if len(self._changes) >= _CHANGES_A_MESSAGE:
+                    if len(self._changes) >= _CLOSED_WAITING:
                         changes, self._changes = self._changes, []
                         yield Update(changes)
                 if monotonic() >= self._next_view and has_room():
@@ -130,8 +135,8 @@ class _Run:
 class Publisher:
     """Turns an engine's sets into changes, and sends nothing twice."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, wants_data: Callable[[], bool] = lambda: True) -> None:
+        self._engine, self._wants_data = engine, wants_data
         self._revisions: dict[int, int] = {}
         self._shown: dict[int, list[FecSet]] = {}
         self._unsent_since: int | None = None
@@ -146,7 +151,7 @@ class Publisher:
         self._revisions.pop(serial, None)
         is_news = fec_sets != self._shown.pop(serial, None)
         return Change(
-            serial, self._packed(fec_sets) if is_news else None, _data(fec_sets), closed=True
+            serial, self._packed(fec_sets) if is_news else None, self._data(fec_sets), closed=True
         )
 
     def previews(self, seconds: float = _PREVIEW_SECONDS) -> list[Change]:
@@ -186,9 +191,10 @@ class Publisher:
         if fec_sets == self._shown.get(serial):
             return None
         self._shown[serial] = fec_sets
-        data = _data(fec_sets) if all(len(g.data) == (g.k or 0) for g in fec_sets) else {}
+        has_all_data = all(len(each.data) == (each.k or 0) for each in fec_sets)
+        data = self._data(fec_sets) if has_all_data else {}
         change = Change(serial, self._packed(fec_sets), data, closed=False)
-        if data:
+        if has_all_data and any(each.data for each in fec_sets):
             self._engine.tracker.forget_data(serial)
         return change
 
@@ -199,15 +205,15 @@ class Publisher:
     def _packed(self, fec_sets: list[FecSet]) -> list[Packed]:
         return [pack(fec_set, self._engine.settings.slow) for fec_set in fec_sets]
 
+    def _data(self, fec_sets: list[FecSet]) -> dict[int, bytes]:
+        wanted = fec_sets if self._wants_data() else ()
+        return {fec_set.id.part: pack_data(fec_set) for fec_set in wanted if fec_set.data}
+
     def settled_until(self, *, previewed: bool) -> int | None:
         """Up to when every set has been sent: as it stands if `previewed`, else closed."""
         oldest = self._engine.tracker.open_sets.oldest(_OLDEST_FEW)
         unsent = self._unsent_since if previewed else _first_time(oldest)
         return unsent or self._engine.span.end
-
-
-def _data(fec_sets: list[FecSet]) -> dict[int, bytes]:
-    return {fec_set.id.part: pack_data(fec_set) for fec_set in fec_sets if fec_set.data}
 
 
 def _first_time(sources: Iterable[OpenSet]) -> int | None:

@@ -100,6 +100,8 @@ class SetStore:
         self.strays = SlotEntry(STRAYS, 0)
         self.revision = 0
         self.evicted = self.evicted_strays = 0
+        # Whether a file's entry bytes have all found room.
+        self.has_all_data = not endless
         # What the user is looking at, which is never evicted.
         self.pinned: SetSummary | None = None
         self._by_key: dict[SlotKey, SlotEntry] = {}
@@ -208,6 +210,8 @@ class SetStore:
         if not self.endless:
             if handle := self._spill.put(data, optional=True):
                 self._data[kept.row.id] = handle
+            else:
+                self.has_all_data = False
         elif not kept.row.stray:
             self._data_size += len(data) - len(self._data.get(kept.row.id, b""))
             self._data[kept.row.id] = data

@@ -89,11 +89,14 @@ class Trend:
         step = max(1, -(-(end - start) // count))
         first = -(-end // step) - count
         ranks: list[int | None] = [None] * count
-        for incident in sorted(incidents, key=lambda each: each.rank):
-            until = (self.extent or (0, end))[1] if incident.end is None else incident.end
+        newest = (self.extent or (0, end))[1]
+        for incident in incidents:
+            until = newest if incident.end is None else incident.end
             low, high = incident.start // step - first, until // step - first + 1
-            for place in range(max(0, low), min(count, high)):
-                ranks[place] = incident.rank
+            if high > 0 and low < count:
+                rank = incident.rank
+                for place in range(max(0, low), min(count, high)):
+                    ranks[place] = max(rank, ranks[place] or 0)
         return [
             TrendPoint((first + place) * step, self._within((first + place) * step, step), rank)
             for place, rank in enumerate(ranks)

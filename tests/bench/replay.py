@@ -1,6 +1,7 @@
 """`fecscope replay` in a real terminal: python -m tests.bench.replay [CAPTURE | HISTORY | day]
 
-By default of a million packets. The word `day` stands for a day's history, as `history_day` makes it.
+By default of a million packets. The word `day` stands for a day's history, which takes some
+minutes to make the first time.
 """
 
 import statistics

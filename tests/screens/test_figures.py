@@ -79,3 +79,21 @@ async def test_every_view_agrees_with_its_command(capture):
             if (gain := trial[other]["gain_p50_ns"]) is not None:
                 assert f"{format_duration(gain)} sooner" in screen.line_with(" sooner  ")
             await screen.press("b")
+
+
+async def test_the_gain_by_transaction_is_the_commands(tmp_path):
+    path = tmp_path / "a.pcap"
+    made = scene_of(seconds=3, rate=400, fill=0.3, feeds=(SecondFeed(3 * MS, 0.6),))
+    with path.open("wb") as file:
+        write_capture(made.deliveries(), file, path.name)
+    printed = fecscope("feeds", path, *NAMED, "--baseline", "turbine").stdout
+
+    def table(text):
+        lines = text[text.index("The same by transaction") :].splitlines()
+        return re.search(r"[\d,]+ transactions", lines[0])[0], re.findall(r"[\w.,]+", lines[3])
+
+    read = partial(read_files, [str(path)], FileOptions())
+    source = Source("a", read, Settings(keep_data=True), feeds=tuple(map(parse_feed, FEEDS[::-1])))
+    async with running(session_of(source, at=2000 * MS), (120, 50), baseline="turbine") as screen:
+        assert "follows at the end" in await screen.press("5")
+        assert table(await screen.press("e")) == table(printed)

@@ -51,6 +51,26 @@ async def test_the_fault_takes_no_key_its_evidence_one_and_a_set_two():
         assert loss.first_slot <= row.slot <= loss.last_slot
 
 
+async def test_a_file_opens_on_the_overview_unless_it_proves_short():
+    for source, view in ((TROUBLED, "Overview"), (sample("worked-example"), "Sets")):
+        async with running(Session(source)) as screen:
+            assert screen.view == "Overview"
+            await screen.press("j")
+            for update in updates(source):
+                screen.session.apply(update)
+            screen.app.call_later(screen.app.tick)
+            await screen.settle()
+            assert screen.view == view
+
+
+async def test_a_small_screen_marks_the_instant_and_its_footer_takes_clicks():
+    async with running(session_of(TROUBLED, at=14 * SECOND)) as screen:
+        plot, edge = screen.line_with("│ lost"), screen.line_with("now · usual")
+        assert plot[edge.index("▲")] == max(plot[11:55])
+        await screen.pilot.click(offset=(screen.footer.index("help"), SMALL[1] - 1))
+        assert "Help" in await screen.settle()
+
+
 async def test_a_long_verdict_still_says_where_the_fault_lies():
     source = replace(scene("loss@8s+5s:45%", seconds=16), label="/a/long/way/to/night-one.pcap.gz")
     async with running(session_of(source)) as screen:
@@ -61,11 +81,9 @@ async def test_a_long_verdict_still_says_where_the_fault_lies():
 
 
 async def test_the_senders_show_beside_the_trial_without_a_further_key(monkeypatch):
-    weighed, findings = Event(), analyses.RunningTrial.findings
+    weighed, findings = Event(), analyses.Findings
     monkeypatch.setattr(analyses, "_WORK_SECONDS", 60)
-    monkeypatch.setattr(
-        analyses.RunningTrial, "findings", lambda *given: weighed.wait(30) and findings(*given)
-    )
+    monkeypatch.setattr(analyses, "Findings", lambda *given: weighed.wait(30) and findings(*given))
     async with running(session_of(TROUBLED), SMALL) as screen:
         await screen.pilot.press("5")
         await screen.pilot.resize_terminal(*LARGE)

@@ -87,7 +87,7 @@ class Dashboard(ViewHolder):
         self._setup, self._recall = setup, recall
         # Whether it is still open which view the input calls for.
         self._is_undecided = session.has_trends is None
-        first = OverviewView if session.has_trends else SetsView
+        first = SetsView if session.has_trends is False else OverviewView
         self.view: View = first(self.selection, setup)
         self._views: dict[str, View] = {first.NAME: self.view}
         tabs = (Tab(f"{number} {name}", id=name) for number, name in enumerate(VIEW_NAMES, 1))
@@ -110,8 +110,8 @@ class Dashboard(ViewHolder):
         self.session.advance(seconds)
         if self._is_undecided and self.session.has_trends is not None and self.is_mounted:
             self._is_undecided = False
-            if self.session.has_trends:
-                self.app.call_later(self.show_view, OverviewView.NAME)
+            if not self.session.has_trends and self.is_active:
+                self.app.call_later(self.show_view, SetsView.NAME)
         for view in self._views.values():
             view.tick()
         self._plan_work()
@@ -142,11 +142,13 @@ class Dashboard(ViewHolder):
         self._plan_work()
 
     def keep_view(self) -> None:
-        """The user has taken over, so the view no longer changes by itself."""
-        self._is_undecided, self.verdict.greeting = False, ""
+        """The user has taken over, so a view that shows something no longer changes by itself."""
+        self.verdict.greeting = ""
+        self._is_undecided &= not len(self.session.store)
 
     async def show_view(self, name: str) -> None:
         """Closes any page above it."""
+        self._is_undecided = False
         while self.app.screen is not self and self in self.app.screen_stack:
             await self.app.pop_screen()
         if name == self.view.NAME or not self.is_attached:
@@ -156,6 +158,8 @@ class Dashboard(ViewHolder):
             if name not in self._views:
                 self._views[name] = _view_named(name)(self.selection, self._setup)
                 await self._body.mount(self._views[name])
+                if self.ingest and name in (SetsView.NAME, SlotsView.NAME):
+                    self.ingest.ask_for_data()  # for the transactions that they show
             self.view = self._views[name]
             self.view.display, self._tabs.active = True, name
             self.view.redraw()

@@ -1,5 +1,6 @@
 """The Feeds view: the trial against a baseline, the senders, and the Turbine parents."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar, NamedTuple
 
@@ -54,34 +55,39 @@ class TrialPanel(BackgroundPanel[_Verdict]):
     def draw(self, width: int, height: int) -> None:
         running, reader = self._trial, self._trial.reader
         if not self.is_working:
-            stamp = (running.baseline, width, reader.stamp)
+            stamp = (running.baseline, width, reader.stamp, running.why_no_race, running.is_racing)
             if reader.taken and not reader.behind and stamp != self._asked:
                 self._asked, reader.is_held = stamp, True
-                self.start(partial(self._judge, running.baseline, width))
+                self.start(partial(self._judge, running.judging(), running.why_no_race, width))
         verdict = self.result if isinstance(self.result, _Verdict) else None
         title: Line = [("Feeds", "title")]
-        if verdict and len(running.names) > 1:
+        if verdict and verdict.baseline and len(running.names) > 1:
             title += [("  on trial against ", "dim"), (feeds.shortened(verdict.baseline), "key")]
-        self.label(title, [(reader.state, "warning")] * bool(reader.state))
+        state = reader.state or "racing by transaction…" * running.is_racing
+        self.label(title, [(state, "warning")] * bool(state))
         why = "weighing the feeds…" if reader.taken else reader.why_empty or "There are no shreds."
         self.show(verdict.lines if verdict else wrapped(why, width, "dim"))
 
-    def _judge(self, baseline: str | None, width: int) -> _Verdict:
+    def _judge(self, findings: Callable[[], Findings], remark: str, width: int) -> _Verdict:
         """Intervals take many resamplings, so this runs beside the screen while no set is added."""
         try:
-            found = self._trial.findings(baseline)
-            lines = notes(feeds.doubts(found.feeds), width) + _trial_lines(found, width)
+            found = findings()
+            doubts = feeds.doubts(found.feeds)
+            if found.baseline is None and (wanted := self._trial.baseline):
+                doubts.insert(0, f"the baseline {printable(wanted)} names no one feed: b picks one")
+            lines = notes(doubts, width) + _trial_lines(found, remark, width)
         finally:
             self._trial.reader.is_held = False
         return _Verdict(found.baseline.name if found.baseline else "", lines[not lines[0] :])
 
 
-def _trial_lines(found: Findings, width: int) -> list[Line]:
+def _trial_lines(found: Findings, remark: str, width: int) -> list[Line]:
     lines = feeds.comparison_lines(found.feeds, width) + feeds.remark_lines(found.feeds, width)
     if len(found.feeds.listed()) < 2:
         return lines
     leaders = sheet_lines(trial.leader_sheet(found, _LISTED, width), width)
     answers = [line for each in found.sentences() for line in wrapped(printable(each), width)]
+    answers += wrapped(remark, width, "dim")
     tables = trial.trial_lines(found, width, with_sentences=False)
     return [*_gain_bars(found, width), [], *answers, *tables, *lines, *leaders]
 
@@ -173,17 +179,31 @@ class FeedsView(CountingView):
 
     def __init__(self, selection: Selection, setup: Setup) -> None:
         super().__init__(selection, setup)
-        self.running = RunningTrial(self.session)
+        self.running = RunningTrial(self.session, setup.baseline)
         self.reader = self.running.reader
+        self._trial = TrialPanel(self.running)
         self.set_class(setup.trees is not None, "-relays")
 
     def compose(self) -> ComposeResult:
-        yield TrialPanel(self.running)
+        yield self._trial
         yield SenderPanel(self.running, self.setup.name_of)
         yield RelayPanel(self.session, self.setup.trees)
+
+    @property
+    def is_behind(self) -> bool:
+        return super().is_behind or (self.display and self.running.is_racing)
+
+    def catch_up(self) -> None:
+        if self.reader.behind:
+            self.reader.catch_up()
+        else:
+            self.running.race_on()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_baseline" or len(self.running.names) > 1
 
     def action_next_baseline(self) -> None:
-        self.running.next_baseline()
+        verdict = self._trial.result
+        shown = verdict.baseline if isinstance(verdict, _Verdict) else None
+        chosen = self.running.baseline
+        self.running.next_baseline(chosen if chosen in self.running.names else shown)

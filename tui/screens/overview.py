@@ -17,7 +17,7 @@ from fecscope.tui.render.line import Line, labelled, labelled_text, wrapped
 from fecscope.tui.screens.frame import Panels, Row, open_page
 from fecscope.tui.screens.setup import Setup
 from fecscope.tui.screens.view import View, show_sets
-from fecscope.tui.widgets.header import LEVEL_ROLES
+from fecscope.tui.widgets.header import LEVEL_ROLES, fits_in_verdict
 from fecscope.tui.widgets.incidents import IncidentList, length_text
 from fecscope.tui.widgets.losses import Losses
 from fecscope.tui.widgets.panel import Keys, Panel, key
@@ -25,7 +25,7 @@ from fecscope.tui.widgets.set_detail import ThinnestSet
 from fecscope.tui.widgets.slot_wall import SlotWall
 from fecscope.tui.widgets.trends import Trends
 
-_WIDEST_TEXT, _VERDICT_INDENT = 110, 14
+_WIDEST_TEXT = 110
 
 
 class OverviewView(View):
@@ -142,9 +142,10 @@ class Evidence(Panel):
             ]
             for each in incident.evidence
         ]
+        summary = printable(incident.summary)
         is_above = incident == session.verdict().incident and incident.rank
-        is_above = is_above and len(incident.summary) < 2 * (width - _VERDICT_INDENT)
-        lines = [] if is_above else wrapped(printable(incident.summary), width, role)
+        is_above = is_above and fits_in_verdict(incident.severity, summary, self.app.size.width)
+        lines = [] if is_above else wrapped(summary, width, role)
         lines += labelled_text("where", printable(place), width) + labelled_text(
             "when", when, width
         )

@@ -33,6 +33,8 @@ class Setup:
     trees: Trees | None = None
     # Shown under the verdict of the first input, until a key is pressed.
     greeting: str = ""
+    # The feed that the others are first tried against.
+    baseline: str | None = None
     theme: str | None = None
     ascii_only: bool = False
     # Whether an input that fails before its first packet ends the program.

@@ -4,7 +4,17 @@ from fecscope.core.incidents.verdict import Level
 from fecscope.core.session.session import Session
 from fecscope.core.units import SECOND, format_duration, printable
 from fecscope.tui.render import words
-from fecscope.tui.render.line import Line, Role, Span, clipped, cropped, joined, width_of, wrapped
+from fecscope.tui.render.line import (
+    Line,
+    Role,
+    Span,
+    clipped,
+    cropped,
+    joined,
+    plain,
+    width_of,
+    wrapped,
+)
 from fecscope.tui.render.report import endpoints_text
 from fecscope.tui.widgets.panel import Panel
 
@@ -31,7 +41,7 @@ def time_text(time: int | None) -> str:
 
 
 def _shortened(label: str, room: int) -> str:
-    """A file is known by the start of its name, and an address by its end."""
+    """A file is known by the start of its name, and anything else by its last words."""
     if len(label) <= room:
         return label
     if room < _LEAST_LABEL:
@@ -39,7 +49,28 @@ def _shortened(label: str, room: int) -> str:
     name = label.rpartition("/")[2]
     if " " not in name and len(name) >= room:
         return clipped(name, room)
-    return f"…{label[len(label) - room + 1 :]}"
+    end = label[len(label) - room + 1 :]
+    return f"…{end.partition(' ')[2] if ' ' in end else end}"
+
+
+def _badged(level: Level, text: str, width: int) -> list[Line]:
+    """Trouble may take a second line."""
+    badge_role, role = LEVEL_ROLES[level]
+    badge = f" {level.upper()} "
+    first, *rest = wrapped(text, width - len(badge) - 1, role)
+    if not (rest and level in ("warning", "critical")):
+        return [cropped([(badge, badge_role), (f" {text}", role)], width)]
+    more = " ".join(map(plain, rest))
+    # The indent gives way, since the sentence ends by saying where the fault lies.
+    indent = min(len(badge) + 1, max(1, width - width_of([(more, role)])))
+    return [
+        [(badge, badge_role), (" ", "plain"), *first],
+        cropped([(" " * indent + more, role)], width),
+    ]
+
+
+def fits_in_verdict(level: Level, text: str, screen_width: int) -> bool:
+    return not plain(_badged(level, text, screen_width - 2)[-1]).endswith("…")
 
 
 class StatusLine(Panel, can_focus=False):
@@ -129,20 +160,10 @@ class VerdictLine(Panel, can_focus=False):
             text = f"{words.TOO_SHORT[0].upper()}{words.TOO_SHORT[1:]}."
         elif not session.ended and not session.source.endless and level in ("ok", "info"):
             text = f"In what is read so far, {text[0].lower()}{text[1:]}"
-        badge_role, role = LEVEL_ROLES[level]
-        badge = f" {level.upper()} "
-        room = width - len(badge) - 1
-        others = f" (+{verdict.others} more)"
-        if verdict.others and not room - len(others) < len(text) <= room:
-            text += others
-        first, *rest = wrapped(text, room, role)
-        lines: list[Line] = [[(badge, badge_role), (" ", "plain"), *first]]
-        if rest and level in ("warning", "critical"):
-            more = " ".join(line[0][0] for line in rest)
-            # The indent gives way, since the sentence ends by saying where the fault lies.
-            indent = min(len(badge) + 1, max(1, width - width_of([(more, role)])))
-            return [*lines, cropped([(" " * indent + more, role)], width)]
-        return [cropped([(badge, badge_role), (f" {text}", role)], width)]
+        counted = f"{text} (+{verdict.others} more)" if verdict.others else text
+        lines, with_count = _badged(level, text, width), _badged(level, counted, width)
+        is_free = len(with_count) == len(lines) and not plain(with_count[-1]).endswith("…")
+        return with_count if is_free else lines
 
     def _doubt(self, width: int) -> list[Line]:
         session = self._session

@@ -15,7 +15,7 @@ from fecscope.core.wire.shred import CODING, symbol_name
 from fecscope.tui.render import words
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
-from fecscope.tui.render.line import Line, Role, clipped, paragraph, width_of, wrapped
+from fecscope.tui.render.line import Line, Role, clipped, paragraph, plain, width_of, wrapped
 from fecscope.tui.render.timeline import ArrivalTimeline, timeline_lines
 from fecscope.tui.widgets.panel import CursorList, Panel, Terms
 
@@ -146,6 +146,7 @@ class ThinnestSet(Panel, can_focus=False):
         name = "without repair " if row.margin != row.margin_without_repair else "margin "
         note: Line = [(name, "dim"), (words.signed(row.margin_without_repair), role)]
         note.append((f" · {outcome}{' by repair' * row.needed_repair}", "dim"))
+        verdict = [line for line in verdict if not plain(line).lstrip().startswith(name)]
         if len(grid) + 1 > height:
             grid = detail.grid(width, badges=False)[1:]
         name = f"  {row.slot} / {row.fec_set_index}"
@@ -209,7 +210,7 @@ class ArrivalList(CursorList):
                 symbol_name(symbol),
                 "?" if first is None or fec_set.described else str(first + symbol % CODING),
                 str(results[: place + 1].count("symbol")) if result == "symbol" else "",
-                next((each for each in senders if len(each) <= room), clipped(senders[1], room)),
+                next((each for each in senders if len(each) <= room), f"…{senders[1][1 - room :]}"),
                 "?" if path.port is None else str(path.port),
             )
             return [(text, role), (said, role)]

@@ -37,6 +37,18 @@ def _text(figure: Figure, value: float | None) -> str:
     return figure._replace(value=value).value_text.removesuffix("/s")
 
 
+def _note(which: str, mark: int | None, width: int) -> Line:
+    """Stands in for the axis, on the lower edge: the instant's mark, and the figures' heads."""
+    heads = f" {which} · usual"
+    if mark is None:
+        return [(heads[1:], "dim")]
+    return [
+        ("▲ ", "title"),
+        ("─" * (width - _LABEL - mark - len(heads) - 2), "faint"),
+        (heads, "dim"),
+    ]
+
+
 class Trends(Panel, can_focus=False):
     ABOUT = "Each column is the mean of its stretch of time, and is coloured during an incident."
     TERMS = (
@@ -66,7 +78,11 @@ class Trends(Panel, can_focus=False):
         mark = None if session.is_live and overview.at is None else self._place_of(at)
         role = _ROLES[overview.rank_at(at) or 0]
         lines: list[Line] = []
-        for number, figure in enumerate(session.vitals(overview.at)):
+        # Where not all fit, the unusual ones stay.
+        figures = sorted(
+            enumerate(session.vitals(overview.at)), key=lambda it: not is_unusual(it[1])
+        )
+        for number, figure in sorted(figures[:height]):
             plot = self._plot(number, figure, rows, played)
             now_role: Role = role if role != "area" and is_unusual(figure) else "title"
             lines += [[(" " * _LABEL, "dim"), *line] for line in plot[:-1]]
@@ -82,8 +98,7 @@ class Trends(Panel, can_focus=False):
         heads = which.rjust(_FIGURE) + "usual".rjust(_FIGURE)
         if has_axis:
             lines.append([(" " * _LABEL, "dim"), *self._axis(count, mark), (heads, "dim")])
-        note: Line = [] if has_axis else [(f"{which} · usual", "dim")]
-        self.label(self._title(), note)
+        self.label(self._title(), [] if has_axis else _note(which, mark, width))
         self.show(lines)
 
     def _title(self) -> Line:
@@ -131,7 +146,9 @@ class Trends(Panel, can_focus=False):
             is_long = columns[-1].start - columns[0].start > 12 * HOUR
             for place in range(0, count - len("00-00 00:00"), _TICK_EVERY):
                 time = columns[place].start
-                text += (format_time(time)[5:-3] if is_long else time_text(time)).ljust(_TICK_EVERY)
+                tick = format_time(time)[5:-3] if is_long else time_text(time)
+                is_under_mark = mark is not None and -1 <= mark - place <= len(tick)
+                text += ("" if is_under_mark else tick).ljust(_TICK_EVERY)
         cells: Line = [(char, "dim") for char in text.ljust(count)[:count]]
         if mark is not None:
             cells[mark] = ("▲", "title")
