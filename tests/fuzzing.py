@@ -33,12 +33,12 @@ from fecscope.core.wire.layout import ENDS_SLOT, Form
 from fecscope.core.wire.rebuild import SetHeader
 from fecscope.core.wire.shredder import shred_set
 from fecscope.core.zstd import zstd
-from tests.cluster import test_nodes, test_schedule
+from tests.cluster import node_forms, schedule_forms
+from tests.sources.files.bare_forms import TIMED, UNTIMED
+from tests.sources.files.capture_forms import CAPTURES
 from tests.sources.files.reading import clean, read_bytes
-from tests.sources.files.test_bare_shreds import TIMED, UNTIMED
-from tests.sources.files.test_containers import CAPTURES
-from tests.sources.files.test_header_exports import SAVED
-from tests.sources.files.test_other_tools import OTHER_TOOLS
+from tests.sources.files.row_forms import SAVED
+from tests.sources.files.tool_forms import OTHER_TOOLS
 from tests.support import SIGNER, SLOT, make_sets, timed, track
 from tests.wire.support import MIXED, marker
 
@@ -215,17 +215,17 @@ def history_columns(random, _):
 
 def schedules(random, folder):
     (path := folder / "schedule").write_bytes(
-        mutated(random.choice(list(test_schedule.FORMS.values())), random)
+        mutated(random.choice(list(schedule_forms.FORMS.values())), random)
     )
     with result_or_one_line(f"{path}: "):
         assert not read_schedule([str(path)]).is_empty
 
 
 NODE_LISTS = (
-    f"pubkey,stake,ip,name\n{test_nodes.A},5,192.0.2.1:80,a\n{test_nodes.B},0,2001:db8::3,b\n",
-    test_nodes.GOSSIP_TABLE,
-    test_nodes.epoch_message(100),
-    *map(json.dumps, (test_nodes.RANK_MAP, test_nodes.VOTE_ACCOUNTS, test_nodes.CLUSTER_NODES)),
+    f"pubkey,stake,ip,name\n{node_forms.A},5,192.0.2.1:80,a\n{node_forms.B},0,2001:db8::3,b\n",
+    node_forms.GOSSIP_TABLE,
+    node_forms.epoch_message(100),
+    *map(json.dumps, (node_forms.RANK_MAP, node_forms.VOTE_ACCOUNTS, node_forms.CLUSTER_NODES)),
 )
 
 

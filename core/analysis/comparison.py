@@ -9,8 +9,8 @@ from fecscope.core.analysis.resampling import (
     ENOUGH_WINDOWS,
     TOO_LITTLE,
     Estimate,
+    RecordArray,
     Resampler,
-    Rows,
     WindowSample,
     grouped,
     percentile_of,
@@ -38,7 +38,7 @@ _ROW = np.dtype(
     ]
 )
 
-Unit = Literal["share", "ns", "symbols"]
+MeasureUnit = Literal["share", "ns", "symbols"]
 
 
 class SetLog:
@@ -80,7 +80,7 @@ class SetLog:
         self.sample.add(np.array(self._waiting, _ROW))
         self._waiting = []
 
-    def rows(self, one_in: int = 1) -> Rows:
+    def rows(self, one_in: int = 1) -> RecordArray:
         self._catch_up()
         self.sample.thin(max(one_in, self.sample.one_in))
         return self.sample.rows()
@@ -88,7 +88,7 @@ class SetLog:
 
 class Side(NamedTuple):
     name: str
-    rows: Rows
+    rows: RecordArray
 
     @property
     def waits(self) -> Column:
@@ -123,7 +123,7 @@ class Difference(NamedTuple):
 
     key: str
     name: str
-    unit: Unit
+    unit: MeasureUnit
     a: Estimate
     b: Estimate
     change: Estimate
@@ -182,7 +182,7 @@ def _differences(a: Side, b: Side) -> dict[str, Difference]:
     return {each.key: each for each in found}
 
 
-def _same_sets(a: Rows, b: Rows) -> tuple[Rows, Rows]:
+def _same_sets(a: RecordArray, b: RecordArray) -> tuple[RecordArray, RecordArray]:
     """Those recoverable on both sides. Signatures tell rivals apart, where both sides have them."""
     a, b = (rows[rows["never"] == 0] for rows in (a, b))
     signed = np.isin(a["place"], b["place"][b["signer"] != 0]) & (a["signer"] != 0)

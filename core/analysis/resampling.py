@@ -17,7 +17,7 @@ from fecscope.core.arrays import Column, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.units import SECOND
 
-Rows: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
+RecordArray: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 
 # The least and the greatest of five hold their median 94 times in 100. Fewer cannot tell.
@@ -136,12 +136,12 @@ class WindowSample:
     The choice depends on a window's number alone, so two samples keep the same ones.
     """
 
-    def __init__(self, empty: Rows, max_bytes: int) -> None:
+    def __init__(self, empty: RecordArray, max_bytes: int) -> None:
         self.one_in = 1
         self._max_bytes = max_bytes
         self.replace(empty)
 
-    def replace(self, rows: Rows) -> None:
+    def replace(self, rows: RecordArray) -> None:
         self._chunks, self._bytes = [rows], rows.nbytes
 
     def fit(self, row_bytes: int) -> None:
@@ -149,7 +149,7 @@ class WindowSample:
         while len(self.rows()) * row_bytes > self._max_bytes:
             self.thin(2 * self.one_in)
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: RecordArray) -> None:
         self._chunks.append(kept := self._kept(rows))
         self._bytes += kept.nbytes
         if self._bytes > self._max_bytes:
@@ -159,17 +159,17 @@ class WindowSample:
         self.one_in = one_in
         self.replace(self._kept(self.rows()))
 
-    def rows(self) -> Rows:
+    def rows(self) -> RecordArray:
         if len(self._chunks) > 1:
             self._chunks = [np.concatenate(self._chunks)]
         return self._chunks[0]
 
-    def _kept(self, rows: Rows) -> Rows:
+    def _kept(self, rows: RecordArray) -> RecordArray:
         if self.one_in == 1:
             return rows
         # Multiples of the golden ratio spread evenly, and keep step with no rota of leaders.
         spread = rows["window"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        kept: Rows = rows[spread < np.uint64(2**64 // self.one_in)]
+        kept: RecordArray = rows[spread < np.uint64(2**64 // self.one_in)]
         return kept
 
 
@@ -177,7 +177,7 @@ def percentile_of(values: Column, percent: int) -> int | None:
     return int(np.sort(values)[rank(percent, len(values)) - 1]) if len(values) else None
 
 
-def grouped(rows: Rows, keys: Column) -> Iterator[tuple[int, Rows]]:
+def grouped(rows: RecordArray, keys: Column) -> Iterator[tuple[int, RecordArray]]:
     """The rows of each key, in order."""
     order = np.argsort(keys, kind="stable")
     found, starts = np.unique(keys[order], return_index=True)
@@ -185,7 +185,7 @@ def grouped(rows: Rows, keys: Column) -> Iterator[tuple[int, Rows]]:
         yield key, rows[places]
 
 
-def periods_of(rows: Rows) -> tuple[int, list[tuple[int, Rows]]]:
+def periods_of(rows: RecordArray) -> tuple[int, list[tuple[int, RecordArray]]]:
     """A length, and by their `time` the start and the rows of each period, even an empty one."""
     rows, length = rows[rows["time"] != NO_TIME], _SHORTEST_PERIOD
     if not len(rows):

@@ -19,10 +19,10 @@ from fecscope.core.wire.entries import Located, Version, parts_of, read_batch, s
 from fecscope.core.wire.shred import CODING
 
 # Which arrivals count, as those of some feeds.
-Keeps = Callable[[Arrival], bool]
+ArrivalTest = Callable[[Arrival], bool]
 
 
-class InHand(NamedTuple):
+class ShredInHand(NamedTuple):
     """When a data shred was in hand, and the packet that put it there.
 
     That is its own first copy, or the k-th symbol of its set if it was `rebuilt` sooner.
@@ -50,7 +50,7 @@ class Transaction(NamedTuple):
     # When its whole batch was in hand.
     ready: int | None
     # The last to come of the shreds from its batch's start through `last_index`.
-    decided: InHand | None
+    decided: ShredInHand | None
 
     @property
     def signature(self) -> bytes:
@@ -170,7 +170,9 @@ def transactions_of(
                 )  # fmt: skip
 
 
-def earliest_with(slot: SlotFold, views: Sequence[Keeps]) -> Iterator[tuple[int, list[int | None]]]:
+def earliest_with(
+    slot: SlotFold, views: Sequence[ArrivalTest]
+) -> Iterator[tuple[int, list[int | None]]]:
     """For transactions that are no votes: how many end in one shred, and their `earliest`.
 
     There is an instant for each view of the arrivals, which is None if that view never had them.
@@ -183,9 +185,9 @@ def earliest_with(slot: SlotFold, views: Sequence[Keeps]) -> Iterator[tuple[int,
             yield count, [step.time if (step := each[last]) else None for each in timelines]
 
 
-def in_hand_so_far(batch: EntryBatch, keeps: Keeps | None = None) -> list[InHand | None]:
+def in_hand_so_far(batch: EntryBatch, keeps: ArrivalTest | None = None) -> list[ShredInHand | None]:
     """For each shred of a batch, the last to be in hand of it and those before it."""
-    steps: list[InHand | None] = []
+    steps: list[ShredInHand | None] = []
     fec_set, latest, positions = None, None, {}
     for piece in batch.pieces:
         if piece.fec_set is not fec_set:
@@ -200,10 +202,10 @@ def in_hand_so_far(batch: EntryBatch, keeps: Keeps | None = None) -> list[InHand
 
 
 def in_hand(
-    fec_set: FecSet, keeps: Keeps | None = None, *, rebuilding: bool = True
-) -> dict[int, InHand]:
+    fec_set: FecSet, keeps: ArrivalTest | None = None, *, rebuilding: bool = True
+) -> dict[int, ShredInHand]:
     """By data position. Rebuilding takes the user's decode time, and a failed set gives nothing."""
-    found: dict[int, InHand] = {}
+    found: dict[int, ShredInHand] = {}
     seen: set[int] = set()
     decoded, start = None, fec_set.fec_set_index
     for arrival in fec_set.arrivals if keeps is None else filter(keeps, fec_set.arrivals):
@@ -214,10 +216,10 @@ def in_hand(
             break
         seen.add(symbol)
         if symbol < CODING:
-            found[symbol] = InHand(time, path, repair, False, start, symbol)
+            found[symbol] = ShredInHand(time, path, repair, False, start, symbol)
         if rebuilding and len(seen) == fec_set.k and fec_set.status != "failed":
             done = None if time is None else time + (fec_set.given_decode_time or 0)
-            decoded = InHand(done, path, repair, True, start, symbol)
+            decoded = ShredInHand(done, path, repair, True, start, symbol)
     return dict.fromkeys(range(fec_set.k or 0), decoded) | found if decoded else found
 
 

@@ -3,13 +3,13 @@
 from decimal import Decimal
 
 from fecscope.core.analysis.loss.findings import findings
-from fecscope.core.analysis.loss.measured import Loss, Losses, RowLoss
+from fecscope.core.analysis.loss.measured import Loss, LossCounts, RowLoss
 from fecscope.core.analysis.loss.model import Answer, WhatIf, log10
 from fecscope.core.export.record import Record
 from fecscope.core.wire.keys import to_base58
 
 
-def _shreds_record(losses: Losses) -> Record:
+def _shreds_record(losses: LossCounts) -> Record:
     return {
         "shreds": losses.sent,
         "in_time": losses.in_time,
@@ -20,7 +20,7 @@ def _shreds_record(losses: Losses) -> Record:
     }
 
 
-def _losses_record(losses: Losses) -> Record:
+def _losses_record(losses: LossCounts) -> Record:
     return {
         "sets": losses.sets,
         "sets_by_turbine": losses.by_turbine,

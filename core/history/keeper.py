@@ -29,13 +29,13 @@ from fecscope.core.history.schema import (
     judging,
     traffic_bytes,
 )
-from fecscope.core.history.store import PACKETS_SHARE, Detail, NotOursError
+from fecscope.core.history.store import PACKETS_SHARE, DetailRows, NotOursError
 from fecscope.core.history.writer import Writer
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.monitor import Monitor
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Notice
-from fecscope.core.reading.excerpt import Counts, Figures, Sampler, set_time
+from fecscope.core.reading.excerpt import Figures, Sampler, TrafficCounts, set_time
 from fecscope.core.reading.packets import PacketReading
 from fecscope.core.reading.reading import Steps
 from fecscope.core.times import LATEST, MINUTE, TimeChoice
@@ -99,7 +99,7 @@ class Keeper:
         self._sampler = Sampler(engine.traffic)
         self._sets: list[FecSet] = []
         self._packets = 0
-        self._counts: list[tuple[int, Counts]] = []
+        self._counts: list[tuple[int, TrafficCounts]] = []
         self._incidents: dict[int, IncidentRow] = {}
         self._minutes: dict[int, _Minute] = {}
         self._touched: set[int] = set()
@@ -207,8 +207,8 @@ class Keeper:
         run = self._run(traffic, finished=finished)
         blocks = list(block_rows(fec_sets, traffic.rooted_slot))
         for block in blocks[:-1]:
-            self._writer.put(Detail(replace(run, finished=False), block), (), ())
-        detail = Detail(run, blocks[-1] if blocks else None, slot_rows(summaries), self._counts)
+            self._writer.put(DetailRows(replace(run, finished=False), block), (), ())
+        detail = DetailRows(run, blocks[-1] if blocks else None, slot_rows(summaries), self._counts)
         self._writer.put(detail, self._minute_rows(run), self._incidents.values())
         self._counts, self._incidents = [], {}
 

@@ -15,7 +15,7 @@ from fecscope.core.history.folder import CLIP_NAME, database_of
 from fecscope.core.history.schema import BlockRow, HoleRow, IncidentRow, MinuteRow, RunRow, SlotRow
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Vitals
-from fecscope.core.reading.excerpt import Stretch, beside, joined
+from fecscope.core.reading.excerpt import Interval, beside, joined
 from fecscope.core.times import ALL_TIME, LATEST, MINUTE, TimeRange
 from fecscope.core.units import SECOND
 
@@ -43,13 +43,13 @@ class Watch:
         return bool(row.finished) and is_all and row.pruned_ns is None and not self.holes
 
     @property
-    def span(self) -> list[Stretch]:
+    def span(self) -> list[Interval]:
         """When it watched: one stretch, or none for an input without times."""
         start, end = self.row.start_ns, self.row.end_ns
         return [] if start is None or end is None else [(start, end)]
 
     @property
-    def detailed(self) -> list[Stretch]:
+    def detailed(self) -> list[Interval]:
         """The stretches whose sets are here."""
         start, end = self.row.start_ns, self.row.settled_ns
         if start is None or end is None:
@@ -70,7 +70,7 @@ class Surroundings(NamedTuple):
     """When the sets of some slots began, and the nearest slot on either side of them."""
 
     below: SlotRow | None
-    inside: Stretch | None
+    inside: Interval | None
     above: SlotRow | None
 
 
@@ -100,12 +100,12 @@ class History:
                 for row in schema.rows_of(RunRow, connection.execute("SELECT * FROM runs"))
             ]
 
-    def span(self) -> Stretch | None:
+    def span(self) -> Interval | None:
         """The first and the last time that it knows of. The sets of the first may be gone."""
         times = joined([stretch for watch in self.watches() for stretch in watch.span])
         return (times[0][0], times[-1][1]) if times else None
 
-    def detailed(self) -> list[Stretch]:
+    def detailed(self) -> list[Interval]:
         """The stretches of time whose sets it holds, in order."""
         return joined([stretch for watch in self.watches() for stretch in watch.detailed])
 

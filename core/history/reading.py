@@ -18,8 +18,8 @@ from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.packets import Notice
 from fecscope.core.reading.excerpt import (
     Excerpt,
+    Interval,
     Silences,
-    Stretch,
     clipped,
     joined,
     set_time,
@@ -164,10 +164,10 @@ class HistoryReading(Reading):
     def _by_run(self) -> dict[int, Watch]:
         return {watch.row.id: watch for watch in self._history.watches()}
 
-    def _spans(self) -> list[Stretch]:
+    def _spans(self) -> list[Interval]:
         return joined([each for watch in self._watches.values() for each in watch.span])
 
-    def _detailed(self) -> list[Stretch]:
+    def _detailed(self) -> list[Interval]:
         return joined([each for watch in self._watches.values() for each in watch.detailed])
 
     def _whole(self) -> Watch | None:

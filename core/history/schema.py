@@ -65,7 +65,7 @@ MIGRATIONS = (
 _FIRST_TABLES = {"runs", "holes", "blocks", "counters", "slots", "minutes", "incidents"}
 
 Count = Annotated[int, Meta(ge=0)]
-Row = TypeVar("Row")
+StoredRow = TypeVar("StoredRow")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -276,7 +276,7 @@ def _traffic_types() -> dict[str, Any]:
     return get_type_hints(Traffic)
 
 
-def rows_of(kind: type[Row], cursor: sqlite3.Cursor) -> list[Row]:
+def rows_of(kind: type[StoredRow], cursor: sqlite3.Cursor) -> list[StoredRow]:
     """Checked against their type, with their text made printable."""
     names = [column[0] for column in cursor.description]
     plain = ([printable(cell) if type(cell) is str else cell for cell in row] for row in cursor)

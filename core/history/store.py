@@ -25,7 +25,7 @@ from fecscope.core.history.schema import (
     RunRow,
     SlotRow,
 )
-from fecscope.core.reading.excerpt import Counts
+from fecscope.core.reading.excerpt import TrafficCounts
 from fecscope.core.times import HOUR, MINUTE
 from fecscope.core.units import printable
 
@@ -60,13 +60,13 @@ class NotOursError(InputError):
 
 
 @dataclass(slots=True)
-class Detail:
+class DetailRows:
     """What about a second brought, and the run as it then stood."""
 
     run: RunRow
     block: BlockRow | None = None
     slots: list[SlotRow] = field(default_factory=list)
-    counts: list[tuple[int, Counts]] = field(default_factory=list)
+    counts: list[tuple[int, TrafficCounts]] = field(default_factory=list)
 
     @property
     def size(self) -> int:
@@ -111,7 +111,7 @@ class Store:
 
     def write(
         self,
-        detail: Detail,
+        detail: DetailRows,
         minutes: Iterable[MinuteRow] = (),
         incidents: Iterable[IncidentRow] = (),
         holes: Iterable[HoleRow] = (),

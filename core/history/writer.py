@@ -16,7 +16,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.history.clips import RING_BYTES, Clip, weight
 from fecscope.core.history.folder import DEFAULT_SIZE, is_history
 from fecscope.core.history.schema import HoleRow, IncidentRow, MinuteRow, cause_of, is_damage
-from fecscope.core.history.store import Detail, NotOursError, Store
+from fecscope.core.history.store import DetailRows, NotOursError, Store
 from fecscope.core.units import printable
 
 # About seven minutes of mainnet.
@@ -41,7 +41,7 @@ class Writer:
         self.lost = 0
         self.began_anew = self.overlaps = False
         self._folder, self._may_drop = folder, may_drop
-        self._details: deque[Detail] = deque()
+        self._details: deque[DetailRows] = deque()
         self._pieces: deque[_Piece] = deque()
         self._detail_bytes = self._piece_bytes = 0
         self._minutes: dict[int, MinuteRow] = {}
@@ -73,7 +73,7 @@ class Writer:
         return bool((store := self._store) and store.is_cramped)
 
     def put(
-        self, detail: Detail, minutes: Iterable[MinuteRow], incidents: Iterable[IncidentRow]
+        self, detail: DetailRows, minutes: Iterable[MinuteRow], incidents: Iterable[IncidentRow]
     ) -> None:
         with self._changed:
             self._minutes |= {row.start_ns: row for row in minutes}
@@ -115,7 +115,7 @@ class Writer:
                     return
         self._thread.join(patience)
 
-    def _lose(self, detail: Detail, cause: str) -> None:
+    def _lose(self, detail: DetailRows, cause: str) -> None:
         """A hole runs on for as long as nothing is written."""
         self.trouble = self.last_trouble = cause
         if not (block := detail.block):
@@ -142,7 +142,7 @@ class Writer:
         if self._store:
             self._store.close()
 
-    def _write_detail(self, detail: Detail) -> None:
+    def _write_detail(self, detail: DetailRows) -> None:
         with self._changed:
             minutes, incidents, holes = self._minutes, self._incidents, self._holes
             self._minutes, self._incidents, self._holes = {}, {}, []
@@ -169,7 +169,7 @@ class Writer:
 
     def _write(
         self,
-        detail: Detail,
+        detail: DetailRows,
         minutes: dict[int, MinuteRow],
         incidents: dict[int, IncidentRow],
         holes: list[HoleRow],

@@ -98,7 +98,7 @@ class _Sums:
             self.waits.add(wait)
 
 
-class Check:
+class Checker:
     """`add` every batch of sets, then ask for the `result`.
 
     Its performance data count the sets that every command counts. Weak sets raise a state only

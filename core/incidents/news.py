@@ -6,7 +6,7 @@ from typing import Literal
 from fecscope.core.incidents.incident import Incident
 
 # `occurred` is one that was over when it was found. `became` is another kind, place or severity.
-Turn = Literal["began", "became", "ended", "occurred"]
+Development = Literal["began", "became", "ended", "occurred"]
 # An incident that has ended may yet be revised, so the latest of those are remembered too.
 MAX_REMEMBERED = 4096
 
@@ -15,7 +15,7 @@ class News:
     def __init__(self) -> None:
         self._told: dict[int, tuple[str, str, str, bool]] = {}
 
-    def of(self, changes: Iterable[Incident]) -> Iterator[tuple[Turn, Incident]]:
+    def of(self, changes: Iterable[Incident]) -> Iterator[tuple[Development, Incident]]:
         """Leaves out those of which only the figures changed."""
         for incident in sorted(changes, key=lambda each: each.start):
             state = incident.kind, incident.at, incident.severity, incident.lasts

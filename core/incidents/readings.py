@@ -90,7 +90,7 @@ class SlotReading:
         return window_of(self.slot)
 
 
-class Step(NamedTuple):
+class SlotChange(NamedTuple):
     """The newest slot has changed. After a `jump`, slot numbers say nothing of what lay between."""
 
     previous: SlotReading | None
@@ -135,7 +135,7 @@ class Beat:
     start: int
     end: int
     horizon: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[SlotChange] = field(default_factory=list)
     # The current slots that were read in this beat.
     slots: list[SlotReading] = field(default_factory=list)
     # Sets with a conflict or a violation, as they are read and again as they close.

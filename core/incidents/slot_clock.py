@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from fecscope.core.incidents.readings import SlotReading, Step, middle
+from fecscope.core.incidents.readings import SlotChange, SlotReading, middle
 from fecscope.core.units import MILLISECOND, SECOND
 
 # No cluster is faster. It bounds how far the slot number can have moved in a given time.
@@ -57,7 +57,7 @@ class SlotClock:
             return None
         return self.tip.slot + max(0, time - self.tip.first) // SHORTEST_SLOT + _LEEWAY_SLOTS
 
-    def place(self, slot: SlotReading) -> tuple[bool, Step | None]:
+    def place(self, slot: SlotReading) -> tuple[bool, SlotChange | None]:
         """Whether the slot is current, and the step that it makes if it is the newest."""
         tip = self.tip
         if tip is None:
@@ -81,18 +81,18 @@ class SlotClock:
         self.tip = self.heard = None
         self._strange.clear()
 
-    def _place_strange(self, slot: SlotReading) -> tuple[bool, Step | None]:
+    def _place_strange(self, slot: SlotReading) -> tuple[bool, SlotChange | None]:
         run = self._strange
         if run and not (run[-1].version == slot.version and 0 < slot.slot - run[-1].slot < 16):
             run.clear()
         run.append(slot)
         if len(run) < _STRANGE_RUN:
             return False, None
-        step = Step(self.tip, run[0], jump=True)
+        step = SlotChange(self.tip, run[0], jump=True)
         self._advance(slot, jump=True)
         return True, step
 
-    def _advance(self, slot: SlotReading, *, jump: bool) -> Step:
+    def _advance(self, slot: SlotReading, *, jump: bool) -> SlotChange:
         previous, self.tip = self.tip, slot
         self.heard = max(slot.last, self.heard or 0)
         self._strange.clear()
@@ -103,7 +103,7 @@ class SlotClock:
         elif previous and _show_slot_time(previous, slot):
             self._spacings.append(slot.first - previous.first)
             self.slot_time = max(SHORTEST_SLOT, middle(list(self._spacings)) or 0)
-        return Step(previous, slot, jump)
+        return SlotChange(previous, slot, jump)
 
 
 def _show_slot_time(previous: SlotReading, slot: SlotReading) -> bool:

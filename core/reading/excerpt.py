@@ -24,9 +24,9 @@ from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.units import SECOND
 
 # By name and detail: a reason, an interface or a port. A counter that could not be read is absent.
-Counts = dict[tuple[str, str], int]
+TrafficCounts = dict[tuple[str, str], int]
 # From the first time to the last, both included.
-Stretch = tuple[int, int]
+Interval = tuple[int, int]
 
 _OF_SETS = ("symbol", "duplicate", "rejected")
 _SHREDS_OF_NO_SET = ("seen_twice", "after_close", "over_limit", "no_fec")
@@ -85,10 +85,10 @@ class Sampler:
 
     def __init__(self, traffic: Callable[[], Traffic]) -> None:
         self._traffic = traffic
-        self._totals: Counts = {}
+        self._totals: TrafficCounts = {}
         self._second: int | None = None
 
-    def sample(self, now: int | None, *, last: bool = False) -> Counts:
+    def sample(self, now: int | None, *, last: bool = False) -> TrafficCounts:
         """Empty until `now` is in another second."""
         second = None if now is None else now // SECOND
         if second == self._second and not last:
@@ -98,7 +98,7 @@ class Sampler:
         return {key: count for key, count in added.items() if count or key[0] not in OUTCOMES}
 
 
-def _totals(traffic: Traffic) -> Counts:
+def _totals(traffic: Traffic) -> TrafficCounts:
     explained = {outcome for outcome, _ in traffic.reasons}.union(_OF_SETS)
     totals: dict[tuple[str, str], int | None] = {
         (name, ""): count for name, count in traffic.outcomes.items() if name not in explained
@@ -135,7 +135,7 @@ class Silences:
     Only what lies in one of the `watched` stretches is silence. Without them, all was watched.
     """
 
-    def __init__(self, chosen: TimeRange, watched: Sequence[Stretch] | None = None) -> None:
+    def __init__(self, chosen: TimeRange, watched: Sequence[Interval] | None = None) -> None:
         self._start, self._end = chosen.bounds
         self._watched = [chosen.bounds] if watched is None else watched
         self._pending = array("q")
@@ -154,7 +154,7 @@ class Silences:
             self._due = opened + MINUTE
             self._settle(opened - 2 * MAX_AGE)
 
-    def longest(self, watched: Sequence[Stretch]) -> int:
+    def longest(self, watched: Sequence[Interval]) -> int:
         """It takes in the edges of what was watched."""
         self._settle(self._end)
         if self.first is None or self.last is None:
@@ -178,7 +178,7 @@ class Silences:
             self._longest, gaps[at] = max(self._longest, silence), 0
 
 
-def with_silences(traffic: Traffic, runs: Sequence[tuple[Silences, Sequence[Stretch]]]) -> Traffic:
+def with_silences(traffic: Traffic, runs: Sequence[tuple[Silences, Sequence[Interval]]]) -> Traffic:
     """Each run comes with what it watched of the range. To be asked after the last set."""
     lengths = [silences.longest(watched) for silences, watched in runs if watched]
     return replace(
@@ -189,18 +189,18 @@ def with_silences(traffic: Traffic, runs: Sequence[tuple[Silences, Sequence[Stre
     )
 
 
-def _longest_within(stretches: Sequence[Stretch], start: int, end: int) -> int:
+def _longest_within(stretches: Sequence[Interval], start: int, end: int) -> int:
     return max([0, *(min(end, last) - max(start, first) for first, last in stretches)])
 
 
-def clipped(stretches: Sequence[Stretch], chosen: TimeRange) -> list[Stretch]:
+def clipped(stretches: Sequence[Interval], chosen: TimeRange) -> list[Interval]:
     start, end = chosen.bounds
     return [(max(a, start), min(b, end)) for a, b in stretches if a < end and b >= start]
 
 
-def joined(stretches: Sequence[Stretch]) -> list[Stretch]:
+def joined(stretches: Sequence[Interval]) -> list[Interval]:
     """In order of time, with those that overlap made one."""
-    result: list[Stretch] = []
+    result: list[Interval] = []
     for first, last in sorted(stretches):
         if result and first <= result[-1][1]:
             result[-1] = result[-1][0], max(last, result[-1][1])
@@ -237,14 +237,14 @@ class Excerpt:
         outcomes["rejected"] += counts.rejected
         return True
 
-    def inside(self, watched: Sequence[Stretch]) -> list[Stretch]:
+    def inside(self, watched: Sequence[Interval]) -> list[Interval]:
         return clipped(watched, self.range)
 
-    def vitals(self, watched: Sequence[Stretch], usual: Vitals) -> Vitals:
+    def vitals(self, watched: Sequence[Interval], usual: Vitals) -> Vitals:
         length = sum(last - first for first, last in self.inside(watched))
         return self.figures.vitals(length, usual)
 
-    def traffic(self, whole: Traffic, watched: Sequence[Stretch]) -> Traffic:
+    def traffic(self, whole: Traffic, watched: Sequence[Interval]) -> Traffic:
         """`whole` gives what no range changes. `watched` is all that the input has, joined."""
         outcomes, reasons = +self._outcomes, Counter[tuple[str, str]]()
         for (name, reason), count in self.counts.items():

@@ -15,7 +15,14 @@ from fecscope.core.engine.traffic import Traffic
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.verdict import Verdict, Vitals
-from fecscope.core.reading.excerpt import Counts, Excerpt, Sampler, Silences, Stretch, with_silences
+from fecscope.core.reading.excerpt import (
+    Excerpt,
+    Interval,
+    Sampler,
+    Silences,
+    TrafficCounts,
+    with_silences,
+)
 from fecscope.core.reading.reading import Reading, Steps, untimed_error
 from fecscope.core.times import TimeChoice
 from fecscope.core.track.settings import MAX_AGE
@@ -27,7 +34,7 @@ if TYPE_CHECKING:
 _SPOOL_FILE_BYTES = 2**26
 
 # The input's time, the sets that closed, and what else was counted since the last step.
-_Step = tuple[int | None, list[Closed], Counts]
+_Step = tuple[int | None, list[Closed], TrafficCounts]
 
 
 @dataclass(slots=True)
@@ -131,7 +138,7 @@ class PacketReading(Reading):
             return []
         return [each for each in incidents if each.overlaps(*self.range)]
 
-    def _watched(self) -> list[Stretch]:
+    def _watched(self) -> list[Interval]:
         start, end = self.engine.span.start, self.engine.span.end
         return [] if start is None or end is None else [(start, end)]
 
@@ -165,7 +172,7 @@ class PacketReading(Reading):
         if not watched and self.engine.traffic().packets:
             raise untimed_error(self.label)
 
-    def _choose(self, now: int | None, batch: list[Closed], counts: Counts) -> list[Closed]:
+    def _choose(self, now: int | None, batch: list[Closed], counts: TrafficCounts) -> list[Closed]:
         if not (self._excerpt and self._silences):
             self._excerpt, self._silences = Excerpt(self.range), Silences(self.range)
         if self.range.holds(now):

@@ -28,7 +28,7 @@ def _parse_delay(text: str) -> int:
     return delay
 
 
-class Kind(NamedTuple):
+class FaultKind(NamedTuple):
     """`at` is where an incident should place it. One with no `parse_size` has only a length."""
 
     at: str
@@ -38,24 +38,26 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "loss": Kind("path", "SIZE of all shreds are lost", 0.35, parse_share),
-    "leader_loss": Kind("leader", "SIZE of one leader's shreds are lost", 0.4, parse_share),
-    "silence": Kind("path", "nothing arrives, while blocks are made"),
-    "skipped": Kind("leader", "a leader makes no blocks"),
-    "own_skipped": Kind("host", "the next leader builds across this host's slots"),
-    "late_leader": Kind("leader", "a leader starts LENGTH late"),
-    "repair_only": Kind("path", "Turbine loses SIZE, and repair makes up", 0.99, parse_share),
-    "slow": Kind("path", "sets wait SIZE longer", 150 * MILLISECOND, _parse_delay),
-    "no_coding": Kind("path", "SIZE of the coding shreds are lost", 1, parse_share),
-    "unread": Kind("host", "SIZE of the sets are repaired though they came", 1, parse_share),
-    "backfill": Kind("host", "repair brings blocks from SIZE slots back", 3000, _parse_count),
-    "feed_down": Kind("feed", "a second feed, on port 20000, stops"),
-    "flood": Kind("sender", "one address sends SIZE copies a second", 5000, _parse_count),
-    "lagging_sender": Kind("sender", "one address delivers SIZE late", 3 * SECOND, _parse_delay),
-    "equivocation": Kind("leader", "a leader signs two versions of a set in each slot"),
-    "refused": Kind("leader", "a leader ends its batches in the middle of sets"),
-    "restart": Kind("cluster", "the cluster halts, and returns with another shred version"),
-    "capture": Kind("capture", "the capture's clock is set back by LENGTH"),
+    "loss": FaultKind("path", "SIZE of all shreds are lost", 0.35, parse_share),
+    "leader_loss": FaultKind("leader", "SIZE of one leader's shreds are lost", 0.4, parse_share),
+    "silence": FaultKind("path", "nothing arrives, while blocks are made"),
+    "skipped": FaultKind("leader", "a leader makes no blocks"),
+    "own_skipped": FaultKind("host", "the next leader builds across this host's slots"),
+    "late_leader": FaultKind("leader", "a leader starts LENGTH late"),
+    "repair_only": FaultKind("path", "Turbine loses SIZE, and repair makes up", 0.99, parse_share),
+    "slow": FaultKind("path", "sets wait SIZE longer", 150 * MILLISECOND, _parse_delay),
+    "no_coding": FaultKind("path", "SIZE of the coding shreds are lost", 1, parse_share),
+    "unread": FaultKind("host", "SIZE of the sets are repaired though they came", 1, parse_share),
+    "backfill": FaultKind("host", "repair brings blocks from SIZE slots back", 3000, _parse_count),
+    "feed_down": FaultKind("feed", "a second feed, on port 20000, stops"),
+    "flood": FaultKind("sender", "one address sends SIZE copies a second", 5000, _parse_count),
+    "lagging_sender": FaultKind(
+        "sender", "one address delivers SIZE late", 3 * SECOND, _parse_delay
+    ),
+    "equivocation": FaultKind("leader", "a leader signs two versions of a set in each slot"),
+    "refused": FaultKind("leader", "a leader ends its batches in the middle of sets"),
+    "restart": FaultKind("cluster", "the cluster halts, and returns with another shred version"),
+    "capture": FaultKind("capture", "the capture's clock is set back by LENGTH"),
 }
 
 

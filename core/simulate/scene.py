@@ -26,10 +26,10 @@ from fecscope.core.simulate.scenario import FEED_SENDERS, FIRST_SLOT, START, Sec
 from fecscope.core.simulate.shred_tables import (
     IS_DATA,
     SHARDS,
-    Array,
     HeaderTables,
     K,
     SignedTables,
+    Table,
     first_sets,
 )
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND, format_duration
@@ -154,11 +154,11 @@ class Scene:
             return max(fault.start, int(fault.amount)), fault.end
         return (start, end) if fault.kind in BY_TURN else (fault.start, fault.end)
 
-    def _packets(self, signed: bool) -> Iterator[Array]:
+    def _packets(self, signed: bool) -> Iterator[Table]:
         """In order of arrival, some thousands at a time."""
         ledger, reception = self.ledger, _Reception(self, signed)
         lead = max([0, *(feed.lead for feed in reception.feeds)])
-        waiting: list[Array] = []
+        waiting: list[Table] = []
         fresh = 0
         for turn in ledger.turns():
             arrivals = reception.of_turn(turn)
@@ -172,7 +172,7 @@ class Scene:
         if waiting:
             yield from self._captured(_in_order(waiting))
 
-    def _captured(self, packets: Array) -> Iterator[Array]:
+    def _captured(self, packets: Table) -> Iterator[Table]:
         times = packets["time"]
         heard, clock = times < self.duration, START + times - times % MICROSECOND
         for fault in self.own_faults():
@@ -186,16 +186,16 @@ class Scene:
             yield packets[start : start + 2 * FULL_BATCH]
 
 
-def _in_order(parts: list[Array]) -> Array:
+def _in_order(parts: list[Table]) -> Table:
     packets = np.concatenate(parts)
     return packets[packets["time"].argsort(kind="stable")]
 
 
-def _during(fault: Fault, times: Array) -> Array:
+def _during(fault: Fault, times: Table) -> Table:
     return (times >= fault.start) & (times < fault.end)
 
 
-def _paths(sources: list[bytes], port: int) -> Array:
+def _paths(sources: list[bytes], port: int) -> Table:
     paths = (path_from(source, port) for source in sources)
     return np.fromiter(paths, object, len(sources))
 
@@ -214,7 +214,7 @@ class _Reception:
         needs_feed = any(fault.kind == "feed_down" for fault in scene.faults)
         self.feeds = scene.feeds or (_USUAL_FEED,) * needs_feed
 
-    def of_turn(self, turn: Turn) -> list[Array]:
+    def of_turn(self, turn: Turn) -> list[Table]:
         arrivals = [part for fault in self._of("backfill") for part in self._backfill(turn, fault)]
         blocks = self._ledger.blocks(turn)
         if not blocks or turn.leader.signer.key == self._scene.identity:
@@ -255,13 +255,13 @@ class _Reception:
     def _of(self, kind: str) -> list[Fault]:
         return [fault for fault in self._faults if fault.kind == kind]
 
-    def _chance(self, share: "float | Array", shape: tuple[int, ...]) -> Array:
+    def _chance(self, share: "float | Table", shape: tuple[int, ...]) -> Table:
         return self._random.random(shape) < share
 
-    def _delays(self, turn: Turn, shape: tuple[int, ...]) -> Array:
+    def _delays(self, turn: Turn, shape: tuple[int, ...]) -> Table:
         return (turn.leader.spread * self._random.lognormal(0, 0.5, shape)).astype("i8")
 
-    def _lost(self, turn: Turn, times: Array) -> Array:
+    def _lost(self, turn: Turn, times: Table) -> Table:
         by_set = self._random.uniform(0.6, 1.4, (len(times), 1))
         loss = self._scene.loss * turn.leader.loss * by_set
         if turn.fault and turn.has("leader_loss"):
@@ -272,7 +272,7 @@ class _Reception:
                 loss = np.maximum(loss, fault.amount * hit)
         return self._chance(loss, times.shape)
 
-    def _repairs(self, shreds: Array, sent: Array, earliest: Array) -> Array:
+    def _repairs(self, shreds: Table, sent: Table, earliest: Table) -> Table:
         """A validator asks for all the data that it lacks of a short set, and now and then of a
         set that has enough."""
         first = earliest.min(axis=1, keepdims=True)
@@ -291,7 +291,7 @@ class _Reception:
             times += lost * _ASK_AGAIN_AFTER
         return self._packets(shreds, asked & IS_DATA, times, self._repair)
 
-    def _from_faulty_senders(self, shreds: Array, came: Array, times: Array) -> Iterator[Array]:
+    def _from_faulty_senders(self, shreds: Table, came: Table, times: Table) -> Iterator[Table]:
         for fault in self._of("lagging_sender"):
             late = times + int(fault.amount)
             chosen = came & _during(fault, late) & self._chance(_LAGGING_SHARE, came.shape)
@@ -305,7 +305,7 @@ class _Reception:
                 copies["time"] += self._random.integers(slot_time, size=count)
                 yield copies[_during(fault, copies["time"])]
 
-    def _backfill(self, turn: Turn, fault: Fault) -> Iterator[Array]:
+    def _backfill(self, turn: Turn, fault: Fault) -> Iterator[Table]:
         """The data of an old turn, spread over this one."""
         start, length = self._ledger.time_of(turn.number * TURN), TURN * self._scene.slot_time
         if start >= fault.end or start + length <= fault.start:
@@ -317,7 +317,7 @@ class _Reception:
             times = asked_at + self._random.integers(30 * MILLISECOND, size=shreds.shape)
             yield self._packets(shreds, _during(fault, asked_at) & IS_DATA, times, self._repair)
 
-    def _packets(self, shreds: Array, chosen: Array, times: Array, paths: Array) -> Array:
+    def _packets(self, shreds: Table, chosen: Table, times: Table, paths: Table) -> Table:
         """Each chosen shred by one of `paths`."""
         rows, shards = chosen.nonzero()
         packets = np.empty(len(rows), _PACKET)

@@ -16,7 +16,7 @@ from fecscope.core.wire.layout import (
     layout_of,
 )
 
-Array: TypeAlias = "np.ndarray[Any, Any]"
+Table: TypeAlias = "np.ndarray[Any, Any]"
 
 # Today's shape, the only one that a cluster accepts.
 K, SHARDS = 32, 64
@@ -33,7 +33,7 @@ _HEADER = np.dtype(
 )
 
 
-def first_sets(blocks: list[PlannedBlock]) -> Array:
+def first_sets(blocks: list[PlannedBlock]) -> Table:
     """The row of each block's first set."""
     return np.cumsum([0, *(len(block.leaves) for block in blocks[:-1])])
 
@@ -46,7 +46,7 @@ class SignedTables:
         self._last_roots: dict[int, bytes] = {}
         self._others: list[list[bytes]] = []
 
-    def of(self, turn: Turn, blocks: list[PlannedBlock]) -> Array:
+    def of(self, turn: Turn, blocks: list[PlannedBlock]) -> Table:
         rows, self._others = [], []
         for slot, parent, version, leaves in blocks:
             random = Random(f"entries {self._seed} {slot}")
@@ -68,7 +68,7 @@ class SignedTables:
                 self._others.append([*leader.other_version(sets[0]).by_symbol().values()])
         return np.array(rows, object)
 
-    def other_versions(self, turn: Turn, blocks: list[PlannedBlock]) -> Array:
+    def other_versions(self, turn: Turn, blocks: list[PlannedBlock]) -> Table:
         """Of the first set of each block that `of` was last asked for."""
         return np.array(self._others, object)
 
@@ -81,7 +81,7 @@ class HeaderTables:
         forms = [form_for(family, SHARDS) for family in ("chained", "resigned")]
         self._variants = np.array([[layout_of(f, bool(d)).variant for d in IS_DATA] for f in forms])
 
-    def of(self, turn: Turn, blocks: list[PlannedBlock], edition: int = 0) -> Array:
+    def of(self, turn: Turn, blocks: list[PlannedBlock], edition: int = 0) -> Table:
         sets = [
             (slot, slot - parent, version, number, len(leaves))
             for slot, parent, version, leaves in blocks
@@ -105,5 +105,5 @@ class HeaderTables:
         headers["position"] = np.where(IS_DATA, 0, position)
         return headers.view(f"V{_HEADER.itemsize}").astype(object)
 
-    def other_versions(self, turn: Turn, blocks: list[PlannedBlock]) -> Array:
+    def other_versions(self, turn: Turn, blocks: list[PlannedBlock]) -> Table:
         return self.of(turn, blocks, edition=1)[first_sets(blocks)]

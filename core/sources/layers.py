@@ -25,7 +25,7 @@ class Cooked(NamedTuple):
 
 # A link layer gives the EtherType, the offset of what follows it, and the cooked facts if any.
 # It raises IndexError or struct.error on a frame that is too short.
-Link = Callable[[bytes], tuple[int, int, Cooked | None]]
+LinkLayer = Callable[[bytes], tuple[int, int, Cooked | None]]
 
 _COOKED_V1 = Cooked("in", None), Cooked("out", None)
 _COOKED_V2 = struct.Struct(">H2xI2xB")
@@ -86,7 +86,7 @@ def _erf(frame: bytes) -> tuple[int, int, None]:
     return frame[at + 14] << 8 | frame[at + 15], at + 16, None
 
 
-LINKS: dict[int, Link] = {
+LINKS: dict[int, LinkLayer] = {
     0: _loopback,
     1: _ethernet,
     12: _raw_ip,

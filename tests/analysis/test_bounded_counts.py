@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fecscope.core.analysis import splits
 from fecscope.core.analysis.deadline.curve import Curve, LogScale, Timing
 from fecscope.core.analysis.distribution import RELATIVE_ERROR, Distribution, percentile
-from fecscope.core.analysis.loss.measured import Losses
+from fecscope.core.analysis.loss.measured import LossCounts
 from fecscope.core.analysis.splits import MAX_PERIODS, ByLeader, Periods
 from fecscope.core.units import SECOND
 from tests.support import MS
@@ -58,7 +58,7 @@ def test_an_endless_curve_stops_growing_and_keeps_its_stated_error():
 
 @given(st.lists(st.integers(0, 2**62), min_size=1, max_size=80))
 def test_periods_hold_every_time_in_its_own_stretch(times):
-    periods = Periods(Losses)
+    periods = Periods(LossCounts)
     for time in times:
         periods.at(time).sent += 1
     listed = periods.in_order()
@@ -70,7 +70,7 @@ def test_periods_hold_every_time_in_its_own_stretch(times):
 
 def test_leaders_past_the_bound_are_pooled(monkeypatch):
     monkeypatch.setattr(splits, "MAX_LEADERS", 2)
-    leaders = ByLeader(Losses)
+    leaders = ByLeader(LossCounts)
     for key in (b"a", b"b", b"c", b"d", b"a"):
         leaders.of(key).sent += 1
     assert {key: part.sent for key, part in leaders.listed()} == {b"a": 2, b"b": 1, None: 2}

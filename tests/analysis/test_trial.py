@@ -1,36 +1,16 @@
 import json
 import re
-from random import Random
 
 import pytest
 
 from fecscope.core.analysis.feeds import trial as trial_module
 from fecscope.core.analysis.feeds.findings import Findings, hold_trial
-from fecscope.core.analysis.feeds.rules import parse_feed
 from fecscope.core.analysis.feeds.trial import Trial
 from fecscope.core.errors import InputError
 from fecscope.core.export.feeds import feed_records
-from fecscope.core.simulate.scenario import START
 from tests.analysis.planted import PAID, REPAIR, came, filled, gap_of, set_of
-from tests.support import MS, SLOT, WAY
-
-THIRD = PAID._replace(port=20_002)
-RULES = [parse_feed(text) for text in ("turbine=port:8002", "paid=port:20000", "third=port:20002")]
-
-
-def raced(seed, windows, leads, sets=6, spread=2 * MS, jitter=MS):
-    """Sets of 1:0 on two feeds beside Turbine. Each feed's median lead is the one in `leads`, and
-    differs from leader to leader by `spread`.
-    """
-    random = Random(seed)
-    for window in range(windows):
-        regional = [lead + random.gauss(0, spread) for lead in leads]
-        for number in range(sets):
-            time = START + (window * sets + number) * 100 * MS
-            arrivals = [(time, 0, WAY, False, True)]
-            for way, lead in zip((PAID, THIRD), regional, strict=True):
-                arrivals.append((time - round(random.gauss(lead, jitter)), 0, way, False, True))
-            yield set_of(arrivals, k=1, m=0, slot=SLOT + 4 * window + number % 4)
+from tests.analysis.planted_race import RULES, THIRD, raced
+from tests.support import MS, SLOT
 
 
 def test_a_gain_is_over_the_baseline_alone_whatever_else_came():

@@ -26,7 +26,7 @@ from fecscope.core.history.folder import Keeping
 from fecscope.core.history.keeper import block_rows, slot_rows
 from fecscope.core.history.reader import History
 from fecscope.core.history.schema import incident_row
-from fecscope.core.history.store import Detail, Store
+from fecscope.core.history.store import DetailRows, Store
 from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.reading.excerpt import set_time
 from fecscope.core.simulate.scenario import START
@@ -94,7 +94,7 @@ def write_day(folder, cap, read):
             rows = [moved(each, by, "first_ns", "last_ns") for each in rows]
             incident = replace(INCIDENT, id=now // SECOND % 10**6, start=now - SECOND, end=now)
             store.write(
-                Detail(replace(run, end_ns=now, settled_ns=now), block, rows, [(now, counts)]),
+                DetailRows(replace(run, end_ns=now, settled_ns=now), block, rows, [(now, counts)]),
                 [moved(row, by, "start_ns")],
                 [] if second % 30 else [incident_row(incident)],
             )

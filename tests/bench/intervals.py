@@ -7,8 +7,8 @@ import sys
 from statistics import NormalDist
 
 from fecscope.core.analysis.feeds.findings import hold_trial
-from tests.analysis.test_comparison import of_two, traffic
-from tests.analysis.test_trial import RULES, raced
+from tests.analysis.planted_comparison import of_two, traffic
+from tests.analysis.planted_race import RULES, raced
 from tests.support import MS
 
 LEAD = 20 * MS

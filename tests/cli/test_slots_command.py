@@ -16,7 +16,7 @@ from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import parse_key
 from fecscope.samples.leaders import rotating_leader
 from fecscope.tui.cli.commands.slots import SlotRun
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from tests.cluster.node import MINIMAL, Node
 from tests.cluster.server import TOKEN, Raw, serving
 from tests.support import SIGNER, fecscope, json_lines, refusal, report
@@ -41,12 +41,16 @@ def source_on(folder, pattern, **settings):
 
 
 def slots_of(source):
-    return [slot_record(slot) for batch in SlotRun(Run(source), None).batches() for slot in batch]
+    return [
+        slot_record(slot) for batch in SlotRun(CommandRun(source), None).batches() for slot in batch
+    ]
 
 
 def statuses(source):
     return {
-        fec_set.signature_status for fec_set in Run(source).fec_sets() if fec_set.status != "absent"
+        fec_set.signature_status
+        for fec_set in CommandRun(source).fec_sets()
+        if fec_set.status != "absent"
     }
 
 

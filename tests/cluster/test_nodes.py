@@ -5,51 +5,34 @@ import pytest
 
 from fecscope.core.cluster.node_files import node_table, read_node_files
 from fecscope.core.errors import InputError
-from fecscope.core.wire.keys import to_base58
 from fecscope.tui.cli.cluster import nodes_from, sender_names
-from fecscope.tui.cli.options.questions import Relays
+from fecscope.tui.cli.options.questions import RelaysCommand
+from tests.cluster.node_forms import (
+    ACCOUNTS,
+    BIG,
+    CLUSTER_NODES,
+    GOSSIP_TABLE,
+    KEY_A,
+    KEY_B,
+    KEY_C,
+    RANK_MAP,
+    VOTE_ACCOUNTS,
+    A,
+    B,
+    C,
+    epoch_message,
+)
 from tests.cluster.server import TOKEN, Raw, serving
 
-KEY_A, KEY_B, KEY_C = (bytes([n]) * 32 for n in (9, 8, 7))
-A, B, C = map(to_base58, (KEY_A, KEY_B, KEY_C))
-BIG = 2**53 + 1
 MEMBERS = [(BIG, KEY_A), (1234, KEY_B), (0, KEY_C)]
 ADDRESS_A, ADDRESS_C = ip_address("192.0.2.1").packed, ip_address("2001:db8::3").packed
-ACCOUNTS = [(A, BIG - 5), (B, 1234), (A, 5)]
 
-RANK_MAP = {
-    "context": {"slot": 150},
-    "value": {"epoch": 1, "validators": [{"nodePubkey": k, "stake": s} for k, s in ACCOUNTS]},
-}
-VOTES = [{"nodePubkey": key, "activatedStake": stake} for key, stake in ACCOUNTS]
-VOTE_ACCOUNTS = {"current": VOTES[:1], "delinquent": VOTES[1:]}
 VALIDATORS = {"validators": [{"identityPubkey": k, "activatedStake": s} for k, s in ACCOUNTS]}
-CLUSTER_NODES = [
-    {"pubkey": A, "tvu": "192.0.2.1:8002", "gossip": "192.0.2.1:8001"},
-    {"pubkey": C, "tvu": "[2001:db8::3]:8002"},
-    {"pubkey": to_base58(bytes([6]) * 32), "tvu": None, "gossip": "192.0.2.6:8001"},
-]
 GOSSIP = [
     {"identityPubkey": A, "ipAddress": "192.0.2.1"},
     {"identityPubkey": C, "ipAddress": "2001:db8::3"},
 ]
-GOSSIP_TABLE = f"""IP Address      | Identity | Gossip | TPU   | Version
-----------------+----------+--------+-------+--------
-192.0.2.1       | {A} | 8001   | 8003  | 3.0.1
-2001:db8::3     | {C} | 8001   | none  | unknown
-Nodes: 2
-"""
 EPOCHS = {"slotsPerEpoch": 100, "firstNormalEpoch": 0, "firstNormalSlot": 0}
-
-
-def epoch_message(start, accounts=ACCOUNTS):
-    value = {
-        "start_slot": start,
-        "end_slot": start + 99,
-        "staked_pubkeys": [key for key, _ in accounts],
-        "staked_lamports": [str(stake) for _, stake in accounts],
-    }
-    return json.dumps({"topic": "epoch", "key": "new", "value": value}) + "\n"
 
 
 @pytest.fixture
@@ -167,7 +150,7 @@ def test_two_lists_that_disagree_are_refused(read):
 def test_a_server_is_asked_once_for_each_epoch():
     methods = {"getEpochSchedule": EPOCHS, "getSlot": 150, "getClusterNodes": CLUSTER_NODES}
     with serving(**methods, getVatActiveSetRankMap=RANK_MAP) as server:
-        nodes = nodes_from(Relays(rpc=server.url))
+        nodes = nodes_from(RelaysCommand(rpc=server.url))
         for slot in (None, 100, 199, 250, 251):
             assert_is_the_cluster(nodes, slot)
         assert [call[1] for call in server.calls if "RankMap" in call[0]] == [100, 200]
@@ -179,7 +162,7 @@ def test_a_server_is_asked_once_for_each_epoch():
 @pytest.mark.parametrize("exact", [{}, {"getVatActiveSetRankMap": {"value": None}}])
 def test_a_server_without_exact_stakes_gives_rough_ones(exact):
     with serving(getEpochSchedule=EPOCHS, getVoteAccounts=VOTE_ACCOUNTS, **exact) as server:
-        nodes = nodes_from(Relays(rpc=server.url))
+        nodes = nodes_from(RelaysCommand(rpc=server.url))
         assert nodes.stakes_at(150).rough
         assert TOKEN not in nodes.stakes_at(150).source
         assert "solana gossip" in nodes.notes[0]
@@ -191,7 +174,7 @@ def test_a_server_that_fails_later_leaves_a_note():
 
     methods = {"getEpochSchedule": EPOCHS, "getClusterNodes": CLUSTER_NODES}
     with serving(**methods, getVatActiveSetRankMap=rank_map) as server:
-        nodes = nodes_from(Relays(rpc=server.url))
+        nodes = nodes_from(RelaysCommand(rpc=server.url))
         with pytest.raises(InputError, match="HTTP 500"):
             nodes.stakes_at(250)
         assert_is_the_cluster(nodes)
@@ -201,9 +184,9 @@ def test_a_server_that_fails_later_leaves_a_note():
 
 def test_names_need_no_stakes_and_no_working_server(capsys):
     with serving(getClusterNodes=CLUSTER_NODES) as server:
-        assert sender_names(Relays(rpc=server.url))(ADDRESS_A) == A[:8]
+        assert sender_names(RelaysCommand(rpc=server.url))(ADDRESS_A) == A[:8]
         assert server.calls == [("getClusterNodes",)]
     with serving(getClusterNodes=Raw(500)) as server:
-        assert sender_names(Relays(rpc=server.url))(ADDRESS_A) is None
+        assert sender_names(RelaysCommand(rpc=server.url))(ADDRESS_A) is None
     assert "senders have no names" in capsys.readouterr().err
-    assert sender_names(Relays(sample="relays"))(bytes((198, 18, 0, 3))) == "node-3"
+    assert sender_names(RelaysCommand(sample="relays"))(bytes((198, 18, 0, 3))) == "node-3"

@@ -9,14 +9,14 @@ import pytest
 from fecscope.core.errors import InputError
 from fecscope.core.export.plugin_line import plugin_line
 from fecscope.core.host_drops import HostDrops, PortDrops
-from fecscope.core.incidents.check import Check, Limit, Limits, State
+from fecscope.core.incidents.check import Checker, Limit, Limits, State
 from fecscope.core.packets import Drops, Edge, Lag
 from fecscope.core.simulate.leader import signer_for
 from fecscope.core.simulate.network import Conditions
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Scenario
 from fecscope.core.track.settings import WEAK_SYMBOLS, OneLeader
 from fecscope.core.units import SECOND
-from fecscope.tui.cli.options.watching import Check as CheckOptions
+from fecscope.tui.cli.options.watching import CheckCommand
 from tests.incidents.support import watching
 from tests.serving import free_endpoint
 from tests.support import (
@@ -31,8 +31,8 @@ from tests.support import (
     timed,
 )
 
-USUAL = CheckOptions()
-parse_share_limit = CheckOptions.max_failed.attributes["type"].parse
+USUAL = CheckCommand()
+parse_share_limit = CheckCommand.max_failed.attributes["type"].parse
 LIMITS = Limits(
     Limit(*USUAL.max_failed),
     Limit(*USUAL.max_wait),
@@ -55,7 +55,7 @@ def healthy():
 
 def judged(*items, live=False, leader=None, incidents=True, **limits):
     engine, monitor = watching(live=live, decode=False, leader_of=leader and OneLeader(leader))
-    check = Check(LIMITS._replace(**limits))
+    check = Checker(LIMITS._replace(**limits))
     for batch in engine.batches(stream_of(items)):
         check.add([fec_set for _, fec_sets in batch for fec_set in fec_sets])
     return check.result(engine.traffic(), monitor.incidents() if incidents else None, live=live)

@@ -9,7 +9,7 @@ from fecscope.core.session.session import Session
 from fecscope.tui.screens import exporting
 from tests.screens.support import running, sample, session_of
 from tests.sources.files.reading import SLOT, clean, pcapng, shreds
-from tests.sources.files.test_header_exports import since_start, table, timed
+from tests.sources.files.row_forms import since_start, table, timed
 from tests.support import json_lines
 
 

@@ -12,7 +12,7 @@ from fecscope.core.sources.frames import FrameBatch
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
 from fecscope.samples.recipes import routed
-from fecscope.tui.cli.options.watching import Replay
+from fecscope.tui.cli.options.watching import ReplayCommand
 from fecscope.tui.cli.screen_nodes import ScreenNodes
 from tests.cluster.server import Raw, serving
 from tests.screens.support import LARGE, SMALL, running, session_of
@@ -38,7 +38,7 @@ SOURCE = Source("test", lambda: (batch for batch in packets()), Settings(OneLead
 
 
 def app(given, size=SMALL, source=SOURCE):
-    nodes = ScreenNodes(Replay(**given))
+    nodes = ScreenNodes(ReplayCommand(**given))
     return running(
         session_of(source), size, trees=nodes if nodes.has_trees else None, name_of=nodes.name_of
     )

@@ -14,16 +14,16 @@ from fecscope.core.cluster.schedule import read_schedule
 from fecscope.core.errors import InputError
 from fecscope.core.track.settings import OneLeader, Settings
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.options.fields import Options
-from fecscope.tui.cli.options.shared import Files, Leaders, Nodes, Sampled, Trees
+from fecscope.tui.cli.options.fields import OptionGroup
+from fecscope.tui.cli.options.shared import Files, LeaderOptions, Nodes, Sampled, TreeOptions
 from fecscope.tui.cli.output import warn
 
 if TYPE_CHECKING:
     from fecscope.core.simulate.routing import RoutedScenario
 
 
-def server_of(options: Options) -> Rpc | None:
-    if not isinstance(options, Leaders) or options.rpc is None:
+def server_of(options: OptionGroup) -> Rpc | None:
+    if not isinstance(options, LeaderOptions) or options.rpc is None:
         return None
     try:
         return parse_rpc(options.rpc)
@@ -31,17 +31,17 @@ def server_of(options: Options) -> Rpc | None:
         raise InputError(f"--rpc: {error}") from None
 
 
-def sample_cluster(options: Options) -> "RoutedScenario | None":
+def sample_cluster(options: OptionGroup) -> "RoutedScenario | None":
     """The cluster that the chosen sample brings with it, if any."""
     is_sample = isinstance(options, Sampled) and options.sample
     return samples.cluster(is_sample) if is_sample else None
 
 
-def _reads_standard_input(options: Options) -> bool:
+def _reads_standard_input(options: OptionGroup) -> bool:
     return isinstance(options, Files) and "-" in options.inputs
 
 
-def leaders_from(options: Leaders, *, live: bool = False) -> LeaderOf | None:
+def leaders_from(options: LeaderOptions, *, live: bool = False) -> LeaderOf | None:
     """What gives a slot's leader."""
     leaders: LeaderOf | None = None
     server = server_of(options)
@@ -94,7 +94,7 @@ def sender_names(options: Nodes) -> Callable[[bytes], str | None]:
 
 
 def turbine_from(
-    options: Trees, nodes: NodeList | None = None, slot: int | None = None
+    options: TreeOptions, nodes: NodeList | None = None, slot: int | None = None
 ) -> tuple[Turbine, bytes]:
     """The cluster's trees, and the identity whose place in them is wanted. It may block."""
     sample = sample_cluster(options)
@@ -120,7 +120,7 @@ def turbine_from(
     return Turbine(nodes, fanout, options.chacha or ROUNDS), identity
 
 
-def tree_leaders(options: Options, settings: Settings) -> Callable[[int], bytes | None]:
+def tree_leaders(options: OptionGroup, settings: Settings) -> Callable[[int], bytes | None]:
     """A slot's leader, without which it has no trees. A sample's cluster brings its own."""
     if settings.leader_of:
         return settings.leader_of

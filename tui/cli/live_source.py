@@ -10,8 +10,8 @@ from fecscope.core.sources.live.options import LiveOptions, Recording
 from fecscope.core.track.settings import Settings
 from fecscope.tui.cli.options.shared import (
     FILES_KEPT,
-    Capture,
-    Live,
+    CaptureOptions,
+    RecordingOptions,
 )
 
 _SMALLEST_FILE = 100_000
@@ -19,7 +19,7 @@ _SMALLEST_FILE = 100_000
 
 def live_source(
     source_of: Callable[..., Source],
-    options: Live,
+    options: RecordingOptions,
     settings: Settings,
     look: int | None,
     *,
@@ -42,7 +42,7 @@ def live_source(
 
 
 def live_options(
-    options: Capture,
+    options: CaptureOptions,
     look: int | None = None,
     *,
     keep_recent: bool = False,
@@ -66,12 +66,12 @@ def live_options(
         listen=tuple(dict.fromkeys(listen)),
         reader=options.reader,
         duration=options.duration or look,
-        recording=_recording(options) if isinstance(options, Live) else None,
+        recording=_recording(options) if isinstance(options, RecordingOptions) else None,
         keep_recent=keep_recent,
     )
 
 
-def _recording(options: Live) -> Recording | None:
+def _recording(options: RecordingOptions) -> Recording | None:
     path, size, files = options.write, options.rotate_size, options.rotate_files
     if files and size is None:
         raise InputError("--rotate-files needs --rotate-size")

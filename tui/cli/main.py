@@ -50,7 +50,7 @@ class _Commands(click.Group):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for heading, listed in HEADINGS.items():
-            rows = [(each.__name__.lower().ljust(width), each.summary) for each in listed]
+            rows = [(each.word().ljust(width), each.summary) for each in listed]
             with formatter.section(heading):
                 formatter.write_dl(rows)
         write_examples(formatter, EXAMPLES)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import format_of
 from fecscope.core.units import printable
-from fecscope.tui.cli.options.fields import Options
+from fecscope.tui.cli.options.fields import OptionGroup
 from fecscope.tui.cli.options.shared import Drawn, Listed, Written, either
 
 _COMPRESSED = ("gz", "zst", "bz2", "xz", "zip")
@@ -59,7 +59,7 @@ def _format_of(path: str | None, formats: tuple[str, ...]) -> str:
     return named or formats[0]
 
 
-def is_read(path: str, options: Options) -> bool:
+def is_read(path: str, options: OptionGroup) -> bool:
     """Whether a file is one of those that the command reads."""
     return os.path.isfile(path) and any(
         os.path.isfile(name) and os.path.samefile(name, path) for name in options.files_read()

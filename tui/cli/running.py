@@ -28,7 +28,7 @@ _PROGRESS_AFTER, _PROGRESS_EVERY = 1.0, 0.2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class Run:
+class CommandRun:
     """Use as `with Run(source) as run`: take `run.fec_sets()`, and print inside the block.
 
     If the input fails part of the way, `fec_sets` simply ends, so nothing already read is lost, and
@@ -65,7 +65,7 @@ class Run:
         times = [str(self.reading.range)] if self.reading.range != ALL_TIME else []
         return ", ".join([self.source.label, *times, *([self.choice.name] if self.choice else [])])
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> "CommandRun":
         if self.source.stop:
             self._handlers = {number: signal.signal(number, self._stop) for number in _STOP_SIGNALS}
         return self

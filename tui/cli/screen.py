@@ -93,8 +93,8 @@ def _open_keyboard() -> int:
 
 def _print_report(source: Source, ascii_only: bool) -> None:
     from fecscope.tui.cli.output import Output
-    from fecscope.tui.cli.running import Run
+    from fecscope.tui.cli.running import CommandRun
     from fecscope.tui.cli.text_report import print_report
 
-    with Run(source, warns=False, watch=True) as run:
+    with CommandRun(source, warns=False, watch=True) as run:
         print_report(run, Output(ascii_only=ascii_only), SETS_LISTED)

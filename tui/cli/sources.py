@@ -18,10 +18,10 @@ from fecscope.core.track.settings import Settings
 from fecscope.core.units import printable
 from fecscope.tui.cli.options.shared import (
     Files,
-    Keeps,
-    Live,
+    HistoryOptions,
     NamedFeeds,
-    Reading,
+    ReaderOptions,
+    RecordingOptions,
     Rooted,
     Timed,
     Tracking,
@@ -43,7 +43,7 @@ def source_from(
     Without `evidence`, the command shows neither the shreds of a conflict nor block markers.
     """
     files = options if isinstance(options, Files) and options.names_files else None
-    capture = options if isinstance(options, Live) else None
+    capture = options if isinstance(options, RecordingOptions) else None
     flags, duration = (capture.live_flags, capture.duration) if capture else ([], None)
     if files and flags:
         raise InputError(
@@ -64,14 +64,16 @@ def source_from(
         local_ips=local_ips,
         feeds=feeds,
         times=times,
-        keep=_keeping(options, times, on_screen=on_screen) if isinstance(options, Keeps) else None,
+        keep=_keeping(options, times, on_screen=on_screen)
+        if isinstance(options, HistoryOptions)
+        else None,
     )
     if files and (folder := named_history(files.inputs)):
         if files.sample or files.display_filter:
             raise InputError(f"{printable(folder)}: a history goes with neither --sample nor -Y")
         if duration and not files.follow:
             raise InputError("--duration needs --follow; for a history's last minutes, give --from")
-        if isinstance(options, Keeps) and options.history:
+        if isinstance(options, HistoryOptions) and options.history:
             raise InputError(f"{printable(folder)}: is a history already: copy the folder")
         settings = replace(settings, keep_data=keep_data)  # the screen asks for none of a history
         source = history_source(folder, settings, follow=files.follow, duration=duration or look)
@@ -97,7 +99,7 @@ def source_from(
     return source_of(label, limited.open, endless=True, stop=limited.stop)
 
 
-def _keeping(options: Keeps, times: TimeChoice, *, on_screen: bool) -> Keeping | None:
+def _keeping(options: HistoryOptions, times: TimeChoice, *, on_screen: bool) -> Keeping | None:
     """The screen opens on a history that a service keeps, and leaves the writing to it."""
     if options.history is None:
         if "--history-size" in options.typed:
@@ -150,7 +152,7 @@ def _file_input(files: Files, options: FileOptions) -> tuple[str, Callable[[], S
     return label, partial(read_files, names, options), files.follow or any(map(is_pipe, names))
 
 
-def file_options(options: Reading, *, tail: bool = False) -> FileOptions:
+def file_options(options: ReaderOptions, *, tail: bool = False) -> FileOptions:
     files = options if isinstance(options, Files) else Files()
     return FileOptions(
         reader=options.reader,

@@ -30,8 +30,7 @@ class Subcommand(click.Command):
     """A class of settings as click's command, which hands the filled-in settings to `run`."""
 
     def __init__(self, declared: type[Command], run: Callable[[Command], None]) -> None:
-        name = declared.__name__.lower()
-        super().__init__(name, help=declared.__doc__, short_help=declared.summary)
+        super().__init__(declared.word(), help=declared.__doc__, short_help=declared.summary)
         self.declared, self.examples, self._run = declared, declared.examples, run
         del self.params
 

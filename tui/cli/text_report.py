@@ -4,7 +4,7 @@ from fecscope.core.incidents.incident import Figure
 from fecscope.core.track.fec_set import FecSet
 from fecscope.tui.cli.output import Output
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.render.detail import Detail
 from fecscope.tui.render.grid import legend
 from fecscope.tui.render.incidents import brief, verdict_lines
@@ -16,13 +16,13 @@ def described_lines(fec_set: FecSet, slow: int, width: int) -> list[Line]:
     return [*Detail(fec_set, slow).lines(width), [(" ", "plain"), *legend()]]
 
 
-def print_report(run: Run, output: Output, limit: int, *, every: bool = False) -> None:
+def print_report(run: CommandRun, output: Output, limit: int, *, every: bool = False) -> None:
     """Draws up to `limit` sets: the problems, or with `every` all of them."""
     with printing(output) as printer:
         printer.lines(_report(run, printer.width, limit, every))
 
 
-def print_brief(run: Run, output: Output) -> None:
+def print_brief(run: CommandRun, output: Output) -> None:
     with printing(output) as printer:
         for _ in run.fec_sets():
             pass
@@ -37,7 +37,7 @@ def print_brief(run: Run, output: Output) -> None:
         printer.lines([(line, "plain")] for line in brief(run.label, *facts).splitlines())
 
 
-def _report(run: Run, width: int, limit: int, every: bool) -> list[Line]:
+def _report(run: CommandRun, width: int, limit: int, every: bool) -> list[Line]:
     slow = run.source.settings.slow
     drawn: list[FecSet] = []
     wanted = 0

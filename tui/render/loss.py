@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.loss.findings import findings
-from fecscope.core.analysis.loss.measured import Loss, Losses
+from fecscope.core.analysis.loss.measured import Loss, LossCounts
 from fecscope.core.analysis.loss.model import format_chance
 from fecscope.core.units import counted, format_share
 from fecscope.tui.render import analysis_frame as frame
@@ -115,7 +115,7 @@ def _shape_lines(loss: Loss, width: int) -> list[Line]:
     return figure_table(heading, rows, width)
 
 
-def _worst_lines(name: str, parts: Sequence[tuple[str, Losses]], width: int) -> list[Line]:
+def _worst_lines(name: str, parts: Sequence[tuple[str, LossCounts]], width: int) -> list[Line]:
     worst = sorted(parts, key=lambda item: (item[1].loss or 0, item[1].never), reverse=True)
     rows: list[list[Cell]] = [
         [

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import zip_longest
 
-from fecscope.core.analysis.turbine.provenance import Origin, Sighting, origin_of
+from fecscope.core.analysis.turbine.provenance import SenderKind, Sighting, origin_of
 from fecscope.core.analysis.turbine.set_trace import SetTrace
 from fecscope.core.analysis.turbine.tree import Route
 from fecscope.core.cluster.nodes import NodeList
@@ -23,7 +23,7 @@ from fecscope.tui.render.relays import fit_verdict
 from fecscope.tui.render.table import Column, table
 from fecscope.tui.render.tree import node_columns, odds_lines, short_name
 
-_SENDER_FORMS: dict[Origin | None, Span] = {
+_SENDER_FORMS: dict[SenderKind | None, Span] = {
     "parent": ("■ {}", "calm"),
     "leader": ("▲ {}, the leader itself", "plain"),
     "other_node": ("✗ {}, not the parent", "warning"),

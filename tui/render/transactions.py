@@ -1,7 +1,7 @@
 """The text of `fecscope transactions`: a list with its totals, or one transaction's story."""
 
 from fecscope.core.analysis.feeds.rules import FeedFinder
-from fecscope.core.analysis.transactions import InHand, Transaction, TransactionTotals
+from fecscope.core.analysis.transactions import ShredInHand, Transaction, TransactionTotals
 from fecscope.core.packets import address_text, endpoint_text
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.core.wire.entries import VERSIONS
@@ -89,7 +89,7 @@ def _kind(transaction: Transaction) -> str:
     return "vote" if transaction.vote else transaction.version
 
 
-def _packet(decided: InHand, feeds: FeedFinder) -> str:
+def _packet(decided: ShredInHand, feeds: FeedFinder) -> str:
     path, start = decided.path, decided.fec_set_index
     text = f"data shred {start + decided.symbol}"
     if decided.symbol >= CODING:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.feeds.contribution import NEVER
 from fecscope.core.analysis.feeds.rules import OTHER, FeedFinder
-from fecscope.core.analysis.resampling import Estimate, Resampler, Rows, WindowSample
+from fecscope.core.analysis.resampling import Estimate, RecordArray, Resampler, WindowSample
 from fecscope.core.analysis.slots.ledger import SlotLedger
 from fecscope.core.analysis.slots.summary import SlotFold
 from fecscope.core.analysis.splits import window_of
-from fecscope.core.analysis.transactions import Keeps, earliest_with
+from fecscope.core.analysis.transactions import ArrivalTest, earliest_with
 from fecscope.core.arrays import np
 from fecscope.core.track.fec_set import FecSet
 
@@ -38,10 +38,10 @@ class TransactionRace:
         self._seen = np.zeros(len(self._names), np.int64)
 
     @staticmethod
-    def _view(finder: FeedFinder, names: set[str]) -> Keeps:
+    def _view(finder: FeedFinder, names: set[str]) -> ArrivalTest:
         return lambda arrival: finder.name_of(arrival[2]) in names
 
-    def _rows(self, rows: list[tuple[int, int, list[int]]]) -> Rows:
+    def _rows(self, rows: list[tuple[int, int, list[int]]]) -> RecordArray:
         fields = [("window", "i8"), ("count", "i8"), ("earliest", "i8", (len(self._names),))]
         return np.array(rows, fields)
 

@@ -15,8 +15,8 @@ from fecscope.core.analysis.resampling import (
     TOO_LITTLE,
     Estimate,
     Floats,
+    RecordArray,
     Resampler,
-    Rows,
     grouped,
     percentile_of,
     periods_of,
@@ -133,7 +133,7 @@ class Findings:
         waits: Column = self._rows["waits"][self._rows["timed"], self._column(*feeds)]
         return waits[waits < NEVER]
 
-    def _added(self, rows: Rows, feed: Feed) -> tuple[Column, Column, Column]:
+    def _added(self, rows: RecordArray, feed: Feed) -> tuple[Column, Column, Column]:
         """Whether each set is gained; and the windows and gains of those that can be timed."""
         assert self.baseline
         alone = rows["waits"][:, self._column(self.baseline)]
@@ -223,7 +223,7 @@ class Findings:
         waits = {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS}
         return Choice(list(best), never, cost if self.is_timed else Estimate(None), waits, level)
 
-    def _part(self, rows: Rows) -> Part:
+    def _part(self, rows: RecordArray) -> Part:
         gains = {}
         for gain in self.gains:
             gained, _, sooner = self._added(rows, gain.feed)

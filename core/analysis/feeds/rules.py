@@ -21,15 +21,15 @@ _KINDS = ("src", "dst", "port", "iface", "file")
 _TERM = re.compile(rf"\s*({'|'.join(_KINDS)})\s*:(.*)", re.IGNORECASE | re.DOTALL)
 _EXAMPLE = "as in paid=port:20000 or relay=src:203.0.113.0/24,port:8002"
 
-Network = IPv4Network | IPv6Network
+Subnet = IPv4Network | IPv6Network
 
 
 class FeedRule(NamedTuple):
     """Any term of each kind that has terms must fit."""
 
     name: str
-    sources: tuple[Network, ...] = ()
-    destinations: tuple[Network, ...] = ()
+    sources: tuple[Subnet, ...] = ()
+    destinations: tuple[Subnet, ...] = ()
     ports: tuple[int, ...] = ()
     interfaces: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class FeedRule(NamedTuple):
         )
 
 
-def _within(packed: bytes, networks: tuple[Network, ...]) -> bool:
+def _within(packed: bytes, networks: tuple[Subnet, ...]) -> bool:
     return not networks or (bool(packed) and any(ip_address(packed) in net for net in networks))
 
 
@@ -54,7 +54,7 @@ def _names_file(term: str, file: str) -> bool:
     return os.path.abspath(term) == os.path.abspath(file) or term == os.path.basename(file)
 
 
-def _network(text: str) -> Network:
+def _network(text: str) -> Subnet:
     address, slash, bits = text.partition("/")
     parsed = parse_address(address)
     try:

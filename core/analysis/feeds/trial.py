@@ -16,7 +16,7 @@ from fecscope.core.analysis.feeds.contribution import (
     weight_of,
 )
 from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedRule
-from fecscope.core.analysis.resampling import Rows, WindowSample
+from fecscope.core.analysis.resampling import RecordArray, WindowSample
 from fecscope.core.analysis.splits import MAX_LEADERS, window_of
 from fecscope.core.arrays import np
 from fecscope.core.batch import NO_TIME
@@ -38,7 +38,7 @@ def _teams(feeds: int) -> dict[Team, int]:
     return {team: place for place, team in enumerate(teams)}
 
 
-def _rows(count: int, feeds: int, teams: int) -> Rows:
+def _rows(count: int, feeds: int, teams: int) -> RecordArray:
     """`races[a, b]` counts the timed symbols that both had, and `wins` those that a had sooner."""
     scalars = [("window", "i8"), ("time", "i8"), ("leader", "i2"), ("weight", "i4"), ("timed", "?")]
     races = [(name, "u2", (feeds, feeds)) for name in ("wins", "races")]
@@ -95,7 +95,7 @@ class Trial:
             return self.leaders.get(leader, 0)
         return self.leaders.setdefault(leader, len(self.leaders))
 
-    def _race(self, copies: FirstCopies, rows: Rows) -> None:
+    def _race(self, copies: FirstCopies, rows: RecordArray) -> None:
         had = copies.times < NEVER
         for a, b in permutations(range(len(self.shared)), 2):
             both = had[:, a] & had[:, b]

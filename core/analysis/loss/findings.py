@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fecscope.core.analysis.loss.measured import Loss, Losses
+from fecscope.core.analysis.loss.measured import Loss, LossCounts
 from fecscope.core.units import counted, format_share
 from fecscope.core.wire.keys import to_base58
 
@@ -97,7 +97,7 @@ def _where(loss: Loss) -> Iterator[str]:
     if len(known) < 2 or not loss.total.lost:
         return
     worst = max(known, key=lambda key: (known[key].sent >= _MIN_SHREDS, known[key].loss))
-    rest = Losses()
+    rest = LossCounts()
     for key in known.keys() - {worst}:
         rest.merge(known[key])
     if _stands_out(known[worst], rest):
@@ -109,7 +109,7 @@ def _where(loss: Loss) -> Iterator[str]:
         yield "No leader stands out."
 
 
-def _stands_out(one: Losses, other: Losses) -> bool:
+def _stands_out(one: LossCounts, other: LossCounts) -> bool:
     if min(one.sent, other.sent) < _MIN_SHREDS:
         return False
     high, low = one.loss or 0, other.loss or 0

@@ -22,7 +22,7 @@ MAX_SHAPES = 1024
 
 
 @dataclass(slots=True)
-class Losses:
+class LossCounts:
     """Sets by what recovered them, and shreds by how they came. `late` is after the k-th symbol."""
 
     by_turbine: int = 0
@@ -33,7 +33,7 @@ class Losses:
     repaired: int = 0
     missing: int = 0
 
-    def merge(self, other: "Losses") -> None:
+    def merge(self, other: "LossCounts") -> None:
         for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
@@ -54,14 +54,14 @@ class Losses:
         return self.lost / self.sent if self.sent else None
 
 
-_COUNTS = [field.name for field in fields(Losses)]
+_COUNTS = [field.name for field in fields(LossCounts)]
 
 
 class RowLoss:
     """The data shreds of every set that was seen, or the coding shreds."""
 
     def __init__(self) -> None:
-        self.shreds = Losses()
+        self.shreds = LossCounts()
         self.sizes: Counter[int] = Counter()
         self.lost_at: Counter[int] = Counter()
 
@@ -87,14 +87,14 @@ class Loss:
     """Cut and stray sets are left out. So are the host's `own`: Turbine owes it none of them."""
 
     def __init__(self) -> None:
-        self.total = Losses()
+        self.total = LossCounts()
         self.data, self.coding = RowLoss(), RowLoss()
-        self.gaps = Losses()
+        self.gaps = LossCounts()
         # The shreds of the sets that declare their shape: all that the model can be held against.
-        self.declared = Losses()
-        self.periods = Periods(Losses)
-        self.leaders = ByLeader(Losses)
-        self.slots: dict[int, Losses] = {}
+        self.declared = LossCounts()
+        self.periods = Periods(LossCounts)
+        self.leaders = ByLeader(LossCounts)
+        self.slots: dict[int, LossCounts] = {}
         self.slots_dropped = self.own = 0
         self.runs, self.spread = LossRuns(), Spread()
         # A repair reply is useful if it brought a new symbol while the set was still short of k.
@@ -154,8 +154,8 @@ class Loss:
         if fec_set.opened is not None:
             self.periods.at(fec_set.opened).merge(found)
 
-    def _shreds_of(self, fec_set: FecSet) -> Losses:
-        found = Losses()
+    def _shreds_of(self, fec_set: FecSet) -> LossCounts:
+        found = LossCounts()
         if fec_set.gap_shreds is not None:
             found.sent = found.missing = fec_set.gap_shreds
             self.gaps.merge(found)
@@ -164,10 +164,10 @@ class Loss:
                 found.merge(self._add_row(row, range(base, base + size), fec_set.tally, fec_set.k))
         return found
 
-    def _add_row(self, row: RowLoss, symbols: range, counts: Tally, k: int | None) -> Losses:
+    def _add_row(self, row: RowLoss, symbols: range, counts: Tally, k: int | None) -> LossCounts:
         came, repaired = counts.symbols, counts.repair_only
         lost = [s - symbols.start for s in symbols if s not in came or s in repaired]
-        shreds = Losses(sent=len(symbols), repaired=sum(s in symbols for s in repaired))
+        shreds = LossCounts(sent=len(symbols), repaired=sum(s in symbols for s in repaired))
         shreds.missing = len(lost) - shreds.repaired
         if counts.recoverable is not None:
             shreds.late = sum(s in symbols and s not in repaired for s in list(came)[k:])
@@ -177,12 +177,12 @@ class Loss:
         self.runs.add(len(symbols), lost)
         return shreds
 
-    def _slot(self, slot: int) -> Losses:
+    def _slot(self, slot: int) -> LossCounts:
         if slot not in self.slots:
             if len(self.slots) >= MAX_SLOTS:
                 del self.slots[next(iter(self.slots))]
                 self.slots_dropped += 1
-            self.slots[slot] = Losses()
+            self.slots[slot] = LossCounts()
         return self.slots[slot]
 
 

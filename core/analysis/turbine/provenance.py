@@ -18,7 +18,7 @@ FITTING_SHARE, _FITTING_SHARE_OF_PART = 0.9, 0.75
 FEWEST_TESTED = 20
 
 FitResult = Literal["fit", "do_not_fit", "untested"]
-Origin = Literal["parent", "leader", "other_node", "unlisted", "no_sender", "repair", "nothing"]
+SenderKind = Literal["parent", "leader", "other_node", "unlisted", "no_sender", "repair", "nothing"]
 
 
 class Copy(NamedTuple):
@@ -100,7 +100,7 @@ def sightings(
     ]
 
 
-def origin_of(sighting: Sighting, route: Route, nodes: NodeList) -> Origin:
+def origin_of(sighting: Sighting, route: Route, nodes: NodeList) -> SenderKind:
     """`unlisted` is a sender that the node list cannot tell from the parent, such as a feed.
 
     `leader` is a shred that came only straight from it, which tests no tree.
@@ -123,8 +123,8 @@ class Fit:
 
     def __init__(self, nodes: NodeList) -> None:
         self.nodes = nodes
-        self.origins: Counter[Origin] = Counter()
-        self._parts: dict[tuple[Stakes | None, int], Counter[Origin]] = {}
+        self.origins: Counter[SenderKind] = Counter()
+        self._parts: dict[tuple[Stakes | None, int], Counter[SenderKind]] = {}
 
     def add(self, sighting: Sighting, route: Route) -> None:
         origin = origin_of(sighting, route, self.nodes)
@@ -157,5 +157,5 @@ class Fit:
         return "do_not_fit" if a_part_fails or whole_fails else "fit"
 
 
-def _tested(origins: Counter[Origin]) -> int:
+def _tested(origins: Counter[SenderKind]) -> int:
     return origins["parent"] + origins["other_node"]

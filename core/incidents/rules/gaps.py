@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Place, Severity
-from fecscope.core.incidents.readings import Beat, Step
+from fecscope.core.incidents.readings import Beat, SlotChange
 from fecscope.core.incidents.rules import silence
 from fecscope.core.incidents.rules.gap import Gap
 from fecscope.core.incidents.rules.late_leader import late_leader
@@ -87,7 +87,7 @@ class Gaps:
             told = silence.going_on(self._situation, start, now, severity, self._strays)
             self._number = self._situation.logbook.write(told, self._number)
 
-    def _explain(self, step: Step) -> None:
+    def _explain(self, step: SlotChange) -> None:
         if step.jump:
             self._jumped_at = step.slot.first
         if step.previous is None:

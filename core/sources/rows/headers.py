@@ -41,10 +41,10 @@ _FLAG_NAMES = {
     "SHRED_TICK_REFERENCE_MASK": 0x3F,
 }
 
-Kind = tuple[bool, Layout | None]
+_TypeAndLayout = tuple[bool, Layout | None]
 
 
-def kind_of(cells: Mapping[str, str]) -> Kind:
+def kind_of(cells: Mapping[str, str]) -> _TypeAndLayout:
     """Whether a row is a data shred, and its layout if the row tells it."""
     get = cells.get
     return _kind(
@@ -56,7 +56,7 @@ def kind_of(cells: Mapping[str, str]) -> Kind:
 
 
 @lru_cache(maxsize=256)
-def _kind(type_name: str, variant: str, is_data: str, is_coding: str) -> Kind:
+def _kind(type_name: str, variant: str, is_data: str, is_coding: str) -> _TypeAndLayout:
     said = {boolean(is_data)} if is_data else set()
     said |= {not boolean(is_coding)} if is_coding else set()
     word = re.sub(r"[\W_]", "", type_name.lower().removesuffix(".0"))
@@ -76,7 +76,7 @@ def _kind(type_name: str, variant: str, is_data: str, is_coding: str) -> Kind:
     return said.pop(), layout
 
 
-def _named_variant(text: str) -> Kind | None:
+def _named_variant(text: str) -> _TypeAndLayout | None:
     """`MerkleData { proof_size: 6, chained: true, resigned: false }`, and shorter spellings."""
     text = text.lower()
     kind = re.search(r"data|cod(?:e|ing)", text)
@@ -96,7 +96,7 @@ def _named_variant(text: str) -> Kind | None:
     return is_data, layout_of(Form(family, int(proof[1])), is_data)
 
 
-def _variant_byte(text: str) -> Kind:
+def _variant_byte(text: str) -> _TypeAndLayout:
     """Two bare digits can be decimal or hex, and only one reading has a proof of a real length."""
     readings = [int(text)] if re.fullmatch(r"[0-9]{2,3}", text) else []
     if digits := re.fullmatch(r"(?:0x0*)?([0-9a-f]{2})", text.lower()):

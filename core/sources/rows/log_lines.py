@@ -30,10 +30,10 @@ _OPTIONAL = re.compile(r"Some\((.*)\)")
 _SPACED_HEX = re.compile(r"(?<!\S)(?:[0-9a-fA-F]{2} ){16}")
 _HEX_LINE = re.compile(r"(?:\S+\s+)?[0-9a-f]{16,}\s*")
 
-Cells = tuple[tuple[str, ...], list[str]]
+_NamesAndCells = tuple[tuple[str, ...], list[str]]
 
 
-def _pairs(line: str) -> Cells:
+def _pairs(line: str) -> _NamesAndCells:
     cells = dict(reversed(_PAIR.findall(line)))
     if stamp := _LEADING_TIME.match(line):
         cells["log_time"] = stamp[1]
@@ -54,7 +54,7 @@ def is_log(lines: Sequence[str], chosen: Mapping[str, str]) -> bool:
 def log_rows(pieces: Iterator[str], chosen: Mapping[str, str]) -> Rows:
     known: dict[tuple[str, ...], bool] = {}
 
-    def cells_of(line: str) -> Cells:
+    def cells_of(line: str) -> _NamesAndCells:
         names, cells = _pairs(line)
         if names not in known:
             if len(known) > 256:
@@ -65,7 +65,7 @@ def log_rows(pieces: Iterator[str], chosen: Mapping[str, str]) -> Rows:
     return _rows(pieces, cells_of)
 
 
-def _time_and_payload(line: str) -> Cells:
+def _time_and_payload(line: str) -> _NamesAndCells:
     """As `tshark -T fields` writes them. It leaves the payload empty for other protocols."""
     if "\t" in line:
         fields = line.split("\t")
@@ -102,7 +102,7 @@ def payload_rows(pieces: Iterator[str]) -> Rows:
     return _rows(pieces, _time_and_payload)
 
 
-def _rows(pieces: Iterator[str], cells_of: Callable[[str], Cells]) -> Rows:
+def _rows(pieces: Iterator[str], cells_of: Callable[[str], _NamesAndCells]) -> Rows:
     for lines in numbered_lines(pieces):
         rows: list[Row] = [
             (number, *cells_of(line))

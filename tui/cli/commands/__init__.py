@@ -5,125 +5,125 @@ from fecscope.tui.cli.options.fields import Command
 
 HEADINGS: dict[str, tuple[type[Command], ...]] = {
     "Start here": (
-        watching.Live,
-        watching.Replay,
-        questions.Incidents,
-        exports.Report,
-        watching.Doctor,
+        watching.LiveCommand,
+        watching.ReplayCommand,
+        questions.IncidentsCommand,
+        exports.ReportCommand,
+        watching.DoctorCommand,
     ),
     "Ask a question": (
-        questions.Slots,
-        questions.Deadline,
-        judging.Feeds,
-        judging.Compare,
-        questions.Transactions,
-        questions.Loss,
-        questions.Relays,
-        questions.Tree,
+        questions.SlotsCommand,
+        questions.DeadlineCommand,
+        judging.FeedsCommand,
+        judging.CompareCommand,
+        questions.TransactionsCommand,
+        questions.LossCommand,
+        questions.RelaysCommand,
+        questions.TreeCommand,
     ),
     "Monitor and export": (
-        watching.Serve,
-        watching.Check,
-        exports.Decode,
-        exports.Extract,
-        exports.Schema,
+        watching.ServeCommand,
+        watching.CheckCommand,
+        exports.DecodeCommand,
+        exports.ExtractCommand,
+        exports.SchemaCommand,
     ),
     "Try it out": (
-        exports.Set,
-        synthetic.Samples,
-        synthetic.Simulate,
-        exports.Completion,
+        exports.SetCommand,
+        synthetic.SamplesCommand,
+        synthetic.SimulateCommand,
+        exports.CompletionCommand,
     ),
 }
 
 
 def run(options: Command) -> None:
     match options:
-        case watching.Check():
+        case watching.CheckCommand():
             from fecscope.tui.cli.commands.check import run_check
 
             run_check(options)
-        case judging.Compare():
+        case judging.CompareCommand():
             from fecscope.tui.cli.commands.compare import run_compare
 
             run_compare(options)
-        case exports.Completion():
+        case exports.CompletionCommand():
             from fecscope.tui.cli.commands.completion import run_completion
 
             run_completion(options)
-        case questions.Deadline():
+        case questions.DeadlineCommand():
             from fecscope.tui.cli.commands.deadline import run_deadline
 
             run_deadline(options)
-        case exports.Decode():
+        case exports.DecodeCommand():
             from fecscope.tui.cli.commands.decode import run_decode
 
             run_decode(options)
-        case watching.Doctor():
+        case watching.DoctorCommand():
             from fecscope.tui.cli.commands.doctor import run_doctor
 
             run_doctor(options)
-        case exports.Extract():
+        case exports.ExtractCommand():
             from fecscope.tui.cli.commands.extract import run_extract
 
             run_extract(options)
-        case judging.Feeds():
+        case judging.FeedsCommand():
             from fecscope.tui.cli.commands.feeds import run_feeds
 
             run_feeds(options)
-        case questions.Incidents():
+        case questions.IncidentsCommand():
             from fecscope.tui.cli.commands.incidents import run_incidents
 
             run_incidents(options)
-        case watching.Live():
+        case watching.LiveCommand():
             from fecscope.tui.cli.commands.live import run_live
 
             run_live(options)
-        case questions.Loss():
+        case questions.LossCommand():
             from fecscope.tui.cli.commands.loss import run_loss
 
             run_loss(options)
-        case questions.Relays():
+        case questions.RelaysCommand():
             from fecscope.tui.cli.commands.relays import run_relays
 
             run_relays(options)
-        case watching.Replay():
+        case watching.ReplayCommand():
             from fecscope.tui.cli.commands.replay import run_replay
 
             run_replay(options)
-        case exports.Report():
+        case exports.ReportCommand():
             from fecscope.tui.cli.commands.report import run_report
 
             run_report(options)
-        case synthetic.Samples():
+        case synthetic.SamplesCommand():
             from fecscope.tui.cli.commands.samples import run_samples
 
             run_samples(options)
-        case exports.Schema():
+        case exports.SchemaCommand():
             from fecscope.tui.cli.commands.schema import run_schema
 
             run_schema(options)
-        case watching.Serve():
+        case watching.ServeCommand():
             from fecscope.tui.cli.commands.serve import run_serve
 
             run_serve(options)
-        case exports.Set():
+        case exports.SetCommand():
             from fecscope.tui.cli.commands.set import run_set
 
             run_set(options)
-        case synthetic.Simulate():
+        case synthetic.SimulateCommand():
             from fecscope.tui.cli.commands.simulate import run_simulate
 
             run_simulate(options)
-        case questions.Slots():
+        case questions.SlotsCommand():
             from fecscope.tui.cli.commands.slots import run_slots
 
             run_slots(options)
-        case questions.Transactions():
+        case questions.TransactionsCommand():
             from fecscope.tui.cli.commands.transactions import run_transactions
 
             run_transactions(options)
-        case questions.Tree():
+        case questions.TreeCommand():
             from fecscope.tui.cli.commands.tree import run_tree
 
             run_tree(options)

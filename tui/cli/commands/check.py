@@ -9,12 +9,12 @@ from typing import NoReturn
 import psutil
 
 from fecscope.core.export.plugin_line import plugin_line
-from fecscope.core.incidents.check import KIND_OF_LIMIT, Check, CheckResult, Limit, Limits, State
+from fecscope.core.incidents.check import KIND_OF_LIMIT, Checker, CheckResult, Limit, Limits, State
 from fecscope.core.units import SECOND
 from fecscope.tui.cli.options import watching
 from fecscope.tui.cli.output import warn
 from fecscope.tui.cli.printing import rendered
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 
 # Seconds. check_nrpe gives up after 10, which must also cover the start and the end.
@@ -27,12 +27,12 @@ def _look() -> int:
     return round(SECOND * max(_SHORTEST_LOOK, min(_LONGEST_LOOK, _IN_ALL - 1.5 * age)))
 
 
-def run_check(options: watching.Check) -> None:
+def run_check(options: watching.CheckCommand) -> None:
     levels = options.max_failed, options.max_wait, options.max_repair, options.max_silence
     set_by_user = [kind for name, kind in KIND_OF_LIMIT.items() if f"--max-{name}" in options.given]
-    check = Check(Limits(*(Limit(*each) for each in levels)), left_to_limits=set_by_user)
+    check = Checker(Limits(*(Limit(*each) for each in levels)), left_to_limits=set_by_user)
     watch = options.incidents == "on"
-    with Run(source_from(options, live=True, look=_look()), warns=False, watch=watch) as run:
+    with CommandRun(source_from(options, live=True, look=_look()), warns=False, watch=watch) as run:
         for fec_sets in run.batches():
             check.add(fec_sets)
     incidents = run.reading.incidents() if watch else None

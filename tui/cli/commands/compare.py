@@ -7,16 +7,16 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.comparison import Compared, comparison_record
 from fecscope.core.source import Source
 from fecscope.core.times import Moment, TimeRange, format_time
-from fecscope.tui.cli.options.judging import Compare
+from fecscope.tui.cli.options.judging import CompareCommand
 from fecscope.tui.cli.output import output_of
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.comparison import comparison_lines, comparison_notes
 from fecscope.tui.render.report import caveats
 
 
-def run_compare(options: Compare) -> None:
+def run_compare(options: CompareCommand) -> None:
     output, sources = output_of(options), _sources(options)
     with printing(output) as printer:
         logs = [first := SetLog(), SetLog(first.leaders)]
@@ -43,7 +43,7 @@ def run_compare(options: Compare) -> None:
         raise fault
 
 
-def _sources(options: Compare) -> list[Source]:
+def _sources(options: CompareCommand) -> list[Source]:
     if options.split:
         if not options.names_files:
             raise InputError("name the capture or history to split, or give --sample NAME")
@@ -57,9 +57,9 @@ def _sources(options: Compare) -> list[Source]:
     return [source_from(side) for side in sides]
 
 
-def _read(source: Source, log: SetLog, options: Compare) -> Run:
+def _read(source: Source, log: SetLog, options: CompareCommand) -> CommandRun:
     """A fault part of the way is kept in the run, to be raised after the results."""
-    run = Run(source, options, warns=False, watch=True)
+    run = CommandRun(source, options, warns=False, watch=True)
     try:
         with run:
             for fec_set in run.fec_sets():
@@ -70,7 +70,7 @@ def _read(source: Source, log: SetLog, options: Compare) -> Run:
     return run
 
 
-def _split(run: Run, log: SetLog, moment: Moment) -> tuple[Comparison, list[Compared]]:
+def _split(run: CommandRun, log: SetLog, moment: Moment) -> tuple[Comparison, list[Compared]]:
     start, end = run.traffic().start, run.traffic().end
     if start is None or end is None:
         raise InputError(f"{run.label}: --split needs times, and there are none")

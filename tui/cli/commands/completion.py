@@ -3,10 +3,10 @@
 import click
 from click.shell_completion import get_completion_class
 
-from fecscope.tui.cli.options.exports import Completion
+from fecscope.tui.cli.options.exports import CompletionCommand
 
 
-def run_completion(options: Completion) -> None:
+def run_completion(options: CompletionCommand) -> None:
     completion = get_completion_class(options.shell)
     assert completion is not None
     click.echo(

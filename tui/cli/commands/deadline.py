@@ -4,16 +4,16 @@ from fecscope.core.analysis.deadline.waits import USUAL_TARGETS, DeadlinesWithSl
 from fecscope.core.analysis.distribution import exact_limit
 from fecscope.core.export.context import context_record
 from fecscope.core.export.deadline import deadline_record
-from fecscope.tui.cli.options.questions import Deadline
+from fecscope.tui.cli.options.questions import DeadlineCommand
 from fecscope.tui.cli.output import output_of
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import framed, heading
 from fecscope.tui.render.deadline import deadline_lines
 
 
-def run_deadline(options: Deadline) -> None:
+def run_deadline(options: DeadlineCommand) -> None:
     output = output_of(options)
     source = source_from(options)
     deadlines = DeadlinesWithSlots(exact_limit(endless=source.endless))
@@ -23,7 +23,10 @@ def run_deadline(options: Deadline) -> None:
         options.waits,
         options.targets or USUAL_TARGETS,
     )
-    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+    with (
+        CommandRun(source, options, warns=not output.shows_notes) as run,
+        printing(output) as printer,
+    ):
         for fec_set in run.fec_sets():
             deadlines.add(fec_set)
         deadlines.finish()

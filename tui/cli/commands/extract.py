@@ -11,17 +11,17 @@ from fecscope.core.export.shreds import ShredCapture
 from fecscope.core.export.transactions import BATCH_FIELDS, batch_record
 from fecscope.core.export.writing import open_records
 from fecscope.core.units import counted
-from fecscope.tui.cli.options.exports import Extract
+from fecscope.tui.cli.options.exports import ExtractCommand
 from fecscope.tui.cli.output import Output, output_of, warn
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 
 
-def run_extract(options: Extract) -> None:
+def run_extract(options: ExtractCommand) -> None:
     output = _output(options)
     source = source_from(options, keep_data=True)
     source = replace(source, settings=replace(source.settings, keep_shreds=not options.batches))
-    with Run(source, options) as run:
+    with CommandRun(source, options) as run:
         run.reading.need_engine("extract")
         written, caveats = (_batches if options.batches else _shreds)(run, output)
         if output.path:
@@ -30,7 +30,7 @@ def run_extract(options: Extract) -> None:
             warn(text)
 
 
-def _output(options: Extract) -> Output:
+def _output(options: ExtractCommand) -> Output:
     output = output_of(options)
     is_capture, name = output.format == "pcapng", (output.path or "").lower()
     if not options.batches:
@@ -45,7 +45,7 @@ def _output(options: Extract) -> Output:
     return output._replace(format="jsonl") if options.batches and is_capture else output
 
 
-def _shreds(run: Run, output: Output) -> tuple[str, list[str]]:
+def _shreds(run: CommandRun, output: Output) -> tuple[str, list[str]]:
     capture = ShredCapture()
     with open_output(output.path) as file:
         for fec_set in chain.from_iterable(run.batches()):
@@ -64,7 +64,7 @@ def _shreds(run: Run, output: Output) -> tuple[str, list[str]]:
     return f"{shreds}, {capture.rebuilt:,} of them rebuilt", caveats
 
 
-def _batches(run: Run, output: Output) -> tuple[str, list[str]]:
+def _batches(run: CommandRun, output: Output) -> tuple[str, list[str]]:
     reader, count = BlockReader(), 0
     with open_records(output.path, output.format, BATCH_FIELDS, prompt=run.source.endless) as write:
         for fold in reader.read(chain.from_iterable(run.batches())):

@@ -7,10 +7,10 @@ from fecscope.core.analysis.feeds.senders import NameOf
 from fecscope.core.export.feeds import FEED_FIELDS, choice_records, feed_records
 from fecscope.core.export.writing import open_records
 from fecscope.tui.cli.cluster import sender_names
-from fecscope.tui.cli.options.judging import Feeds
+from fecscope.tui.cli.options.judging import FeedsCommand
 from fecscope.tui.cli.output import output_of, warn
 from fecscope.tui.cli.printing import Printer, printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import heading, sheet_lines
 from fecscope.tui.render.feeds import doubts, feeds_lines
@@ -21,12 +21,12 @@ from fecscope.tui.render.trial import leader_sheet, period_sheet, trial_lines
 _HINT = "For what each feed adds to one that you would keep anyway, give --baseline NAME."
 
 
-def run_feeds(options: Feeds) -> None:
+def run_feeds(options: FeedsCommand) -> None:
     output, rules, baseline = output_of(options), options.feed_rules, options.baseline
     or_first = bool(options.by or output.format == "html")
     source = source_from(options, keep_data=bool(rules and (baseline or or_first)))
     name_of = sender_names(options)
-    with Run(source, options, warns=not output.shows_notes) as run, ExitStack() as stack:
+    with CommandRun(source, options, warns=not output.shows_notes) as run, ExitStack() as stack:
         if is_table := output.format in ("csv", "parquet"):
             write = stack.enter_context(open_records(output.path, output.format, FEED_FIELDS))
         else:
@@ -61,7 +61,7 @@ def run_feeds(options: Feeds) -> None:
         check_baseline(baseline, [feed.name for feed in found.feeds.listed()])
 
 
-def _print_text(printer: Printer, found: Findings, options: Feeds, name_of: NameOf) -> None:
+def _print_text(printer: Printer, found: Findings, options: FeedsCommand, name_of: NameOf) -> None:
     width = printer.width
     trial = trial_lines(found, width)
     if found.gains and options.by == "leader":

@@ -10,10 +10,10 @@ from fecscope.core.incidents.news import News
 from fecscope.core.incidents.verdict import worst_first
 from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.units import SECOND, counted
-from fecscope.tui.cli.options.questions import Incidents
+from fecscope.tui.cli.options.questions import IncidentsCommand
 from fecscope.tui.cli.output import output_of, text_limit
 from fecscope.tui.cli.printing import Printer, printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render import words
 from fecscope.tui.render.incidents import figure_lines, incident_lines, verdict_lines
@@ -25,13 +25,13 @@ _FINAL_AFTER = MAX_AGE + 10 * SECOND
 MAX_WAITING = 1000
 
 
-def run_incidents(options: Incidents) -> None:
+def run_incidents(options: IncidentsCommand) -> None:
     output = output_of(options)
     limit = text_limit(options, output)
     if options.updates and output.format not in ("jsonl", "csv"):
         raise InputError("--updates is a stream of records: give --format jsonl or csv")
     source = source_from(options)
-    with Run(source, options, warns=not output.shows_notes, watch=True) as run:
+    with CommandRun(source, options, warns=not output.shows_notes, watch=True) as run:
         chosen = _Chosen(run, SEVERITIES.index(options.severity))
         if output.is_text:
             with printing(output) as printer:
@@ -47,7 +47,7 @@ def run_incidents(options: Incidents) -> None:
 
 
 class _Chosen:
-    def __init__(self, run: Run, least_rank: int) -> None:
+    def __init__(self, run: CommandRun, least_rank: int) -> None:
         self._run, self._least_rank = run, least_rank
 
     def of(self, incidents: Iterable[Incident]) -> list[Incident]:
@@ -87,7 +87,7 @@ def _by_start(incidents: Iterable[Incident]) -> list[Incident]:
     return sorted(incidents, key=lambda each: (each.start, each.id))
 
 
-def _print(run: Run, chosen: _Chosen, limit: int, printer: Printer) -> None:
+def _print(run: CommandRun, chosen: _Chosen, limit: int, printer: Printer) -> None:
     """An endless input's incidents are told as they begin and end, and the verdict comes last."""
     width, news = printer.width, News()
     is_told_live = run.source.endless and not run.source.times

@@ -10,7 +10,7 @@ from fecscope.core.export.record import SCHEMA
 from fecscope.tui.cli.options import questions
 from fecscope.tui.cli.output import output_of, warn
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import framed, heading
 from fecscope.tui.render.incidents import verdict_lines
@@ -18,7 +18,7 @@ from fecscope.tui.render.loss import loss_lines
 from fecscope.tui.render.what_if import what_if_lines
 
 
-def run_loss(options: questions.Loss) -> None:
+def run_loss(options: questions.LossCommand) -> None:
     output = output_of(options)
     has_input = _check_question(options)
     if not has_input and (question := _question(options, None)):
@@ -30,7 +30,7 @@ def run_loss(options: questions.Loss) -> None:
         return
 
     source, loss = source_from(options), Loss()
-    run = Run(source, options, warns=not output.shows_notes, watch=True)
+    run = CommandRun(source, options, warns=not output.shows_notes, watch=True)
     with run, printing(output) as printer:
         for fec_set in run.fec_sets():
             loss.add(fec_set)
@@ -47,12 +47,12 @@ def run_loss(options: questions.Loss) -> None:
             printer.record(record | {"verdict": verdict_record(run.verdict())})
 
 
-def _asks(options: questions.Loss) -> bool:
+def _asks(options: questions.LossCommand) -> bool:
     valued = (options.hop_loss, options.block_shreds, options.target) != (None, None, None)
     return bool(valued or options.shapes or options.variable_shapes)
 
 
-def _check_question(options: questions.Loss) -> bool:
+def _check_question(options: questions.LossCommand) -> bool:
     """Refuses flags that cannot be answered, before any reading. Returns whether there is input."""
     has_input = bool(options.names_files or options.live_flags or options.duration)
     if options.hop_loss is None:
@@ -66,7 +66,7 @@ def _check_question(options: questions.Loss) -> bool:
     return has_input
 
 
-def _question(options: questions.Loss, measured: Loss | None) -> WhatIf | None:
+def _question(options: questions.LossCommand, measured: Loss | None) -> WhatIf | None:
     """None if nothing was asked, or there is no loss rate to go by."""
 
     if not _asks(options):

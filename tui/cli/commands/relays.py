@@ -4,23 +4,26 @@ from fecscope.core.analysis.turbine.relays import ShredSample, report_relays
 from fecscope.core.analysis.turbine.tree import stake_caveats
 from fecscope.core.export.turbine import relays_record
 from fecscope.tui.cli.cluster import tree_leaders, turbine_from
-from fecscope.tui.cli.options.questions import Relays
+from fecscope.tui.cli.options.questions import RelaysCommand
 from fecscope.tui.cli.output import output_of, text_limit
 from fecscope.tui.cli.printing import printing
 from fecscope.tui.cli.progress import progress_bar
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.relays import relays_lines
 from fecscope.tui.render.report import caveats
 
 
-def run_relays(options: Relays) -> None:
+def run_relays(options: RelaysCommand) -> None:
     output = output_of(options)
     source, limit = source_from(options), text_limit(options, output)
     turbine, identity = turbine_from(options)
     leaders = tree_leaders(options, source.settings)
     sample = ShredSample(options.trees, leaders, identity, turbine)
-    with Run(source, options, warns=not output.shows_notes) as run, printing(output) as printer:
+    with (
+        CommandRun(source, options, warns=not output.shows_notes) as run,
+        printing(output) as printer,
+    ):
         for fec_set in run.fec_sets():
             sample.add(fec_set)
         with progress_bar(by_itself=True) as bar:

@@ -3,13 +3,13 @@
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.errors import InputError
 from fecscope.core.export.writing import write_sets
-from fecscope.tui.cli.options.exports import Report
+from fecscope.tui.cli.options.exports import ReportCommand
 from fecscope.tui.cli.output import output_of, text_limit
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 
 
-def run_report(options: Report) -> None:
+def run_report(options: ReportCommand) -> None:
     output = output_of(options)
     arrivals, payloads = options.arrivals, options.payloads
     if output.is_text and (arrivals or payloads):
@@ -21,7 +21,7 @@ def run_report(options: Report) -> None:
         raise InputError(f"--brief is a text to paste, not {output.format}")
     limit = text_limit(options, output)
     source = source_from(options, keep_data=payloads, evidence=output.is_text)
-    with Run(
+    with CommandRun(
         source, options, warns=options.brief or not output.shows_notes, watch=output.is_text
     ) as run:
         if output.is_text:

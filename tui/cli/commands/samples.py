@@ -3,10 +3,10 @@
 import click
 
 from fecscope import samples
-from fecscope.tui.cli.options.synthetic import Samples
+from fecscope.tui.cli.options.synthetic import SamplesCommand
 
 
-def run_samples(options: Samples) -> None:
+def run_samples(options: SamplesCommand) -> None:
     formatter = click.HelpFormatter()
     formatter.write_dl([(name, samples.describe(name)) for name in samples.names()])
     formatter.write_paragraph()

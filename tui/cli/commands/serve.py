@@ -14,22 +14,22 @@ from fecscope.core.export.metrics import Metrics
 from fecscope.core.export.metrics_server import serving
 from fecscope.core.export.record_stream import RecordStream
 from fecscope.core.incidents.incident import Incident
-from fecscope.core.incidents.news import News, Turn
+from fecscope.core.incidents.news import Development, News
 from fecscope.core.incidents.wording import lasting
 from fecscope.core.packets import Notice
 from fecscope.core.source import Source
 from fecscope.core.times import format_time
 from fecscope.core.units import counted, printable
-from fecscope.tui.cli.options.watching import Serve
+from fecscope.tui.cli.options.watching import ServeCommand
 from fecscope.tui.cli.output import is_read
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 
 _PUBLISH_EVERY = 0.25
 _REPEAT_AFTER = 60
 
 
-def run_serve(options: Serve) -> None:
+def run_serve(options: ServeCommand) -> None:
     # For the moments before and after the capture, which ends itself cleanly on a signal.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
@@ -56,7 +56,7 @@ def _say(text: str) -> None:
         print(f"fecscope: {printable(text)}", file=sys.stderr, flush=True)
 
 
-def _log_line(turn: Turn, incident: Incident) -> str:
+def _log_line(turn: Development, incident: Incident) -> str:
     what = f"{incident.severity} {incident.kind} at {incident.at}"
     length = (
         "since" if incident.end is None else f"for {lasting(incident.end - incident.start)} from"
@@ -88,7 +88,7 @@ class Log:
                 _say(f"warning: {notice.text}" if notice.warning else notice.text)
 
 
-def _serve(source: Source, options: Serve) -> None:
+def _serve(source: Source, options: ServeCommand) -> None:
     """Runs until the input ends or a signal ends it."""
     endpoint, host = options.metrics, options.host or socket.gethostname()
     stream = partial(
@@ -104,7 +104,7 @@ def _serve(source: Source, options: Serve) -> None:
     )
     streams = [each for each in (records, incidents) if each]
     with ExitStack() as stack:
-        run = stack.enter_context(Run(source, warns=not source.endless, watch=True))
+        run = stack.enter_context(CommandRun(source, warns=not source.endless, watch=True))
         for each in streams:
             stack.callback(each.close)
         metrics = Metrics(options.feed_rules, records)
@@ -125,7 +125,7 @@ def _serve(source: Source, options: Serve) -> None:
 
 
 def _pump(
-    run: Run,
+    run: CommandRun,
     metrics: Metrics,
     records: RecordStream | None,
     incidents: RecordStream | None,

@@ -3,13 +3,13 @@
 from fecscope.core.export.writing import write_sets
 from fecscope.core.sources.description import described_set, parse_description
 from fecscope.core.track.settings import Settings
-from fecscope.tui.cli.options.exports import Set
+from fecscope.tui.cli.options.exports import SetCommand
 from fecscope.tui.cli.output import output_of, warn
 from fecscope.tui.cli.printing import printing
 from fecscope.tui.cli.text_report import described_lines
 
 
-def run_set(options: Set) -> None:
+def run_set(options: SetCommand) -> None:
     output = output_of(options)
     description = parse_description(" ".join(options.words))
     fec_set = described_set(description, options.decode_time)

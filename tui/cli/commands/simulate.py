@@ -21,7 +21,7 @@ from fecscope.core.units import MILLISECOND, SECOND, parse_duration
 from fecscope.core.wire.keys import KEY_BYTES, from_base58, to_base58
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.tui.cli.cluster import turbine_from
-from fecscope.tui.cli.options.synthetic import Simulate
+from fecscope.tui.cli.options.synthetic import SimulateCommand
 from fecscope.tui.cli.output import is_read, warn
 
 _SLOW_BY, _SLOWEST = 150 * MILLISECOND, 10 * SECOND
@@ -31,7 +31,7 @@ _OF_A_SCENE = {
 }
 
 
-def run_simulate(options: Simulate) -> None:
+def run_simulate(options: SimulateCommand) -> None:
     output = options.output
     if (output is None) == (options.send is None):
         raise InputError("give -o FILE (- is standard output) or --send ADDRESS:PORT")
@@ -63,7 +63,7 @@ def run_simulate(options: Simulate) -> None:
 
 
 def _make(
-    options: Simulate, deliveries: Iterable[Delivery], reading: list[str], remark: str = ""
+    options: SimulateCommand, deliveries: Iterable[Delivery], reading: list[str], remark: str = ""
 ) -> None:
     """`reading` is the command that reads the capture, and then its options."""
     if options.send:
@@ -79,7 +79,7 @@ def _make(
         click.echo(f"to read them: fecscope {shlex.join(words)}", err=True)
 
 
-def _make_scene(options: Simulate) -> None:
+def _make_scene(options: SimulateCommand) -> None:
     if typed := options.typed - _OF_A_SCENE:
         raise InputError(
             f"untidy traffic has its own leaders and network, so {min(typed)} cannot apply"
@@ -113,7 +113,7 @@ def _make_scene(options: Simulate) -> None:
     _make(options, scene.deliveries(signed=not options.headers_only), reading)
 
 
-def _scenario(options: Simulate) -> Scenario:
+def _scenario(options: SimulateCommand) -> Scenario:
     for k, m in options.shapes:
         if not m or k + m > MAX_SHARDS:
             raise InputError(f"--shape {k}:{m}: a real set has coding, and at most 256 shreds")
@@ -140,7 +140,7 @@ def _scenario(options: Simulate) -> Scenario:
     )
 
 
-def _routed(options: Simulate, scenario: Scenario) -> RoutedScenario | None:
+def _routed(options: SimulateCommand, scenario: Scenario) -> RoutedScenario | None:
     if options.cluster and (options.nodes or options.identity):
         raise InputError("--cluster makes its own nodes and identity: drop --nodes and --identity")
     if options.cluster:
@@ -165,7 +165,7 @@ def _routed(options: Simulate, scenario: Scenario) -> RoutedScenario | None:
     return RoutedScenario(scenario, turbine, identity, dead, slow)
 
 
-def _write_nodes(routed: RoutedScenario | None, options: Simulate) -> list[str]:
+def _write_nodes(routed: RoutedScenario | None, options: SimulateCommand) -> list[str]:
     """Saves the node list, and returns the command that reads the traffic."""
     if (path := options.nodes_output) is None:
         return []

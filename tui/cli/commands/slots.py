@@ -21,10 +21,10 @@ from fecscope.core.track.tables import Table
 from fecscope.core.track.witness import pair_key
 from fecscope.core.units import counted, printable
 from fecscope.tui.cli.cluster import sender_names
-from fecscope.tui.cli.options.questions import Slots
+from fecscope.tui.cli.options.questions import SlotsCommand
 from fecscope.tui.cli.output import output_of, warn
 from fecscope.tui.cli.printing import printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render import slot_report
 from fecscope.tui.render.conflict import conflict_lines
@@ -39,14 +39,14 @@ MAX_SAVED_OF_EACH_PROOF = 500
 _MAX_KNOWN_CONFLICTS = 4096
 
 
-def run_slots(options: Slots) -> None:
+def run_slots(options: SlotsCommand) -> None:
     output = output_of(options)
     graph, entries = options.graph, options.entries
     if graph and (entries or not output.is_text):
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
     name_of = sender_names(options) if options.nodes else None
     source = source_from(options, keep_data=True)
-    with Run(source, options, warns=not output.shows_notes, watch=output.is_text) as run:
+    with CommandRun(source, options, warns=not output.shows_notes, watch=output.is_text) as run:
         slots = SlotRun(run, options.evidence)
         if output.is_text:
             with printing(output) as printer:
@@ -66,7 +66,7 @@ def run_slots(options: Slots) -> None:
 
 
 class SlotRun:
-    def __init__(self, run: Run, evidence: str | None) -> None:
+    def __init__(self, run: CommandRun, evidence: str | None) -> None:
         self._run, self._evidence = run, evidence
         held = HELD_FOR_ENDLESS if run.source.endless else HELD_FOR_FILES
         self._table = SlotTable(run.source.settings.slow, held)

@@ -14,10 +14,10 @@ from fecscope.core.export.transactions import TRANSACTION_FIELDS, transaction_re
 from fecscope.core.export.writing import open_records
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import to_base58
-from fecscope.tui.cli.options.questions import Transactions
+from fecscope.tui.cli.options.questions import TransactionsCommand
 from fecscope.tui.cli.output import output_of, text_limit, warn
 from fecscope.tui.cli.printing import Printer, printing
-from fecscope.tui.cli.running import Run
+from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import heading
 from fecscope.tui.render.transactions import brief_lines, story_lines, totals_lines
@@ -25,11 +25,11 @@ from fecscope.tui.render.transactions import brief_lines, story_lines, totals_li
 _LOOKUP_TABLES = "--account cannot match a key that is behind an address lookup table"
 
 
-def run_transactions(options: Transactions) -> None:
+def run_transactions(options: TransactionsCommand) -> None:
     output = output_of(options)
     limit, feeds = text_limit(options, output), FeedFinder(options.feed_rules)
     source = source_from(options, keep_data=True)
-    with Run(source, options, warns=not output.shows_notes) as run:
+    with CommandRun(source, options, warns=not output.shows_notes) as run:
         run.reading.need_engine("listing transactions")
         search = _Search(run, options)
         if output.is_text:
@@ -46,7 +46,7 @@ def run_transactions(options: Transactions) -> None:
 
 
 class _Search:
-    def __init__(self, run: Run, options: Transactions) -> None:
+    def __init__(self, run: CommandRun, options: TransactionsCommand) -> None:
         self.run, self.reader = run, BlockReader()
         self.choice = TransactionChoice(
             frozenset(options.signatures), frozenset(options.accounts), votes=not options.no_votes

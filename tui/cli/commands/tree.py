@@ -5,7 +5,7 @@ from fecscope.core.analysis.turbine.tree import EXACT_SOURCES, ShredId, place, s
 from fecscope.core.errors import InputError
 from fecscope.core.export.turbine import odds_record, placement_record
 from fecscope.tui.cli.cluster import leaders_from, sample_cluster, turbine_from
-from fecscope.tui.cli.options.questions import Tree
+from fecscope.tui.cli.options.questions import TreeCommand
 from fecscope.tui.cli.output import output_of, text_limit
 from fecscope.tui.cli.printing import printing
 from fecscope.tui.render.line import wrapped
@@ -17,7 +17,7 @@ _UNTESTED = (
 )
 
 
-def run_tree(options: Tree) -> None:
+def run_tree(options: TreeCommand) -> None:
     output = output_of(options)
     shred, limit = _shred(options), text_limit(options, output)
     turbine, identity = turbine_from(options, slot=options.slot)
@@ -52,7 +52,7 @@ def run_tree(options: Tree) -> None:
         printer.notes(caveats)
 
 
-def _shred(options: Tree) -> ShredId | None:
+def _shred(options: TreeCommand) -> ShredId | None:
 
     parts = {"--slot": options.slot, "--index": options.index, "--type": options.kind}
     lacking = [name for name, value in parts.items() if value is None]
@@ -63,7 +63,7 @@ def _shred(options: Tree) -> ShredId | None:
     return ShredId(options.slot, options.index, options.kind == "data")
 
 
-def _leader(options: Tree, slot: int) -> bytes:
+def _leader(options: TreeCommand, slot: int) -> bytes:
     leader_of = leaders_from(options)
     if not leader_of and (sample := sample_cluster(options)):
         return sample.leader

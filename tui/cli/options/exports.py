@@ -1,7 +1,7 @@
 """The commands that write records, and those that describe the program."""
 
 from fecscope.tui.cli.options import shared
-from fecscope.tui.cli.options.fields import Command, Field, flag, many, one
+from fecscope.tui.cli.options.fields import Command, Declaration, flag, many, one
 from fecscope.tui.cli.options.kinds import TEXT, choice
 
 _TABLES = (
@@ -17,7 +17,7 @@ _TABLES = (
 )
 
 
-class Report(
+class ReportCommand(
     Command, shared.NamedFeeds, shared.Listed, shared.Chosen, shared.Printed, shared.Inputs
 ):
     """Print the verdict on INPUT, a summary and the problem sets, or export every set.
@@ -38,7 +38,7 @@ class Report(
     payloads = flag("--payloads", help="Export the SHA-256 of each set's data too.")
 
 
-class Set(Command, shared.Printed, shared.DecodeTime):
+class SetCommand(Command, shared.Printed, shared.DecodeTime):
     """Draw one set of K data and M coding shreds, with its arithmetic and verdict.
 
     Any K different shreds of a set, data or coding, rebuild all its data. Each is a symbol, and
@@ -59,7 +59,7 @@ class Set(Command, shared.Printed, shared.DecodeTime):
     format = shared.formats("text", "jsonl", "csv", "parquet")
 
 
-class Decode(Command, shared.Written, shared.Inputs):
+class DecodeCommand(Command, shared.Written, shared.Inputs):
     """Write a header row for each received shred packet of INPUT.
 
     Every command reads the rows back to the same counts and arrival times.
@@ -74,7 +74,7 @@ class Decode(Command, shared.Written, shared.Inputs):
     format = shared.formats("csv", "jsonl", "parquet")
 
 
-class Extract(Command, shared.Chosen, shared.Written, shared.Inputs):
+class ExtractCommand(Command, shared.Chosen, shared.Written, shared.Inputs):
     """Write each data shred of INPUT once, received or rebuilt, at the instant that it was in hand.
 
     Nothing goes out that was rebuilt and not checked, or whose signature fails.
@@ -89,7 +89,7 @@ class Extract(Command, shared.Chosen, shared.Written, shared.Inputs):
     batches = flag("--batches", help="Write whole entry batches instead, by default as jsonl.")
 
 
-class Schema(Command):
+class SchemaCommand(Command):
     """Print the JSON Schema of one exported line.
 
     'report' writes sets, 'report --arrivals' arrivals, 'decode' headers and 'extract --batches'
@@ -101,7 +101,7 @@ class Schema(Command):
     table = one(choice(*_TABLES), default="sets")
 
 
-class Completion(Command):
+class CompletionCommand(Command):
     """Print the script that completes commands, options, samples and interfaces."""
 
     summary = "Print the script that makes Tab complete in your shell."
@@ -110,4 +110,4 @@ class Completion(Command):
         'eval "$(fecscope completion zsh)"       # in ~/.zshrc, after compinit',
         "fecscope completion fish > ~/.config/fish/completions/fecscope.fish",
     )
-    shell = Field((), "", type=choice("bash", "zsh", "fish"))
+    shell = Declaration((), "", type=choice("bash", "zsh", "fish"))

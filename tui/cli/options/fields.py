@@ -1,6 +1,6 @@
 """How a setting is declared: once, for click, the help, its FECSCOPE_* variable and mypy.
 
-class Deadline(Command, Inputs):
+class DeadlineCommand(Command, Inputs):
     waits = many(DURATION, "--wait", help="A wait to try.")  # options.waits: tuple[int, ...]
 """
 
@@ -31,7 +31,7 @@ class Variable(NamedTuple):
         return wanted and typed.isdisjoint(self.unless)
 
 
-class Details(TypedDict, total=False):
+class OptionDetails(TypedDict, total=False):
     help: str
     metavar: str
     variable: Variable
@@ -76,7 +76,7 @@ def _flags_from(context: click.Context, *sources: ParameterSource) -> frozenset[
     )
 
 
-class Field(Generic[T]):
+class Declaration(Generic[T]):
     """Read from a settings object, it is the value."""
 
     def __init__(
@@ -87,8 +87,8 @@ class Field(Generic[T]):
     @overload
     def __get__(self, options: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, options: "Options", owner: type) -> T: ...
-    def __get__(self, options: "Options | None", owner: type) -> Self | T:
+    def __get__(self, options: "OptionGroup", owner: type) -> T: ...
+    def __get__(self, options: "OptionGroup | None", owner: type) -> Self | T:
         return self if options is None else self.unset  # a value that was set hides this
 
     def parameter(self, name: str, topic: str | None, variable: Variable | None) -> click.Parameter:
@@ -97,33 +97,42 @@ class Field(Generic[T]):
         return Option([*self.names, name], topic, variable, **self.attributes)
 
 
-def flag(*names: str, **details: Unpack[Details]) -> Field[bool]:
-    return Field(names, False, is_flag=True, **details)
+def flag(*names: str, **details: Unpack[OptionDetails]) -> Declaration[bool]:
+    return Declaration(names, False, is_flag=True, **details)
 
 
-def optional(kind: click.ParamType[T], *names: str, **details: Unpack[Details]) -> Field[T | None]:
-    return Field(names, None, type=kind, **details)
+def optional(
+    kind: click.ParamType[T], *names: str, **details: Unpack[OptionDetails]
+) -> Declaration[T | None]:
+    return Declaration(names, None, type=kind, **details)
 
 
 def one(
-    kind: click.ParamType[T], *names: str, default: str, **details: Unpack[Details]
-) -> Field[T]:
+    kind: click.ParamType[T], *names: str, default: str, **details: Unpack[OptionDetails]
+) -> Declaration[T]:
     """`default` is written as a user would type it. With no names it is an argument."""
-    return Field(names, kind.convert(default, None, None), type=kind, default=default, **details)
+    return Declaration(
+        names, kind.convert(default, None, None), type=kind, default=default, **details
+    )
 
 
 def many(
-    kind: click.ParamType[T], *names: str, default: Sequence[str] = (), **details: Unpack[Details]
-) -> Field[tuple[T, ...]]:
+    kind: click.ParamType[T],
+    *names: str,
+    default: Sequence[str] = (),
+    **details: Unpack[OptionDetails],
+) -> Declaration[tuple[T, ...]]:
     """An option that may repeat or, with no names, any number of arguments."""
-    make = partial(Field, names, tuple(kind.convert(t, None, None) for t in default), type=kind)
+    make = partial(
+        Declaration, names, tuple(kind.convert(t, None, None) for t in default), type=kind
+    )
     if not names:
         return make(nargs=-1, **details)
     details["help"] = f"{details['help']} May repeat."
     return make(multiple=True, default=default or None, **details)
 
 
-class Options:
+class OptionGroup:
     """Settings, which combine by inheritance. `topic` heads a class's own fields in the help.
 
     `typed` has the long flags that were on the command line itself, and `given` also those
@@ -141,7 +150,7 @@ class Options:
     ) -> None:
         self.typed, self.given = typed, typed | given
         for name, value in values.items():
-            if not isinstance(getattr(type(self), name), Field):
+            if not isinstance(getattr(type(self), name), Declaration):
                 raise TypeError(f"{name} is not a setting")
             setattr(self, name, value)
 
@@ -151,13 +160,13 @@ class Options:
         taken: set[str] = set()
         for owner in cls.__mro__:
             for name, field in vars(owner).items():
-                is_own = isinstance(field, Field) and getattr(cls, name) is field
+                is_own = isinstance(field, Declaration) and getattr(cls, name) is field
                 if is_own and taken.isdisjoint(field.names):
                     taken.update(field.names)
                     yield field.parameter(name, vars(owner).get("topic"), cls.variable(field))
 
     @classmethod
-    def variable(cls, field: Field[Any]) -> Variable | None:
+    def variable(cls, field: Declaration[Any]) -> Variable | None:
         return field.variable
 
     def files_read(self) -> list[str]:
@@ -165,11 +174,15 @@ class Options:
         return []
 
 
-class Command(Options):
-    """The class's name, in lower case, is the command's, and its docstring is the help.
+class Command(OptionGroup):
+    """The class's name gives the command's, and its docstring is the help.
 
     `summary` is its line in the list of commands.
     """
 
     summary: ClassVar[str]
     examples: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def word(cls) -> str:
+        return cls.__name__.removesuffix("Command").lower()

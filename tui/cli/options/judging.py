@@ -4,10 +4,10 @@ from fecscope.core.times import parse_time
 from fecscope.tui.cli.options import shared
 from fecscope.tui.cli.options.fields import Command, flag, optional
 from fecscope.tui.cli.options.kinds import TEXT, Parsed, choice
-from fecscope.tui.cli.options.questions import Question
+from fecscope.tui.cli.options.questions import Analysis
 
 
-class Feeds(Question, shared.NamedFeeds, shared.Listed, shared.Nodes):
+class FeedsCommand(Analysis, shared.NamedFeeds, shared.Listed, shared.Nodes):
     """Race the feeds of INPUT, and say which to keep. With --baseline, say what each one adds to
     that feed alone: how much sooner a set can be decoded, and how many more can.
 
@@ -38,7 +38,9 @@ class Feeds(Question, shared.NamedFeeds, shared.Listed, shared.Nodes):
     every = flag("--all", help="List every sender and leader.")
 
 
-class Compare(Command, shared.Listed, shared.Chosen, shared.Printed, shared.Files, shared.Tracking):
+class CompareCommand(
+    Command, shared.Listed, shared.Chosen, shared.Printed, shared.Files, shared.Tracking
+):
     """Hold two inputs against each other, or one before and after a time: loss, margin, waits,
     repair and incidents, and whether they differ by more than traffic varies anyway.
 

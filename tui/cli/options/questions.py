@@ -3,7 +3,15 @@
 from typing import Any, Literal
 
 from fecscope.tui.cli.options import shared
-from fecscope.tui.cli.options.fields import Command, Field, Variable, flag, many, one, optional
+from fecscope.tui.cli.options.fields import (
+    Command,
+    Declaration,
+    Variable,
+    flag,
+    many,
+    one,
+    optional,
+)
 from fecscope.tui.cli.options.kinds import (
     DURATION,
     FOLDER,
@@ -21,11 +29,11 @@ _UNTIL: tuple[Literal["recoverable", "entry-ready", "slot"], ...]
 _UNTIL = ("recoverable", "entry-ready", "slot")
 
 
-class Question(Command, shared.Chosen, shared.Printed, shared.Inputs):
+class Analysis(Command, shared.Chosen, shared.Printed, shared.Inputs):
     """Reads any input, and answers in text or JSON."""
 
 
-class Incidents(Question, shared.NamedFeeds, shared.Listed):
+class IncidentsCommand(Analysis, shared.NamedFeeds, shared.Listed):
     """Print the verdict on INPUT, and each incident with its evidence and what to check next.
 
     What is usual is learnt from INPUT itself. With --rpc or --schedule leaders are named, and with
@@ -54,7 +62,7 @@ class Incidents(Question, shared.NamedFeeds, shared.Listed):
     every = flag("--all", help="List every incident.")
 
 
-class Slots(Question, shared.Rooted, shared.Nodes):
+class SlotsCommand(Analysis, shared.Rooted, shared.Nodes):
     """Print a line for each slot of INPUT, grouped by leader, and both sides of each conflict.
 
     The verdict is that of 'fecscope incidents'.
@@ -79,7 +87,7 @@ class Slots(Question, shared.Rooted, shared.Nodes):
     )
 
 
-class Transactions(Question, shared.NamedFeeds, shared.Listed):
+class TransactionsCommand(Analysis, shared.NamedFeeds, shared.Listed):
     """Show when each transaction of INPUT could first have been seen, and which packet decided it.
 
     Only whole entry batches are read. --account cannot match a key behind an address lookup table.
@@ -100,7 +108,7 @@ class Transactions(Question, shared.NamedFeeds, shared.Listed):
     every = flag("--all", help="List every transaction.")
 
 
-class Deadline(Question):
+class DeadlineCommand(Analysis):
     """Plot the time from a set's first symbol until it can be decoded, and what each wait buys.
 
     Sets that never recover count against coverage.
@@ -124,7 +132,7 @@ class Deadline(Question):
     no_repair = flag("--no-repair", help="Count as if no repair reply had come.")
 
 
-class Loss(Question):
+class LossCommand(Analysis):
     """Tell the lost shreds of INPUT from the late, and hold them against the binomial model.
 
     With --hop-loss, the model answers without any INPUT.
@@ -161,7 +169,7 @@ class Loss(Question):
     )
 
     @classmethod
-    def variable(cls, field: Field[Any]) -> Variable | None:
+    def variable(cls, field: Declaration[Any]) -> Variable | None:
         """With no input this is a what-if, which no variable may turn into a capture."""
         if field.variable and "inputs" in field.variable.unless:
             capturing = ("--duration", "--listen", "--interface", "--port", "--capture-filter")
@@ -169,7 +177,7 @@ class Loss(Question):
         return field.variable
 
 
-class Relays(Question, shared.Listed, shared.Trees):
+class RelaysCommand(Analysis, shared.Listed, shared.TreeOptions):
     """Rank the parents that owed us the shreds of INPUT, and give loss and delay by layer.
 
     The stakes are first tested against the senders. If they do not fit, nobody is named.
@@ -192,7 +200,9 @@ class Relays(Question, shared.Listed, shared.Trees):
     every = flag("--all", help="List every parent.")
 
 
-class Tree(Command, shared.Listed, shared.Printed, shared.Trees, shared.Leaders, shared.Sampled):
+class TreeCommand(
+    Command, shared.Listed, shared.Printed, shared.TreeOptions, shared.LeaderOptions, shared.Sampled
+):
     """Show our place in one shred's Turbine tree: the root, our parent and our children.
 
     With no shred named, or with stakes known to be rough, give the odds instead: how often we are

@@ -9,7 +9,15 @@ from fecscope.core.times import parse_time
 from fecscope.core.units import parse_shape
 from fecscope.core.wire.layout import MAX_SHARDS
 from fecscope.tui.cli.options import kinds
-from fecscope.tui.cli.options.fields import Field, Options, Variable, flag, many, one, optional
+from fecscope.tui.cli.options.fields import (
+    Declaration,
+    OptionGroup,
+    Variable,
+    flag,
+    many,
+    one,
+    optional,
+)
 from fecscope.tui.cli.options.kinds import FILE, TEXT, Parsed, Whole, choice
 
 SETS_LISTED = 20
@@ -24,7 +32,7 @@ _TIME = Parsed("time", parse_time)
 _READERS: tuple[Literal["auto", "pyshark", "native"], ...] = ("auto", "pyshark", "native")
 
 
-class Sampled(Options):
+class Sampled(OptionGroup):
     sample = optional(
         kinds.SAMPLE, "--sample", help="A synthetic sample; 'fecscope samples' lists them."
     )
@@ -62,7 +70,7 @@ class Files(Sampled):
         return [*self.inputs, *map(database_of, self.inputs), *super().files_read()]
 
 
-class Reading(Options):
+class ReaderOptions(OptionGroup):
     topic = "Counting"
     reader = one(
         choice(*_READERS),
@@ -80,7 +88,7 @@ class Reading(Options):
     )
 
 
-class Capture(Reading):
+class CaptureOptions(ReaderOptions):
     topic = "Live capture"
     interfaces = many(
         kinds.INTERFACE,
@@ -124,7 +132,7 @@ class Capture(Reading):
     )
 
 
-class Live(Capture):
+class RecordingOptions(CaptureOptions):
     topic = "Recording"
     write = optional(FILE, "--write", metavar="FILE", help="Record the captured packets as pcapng.")
     rotate_size = optional(
@@ -150,7 +158,7 @@ class Live(Capture):
         return [name for name, value in values.items() if value]
 
 
-class Leaders(Options):
+class LeaderOptions(OptionGroup):
     topic = "Cluster"
     rpc = optional(
         TEXT,
@@ -178,7 +186,7 @@ class Leaders(Options):
         return [*self.schedule, *super().files_read()]
 
 
-class Identity(Options):
+class Identity(OptionGroup):
     topic = "Cluster"
     identity = optional(
         kinds.KEY,
@@ -188,14 +196,14 @@ class Identity(Options):
     )
 
 
-class Rooted(Options):
+class Rooted(OptionGroup):
     topic = "Cluster"
     root = optional(
         kinds.SLOT, "--root", help="A slot that the cluster rooted: forks that conflict are pruned."
     )
 
 
-class Nodes(Options):
+class Nodes(OptionGroup):
     topic = "Cluster"
     nodes = many(
         FILE,
@@ -209,7 +217,7 @@ class Nodes(Options):
         return [*self.nodes, *super().files_read()]
 
 
-class Trees(Nodes, Identity):
+class TreeOptions(Nodes, Identity):
     topic = "Cluster"
     fanout = optional(
         Whole(2, 100_000),
@@ -224,7 +232,7 @@ class Trees(Nodes, Identity):
     )
 
 
-class DecodeTime(Options):
+class DecodeTime(OptionGroup):
     topic = "Counting"
     decode_time = optional(
         kinds.DURATION,
@@ -241,8 +249,8 @@ def _given_shape(text: str) -> tuple[int, int]:
     return k, m
 
 
-class Tracking(Leaders, Identity, DecodeTime, Reading):
-    """All that `source_from` needs, beside `Files`, `Live` or both."""
+class Tracking(LeaderOptions, Identity, DecodeTime, ReaderOptions):
+    """All that `source_from` needs, beside `Files`, `RecordingOptions` or both."""
 
     topic = "Counting"
     no_decode = flag(
@@ -276,11 +284,11 @@ class Tracking(Leaders, Identity, DecodeTime, Reading):
     )
 
 
-class Inputs(Files, Live, Tracking):
+class Inputs(Files, RecordingOptions, Tracking):
     """Files, a sample or a live capture."""
 
 
-class Timed(Options):
+class Timed(OptionGroup):
     since = optional(
         _TIME,
         "--from",
@@ -289,7 +297,7 @@ class Timed(Options):
     before = optional(_TIME, "--to", help="Only up to this time.")
 
 
-class Keeps(Options):
+class HistoryOptions(OptionGroup):
     topic = "History"
     history = optional(
         FILE,
@@ -315,7 +323,7 @@ class Chosen(Timed):
     slots = optional(kinds.SLOTS, "--slot", help="Only this slot, or this range of slots.")
 
 
-class NamedFeeds(Options):
+class NamedFeeds(OptionGroup):
     topic = "Counting"
     feed_rules = many(
         Parsed("name=match", parse_feed),
@@ -326,7 +334,7 @@ class NamedFeeds(Options):
     )
 
 
-class Drawn(Options):
+class Drawn(OptionGroup):
     topic = "Display"
     ascii_only = flag(
         "--ascii", variable=Variable(), help="Draw in ASCII, as under a locale without UTF-8."
@@ -337,13 +345,13 @@ def either(names: tuple[str, ...]) -> str:
     return " or ".join(", ".join(names).rsplit(", ", 1))
 
 
-def formats(*names: str) -> Field[str | None]:
+def formats(*names: str) -> Declaration[str | None]:
     """The first is the default."""
     text = f"{either(names)}. [default: by -o's ending, else {names[0]}]"
     return optional(choice(*names), "--format", metavar="FORMAT", help=text)
 
 
-class Written(Options):
+class Written(OptionGroup):
     """For `output_of`. A command with other formats declares its own `format`."""
 
     format = formats("text", "json", "jsonl")
@@ -356,12 +364,12 @@ class Printed(Written, Drawn):
     """Results that may be text."""
 
 
-def listing(things: str, default: int) -> Field[int]:
+def listing(things: str, default: int) -> Declaration[int]:
     text = f"The most {things} to list."
     return one(Whole(0, _MOST_LISTED), "--limit", default=str(default), metavar="N", help=text)
 
 
-class Listed(Options):
+class Listed(OptionGroup):
     """A command that lists other things declares both anew."""
 
     limit = listing("sets", SETS_LISTED)

@@ -7,13 +7,21 @@ import click
 from fecscope.core.simulate.faults import KINDS, parse_fault
 from fecscope.core.wire.layout import Family
 from fecscope.tui.cli.options import kinds, shared
-from fecscope.tui.cli.options.fields import Command, Field, Options, flag, many, one, optional
+from fecscope.tui.cli.options.fields import (
+    Command,
+    Declaration,
+    OptionGroup,
+    flag,
+    many,
+    one,
+    optional,
+)
 from fecscope.tui.cli.options.kinds import DURATION, FILE, SHARE, TEXT, Number, Whole, choice
 
 _FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
-class Samples(Command):
+class SamplesCommand(Command):
     """List the synthetic samples that --sample NAME opens."""
 
     summary = "List the synthetic samples."
@@ -23,7 +31,7 @@ class Samples(Command):
     )
 
 
-class _Blocks(Options):
+class _Blocks(OptionGroup):
     topic = "Blocks"
     slot_time = one(DURATION, "--slot-time", default="400ms", help="The length of a slot.")
     shapes = many(kinds.SHAPE, "--shape", default=("32:32",), help="Each set's k:m.")
@@ -37,7 +45,7 @@ class _Blocks(Options):
     fill = one(SHARE, "--fill", default="100%", help="How full the sets are.")
 
 
-class _Network(Options):
+class _Network(OptionGroup):
     topic = "Network"
     loss = one(SHARE, "--loss", default="8%", help="Shreds that are lost.")
     burst = optional(
@@ -59,7 +67,7 @@ class _Network(Options):
     repair = flag("--repair", help="Repair the sets that are short after 250 ms.")
 
 
-class _Routing(shared.Trees):
+class _Routing(shared.TreeOptions):
     topic = "Turbine tree"
     cluster = optional(
         Whole(3, 50_000),
@@ -81,7 +89,7 @@ class _Routing(shared.Trees):
     )
 
 
-class _Faults(Options):
+class _Faults(OptionGroup):
     topic = "Faults"
     faults = many(
         kinds.Parsed("kind@start+length[:size]", parse_fault, KINDS.keys),
@@ -95,7 +103,7 @@ class _Faults(Options):
     headers_only = flag("--headers-only", help="Write only the headers of its shreds, unsigned.")
 
 
-class Simulate(Command, shared.Sampled, _Faults, _Blocks, _Network, _Routing):
+class SimulateCommand(Command, shared.Sampled, _Faults, _Blocks, _Network, _Routing):
     """Make signed, decodable shreds from a seed, and lose and delay them as you choose.
 
     With --cluster or --nodes each shred takes its own Turbine tree, and --loss and --delay apply
@@ -132,5 +140,5 @@ class Simulate(Command, shared.Sampled, _Faults, _Blocks, _Network, _Routing):
     )
 
     @classmethod
-    def variable(cls, field: Field[Any]) -> None:
+    def variable(cls, field: Declaration[Any]) -> None:
         """It makes up its own host."""

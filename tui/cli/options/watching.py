@@ -6,11 +6,11 @@ from math import inf
 from fecscope.core.errors import InputError
 from fecscope.core.units import parse_duration, parse_share
 from fecscope.tui.cli.options import shared
-from fecscope.tui.cli.options.fields import Command, Field, Variable, flag, one, optional
+from fecscope.tui.cli.options.fields import Command, Declaration, Variable, flag, one, optional
 from fecscope.tui.cli.options.kinds import ENDPOINT, FILE, TEXT, Parsed, choice, or_off
 
 
-class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.Trees, shared.Tracking):
+class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.TreeOptions, shared.Tracking):
     """What the terminal UI takes, whatever its input."""
 
     topic = "Display"
@@ -24,7 +24,7 @@ class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.Trees, share
     no_mouse = flag("--no-mouse", variable=Variable(), help="Leave the mouse to the terminal.")
 
 
-class Live(Command, shared.Keeps, shared.Live, Screen):
+class LiveCommand(Command, shared.HistoryOptions, shared.RecordingOptions, Screen):
     """Watch this host's shreds in the terminal UI, where ? lists the keys. It finds the
     interfaces and ports that carry them; if nothing shows, run 'fecscope doctor'.
 
@@ -54,7 +54,7 @@ def _speed(text: str) -> float | None:
     return speed
 
 
-class Replay(Command, shared.Timed, shared.Files, Screen):
+class ReplayCommand(Command, shared.Timed, shared.Files, Screen):
     """Play INPUT in the terminal UI, where ? lists the keys.
 
     INPUT is a capture, bare shreds or header rows, known by its content; - is standard input.
@@ -76,14 +76,14 @@ class Replay(Command, shared.Timed, shared.Files, Screen):
     )
 
 
-class Doctor(Command, shared.Capture, shared.Drawn):
+class DoctorCommand(Command, shared.CaptureOptions, shared.Drawn):
     """Check the permissions, interfaces and buffers, capture for 3 s, and say what is lost."""
 
     summary = "Are shreds arriving, and if not, why?"
     examples = ("fecscope doctor", "fecscope doctor -i eth0 --port 8002")
 
 
-class Serve(Command, shared.Timed, shared.Keeps, shared.NamedFeeds, shared.Inputs):
+class ServeCommand(Command, shared.Timed, shared.HistoryOptions, shared.NamedFeeds, shared.Inputs):
     """Watch this host's shreds with no UI, until SIGTERM or the end of INPUT.
 
     It logs each incident to standard error as it begins and ends. Only feeds that --feed names
@@ -136,7 +136,7 @@ def _percentage(text: str) -> float:
 
 def _limit(
     name: str, parse: Callable[[str], float], default: str, meaning: str
-) -> Field[tuple[float, float]]:
+) -> Declaration[tuple[float, float]]:
     """The warning and the critical level. `inf` is off."""
 
     def levels(text: str) -> tuple[float, float]:
@@ -152,7 +152,7 @@ def _limit(
     return one(kind, f"--max-{name}", default=default, variable=Variable(), help=meaning)
 
 
-class Check(Command, shared.Timed, shared.Inputs):
+class CheckCommand(Command, shared.Timed, shared.Inputs):
     """Look at this host for up to 7 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
 
     The worst decides: of the limits, and of the incidents that lie with this host or its network.
