@@ -10,6 +10,7 @@ from fecscope.core.incidents.wording import slots_text
 from fecscope.core.session.listing import worst_of
 from fecscope.core.session.overview import Overview
 from fecscope.core.session.selection import Selection, sets_of
+from fecscope.core.session.trend import is_unusual
 from fecscope.core.times import format_time
 from fecscope.core.units import printable
 from fecscope.tui.render.incidents import where
@@ -137,14 +138,15 @@ class Evidence(Panel):
         figures: list[Line] = [
             [
                 (printable(each.name).ljust(room), "plain"),
-                (each.value_text.rjust(9), "title"),
+                (each.value_text.rjust(9), role if incident.rank and is_unusual(each) else "title"),
                 ("" if each.usual is None else f"   usually {each.usual_text}", "dim"),
             ]
             for each in incident.evidence
         ]
         summary = printable(incident.summary)
-        is_above = incident == session.verdict().incident and incident.rank
-        is_above = is_above and fits_in_verdict(incident.severity, summary, self.app.size.width)
+        is_above = incident == session.verdict().incident and fits_in_verdict(
+            session, incident.severity, summary, self.app.size.width
+        )
         lines = [] if is_above else wrapped(summary, width, role)
         lines += labelled_text("where", printable(place), width) + labelled_text(
             "when", when, width

@@ -41,24 +41,25 @@ def time_text(time: int | None) -> str:
 
 
 def _shortened(label: str, room: int) -> str:
-    """A file is known by the start of its name, and anything else by its last words."""
+    """To its last words, or to the start of a name that is too long by itself."""
     if len(label) <= room:
         return label
     if room < _LEAST_LABEL:
         return ""
-    name = label.rpartition("/")[2]
-    if " " not in name and len(name) >= room:
-        return clipped(name, room)
+    last = label.rpartition("/")[2].rpartition(" ")[2]
+    if len(last) >= room:
+        return clipped(last, room)
     end = label[len(label) - room + 1 :]
     return f"…{end.partition(' ')[2] if ' ' in end else end}"
 
 
-def _badged(level: Level, text: str, width: int) -> list[Line]:
-    """Trouble may take a second line."""
+def _badged(session: Session, level: Level, text: str, width: int) -> list[Line]:
+    """Trouble may take a second line. Live, mere news may not: the panels would keep jumping."""
     badge_role, role = LEVEL_ROLES[level]
     badge = f" {level.upper()} "
     first, *rest = wrapped(text, width - len(badge) - 1, role)
-    if not (rest and level in ("warning", "critical")):
+    may_wrap = level in ("warning", "critical") or (level == "info" and not session.is_live)
+    if not (rest and may_wrap):
         return [cropped([(badge, badge_role), (f" {text}", role)], width)]
     more = " ".join(map(plain, rest))
     # The indent gives way, since the sentence ends by saying where the fault lies.
@@ -69,8 +70,8 @@ def _badged(level: Level, text: str, width: int) -> list[Line]:
     ]
 
 
-def fits_in_verdict(level: Level, text: str, screen_width: int) -> bool:
-    return not plain(_badged(level, text, screen_width - 2)[-1]).endswith("…")
+def fits_in_verdict(session: Session, level: Level, text: str, screen_width: int) -> bool:
+    return not plain(_badged(session, level, text, screen_width - 2)[-1]).endswith("…")
 
 
 class StatusLine(Panel, can_focus=False):
@@ -161,7 +162,7 @@ class VerdictLine(Panel, can_focus=False):
         elif not session.ended and not session.source.endless and level in ("ok", "info"):
             text = f"In what is read so far, {text[0].lower()}{text[1:]}"
         counted = f"{text} (+{verdict.others} more)" if verdict.others else text
-        lines, with_count = _badged(level, text, width), _badged(level, counted, width)
+        lines, with_count = (_badged(session, level, each, width) for each in (text, counted))
         is_free = len(with_count) == len(lines) and not plain(with_count[-1]).endswith("…")
         return with_count if is_free else lines
 

@@ -1,7 +1,10 @@
 """The incidents, a line for each."""
 
+from itertools import chain
+
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.session.overview import Overview
+from fecscope.core.session.trend import is_unusual
 from fecscope.core.times import HOUR, format_time
 from fecscope.core.units import counted, printable
 from fecscope.tui.render.incidents import how_long, where
@@ -19,8 +22,10 @@ def length_text(incident: Incident, *, live: bool) -> str:
 
 
 def _gist(incident: Incident, room: int) -> str:
-    """Its sentence or, where little of that would show, its first figure."""
-    figure = next((each for each in incident.evidence if each.value is not None), None)
+    """Its sentence or, where little of that would show, its first figure that is unusual."""
+    known = [each for each in incident.evidence if each.value is not None]
+    telling = (each for each in known if each.usual is None or is_unusual(each))
+    figure = next(chain(telling, known), None)
     if figure is None or room >= _LEAST_SENTENCE:
         return printable(incident.summary)
     texts = (
@@ -29,7 +34,7 @@ def _gist(incident: Incident, room: int) -> str:
         str(figure._replace(usual=None)),
     )
     fitting = texts if figure.name in incident.kind else texts[::2]
-    return printable(next((text for text in fitting if len(text) <= room), texts[-1]))
+    return printable(next((text for text in fitting if len(text) <= room), figure.value_text))
 
 
 class IncidentList(CursorList):

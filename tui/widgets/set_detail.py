@@ -25,6 +25,7 @@ GRID_TERMS: Terms = (
     ("●", "it came only as a repair reply."),
 )
 _HIGHEST_CLIMB = 8
+_LEAST_SENDER = 9
 _OUTCOME_ROLES: dict[str, Role] = {"symbol": "plain", "duplicate": "dim", "rejected": "rejected"}
 
 
@@ -183,14 +184,14 @@ class ArrivalList(CursorList):
         return self.show_rows(len(fec_set.arrivals), line_at, cursor, [heading])
 
     def _table(self, fec_set: FecSet, width: int) -> tuple[Line, Callable[[int], Line]]:
-        """The index and the port give way first, and then a sender's port and address."""
+        """The index and the port give way first, then a sender's port, and then the sender."""
         results, deciding = outcomes(fec_set.arrivals), fec_set.deciding_arrival
         is_wide = width >= 72
-        room = max(4, min(42, width - 32 - 12 * is_wide))
+        room = min(42, width - 32 - 12 * is_wide) if width >= 32 + _LEAST_SENDER else 0
 
         def cells(after: str, symbol: str, index: str, have: str, sender: str, port: str) -> str:
             index, port = (f"{index:>6}", f"{port:>6}") if is_wide else ("", "")
-            return f"{after:>8} {symbol:>5}{index} {have:>4}  {sender:<{room}}{port} "
+            return f"{after:>8} {symbol:>5}{index} {have:>4}  {sender[:room]:<{room}}{port} "
 
         def line_at(place: int) -> Line:
             time, symbol, path, repair, _ = fec_set.arrivals[place]

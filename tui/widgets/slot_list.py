@@ -39,13 +39,18 @@ def _margin(slot: SlotSummary) -> tuple[str, Role]:
     return words.signed(slot.margin_without_repair), role
 
 
+def _repair(slot: SlotSummary) -> tuple[str, Role]:
+    """A little repair is healthy, so it stands out only where a set needed it."""
+    return _share(slot.repaired, slot.data_shreds, "repaired" if slot.repaired_sets else "plain")
+
+
 _COLUMNS: tuple[_Column, ...] = (
     ("margin", 7, _margin),
     ("lost", 6, lambda slot: _share(slot.symbols_lost, slot.symbols_sent)),
     ("complete", 12, lambda slot: slot_words.state_text(slot, bare_time=True)),
     ("txs", 7, lambda s: (slot_words.transactions_text(s), "plain" if s.contents else "dim")),
     ("fork", 7, lambda slot: (slot.fork, slot_words.FORK_ROLES[slot.fork])),
-    ("repair", 7, lambda slot: _share(slot.repaired, slot.data_shreds, "repaired")),
+    ("repair", 7, _repair),
     ("rebuilt", 8, lambda slot: _share(slot.rebuilt, slot.data_shreds)),
     ("time (UTC)", 14, lambda slot: (words.clock_time(slot.first_arrival), "dim")),
     ("entries", 8, lambda slot: _count(slot.contents.entries if slot.contents else None)),

@@ -72,7 +72,8 @@ class Trends(Panel, can_focus=False):
         overview, session = self._overview, self._overview.session
         count = max(1, width - _LABEL - 2 * _FIGURE)
         columns = self._columns = overview.columns(count)
-        rows, has_axis = max(1, (height - 1) // len(_NAMES)), height > len(_NAMES)
+        rows = max(1, height // len(_NAMES))
+        has_axis = height > rows * len(_NAMES)
         at = overview.at if overview.at is not None else session.now
         played = sum(session.now is None or each.start <= session.now for each in columns)
         mark = None if session.is_live and overview.at is None else self._place_of(at)
