@@ -1,8 +1,9 @@
 """What any source tells the engine: packets with their paths, and events."""
 
-from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from fecscope.core.host_drops import HostDrops
 from fecscope.core.wire.shred import Shred
@@ -51,22 +52,19 @@ def endpoint_text(packed: bytes, port: int | None) -> str | None:
 Packet = tuple[int | None, Path, bytes | Shred | str, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Tick:
+class Tick(Struct, frozen=True):
     """A live source has delivered everything up to this time."""
 
     time: int
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(Struct, frozen=True):
     """The capture was running at this time, though no packet may show it."""
 
     time: int
 
 
-@dataclass(frozen=True, slots=True)
-class Drops:
+class Drops(Struct, frozen=True):
     """The capture itself lost `count` packets, which may be none, between two times if known."""
 
     count: int
@@ -74,16 +72,14 @@ class Drops:
     end: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Lag:
+class Lag(Struct, frozen=True):
     """We ran more than a second, or nearly a full buffer, behind the capture between two times."""
 
     start: int
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class Away:
+class Away(Struct, frozen=True):
     """A watched interface did not exist between two times, so nothing could be captured on it.
 
     It is told again, with the same `start`, for as long as it lasts, and last when it `is_back`.
@@ -95,16 +91,14 @@ class Away:
     is_back: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ClockStep:
+class ClockStep(Struct, frozen=True):
     """The input's time went back. The engine finds that itself, so no source tells it."""
 
     before: int
     after: int
 
 
-@dataclass(frozen=True, slots=True)
-class Backlog:
+class Backlog(Struct, frozen=True):
     """How far behind a live capture we are now, and the share of the time that we compute."""
 
     nanoseconds: int
@@ -113,8 +107,7 @@ class Backlog:
     headers_only: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """Something that the user must hear about the input. It replaces any on its `topic`."""
 
     topic: str
@@ -124,15 +117,13 @@ class Notice:
     quiet: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Progress:
+class Progress(Struct, frozen=True):
     """The share of the input that has been read."""
 
     share: float
 
 
-@dataclass(frozen=True, slots=True)
-class StatedK:
+class StatedK(Struct, frozen=True):
     """The k of a set that has no coding shred in this input, as its writer knew it."""
 
     slot: int
@@ -140,15 +131,13 @@ class StatedK:
     k: int
 
 
-@dataclass(frozen=True, slots=True)
-class RootedSlot:
+class RootedSlot(Struct, frozen=True):
     """The input records that the cluster rooted this slot."""
 
     slot: int
 
 
-@dataclass(frozen=True, slots=True)
-class Described:
+class Described(Struct, frozen=True):
     """The packets that follow were typed, not captured: they have no slot, and no edges."""
 
     kind: Literal["symbols", "counts"]

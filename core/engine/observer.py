@@ -1,7 +1,8 @@
 """What an engine tells whoever judges the traffic as it runs. None of it depends on batches."""
 
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from fecscope.core.arrays import Column, Mask, column, np
 from fecscope.core.batch import Batch
@@ -15,8 +16,7 @@ NO_VERSION = -1
 HIGHEST_SLOT = 2**62
 
 
-@dataclass(frozen=True, slots=True)
-class Received:
+class Received(Struct, frozen=True):
     """UDP packets that came to the host. From `slots` on, a column means nothing for junk."""
 
     paths: list[Path]

@@ -5,9 +5,10 @@ A tuple for each packet would be made, kept for seconds and freed, at a tenth of
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import compress
 from typing import overload
+
+from msgspec import Struct, field
 
 from fecscope.core.batch import NO_TIME
 from fecscope.core.packets import Path
@@ -21,14 +22,13 @@ _NO_TIME_BYTES = array("q", [NO_TIME]).tobytes()
 _IS_REPAIR, _IS_VALID = (False, True, False, True), (True, True, False, False)
 
 
-@dataclass(slots=True)
-class Arrivals(Sequence[Arrival]):
+class Arrivals(Struct):
     """An unknown time is `NO_TIME`. A mark is the sum of `REPAIR` and `INVALID`, as they apply."""
 
     times: "array[int]" = field(default_factory=lambda: array("q"))
-    symbols: list[int] = field(default_factory=list)
-    paths: list[Path] = field(default_factory=list)
-    marks: bytearray = field(default_factory=bytearray)
+    symbols: list[int] = []
+    paths: list[Path] = []
+    marks: bytearray = bytearray()
 
     @classmethod
     def of(cls, rows: Iterable[Arrival]) -> "Arrivals":

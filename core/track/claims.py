@@ -9,7 +9,8 @@ Shreds that say the same about their set make one claim. `settle` sorts claims i
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
 from fecscope.core.wire.shred import CODING, Check, Shape, Supplied
@@ -20,8 +21,7 @@ NOTHING_SUPPLIED = Supplied()
 _HONEST_CLAIMS = 2
 
 
-@dataclass(slots=True, eq=False)
-class Claim:
+class Claim(Struct, eq=False):
     """`symbols` has each one's flags that end something. `payloads` is None once they go."""
 
     signature: bytes | None
@@ -36,7 +36,7 @@ class Claim:
     has_data: bool = False
     parent_offset: int | None = None
     chained_root: bytes | None = None
-    symbols: dict[int, int | None] = field(default_factory=dict)
+    symbols: dict[int, int | None] = {}
     # The root that its shreds store, if they have the first Merkle layout.
     stored_root: bytes | None = None
     # Kept as evidence when the payloads go: its highest symbol, and its first that ends the slot.
@@ -56,8 +56,7 @@ class Claim:
         return "failed" in (self.supplied.signature_status, self.supplied.integrity)
 
 
-@dataclass(slots=True)
-class Candidate:
+class Candidate(Struct):
     """The claims that make one set, and those rejected in its name."""
 
     signature: bytes | None
@@ -66,7 +65,7 @@ class Candidate:
     form: Form
     shape: Shape | None
     valid: list[Claim]
-    rejected: list[Claim] = field(default_factory=list)
+    rejected: list[Claim] = []
 
 
 def _distinct(claims: Iterable[Claim]) -> int:

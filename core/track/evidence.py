@@ -26,7 +26,7 @@ def payload_witnesses(outline: Outline, pair: tuple[bytes | None, bytes], status
 
 def _shred(kind: Conflict, side: Outline, other: Outline) -> bytes | None:
     """A coding shred states its set's extent; only data names a parent or ends a slot."""
-    coding, highest, ending = side.samples
+    coding, highest, ending = side.samples.coding, side.samples.highest, side.samples.ending
     if kind == "last_index":
         end = other.last_index
         if end is None or (side.last_index is not None and side.last_index <= end):

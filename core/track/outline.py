@@ -1,6 +1,6 @@
 """The few facts of a set that its neighbours in the slot need, kept after it closes."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fecscope.core.packets import NO_PATH, Path
 from fecscope.core.track.arrivals import INVALID, Arrivals
@@ -17,24 +17,21 @@ InHand = tuple[int | None, int | None]
 Flags = dict[int, int | None]
 
 
-@dataclass(slots=True)
-class Reach:
+class Reach(Struct):
     """A run of data shreds from one edge of a set, up to a batch boundary or to the other edge."""
 
     in_hand: int
     at_boundary: bool
 
 
-@dataclass(slots=True)
-class Reaches:
+class Reaches(Struct):
     """None where a shred of the run, its flags or its time is not known."""
 
     head: Reach | None
     tail: Reach | None
 
 
-@dataclass(slots=True, eq=False)
-class Outline:
+class Outline(Struct, eq=False):
     """`end` is past the set's last data index if k is declared, else past the highest received."""
 
     serial: int

@@ -1,6 +1,6 @@
 """Decoding a candidate as a validator would: once, from its first k symbols."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from fecscope.core.track.claims import Candidate
 from fecscope.core.track.fec_set import Decoding
@@ -12,19 +12,18 @@ from fecscope.core.wire.rebuild import MismatchError, RebuildError, SetHeader, r
 from fecscope.core.wire.shred import CODING, Shape, entry_bytes, opening_of
 
 
-@dataclass(slots=True)
-class Recovery:
+class Recovery(Struct):
     """What stays of a set's payloads. `decoding` is None if none was needed and all is sound."""
 
     decoding: Decoding | None = None
     missed_root: bool = False
     has_wrong_parity: bool = False
     # The positions of the rebuilt shreds that name each parent.
-    parent_offsets: dict[int, set[int]] = field(default_factory=dict)
-    rebuilt_flags: dict[int, int | None] = field(default_factory=dict)
+    parent_offsets: dict[int, set[int]] = {}
+    rebuilt_flags: dict[int, int | None] = {}
     opening: bytes | None = None
     # What `kept` gives of each data shred.
-    data: dict[int, bytes] = field(default_factory=dict)
+    data: dict[int, bytes] = {}
     # The rebuilt shred that ends the slot, whole with its proof, and its position.
     ending: tuple[int, bytes] | None = None
 

@@ -6,8 +6,9 @@ root. Where they do not, the order of their arrival may matter, and each is a ru
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import attrgetter
+
+from msgspec import Struct
 
 from fecscope.core.arrays import Column, column, distinct, distinct_rows, np, objects
 from fecscope.core.batch import Batch
@@ -24,8 +25,7 @@ _SYMBOLS = objects(range(CODING + MAX_SHARDS))
 _UNHASHED = Roots(None, None, None)
 
 
-@dataclass(slots=True, eq=False)
-class Statement:
+class Statement(Struct, eq=False):
     """All that some shreds say of their set, by their header and by their hash."""
 
     heading: Heading
@@ -39,8 +39,7 @@ class Statement:
     is_singular: bool
 
 
-@dataclass(slots=True)
-class Strand:
+class Strand(Struct):
     """The shreds of a run that make one statement, in order of arrival."""
 
     statement: Statement
@@ -50,8 +49,7 @@ class Strand:
     payloads: list[bytes | None]
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     """Its shreds in order of arrival, and the same as strands: of data, of coding, or both.
 
     `places` are among the batch's shreds, and `first` is the first of them. Its strand comes first.

@@ -3,8 +3,9 @@
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from fecscope.core.track.outline import InHand, Outline
 from fecscope.core.track.resolver import Resolver
@@ -31,8 +32,7 @@ MAX_FORGOTTEN_SLOTS = 4096
 MAX_SAMPLED_SETS = 1024
 
 
-@dataclass(slots=True)
-class Slot:
+class Slot(Struct):
     """A member is an open set, or the outlines that a closed one left."""
 
     key: SlotKey
@@ -42,15 +42,15 @@ class Slot:
     stated_k: Mapping[tuple[int, int], int]
     # Whether an earlier record of this slot was evicted, so that its gaps cannot be known.
     amnesic: bool = False
-    starts: list[int] = field(default_factory=list)
-    members: dict[int, dict[int, Resolver | list[Outline]]] = field(default_factory=dict)
+    starts: list[int] = []
+    members: dict[int, dict[int, Resolver | list[Outline]]] = {}
     size: int = 0
     open_sets: int = 0
     # The set indexes at which a shred has claimed to end the slot.
-    endings: set[int] = field(default_factory=set)
-    gaps: list[range] = field(default_factory=list)
+    endings: set[int] = set()
+    gaps: list[range] = []
     # Walks along entry batches, by direction and first set. Emptied when any set changes.
-    walks: dict[tuple[object, Outline], InHand] = field(default_factory=dict)
+    walks: dict[tuple[object, Outline], InHand] = {}
 
     def enrol(self, member: Resolver, *, solid: bool) -> None:
         start, serial = member.open_set.fec_set_index, member.open_set.serial

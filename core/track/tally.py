@@ -6,8 +6,9 @@ feed's. A k that is learned late needs no special case.
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from fecscope.core.packets import Path
 from fecscope.core.track.arrivals import INVALID, REPAIR, Arrival, Arrivals
@@ -19,21 +20,20 @@ Unlogged = tuple[int, bool, bool, Path, int]
 Outcome = Literal["symbol", "duplicate", "rejected"]
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(Struct):
     """Instants are absolute, and None when the input has no times or they never came."""
 
     # The time of each symbol's first valid copy, in order of arrival.
-    symbols: dict[int, int | None] = field(default_factory=dict)
-    data: list[int] = field(default_factory=list)
-    coding: list[int] = field(default_factory=list)
+    symbols: dict[int, int | None] = {}
+    data: list[int] = []
+    coding: list[int] = []
     # The extra copies of each symbol, and its rejected packets.
-    copies: dict[int, int] = field(default_factory=dict)
-    rejections: dict[int, int] = field(default_factory=dict)
+    copies: dict[int, int] = {}
+    rejections: dict[int, int] = {}
     repair_packets: int = 0
-    repair_only: set[int] = field(default_factory=set)
+    repair_only: set[int] = set()
     # How long after the k-th symbol each late data position came.
-    late: dict[int, int] = field(default_factory=dict)
+    late: dict[int, int] = {}
     needed_decoding: bool = False
     first: int | None = None
     first_data: int | None = None

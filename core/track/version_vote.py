@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fecscope.core.units import MILLISECOND, SECOND
 
@@ -13,8 +14,7 @@ MAX_CLOSED_VOTES = 8192
 _FRESH = 500 * MILLISECOND
 
 
-@dataclass(slots=True)
-class Vote:
+class Vote(Struct):
     last_symbol: int
     version: int | None
     recoverable: bool

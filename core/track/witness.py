@@ -3,12 +3,14 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fecscope.core.packets import Path
 from fecscope.core.wire.layout import Family
 from fecscope.core.wire.shred import Check
 
 
-class Samples(NamedTuple):
+class Samples(Struct, frozen=True):
     """The few whole shreds that outlive a set's payloads. Any conflict can be shown with one."""
 
     coding: bytes | None = None

@@ -3,10 +3,12 @@
 Byte by byte, data shard i is the value at i of a polynomial of degree below k, and shard j is its
 value at j. Any k shards therefore give the others by Lagrange interpolation, with no matrix to
 invert. reedsolo supplies the field; its `RSCodec` is a different code and cannot decode shreds.
+numpy multiplies the shards by their weights, or Intel's ISA-L where the host has it.
 """
 
+import ctypes
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import prod
 from threading import local
 from typing import Any, TypeAlias
@@ -22,9 +24,9 @@ _POLYNOMIAL = 0x11D
 _ORDER = 255
 # More would push everything else out of the processor's cache.
 _SHARDS_AT_ONCE = 4
-_CACHE_LINE_BYTES = 64
-# A workspace takes 0.6 MB for 32:32, and 5.5 MB at most.
-MAX_WORKSPACES = 2
+_CACHE_LINE_BYTES, _ISAL_TABLE_BYTES = 64, 32
+# A multiplier takes 0.6 MB for 32:32, and 5.5 MB at most.
+MAX_MULTIPLIERS = 2
 
 # Copied at once: reedsolo's tables are module globals that any RSCodec overwrites.
 _logs, _powers, _ = reedsolo.init_tables(_POLYNOMIAL, 2, 8)
@@ -51,7 +53,7 @@ def _aligned(shape: tuple[int, ...], kind: type[Any]) -> Any:
     return room[start : start + size].view(kind).reshape(shape)
 
 
-class _Workspace:
+class NumpyMultiplier:
     """Multiplies k shards by a matrix. Its arrays are aligned, and kept for the next set.
 
     Row (byte b, shard h) of its table holds b's share of every output, in whole 64-bit words.
@@ -83,21 +85,52 @@ class _Workspace:
         xor, take, rows = np.bitwise_xor, self._table.take, self._rows
         for lower, share, upper in self._fills:
             xor(lower, share, upper)
-        rows[:] = shards
-        rows *= self._width
+        np.multiply(shards, self._width, rows, dtype=np.uint16)
         rows += self._shard_numbers
         # No row is out of range, and checking that would cost a copy.
-        take(self._steps[0][0], 0, self._sums, "clip")
+        take(self._steps[0][0], 0, self._sums, "wrap")
         for some_rows, shares, sums in self._steps[1:]:
-            take(some_rows, 0, shares, "clip")
+            take(some_rows, 0, shares, "wrap")
             xor(sums, shares, sums)
         xor.reduce(self._sums, 0, None, self._total)
         return self._outputs.copy()
 
 
+class IsalMultiplier:
+    """As `NumpyMultiplier`. ISA-L has the same field, and takes a pointer to each row."""
+
+    def __init__(self, k: int, count: int, length: int) -> None:
+        self._library: Any = isal()
+        self._weights = np.empty((count, k), np.uint8)
+        self._tables = _aligned((count, k, _ISAL_TABLE_BYTES), np.uint8)
+        self._shards = np.empty((k, length), np.uint8)
+        self._outputs = np.empty((count, length), np.uint8)
+        tables = self._tables.ctypes
+        self._to_expand = k, count, self._weights.ctypes, tables
+        self._to_multiply = length, k, count, tables, *map(_pointers, (self._shards, self._outputs))
+
+    def multiply(self, logs: Any, shards: Shards) -> Shards:
+        self._weights[:], self._shards[:] = _TIMES_BIT[0].take(logs.T), shards
+        self._library.ec_init_tables(*self._to_expand)
+        self._library.ec_encode_data(*self._to_multiply)
+        return self._outputs.copy()
+
+
+def _pointers(shards: Shards) -> Any:
+    return (ctypes.c_void_p * len(shards))(*(row.ctypes.data for row in shards))
+
+
+@cache
+def isal() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("libisal.so.2")
+    except OSError:
+        return None
+
+
 class _PerThread(local):
     def __init__(self) -> None:
-        self.workspace = lru_cache(MAX_WORKSPACES)(_Workspace)
+        self.multiplier = lru_cache(MAX_MULTIPLIERS)(lambda kind, *sizes: kind(*sizes))
 
 
 _own = _PerThread()
@@ -110,8 +143,10 @@ def interpolate(known: Sequence[int], shards: Shards, wanted: Sequence[int]) -> 
     """
     if not wanted:
         return shards[:0]
-    workspace = _own.workspace(len(known), len(wanted), shards.shape[1])
-    return workspace.multiply(_coefficient_logs(known, wanted), shards)
+    kind = IsalMultiplier if isal() else NumpyMultiplier
+    multiplier = _own.multiplier(kind, len(known), len(wanted), shards.shape[1])
+    decoded: Shards = multiplier.multiply(_coefficient_logs(known, wanted), shards)
+    return decoded
 
 
 def shards_of(pieces: Collection[bytes], length: int) -> Shards:

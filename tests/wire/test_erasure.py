@@ -7,6 +7,7 @@ import reedsolo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fecscope.core.wire import erasure
 from tests.wire.support import interpolated
 
 
@@ -23,6 +24,14 @@ def scalar_shard(known, wanted):
         )
         for column in zip(*known.values(), strict=True)
     )
+
+
+@pytest.fixture(autouse=True, params=["numpy", "ISA-L"])
+def multiplier(request, monkeypatch):
+    if request.param == "numpy":
+        monkeypatch.setattr(erasure, "isal", lambda: None)
+    elif not erasure.isal():
+        pytest.skip("ISA-L (libisal2) is not installed")
 
 
 def identity(k):
@@ -60,3 +69,13 @@ def test_reedsolos_own_codec_is_another_code_and_does_not_disturb_ours():
     reedsolo.RSCodec(2, prim=0x187)
     ours = b"".join(interpolated({0: b"\1", 1: b"\0", 2: b"\0", 3: b"\0"}, [4, 5]))
     assert ours == bytes([27, 28]) != theirs
+
+
+@pytest.mark.parametrize("length", [1, 31, 64, 987])
+def test_one_result_is_not_overwritten_by_the_next(length):
+    random = Random(length)
+    shards = [erasure.shards_of([random.randbytes(length) for _ in range(3)], length) for _ in "ab"]
+    found = [erasure.interpolate([0, 5, 9], each, [1, 200]) for each in shards]
+    for given_shards, outputs in zip(shards, found, strict=True):
+        known = dict(zip([0, 5, 9], map(bytes, given_shards), strict=True))
+        assert list(map(bytes, outputs)) == [scalar_shard(known, 1), scalar_shard(known, 200)]

@@ -207,13 +207,13 @@ def read_capture(
 
 
 def has_tshark() -> bool:
-    from fecscope.core.sources.wireshark import find_program
+    from fecscope.core.sources.wireshark import find_program  # pyshark is slow to load
 
     return find_program("tshark") is not None
 
 
 def read_with_tshark(path: str, label: str, display_filter: str | None, part: range) -> Stream:
-    from fecscope.core.sources.wireshark import tshark_command
+    from fecscope.core.sources.wireshark import tshark_command  # pyshark is slow to load
 
     child = GuardedChild(tshark_command(os.path.abspath(path), display_filter))
 

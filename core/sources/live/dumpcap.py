@@ -78,6 +78,7 @@ class Dumpcap(Tap):
         return self._drops
 
     def _start(self, *, names_interfaces: bool) -> None:
+        # pyshark is slow to load.
         from fecscope.core.sources.wireshark import DUMPCAP_BUFFER_BYTES, dumpcap_command
 
         self.silent_buffer = DUMPCAP_BUFFER_BYTES
