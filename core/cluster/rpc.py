@@ -19,8 +19,6 @@ from fecscope.core.cluster.epochs import (
     is_slot,
 )
 from fecscope.core.errors import InputError, TextError
-from fecscope.core.json_text import JsonLimitError, json_values
-from fecscope.core.text import text_pieces
 from fecscope.core.units import printable
 
 # Mainnet's leader schedule, the largest reply that we ask for, is about 3 MB.
@@ -102,7 +100,7 @@ class Rpc:
         return RpcError(f"{self}: {method}: {cause}", code, retry_after)
 
     def _post(self, method: str, body: str) -> bytes:
-        # The HTTP library takes 80 ms to load, and a host with no validator never asks.
+        # HTTP and JSON take 130 ms to load, and a host with no validator never asks.
         from fecscope.core.cluster.http_post import NoReplyError, post
 
         try:
@@ -125,6 +123,9 @@ class Rpc:
         return reply.body
 
     def _result(self, method: str, body: bytes) -> Any:
+        from fecscope.core.json_text import JsonLimitError, json_values
+        from fecscope.core.text import text_pieces
+
         try:
             (reply,) = json_values(text_pieces([body], "utf_8"))
         except JsonLimitError as error:

@@ -25,10 +25,11 @@ from fecscope.tui.widgets.theme import NO_COLOUR, TERMINAL, frames_in_ascii, sty
 # Words of a panel, each with its meaning.
 Terms = tuple[tuple[str, str], ...]
 Keys = list[BindingType]
+Segments = list[Segment]
 
 _FAR = 10**9
 _WHEEL_LINES = 3
-_STRIPS_KEPT = 512  # several screens
+_ROWS_KEPT = 256  # several screens
 
 
 def key(keys: str, action: str, does: str = "", hint: str = "", shown: str = "") -> Binding:
@@ -59,48 +60,49 @@ class _Manner(NamedTuple):
     def spelt(self, line: Iterable[Span]) -> Line:
         return ascii_line(list(line)) if self.is_ascii else list(line)
 
-    def strip(self, line: Line, on_cursor: bool = False) -> Strip:
-        return Strip(
-            [Segment(text, style_of(role, self.theme, on_cursor)) for text, role in line if text]
-        )
+    def segments(self, line: Line, on_cursor: bool = False) -> Segments:
+        return [Segment(text, style_of(role, self.theme, on_cursor)) for text, role in line if text]
 
-    def framed(self, text: Strip) -> Strip:
+    def framed(self, text: Iterable[Segment]) -> Segments:
         """With a margin on the right, where the scroll bar goes."""
         side, indent = "│" * bool(self.edge), " " * self.indent
-        return Strip([self.frame(side + indent), *text, self.frame(side and f" {side}")])
+        left, right = self.frame(side + indent), self.frame(side and f" {side}")
+        return [each for each in (left, *text, right) if each.text]
 
     def frame(self, text: str) -> Segment:
         style = style_of(self.edge or "plain", self.theme)
         return Segment(frames_in_ascii(text) if self.is_ascii else text, style)
 
 
-def _text_strip(line: Iterable[Span], on_cursor: bool, manner: _Manner) -> Strip:
+def _text(line: Iterable[Span], on_cursor: bool, manner: _Manner) -> Segments:
     spans = padded(manner.spelt(line), manner.width)
     if on_cursor and manner.theme in (TERMINAL, NO_COLOUR):  # no colour to spare for a background
         spans[:2] = [(text, "selected") for text, _ in spans[:2]]
-    return manner.strip(spans, on_cursor)
+    return manner.segments(spans, on_cursor)
 
 
-def _highlighted(strip: Strip, span: tuple[int, int], manner: _Manner) -> Strip:
+def _highlighted(strip: Strip, span: tuple[int, int], manner: _Manner) -> Segments:
     start, end = span[0], manner.width if span[1] < 0 else span[1]
-    chosen = manner.strip([(strip.crop(start, end).text, "selected")])
-    return Strip.join([strip.crop(0, start), chosen, strip.crop(end, manner.width)])
+    chosen = manner.segments([(strip.crop(start, end).text, "selected")])
+    return [*strip.crop(0, start), *chosen, *strip.crop(end, manner.width)]
 
 
-@lru_cache(maxsize=_STRIPS_KEPT)
-def _row_strip(line: tuple[Span, ...], on_cursor: bool, manner: _Manner) -> Strip:
-    return manner.framed(_text_strip(line, on_cursor, manner))
+# Segments are kept and not strips: a painted strip refers to itself, so an old one would be freed
+# only by a full collection, and they would pile up by tens of megabytes.
+@lru_cache(maxsize=_ROWS_KEPT)
+def _row(line: tuple[Span, ...], on_cursor: bool, manner: _Manner) -> Segments:
+    return manner.framed(_text(line, on_cursor, manner))
 
 
-@lru_cache(maxsize=_STRIPS_KEPT // 8)
-def _edge_strip(label: tuple[Span, ...], is_upper: bool, manner: _Manner) -> Strip:
+@lru_cache(maxsize=_ROWS_KEPT // 8)
+def _edge(label: tuple[Span, ...], is_upper: bool, manner: _Manner) -> Segments:
     """The upper edge has its label on the left, and the lower one on the right."""
     room = manner.indent + manner.width - 1
     text = cropped(manner.spelt(label), room - 2)
     text = [(" ", "plain"), *text, (" ", "plain")] if label else []
     rest = "─" * (room - width_of(text))
     left, right = ("╭─", f"{rest}─╮") if is_upper else (f"╰─{rest}", "─╯")
-    return Strip([manner.frame(left), *manner.strip(text), manner.frame(right)])
+    return [manner.frame(left), *manner.segments(text), manner.frame(right)]
 
 
 class Panel(ScrollView, can_focus=True, inherit_bindings=False):
@@ -169,17 +171,17 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         for y in crop.translate((0, -bool(manner.edge))).line_range:
             line, on_cursor = self._painted[y] = self._at(y, top)
             if not 0 <= y < self._drawn_at.height:
-                strip = _edge_strip(tuple(line), y < 0, manner)
+                row = _edge(tuple(line), y < 0, manner)
             elif selection and (span := selection.get_span(y)):
-                strip = manner.framed(_highlighted(self.render_line(y), span, manner))
+                row = manner.framed(_highlighted(self.render_line(y), span, manner))
             else:
-                strip = _row_strip(tuple(line), on_cursor, manner)
-            strips.append(strip.crop_extend(crop.x, crop.right, None))
+                row = _row(tuple(line), on_cursor, manner)
+            strips.append(Strip(row).extend_cell_length(crop.right).crop(crop.x, crop.right))
         return strips
 
     def render_line(self, y: int) -> Strip:
         """A row's text, with the offsets by which the mouse selects it."""
-        return _text_strip(*self._at(y, self._top), self._manner).apply_offsets(0, y)
+        return Strip(_text(*self._at(y, self._top), self._manner)).apply_offsets(0, y)
 
     @property
     def is_ascii(self) -> bool:
