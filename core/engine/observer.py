@@ -37,9 +37,13 @@ class Received(Struct, frozen=True):
             for slot, start, version, *_ in shreds.headings
         ]
         numbers, marks = np.zeros((4, len(batch)), np.int64), np.zeros((2, len(batch)), bool)
-        numbers[:3, shreds.places] = column(sites).reshape(-1, 3)[shreds.heading_numbers].T
-        numbers[3, shreds.places] = shreds.symbols
-        marks[0, shreds.places], marks[1, shreds.places] = True, shreds.repairs
+        places = slice(None) if len(shreds) == len(batch) else shreds.places
+        numbers[:3, places] = column(sites).reshape(-1, 3).T.take(shreds.heading_numbers, 1)
+        numbers[3, places], marks[0, places], marks[1, places] = (
+            shreds.symbols,
+            True,
+            shreds.repairs,
+        )
         slots, set_indexes, versions, symbols = numbers
         return cls(
             paths, ways, batch.times, marks[0], slots, set_indexes, versions, symbols, marks[1]

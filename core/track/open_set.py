@@ -23,7 +23,7 @@ MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16
 
 # What each thing costs in memory, roughly, for the tables' byte budgets.
-ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 180, 1300, 2300
+ENTRY_BYTES, PAYLOAD_BYTES, CLAIM_BYTES = 140, 1300, 2300
 
 _NEVER = MAX_SHARDS * MAX_CLAIMS
 

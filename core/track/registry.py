@@ -20,6 +20,7 @@ from fecscope.core.track.settings import (
     MAX_SMALL_SETS,
     MAX_SOLID_BYTES,
     MAX_SOLID_SETS,
+    SOLID_SYMBOLS,
 )
 from fecscope.core.track.tables import Table
 
@@ -30,7 +31,8 @@ _SHRED_BYTES = ENTRY_BYTES + PAYLOAD_BYTES
 class Registry:
     """A set opens in `small`.
 
-    Tables evict only after every `checkpoint` shreds, and then make room for as many more.
+    A table evicts only at its checkpoints, a fixed count of shreds apart, and then makes room for
+    as many more. Fast traffic keeps the solid one full, so its are far apart: each cuts a batch.
     """
 
     def __init__(self, context: Context) -> None:
@@ -44,7 +46,11 @@ class Registry:
         self._context = context
         # Of the set that opened last.
         self.serial = 0
-        self.checkpoint = max(1, min(table.max_items for table in self._open) // 8)
+        self._shreds = 0
+        self._checkpoints = {
+            table: max(1, table.max_items // (2 if table is self.solid else 8))
+            for table in self._open
+        }
 
     def __iter__(self) -> Iterator[OpenSet]:
         """The solid sets first, and each kind newest first."""
@@ -60,21 +66,33 @@ class Registry:
         """The sets that have been longest in each table."""
         return [fec_set for table in self._open for fec_set in islice(table.items.values(), count)]
 
-    def has_room(self, shreds: int, statements: int) -> bool:
-        """Whether no checkpoint can evict while some shreds come, that make so many statements."""
+    def before_eviction(self, shreds: int, statements: int) -> int:
+        """How many of some shreds, that make so many statements, come before a table may evict."""
         # Sets only move from the forged table through the small one to the solid one, or open.
-        claims = statements + self.checkpoint
-        weight = (shreds + self.checkpoint) * _SHRED_BYTES + claims * CLAIM_BYTES
+        moving = 0
         for table in reversed(self._open):
+            checkpoint = self._checkpoints[table]
+            claims = statements + checkpoint
+            weight = moving + (shreds + checkpoint) * _SHRED_BYTES + claims * CLAIM_BYTES
             if not table.has_room(claims, weight):
-                return False
-            weight += table.weight
-        return True
+                shreds = min(shreds, checkpoint - self._shreds % checkpoint)
+            moving += table.weight
+        return shreds
 
-    def surplus(self) -> Iterator[OpenSet]:
-        """The oldest sets of each table that is too full. Each must be closed before the next."""
-        room = self.checkpoint, self.checkpoint * (_SHRED_BYTES + CLAIM_BYTES)
-        for table in self._open:
+    def surplus(self, shreds: int) -> Iterator[OpenSet]:
+        """Counts more shreds, and gives the oldest sets of each table that is now too full.
+
+        Each must be closed before the next.
+        """
+        self._shreds += shreds
+        for table, checkpoint in self._checkpoints.items():
+            if self._shreds % checkpoint:
+                continue
+            sets = checkpoint
+            if table is self.solid:  # any other needs several shreds to get there
+                waiting = len(self.small.items) + len(self.forged.items)
+                sets = min(sets, waiting + checkpoint // SOLID_SYMBOLS)
+            room = sets, checkpoint * (_SHRED_BYTES + CLAIM_BYTES)
             for serial in () if table.has_room(*room) else sorted(table.items):
                 table.evicted += 1
                 yield table.items[serial]

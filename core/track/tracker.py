@@ -37,6 +37,7 @@ from fecscope.core.wire.shred import Heading
 # The serial of an open set, and the sets that it gave.
 Closed = tuple[int, list[FecSet]]
 
+_first_packet = attrgetter("first_packet")
 _is_usual, _stored_root = attrgetter("is_usual"), attrgetter("stored_root")
 
 
@@ -69,7 +70,6 @@ class Tracker:
         self._slots = SlotIndex(settings.shape)
         self._vote = VersionVote()
         self._leaders: Mapping[int, bytes | None] = {}
-        self._shreds_taken = 0
         self._stepped_at: int | None = None
 
     def take(
@@ -94,7 +94,8 @@ class Tracker:
             while start < end:
                 stop = self._open_stretch(clocks, start, end, runs.variety, reach)
                 self._take_stretch(runs, start, stop)
-                self._evict(stop - start, clocks.item(stop - 1))
+                for fec_set in self.open_sets.surplus(stop - start):
+                    self._close(fec_set, clocks.item(stop - 1), early=True)
                 start = stop
             self._move_to(shown.item(place - 1) if place else 0)
             return shreds.places[twice or []]
@@ -116,7 +117,7 @@ class Tracker:
 
     def open_since(self) -> int:
         """What the clock showed when the oldest open set opened."""
-        return min((each.first_packet for each in self.open_sets), default=self.clock.now)
+        return min(map(_first_packet, self.open_sets), default=self.clock.now)
 
     def from_turbine(self, serials: range) -> Iterator[tuple[int | None, int, int]]:
         """The version, slot and first time of the firm sets among some that repair did not open."""
@@ -179,9 +180,7 @@ class Tracker:
         now = clocks.item(start)
         self._move_to(now)
         stop = min(end, int(clocks.searchsorted(now + self.clock.shortest_life)))
-        if not self.open_sets.has_room(stop - start, variety):
-            checkpoint = self.open_sets.checkpoint
-            stop = min(stop, start + checkpoint - self._shreds_taken % checkpoint)
+        stop = start + self.open_sets.before_eviction(stop - start, variety)
         while due := self.clock.next_due(clocks.item(stop - 1)):
             if reach.touches(self._resolvers[due[0].serial], due[1]):
                 return int(clocks.searchsorted(due[1]))
@@ -192,12 +191,6 @@ class Tracker:
         now = self.clock.now = max(self.clock.now, clock)
         while due := self.clock.next_due(now):
             self._close(*due)
-
-    def _evict(self, shreds: int, now: int) -> None:
-        self._shreds_taken += shreds
-        if not self._shreds_taken % self.open_sets.checkpoint:
-            for fec_set in self.open_sets.surplus():
-                self._close(fec_set, now, early=True)
 
     def _take_stretch(self, runs: Runs, start: int, stop: int) -> None:
         touched = dict.fromkeys([self._take(runs, run) for run in runs.take(start, stop)])

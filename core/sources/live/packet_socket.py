@@ -6,7 +6,7 @@ import socket
 import struct
 from contextlib import ExitStack, suppress
 
-from fecscope.core.arrays import column
+from fecscope.core.arrays import np
 from fecscope.core.cluster.interfaces import ANY, interface_index
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.packets import Direction
@@ -69,14 +69,19 @@ class PacketSocket(Tap):
             raise InputError(f"cannot open a packet socket: {os_cause(error)}") from error
 
     def read(self) -> list[FrameBatch]:
-        blocks: list[bytes] = []
+        blocks: list[slice] = []
         while self._is_ready() and len(blocks) < _BLOCKS_A_READ:
-            blocks.append(self._take())
+            blocks.append(slice(self._at, self._at + _BLOCK.unpack_from(self._ring, self._at)[3]))
+            self._at = (self._at + BLOCK_BYTES) % len(self._ring)
+        with memoryview(self._ring) as ring:
+            buffer = b"".join(ring[block] for block in blocks)
+        for block in blocks:
+            self._ring[block.start + _STATUS_AT : block.start + _STATUS_AT + 4] = _FOR_KERNEL
         self.has_more = self._is_ready()
         # The kernel unbinds it for good, even if the interface comes back under the same index.
         if not blocks and self._interface != ANY and not self._socket.getsockname()[0]:
             raise GoneError(f"{self._interface} is gone")
-        return self._parse(blocks)
+        return self._parse(buffer)
 
     def new_drops(self) -> int:
         (count,) = struct.unpack("=4xI4x", self._socket.getsockopt(_SOL_PACKET, _STATISTICS, 12))
@@ -117,25 +122,19 @@ class PacketSocket(Tap):
     def _is_ready(self) -> bool:
         return bool(_BLOCK.unpack_from(self._ring, self._at)[0] & _FOR_USER)
 
-    def _take(self) -> bytes:
-        """A copy of the next block, which goes back to the kernel."""
-        at, self._at = self._at, (self._at + BLOCK_BYTES) % len(self._ring)
-        block = self._ring[at : at + _BLOCK.unpack_from(self._ring, at)[3]]
-        self._ring[at + _STATUS_AT : at + _STATUS_AT + 4] = _FOR_KERNEL
-        return block
-
-    def _parse(self, blocks: list[bytes]) -> list[FrameBatch]:
-        buffer, found, block_at = b"".join(blocks), [], 0
-        for block in blocks:
-            _, count, at, _ = _BLOCK.unpack_from(block)
+    def _parse(self, buffer: bytes) -> list[FrameBatch]:
+        """Takes a copy of some blocks, end to end."""
+        found, block_at = [], 0
+        while block_at < len(buffer):
+            _, count, at, size = _BLOCK.unpack_from(buffer, block_at)
             at += block_at
             for _ in range(count):
                 found.append(at)
                 at += _step_at(buffer, at)[0]
-            block_at += len(block)
+            block_at += size
         if not found:
             return []
-        offsets = column(found)
+        offsets = np.fromiter(found, np.int64, len(found))
         seconds, nanoseconds, captured, lengths, data, indexes = unpack_each(
             _PACKET, buffer, offsets
         )

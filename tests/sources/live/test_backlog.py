@@ -227,4 +227,6 @@ def test_a_joined_datagram_that_waits_as_headers_keeps_every_shred():
     frames = FrameBatch.of([(START, Interface(RAW_IP), packet, len(packet), "in")])
     options = LiveOptions()
     intake = Intake(options, 0, Diagnosis(options, START), HostCounters(START))
-    assert list(intake.take(frames, None, START, headers_only=True).contents) == [s[:89] for s in shreds]
+    assert list(intake.take(frames, None, START, headers_only=True).contents) == [
+        s[:89] for s in shreds
+    ]
