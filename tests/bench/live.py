@@ -121,9 +121,10 @@ def key_latencies(terminal, count=200):
     for number in range(count):
         watch(terminal, 0.04)
         terminal.type("k" if number % 8 < 5 else "j")
-        started = time.perf_counter()
-        while "›".encode() not in terminal.read(1, emulate=False):
+        started, painted = time.perf_counter(), len(terminal.received)
+        while "›".encode() not in terminal.received[painted:]:  # two reads may share its bytes
             assert time.perf_counter() - started < 5
+            terminal.read(1, emulate=False)
         latencies.append(1000 * (time.perf_counter() - started))
     return latencies
 

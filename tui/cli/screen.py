@@ -9,6 +9,7 @@ import sys
 from dataclasses import replace
 
 from fecscope import samples
+from fecscope.core.analysis.feeds.rules import OTHER
 from fecscope.core.errors import InputError
 from fecscope.core.session.ingest import Ingest
 from fecscope.core.session.session import Session
@@ -25,6 +26,10 @@ _GREETING = "Synthetic traffic. For this host's own shreds, quit and run: fecsco
 
 
 def _setup_for(source: Source, options: Screen) -> Setup:
+    if source.feeds and options.baseline is not None:
+        from fecscope.core.analysis.feeds.findings import check_baseline
+
+        check_baseline(options.baseline, [*(rule.name for rule in source.feeds), OTHER])
     is_sample = isinstance(options, Sampled) and options.sample
     # A sample's leaders sign nothing else, and a history has no payloads to keep.
     settings = replace(source.settings, keep_data=True)
@@ -32,6 +37,7 @@ def _setup_for(source: Source, options: Screen) -> Setup:
     setup = Setup(
         opener=Opener(settings, source.local_ips, file_options(options), source.feeds),
         greeting=_GREETING if is_sample else "",
+        baseline=options.baseline,
         theme=options.theme,
         ascii_only=options.ascii_only or wants_ascii(),
         # A live source that fails stays on screen, with the way to mend it.

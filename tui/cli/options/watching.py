@@ -21,6 +21,12 @@ class Screen(shared.Drawn, shared.NamedFeeds, shared.Rooted, shared.TreeOptions,
         variable=Variable(),
         help="dark, light, or terminal for the terminal's own 16 colours. [default: dark]",
     )
+    baseline = optional(
+        TEXT,
+        "--baseline",
+        metavar="NAME",
+        help="The feed that the Feeds view tries the others against. [default: the first]",
+    )
     no_mouse = flag("--no-mouse", variable=Variable(), help="Leave the mouse to the terminal.")
 
 
