@@ -1,11 +1,12 @@
 """The Merkle tree over a set's shreds: data first, then coding."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import count
+from operator import getitem
 from typing import Any, NamedTuple
 
-from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct, np
+from fecscope.core.arrays import Column, Mask, Objects, chosen, distinct, np, objects
 from fecscope.core.wire.layout import (
     LAYOUT_OF_VARIANT,
     PROOF_ENTRY_BYTES,
@@ -21,7 +22,11 @@ _ENTRY_TYPE, _ENTRY_WORDS, _ROOT_WORDS = np.dtype(f"V{_ENTRY}"), _ENTRY // 4, RO
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
 _new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
 _LAYOUTS = [LAYOUT_OF_VARIANT.get(variant) for variant in range(256)]
-_PROOF_STARTS = column([each.proof_start if each else 0 for each in _LAYOUTS])
+# By variant: the bytes of its leaf; and its proof, with the room for a chained root before it.
+_BODIES = objects([each and slice(SIGNATURE_BYTES, each.proof_start) for each in _LAYOUTS])
+_TRAILERS = objects(
+    [each and slice(each.proof_start - ROOT_BYTES, each.proof_end) for each in _LAYOUTS]
+)
 _CHAINED = np.array([bool(each and each.shard_end < each.proof_start) for each in _LAYOUTS])
 
 
@@ -133,20 +138,17 @@ def _climb(
     shreds: Objects, variants: Column, shards: Column, height: int
 ) -> tuple[list[Roots], Column]:
     """As `roots_of`, for shreds of today's layout whose proofs are equally long."""
-    leaves, trailers, length = [], [], height * _ENTRY
-    for shred, start in zip(shreds.tolist(), _PROOF_STARTS[variants].tolist(), strict=True):
-        leaf = _new_leaf()
-        leaf.update(shred[SIGNATURE_BYTES:start])
-        leaves.append(leaf.digest())
-        trailers.append(shred[start - ROOT_BYTES : start + length])
-    trailer = np.frombuffer(bytearray().join(trailers), np.uint32).reshape(len(shreds), -1)
+    whole = shreds.tolist()
+    leaves = _hashes(_new_leaf, map(getitem, whole, _BODIES[variants].tolist()))
+    trailers = bytearray().join(map(getitem, whole, _TRAILERS[variants].tolist()))
+    trailer = np.frombuffer(trailers, np.uint32).reshape(len(shreds), -1)
     is_chained = _CHAINED[variants]
     trailer[~is_chained, :_ROOT_WORDS] = 0
     proofs = np.ascontiguousarray(trailer[:, _ROOT_WORDS:]).view(_ENTRY_TYPE)
     apart_below = _apart_below(trailer, is_chained, height)
 
     # A branch is known by its first shred. Two become one where they hash the same pair.
-    firsts, digests = np.arange(len(shreds)), b"".join(leaves)
+    firsts, digests = np.arange(len(shreds)), leaves
     for level in range(height):
         places, halves = shards[firsts] >> level, np.empty(2 * len(firsts), _ENTRY_TYPE)
         own = np.arange(0, len(halves), 2) + (places & 1)
@@ -156,7 +158,7 @@ def _climb(
         is_new = apart_below[firsts] > level
         is_new[1:] |= places[1:] >> 1 != places[:-1] >> 1
         is_new[_changes(pairs.view(np.uint64).reshape(len(pairs), -1))[0]] = True
-        firsts, digests = firsts[is_new], _node_hashes(pairs[is_new].tolist())
+        firsts, digests = firsts[is_new], _hashes(_new_node, pairs[is_new].tolist())
 
     chains, tops = trailer[firsts, :_ROOT_WORDS].tobytes(), []
     for at, has_chain in zip(count(0, ROOT_BYTES), is_chained[firsts].tolist()):
@@ -187,18 +189,18 @@ def _changes(table: Any) -> tuple[Column, Column]:
     return rows + 1, cells - rows * table.shape[1]
 
 
-def _node_hashes(pairs: Iterable[bytes]) -> bytes:
+def _hashes(new: Callable[[], Any], messages: Iterable[bytes]) -> bytes:
     """End to end."""
     digests = []
-    for pair in pairs:
-        node = _new_node()
-        node.update(pair)
-        digests.append(node.digest())
+    for message in messages:
+        hasher = new()
+        hasher.update(message)
+        digests.append(hasher.digest())
     return b"".join(digests)
 
 
 def _node_hash(pair: bytes) -> bytes:
-    return _node_hashes([pair])
+    return _hashes(_new_node, [pair])
 
 
 def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:

@@ -1,5 +1,6 @@
 """`fecscope report` beside its peers, on one simulated capture: python -m tests.bench.report
 
+Its goals hold without ISA-L. Where that is installed, `report` also runs with it.
 With --peers, also tshark and pyshark.
 With --long, also 21 s of traffic against 210 s (1.5 GB, kept in the temporary folder).
 """
@@ -9,16 +10,18 @@ import tempfile
 import timeit
 from pathlib import Path
 from random import Random
+from statistics import mean
 from time import process_time
 
 import zfec
 
+from fecscope.core.wire import erasure
 from fecscope.core.wire.erasure import interpolate, shards_of
 from tests.bench.support import cost_of, simulated
 from tests.bench.traffic import kept_capture
 from tests.support import FECSCOPE
 
-PYSHARK_PACKETS = 2000
+ROUNDS, PYSHARK_PACKETS = 5, 2000
 DPKT = """
 import dpkt, struct, sys
 for _, frame in dpkt.pcap.Reader(open(sys.argv[1], "rb")):
@@ -31,6 +34,12 @@ capture = pyshark.FileCapture(sys.argv[1], keep_packets=False, custom_parameters
 for packet in capture:
     packet.udp.payload
 capture.close()
+"""
+WITHOUT_ISAL = """
+from fecscope.core.wire import erasure
+from fecscope.tui.cli.main import main
+erasure.isal = lambda: None
+main()
 """
 FLOOR = """
 import hashlib, sys
@@ -55,17 +64,21 @@ def rebuild_seconds():
 def main(folder):
     capture, python = folder / "minute.pcap", [sys.executable, "-c"]
     packets = simulated(capture, 60)
-    report = [*FECSCOPE, "report", "--format", "jsonl"]
+    asked = ["report", "--format", "jsonl"]
+    report = [*python, WITHOUT_ISAL, *asked]
     commands = {
         "report": [*report, capture],
         "report --no-verify": [*report, "--no-verify", capture],
         "dpkt": [*python, DPKT, capture],
         "read and SHA-256 only": [*python, FLOOR, capture],
     }
-    # In turns, since a shared machine's speed changes by the minute.
-    rounds = [{name: cost_of(command) for name, command in commands.items()} for _ in range(3)]
+    if erasure.isal():
+        commands["report with ISA-L"] = [*FECSCOPE, *asked, capture]
+    # A shared machine's speed changes by the minute. So they take turns, and the mean counts: the
+    # best run would favour the shortest command.
+    rounds = [{name: cost_of(command) for name, command in commands.items()} for _ in range(ROUNDS)]
     full = min(each["report"] for each in rounds)
-    seconds = {name: min(each[name].cpu for each in rounds) for name in commands}
+    seconds = {name: mean(each[name].cpu for each in rounds) for name in commands}
     if "--peers" in sys.argv:
         tshark = ["tshark", "-r", capture, "-T", "fields", "-e", "udp.payload"]
         seconds["tshark"] = cost_of(tshark).cpu
@@ -76,11 +89,13 @@ def main(folder):
     for ours, peer in (
         ("report --no-verify", "dpkt"),
         ("report", "dpkt"),
+        ("report with ISA-L", "dpkt"),
         ("report", "tshark"),
         ("report", "pyshark"),
     ):
-        if peer in seconds:
+        if ours in seconds and peer in seconds:
             print(f"{ours} is {seconds[peer] / seconds[ours]:.2f} times as fast as {peer}")
+    erasure.isal = lambda: None
     ours, theirs = rebuild_seconds()
     print(f"rebuilding takes {ours * 1e6:.0f} us, {theirs / ours:.2f} times as fast as zfec")
     print(f"--help takes {cost_of([*FECSCOPE, '--help'], runs=5).cpu:.2f} s of CPU")
