@@ -288,7 +288,7 @@ class Comparison:
         if (windows := min(self.a.windows, self.b.windows)) < ENOUGH_WINDOWS:
             few = f"{counted(windows, 'leader window')} on one side, of {ENOUGH_WINDOWS} needed"
             return f"There is {TOO_LITTLE} {self.b.name} from {a} ({few}){figures}."
-        return f"{b} differs from {a} only within what traffic varies by anyway{figures}."
+        return f"{b} differs from {a} by no more than traffic varies anyway{figures}."
 
     def _lag_text(self) -> str:
         lag = round(self.b_later.value or 0)

@@ -57,9 +57,7 @@ def loss_record(loss: Loss) -> Record:
             for length, count in sorted(runs.lengths.items())
         ],
         "shapes_loss": loss.declared.loss,
-        "shapes": [
-            {**shape._asdict(), "observed": shape.short / shape.sets} for shape in loss.shapes()
-        ],
+        "shapes": [{**shape._asdict(), "observed": shape.observed} for shape in loss.shapes()],
         "findings": findings(loss),
         "period_ns": loss.periods.length,
         "periods": [{"start_ns": at, **_losses_record(p)} for at, p in loss.periods.in_order()],

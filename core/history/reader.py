@@ -1,10 +1,11 @@
 """What a history answers. Anyone who may read it can ask, also while it is written."""
 
 import os
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median_low
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from msgspec import convert, json
@@ -205,11 +206,13 @@ class _Count:
 
 
 def vitals_of_minutes(minutes: Sequence[MinuteRow]) -> Vitals:
-    """The rate and the loss are exact. The other figures are those of the median minute."""
+    """The rate and the loss are exact. The other figures are those of the median set's minute."""
 
     def median(name: str) -> float | None:
-        known = [value for row in minutes if (value := getattr(row, name)) is not None]
-        return median_low(known) if known else None
+        pairs = ((getattr(row, name), row.sets or 1) for row in minutes)
+        known = sorted(pair for pair in pairs if pair[0] is not None)
+        reached = list(accumulate(sets for _, sets in known))
+        return known[bisect_left(reached, reached[-1] / 2)][0] if known else None
 
     def ratio(part: str, whole: str, scale: int = 1) -> float | None:
         total = sum(getattr(row, whole) for row in minutes)

@@ -4,11 +4,17 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from fecscope.core.incidents.incident import Incident
+from fecscope.core.track.settings import MAX_AGE
+from fecscope.core.units import SECOND
 
 # `occurred` is one that was over when it was found. `became` is another kind, place or severity.
 Development = Literal["began", "became", "ended", "occurred"]
 # An incident that has ended may yet be revised, so the latest of those are remembered too.
 MAX_REMEMBERED = 4096
+# No rule revises an incident that has been over for this long.
+_FINAL_AFTER = MAX_AGE + 10 * SECOND
+# Records wait for an earlier incident that lasts, to stay in order. Past this many they go on.
+MAX_WAITING = 1000
 
 
 class News:
@@ -29,3 +35,25 @@ class News:
                 yield "ended", incident
             elif before != state:
                 yield "became", incident
+
+
+def by_start(incidents: Iterable[Incident]) -> list[Incident]:
+    return sorted(incidents, key=lambda each: (each.start, each.id))
+
+
+class Finals:
+    """Gives each incident once and in order of start, as soon as it cannot change."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[int, Incident] = {}
+
+    def of(self, changes: Iterable[Incident], now: int) -> Iterator[Incident]:
+        self._waiting.update((each.id, each) for each in changes)
+        for each in self.rest():
+            if each.end is not None and now - each.end > _FINAL_AFTER:
+                yield self._waiting.pop(each.id)
+            elif len(self._waiting) <= MAX_WAITING:
+                break
+
+    def rest(self) -> list[Incident]:
+        return by_start(self._waiting.values())

@@ -7,6 +7,7 @@ from hashlib import sha256
 from random import Random
 
 from fecscope.core.errors import InputError
+from fecscope.core.wire.entries import VOTE_PROGRAM
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT, MAX_INDEX, Family, form_for, layout_of
 from fecscope.core.wire.rebuild import SetHeader
 from fecscope.core.wire.shred import CODING
@@ -16,7 +17,6 @@ from fecscope.core.wire.signing import Signer
 SHRED_VERSION = 4711
 LAST_TICK = 63
 
-_VOTE_PROGRAM = bytes.fromhex("0761481d357474bb7c4d7624ebd3bdb3d8355e73d11043fc0da3538000000000")
 _SYSTEM_PROGRAM = bytes(32)
 _COUNT_BYTES, _TICK_BYTES = 8, 48
 _TRANSACTION_BYTES = 215
@@ -25,7 +25,7 @@ _MOST_TRANSACTIONS = 4
 
 def _transaction(random: Random) -> bytes:
     """One signer, one other account, and one instruction: a vote or a transfer."""
-    program = _VOTE_PROGRAM if random.random() < 0.5 else _SYSTEM_PROGRAM
+    program = VOTE_PROGRAM if random.random() < 0.5 else _SYSTEM_PROGRAM
     fill = random.randbytes(172)
     signature, keys, blockhash, data = fill[:64], fill[64:128], fill[128:160], fill[160:]
     instruction = b"\x01\x02\x02\x00\x01\x0c" + data

@@ -34,7 +34,7 @@ def test_a_change_is_told_from_what_traffic_varies_by():
 
 def test_the_same_traffic_is_seldom_called_different():
     pairs = (of_two(traffic(n, range(10)), traffic(1000 + n, range(10, 20))) for n in range(1, 41))
-    assert sum("only within what traffic varies" in each.sentence() for each in pairs) >= 37
+    assert sum("by no more than traffic varies" in each.sentence() for each in pairs) >= 37
 
 
 def test_a_few_windows_tell_nothing_however_unlike():

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from fecscope.core.errors import InputError
 from fecscope.core.simulate.scenario import FIRST_SLOT
 from fecscope.tui.cli.main import cli
-from tests.support import json_lines
+from tests.support import json_lines, refusal
 
 ANALYSES = ("slots", "deadline", "feeds", "loss", "relays")
 READERS = ("report", *ANALYSES)
@@ -69,6 +69,7 @@ def test_json_is_one_object_with_what_json_lines_has(ask, name, tmp_path):
         ("report", "-o ''", "an empty name"),
         ("report", "--payloads", "is for an export"),
         ("report", "--format csv --limit 3", "--limit is for text"),
+        ("slots", "--format csv --limit 3", "--limit is for text"),
         ("relays", "--format json --limit 3", "--limit is for text"),
     ],
 )
@@ -85,6 +86,19 @@ def test_all_lifts_the_limit_unless_one_is_typed(ask):
     assert len(feed["senders"]) == feed["sender_count"]
     (feed,) = json_lines(ask("feeds", "a.pcap --limit 2 --format jsonl").stdout)
     assert len(feed["senders"]) == 2 < feed["sender_count"]
+
+
+def test_a_limit_on_slots_leaves_their_totals_whole(ask):
+    first, *others = (
+        each["slot"] for each in json_lines(ask("slots", "a.pcap --format jsonl").stdout)
+    )
+    text = ask("slots", "a.pcap --limit 1").stdout
+    assert str(first) in text and f"{others[0]} " not in text
+    assert f"{len(others)} more slots not listed" in text and f" {len(others) + 1} slots" in text
+
+
+def test_a_live_trial_refuses_at_once_a_baseline_that_no_port_can_be():
+    assert "name the feeds with --feed" in refusal("feeds", "-i", "lo", "--baseline", "turbine")
 
 
 def test_slot_keeps_those_slots_and_changes_nothing_of_them(ask):

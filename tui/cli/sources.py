@@ -51,7 +51,9 @@ def source_from(
         )
     if not (files or live or flags or duration):
         host = "-i INTERFACE" if capture else "run 'fecscope live'"
-        raise InputError(f"name a capture, - for standard input, --sample NAME, or {host}")
+        raise InputError(
+            f"name a capture, a history, - for standard input, --sample NAME, or {host}"
+        )
     settings = _settings(options, files, keep_data=keep_data or on_screen, decode=decode)
     local_ips = tuple(address.packed for address in options.local_ips)
     times = (

@@ -126,7 +126,7 @@ def _ranking(report: RelayReport, width: int, limit: int) -> list[Line]:
     columns = [name, address, *_account_columns([relay.total for relay in shown]), findings, key]
     lines = [title, *table(columns, width)]
     if hidden := len(report.relays) - len(shown):
-        lines.append([(f"and {hidden:,} more: --limit N lists them", "dim")])
+        lines.append([(f"and {hidden:,} more: raise --limit", "dim")])
     return lines
 
 

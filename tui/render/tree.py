@@ -73,7 +73,7 @@ def placement_lines(
     ]
     lines = table(columns, width)
     if hidden := len(placement.children) - len(shown):
-        lines.append([(f"{below}└ and {hidden:,} more: --all lists them", "dim")])
+        lines.append([(f"{below}└ and {hidden:,} more: raise --limit", "dim")])
 
     title: list[Line] = [
         [(f"slot {shred.slot} {'data' if shred.is_data else 'coding'} {shred.index}", "title")],

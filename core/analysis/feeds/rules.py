@@ -95,7 +95,8 @@ def parse_feed(text: str) -> FeedRule:
             kind = None
             break
     if kind is None:
-        raise InputError(f"{text!r}: a term starts with src:, dst:, port:, iface: or file:")
+        kinds = "src:, dst:, port:, iface: or file:"
+        raise InputError(f"{text!r}: a term starts with {kinds}, {_EXAMPLE}")
     return FeedRule(
         name,
         sources=tuple(map(_network, terms["src"])),

@@ -53,6 +53,14 @@ class LossCounts:
     def loss(self) -> float | None:
         return self.lost / self.sent if self.sent else None
 
+    @property
+    def repair_share(self) -> float | None:
+        return self.by_repair / self.sets if self.sets else None
+
+    @property
+    def never_share(self) -> float | None:
+        return self.never / self.sets if self.sets else None
+
 
 _COUNTS = [field.name for field in fields(LossCounts)]
 
@@ -81,6 +89,14 @@ class ShapeCheck(NamedTuple):
     sets: int
     short: int
     predicted: float
+
+    @property
+    def observed(self) -> float:
+        return self.short / self.sets
+
+    @property
+    def predicted_sets(self) -> float:
+        return self.predicted * self.sets
 
 
 class Loss:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 from fecscope.core.analysis.feeds.findings import Findings, check_baseline, hold_trial
 from fecscope.core.analysis.feeds.senders import NameOf
+from fecscope.core.errors import InputError
 from fecscope.core.export.feeds import FEED_FIELDS, choice_records, feed_records
 from fecscope.core.export.writing import open_records
 from fecscope.tui.cli.cluster import sender_names
@@ -25,6 +26,9 @@ def run_feeds(options: FeedsCommand) -> None:
     output, rules, baseline = output_of(options), options.feed_rules, options.baseline
     or_first = bool(options.by or output.format == "html")
     source = source_from(options, keep_data=bool(rules and (baseline or or_first)))
+    if baseline and not (rules or options.names_files or any(map(str.isdigit, baseline))):
+        # Or a long trial would end in the news that no port has that name.
+        raise InputError(f"--baseline {baseline}: give a port, or name the feeds with --feed")
     name_of = sender_names(options)
     with CommandRun(source, options, warns=not output.shows_notes) as run, ExitStack() as stack:
         if is_table := output.format in ("csv", "parquet"):

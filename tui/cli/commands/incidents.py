@@ -6,9 +6,8 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record
 from fecscope.core.export.writing import open_records
 from fecscope.core.incidents.incident import SEVERITIES, Incident
-from fecscope.core.incidents.news import News
+from fecscope.core.incidents.news import Finals, News, by_start
 from fecscope.core.incidents.verdict import worst_first
-from fecscope.core.track.settings import MAX_AGE
 from fecscope.core.units import SECOND, counted
 from fecscope.tui.cli.options.questions import IncidentsCommand
 from fecscope.tui.cli.output import output_of, text_limit
@@ -18,11 +17,6 @@ from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render import words
 from fecscope.tui.render.incidents import figure_lines, incident_lines, verdict_lines
 from fecscope.tui.render.line import Line, wrapped
-
-# No rule revises an incident that has been over for this long.
-_FINAL_AFTER = MAX_AGE + 10 * SECOND
-# Records wait for an earlier incident that lasts, to stay in order. Past this many they go on.
-MAX_WAITING = 1000
 
 
 def run_incidents(options: IncidentsCommand) -> None:
@@ -72,19 +66,10 @@ class _Chosen:
                 pass
             yield self.of(run.reading.incidents())
             return
-        waiting: dict[int, Incident] = {}
+        finals = Finals()
         for changes in self.steps():
-            waiting.update((each.id, each) for each in changes)
-            for each in _by_start(waiting.values()):
-                if each.end is not None and (monitor.now or 0) - each.end > _FINAL_AFTER:
-                    yield self.of([waiting.pop(each.id)])
-                elif len(waiting) <= MAX_WAITING:
-                    break
-        yield self.of(_by_start(waiting.values()))
-
-
-def _by_start(incidents: Iterable[Incident]) -> list[Incident]:
-    return sorted(incidents, key=lambda each: (each.start, each.id))
+            yield self.of(finals.of(changes, monitor.now or 0))
+        yield self.of(finals.rest())
 
 
 def _print(run: CommandRun, chosen: _Chosen, limit: int, printer: Printer) -> None:
@@ -104,7 +89,7 @@ def _print(run: CommandRun, chosen: _Chosen, limit: int, printer: Printer) -> No
     lines += figure_lines("overall", run.reading.vitals(), width)
     if not is_told_live:
         spans_days = (traffic.duration or 0) > 12 * 3600 * SECOND
-        listed = _by_start(worst_first(found)[:limit])
+        listed = by_start(worst_first(found)[:limit])
         for incident in listed:
             lines += [[], *incident_lines(incident, width, date=spans_days)]
         if more := len(found) - len(listed):

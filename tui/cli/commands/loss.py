@@ -14,8 +14,7 @@ from fecscope.tui.cli.running import CommandRun
 from fecscope.tui.cli.sources import source_from
 from fecscope.tui.render.analysis_frame import framed, heading
 from fecscope.tui.render.incidents import verdict_lines
-from fecscope.tui.render.loss import loss_lines
-from fecscope.tui.render.what_if import what_if_lines
+from fecscope.tui.render.loss import loss_lines, what_if_lines
 
 
 def run_loss(options: questions.LossCommand) -> None:

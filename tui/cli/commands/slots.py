@@ -41,17 +41,17 @@ _MAX_KNOWN_CONFLICTS = 4096
 
 def run_slots(options: SlotsCommand) -> None:
     output = output_of(options)
-    graph, entries = options.graph, options.entries
-    if graph and (entries or not output.is_text):
+    if options.graph and (options.entries or not output.is_text):
         raise InputError("--graph is a drawing of its own: drop --entries and --format")
+    if options.limit is not None and not output.is_text:
+        raise InputError(f"--limit is for text: {output.format} has everything")
     name_of = sender_names(options) if options.nodes else None
     source = source_from(options, keep_data=True)
     with CommandRun(source, options, warns=not output.shows_notes, watch=output.is_text) as run:
         slots = SlotRun(run, options.evidence)
         if output.is_text:
             with printing(output) as printer:
-                width = printer.width
-                for lines in slots.text(width, graph=graph, contents=entries, name_of=name_of):
+                for lines in slots.text(printer.width, options, name_of):
                     printer.lines(lines)
             return
         if output.format == "json":
@@ -94,23 +94,29 @@ class SlotRun:
             yield fec_sets
 
     def text(
-        self, width: int, *, graph: bool, contents: bool, name_of: NameOf | None
+        self, width: int, options: SlotsCommand, name_of: NameOf | None
     ) -> Iterator[list[Line]]:
         heading: list[Line] = [*wrapped(self._run.label, width, "title"), []]
         states: Counter[str] = Counter()
         forks: Counter[str] = Counter()
         for batch in self.batches():
+            room = None if options.limit is None else max(0, options.limit - states.total())
             states.update(slot.state for slot in batch)
             forks.update(slot.fork for slot in batch)
-            versions = slot_report.by_version(batch)
+            versions = slot_report.by_version(batch[:room])
             for slots in versions:
                 if len(versions) > 1:
                     heading.append([(f"shred version {slots[0].version}", "title")])
-                if graph:
+                if options.graph:
                     yield [*heading, *slot_report.graph_lines(slots, self._table.root, width), []]
                 else:
-                    yield [*heading, *slot_report.table_lines(slots, width, contents=contents), []]
+                    table = slot_report.table_lines(slots, width, contents=options.entries)
+                    yield [*heading, *table, []]
                 heading = []
+        if options.limit is not None and (more := states.total() - options.limit) > 0:
+            text = f"{counted(more, 'more slot')} not listed: raise --limit."
+            yield [*heading, *wrapped(text, width, "warning"), []]
+            heading = []
         for fec_set, kind in self._drawn:
             yield [*conflict_lines(fec_set, kind, width, name_of), []]
 

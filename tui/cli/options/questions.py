@@ -77,6 +77,9 @@ class SlotsCommand(Analysis, shared.Rooted, shared.Nodes):
         "fecscope slots --sample equivocation --evidence .",
     )
     format = shared.formats("text", "json", "jsonl", "csv", "parquet")
+    limit = optional(
+        Whole(0), "--limit", metavar="N", help="The most slots to list. [default: all]"
+    )
     graph = flag("--graph", help="Draw the fork graph in place of the table.")
     entries = flag("--entries", help="Show each slot's entries, ticks and votes too.")
     evidence = optional(
