@@ -26,6 +26,7 @@ _LONGEST_WAIT = 5 * SECOND
 class _Known:
     stamp: object
     summary: SlotSummary | None = None
+    is_summarized: bool = False
     contents: Contents | None = None
     parsed_at: int | None = None
     worst: SetSummary | None = None
@@ -56,6 +57,7 @@ class SlotBoard:
             known = self._known[entry] = before.get(entry) or _Known(None)
             if known.stamp != wanted:
                 known.stamp, known.summary, known.worst = wanted, None, None
+                known.is_summarized = False
                 self._show_to_graph(entry)
         pinned = session.store.pinned
         for version, graph in self.graphs.items():
@@ -72,9 +74,14 @@ class SlotBoard:
         if known.summary is None:
             now = session.now if session.is_changing(entry) else None
             known.summary = summarize_slot(session.rows(entry), known.contents, arriving_at=now)
+            known.is_summarized = True
         if known.summary and node and node.state != known.summary.fork:
             known.summary = known.summary._replace(fork=node.state)
         return known.summary
+
+    def is_summarized(self, entry: SlotEntry) -> bool:
+        """Whether asking for its summary is next to free."""
+        return entry not in self._known or self._known[entry].is_summarized
 
     def is_unparsed(self, entry: SlotEntry) -> bool:
         known = self._known.get(entry)

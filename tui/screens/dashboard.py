@@ -37,6 +37,8 @@ VIEW_NAMES = ("Overview", "Sets", "Slots", "Deadline", "Feeds")
 _NEARBY_SETS = 4
 # Between two slices of long work, in which keys get their turn; and between frames that show it.
 _REST_SECONDS, _PROGRESS_SECONDS = 0.005, 0.25
+# A slice can outlast a frame, so the view in use starts none this soon after a key.
+_TYPING_SECONDS = 0.12
 
 
 def _view_named(name: str) -> type[View]:
@@ -94,7 +96,7 @@ class Dashboard(ViewHolder):
         self._tabs = Tabs(*tabs, active=first.NAME)
         self._tabs.can_focus = False
         self._body = Column(self.view, id="views")
-        self._has_planned, self._drawn = False, 0.0
+        self._has_planned, self._drawn, self._keyed = False, 0.0, 0.0
 
     def tabs(self) -> Iterable[Widget]:
         return [self._tabs]
@@ -133,8 +135,9 @@ class Dashboard(ViewHolder):
     def _work(self) -> None:
         """A slice for each view that is behind. A frame costs more, so only some get one."""
         self._has_planned, was_behind = False, self.view.is_behind
+        is_typing = monotonic() - self._keyed < _TYPING_SECONDS
         for view in self._views.values():
-            if view.is_behind:
+            if view.is_behind and not (is_typing and view is self.view):
                 view.catch_up()
         is_due = not self.view.is_behind or monotonic() - self._drawn > _PROGRESS_SECONDS
         if was_behind and is_due and self.is_active:
@@ -143,7 +146,7 @@ class Dashboard(ViewHolder):
 
     def keep_view(self) -> None:
         """The user has taken over, so a view that shows something no longer changes by itself."""
-        self.verdict.greeting = ""
+        self.verdict.greeting, self._keyed = "", monotonic()
         self._is_undecided &= not len(self.session.store)
 
     async def show_view(self, name: str) -> None:

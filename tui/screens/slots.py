@@ -22,11 +22,11 @@ class SlotsView(View):
 
     def __init__(self, selection: Selection, setup: Setup) -> None:
         super().__init__(selection, setup)
-        self._slots = SlotList(selection)
+        self._slots, self._leaders = SlotList(selection), LeaderList(selection, "turn")
 
     def compose(self) -> ComposeResult:
         yield self._slots
-        yield Row(SlotDetail(self.selection, "turn"), LeaderList(self.selection, "turn"))
+        yield Row(SlotDetail(self.selection, "turn"), self._leaders)
 
     @property
     def row(self) -> SetSummary | None:
@@ -35,17 +35,21 @@ class SlotsView(View):
 
     @property
     def is_behind(self) -> bool:
-        return self.display and any(map(self.selection.board.is_unparsed, self._slots.near))
+        unparsed = map(self.selection.board.is_unparsed, self._slots.near)
+        return self.display and (bool(self._leaders.pending) or any(unparsed))
 
     def catch_up(self) -> None:
         board = self.selection.board
-        board.parse(next(filter(board.is_unparsed, self._slots.near)))
+        if self._leaders.pending:
+            self._leaders.catch_up()
+        else:
+            board.parse(next(filter(board.is_unparsed, self._slots.near)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.session.slots())
 
     async def action_next_panel(self) -> None:
-        leaders = self.query_one(LeaderList)
+        leaders = self._leaders
         goes_back = self.screen.focused is leaders
         self.turn_to(self.query_one(SlotDetail) if goes_back else leaders)
         self.set_class(not goes_back, "-leaders")

@@ -29,6 +29,7 @@ Segments = list[Segment]
 
 _FAR = 10**9
 _WHEEL_LINES = 3
+_LEAST_WIDTH = 6  # a narrower panel stays blank
 _ROWS_KEPT = 256  # several screens
 
 
@@ -137,7 +138,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
     def redraw(self) -> None:
         """Costs nothing while the panel is hidden."""
         width, height = self._drawn_at = self.size
-        if width <= 1 or not height:
+        if width < _LEAST_WIDTH or not height:
             return
         styles, app, before = self.styles, self.app, self._manner
         is_framed = bool(styles.border)
@@ -166,8 +167,10 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
         """A panel that was just shown or resized is drawn before it is first painted."""
         if self._drawn_at != self.size:
             self.redraw()
+        if self._drawn_at.width < _LEAST_WIDTH or not self._drawn_at.height:
+            return [Strip.blank(crop.width)] * crop.height
         manner, top, selection = self._manner, self._top, self.text_selection
-        strips = []
+        strips, width = [], manner.indent + manner.width + 3 * bool(manner.edge)
         for y in crop.translate((0, -bool(manner.edge))).line_range:
             line, on_cursor = self._painted[y] = self._at(y, top)
             if not 0 <= y < self._drawn_at.height:
@@ -176,7 +179,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
                 row = manner.framed(_highlighted(self.render_line(y), span, manner))
             else:
                 row = _row(tuple(line), on_cursor, manner)
-            strips.append(Strip(row).extend_cell_length(crop.right).crop(crop.x, crop.right))
+            strips.append(Strip(row, width).crop(crop.x, crop.right))
         return strips
 
     def render_line(self, y: int) -> Strip:

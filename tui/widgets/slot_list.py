@@ -1,6 +1,7 @@
 """Slots beside their fork graph; one slot's facts; and the table by leader."""
 
 from collections.abc import Callable
+from itertools import filterfalse
 
 from fecscope.core.analysis.slots.forks import ForkGraph
 from fecscope.core.analysis.slots.summary import SlotSummary
@@ -17,7 +18,9 @@ from fecscope.tui.widgets.empty import why_empty
 from fecscope.tui.widgets.panel import CursorList, Panel
 from fecscope.tui.widgets.set_list import STRIP_TERMS
 
-_COMPARED_SLOTS = 1000
+# The leaders of so many slots are compared, around a place that follows the cursor in steps.
+_COMPARED_SLOTS, _COMPARED_STEP = 1000, 100
+_SUMMARIES_A_SLICE = 16
 _LEAST_STRIP, _WIDEST_STRIP = 8, 40
 _INDENT, _LEAST_NOTE = 9, 16
 
@@ -248,8 +251,15 @@ class LeaderList(CursorList):
     def __init__(self, selection: Selection, classes: str = "") -> None:
         super().__init__(classes=classes)
         self._selection = selection
+        self._slots: list[SlotSummary] = []
         self._rows: list[LeaderRow] = []
+        # The slots that the table is still to take in.
+        self.pending: list[SlotEntry] = []
         self._chosen: bytes | int | None = None
+
+    def catch_up(self) -> None:
+        self._selection.board.summaries(self.pending[-_SUMMARIES_A_SLICE:])
+        del self.pending[-_SUMMARIES_A_SLICE:]
 
     def move_to(self, index: int) -> None:
         row = self._rows[index]
@@ -258,8 +268,14 @@ class LeaderList(CursorList):
 
     def draw(self, width: int, height: int) -> None:
         board, entry = self._selection.board, selected_slot(self._selection)
-        near = board.around(board.entries.index(entry), _COMPARED_SLOTS) if entry else []
-        rows = self._rows = by_leader(board.summaries(near))
+        place = board.entries.index(entry) // _COMPARED_STEP * _COMPARED_STEP if entry else 0
+        near = board.around(place, _COMPARED_SLOTS)
+        self.pending = list(filterfalse(board.is_summarized, near))
+        self.catch_up()
+        near = list(filter(board.is_summarized, near))
+        if (slots := board.summaries(near)) != self._slots:
+            self._slots, self._rows = slots, by_leader(slots)
+        rows = self._rows
         self.label("By leader, the worst first", [(f"of {counted(len(near), 'slot')}", "dim")])
         most = max((row.lost_share or 0 for row in rows), default=0)
         name = 45 if width > 110 and any(row.leader for row in rows) else 13
