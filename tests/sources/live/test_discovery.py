@@ -25,8 +25,10 @@ OURS, OTHER = bytes([7]) * 32, bytes([8]) * 32
 def stand_in(line, **options):
     """A shell that only waits, under a validator's command line."""
     program, *words = line.split()
-    command = [program, "-c", "read _", "stand-in", *words]
-    with subprocess.Popen(command, executable="/bin/sh", stdin=subprocess.PIPE, **options) as shell:
+    command = [program, "-c", "echo; read _", "stand-in", *words]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, executable="/bin/sh", **pipes, **options) as shell:
+        shell.stdout.readline()  # until it runs, the kernel may show no command line
         yield shell
 
 
