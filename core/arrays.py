@@ -11,13 +11,15 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 __all__ = [
-    "Column", "Mask", "Objects", "chosen", "column", "distinct", "distinct_objects",
-    "distinct_rows", "leading", "np", "objects",
+    "Column", "Mask", "Objects", "Rows", "chosen", "column", "distinct", "distinct_objects",
+    "distinct_rows", "identities", "leading", "np", "objects", "pieces",
 ]  # fmt: skip
 
 Column: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Objects: TypeAlias = np.ndarray[Any, np.dtype[np.object_]]
+# A table of bytes.
+Rows: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 # Odd numbers with no pattern, one for each word of a row.
@@ -32,6 +34,12 @@ def column(numbers: Sequence[Any]) -> Column:
 def objects(items: Collection[Any]) -> Objects:
     """One cell for each item, also if it is a tuple or bytes."""
     return np.fromiter(items, object, len(items))
+
+
+def pieces(buffer: bytes | memoryview, offsets: Column, size: int) -> Any:
+    """The `size` bytes at each offset."""
+    windows = np.ndarray((len(buffer) - size + 1,), f"V{size}", buffer, strides=(1,))
+    return windows[offsets]
 
 
 def leading(holds: Mask) -> int:
@@ -61,8 +69,13 @@ def distinct_rows(rows: np.ndarray[Any, Any]) -> tuple[Column, Column]:
 
 
 def distinct_objects(items: Objects) -> tuple[Column, Column]:
-    """As `distinct`, by identity: the bytes of such a column are its objects' addresses."""
-    return distinct_rows(np.frombuffer(items.tobytes(), np.uintp).astype(np.uint64)[:, None])
+    """As `distinct`, by identity."""
+    return distinct_rows(identities(items)[:, None])
+
+
+def identities(items: Objects) -> Column:
+    """The `id` of each: the bytes of such a column are its objects' addresses."""
+    return np.frombuffer(items.tobytes(), np.intp).astype(np.int64, copy=False)
 
 
 def _firsts(keys: Iterable[Hashable]) -> Column:

@@ -6,6 +6,7 @@ from typing import Any
 
 from fecscope.core.arrays import Column, Mask, Objects, column, np, objects
 from fecscope.core.packets import Event, Packet
+from fecscope.core.wire.datagrams import Datagrams
 
 NO_TIME = -1
 # Work on a batch costs about a millisecond whatever its size, so this many make that negligible.
@@ -32,29 +33,37 @@ class Batch:
 
     times: Column
     paths: Objects
-    contents: Objects
+    contents: Datagrams
     lengths: Column
 
     @classmethod
     def of(cls, packets: Iterable[Packet]) -> "Batch":
         times, paths, contents, lengths = list(zip(*packets, strict=True)) or [()] * 4
-        return cls(time_column(times), objects(paths), objects(contents), column(lengths))
+        return cls(time_column(times), objects(paths), Datagrams.of(contents), column(lengths))
+
+    @classmethod
+    def from_columns(cls, columns: Iterable[Any]) -> "Batch":
+        times, paths, lengths, *contents = columns
+        return cls(times, paths, Datagrams(*contents), lengths)
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         if len(filled := list(filter(None, batches))) < 2:
             return filled[0] if filled else NOTHING
-        return cls(*map(np.concatenate, zip(*(batch.columns for batch in filled), strict=True)))
+        columns = zip(*(batch.columns for batch in filled), strict=True)
+        return cls.from_columns(map(np.concatenate, columns))
 
     @property
     def columns(self) -> list[Any]:
-        return [self.times, self.paths, self.contents, self.lengths]
+        return [self.times, self.paths, self.lengths, *self.contents.columns]
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, places: slice | Column | Mask) -> "Batch":
-        return Batch(*(each[places] for each in self.columns))
+        return Batch(
+            self.times[places], self.paths[places], self.contents[places], self.lengths[places]
+        )
 
     def __iter__(self) -> Iterator[Packet]:
         times, lengths = time_list(self.times), self.lengths.tolist()

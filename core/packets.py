@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from fecscope.core.host_drops import HostDrops
-from fecscope.core.wire.shred import Shred
+from fecscope.core.wire.datagrams import Content
 
 Direction = Literal["in", "out"]
 
@@ -47,9 +47,8 @@ def endpoint_text(packed: bytes, port: int | None) -> str | None:
 
 
 # Time in nanoseconds since the epoch, path, content, and the content's length on the wire.
-# The content is a UDP payload, a shred known by its header row, or why the packet is not UDP.
 # They travel in the columns of a `Batch`.
-Packet = tuple[int | None, Path, bytes | Shred | str, int]
+Packet = tuple[int | None, Path, Content, int]
 
 
 class Tick(Struct, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from fecscope.core.arrays import Column, Mask, chosen, distinct_objects, np
+from fecscope.core.arrays import Column, Mask, distinct_objects, np
 from fecscope.core.batch import Batch
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.traffic import Traffic
@@ -60,7 +60,8 @@ class Admission:
         is_outgoing[list(new)] = list(map(self.direction.is_outgoing, new.values()))
         is_received = ~is_outgoing[ways]
         (received,) = is_received.nonzero()
-        shreds, reasons = parse_shreds(chosen(batch.contents, received), batch.lengths[received])
+        ours = batch if len(received) == len(batch) else batch[received]
+        shreds, reasons = parse_shreds(ours.contents, ours.lengths)
         shreds = replace(shreds, places=received[shreds.places])
 
         if new:
@@ -71,7 +72,7 @@ class Admission:
                     self._first_shred_on(paths[way], traffic.packets + first)
         for number, reason in reasons.items():
             place = received.item(number)
-            is_received[place] = isinstance(batch.contents[place], bytes)
+            is_received[place] = isinstance(batch.contents.holders[place], bytes)
             self._turn_away(reason, batch, place)
         traffic.outcomes += Counter(outgoing=len(batch) - len(received))
         traffic.packets += len(batch)
@@ -89,14 +90,14 @@ class Admission:
             self.endpoints.setdefault((path.interface, path.port), number)
 
     def _turn_away(self, reason: str, batch: Batch, place: int) -> None:
-        traffic, content = self._traffic, batch.contents[place]
+        traffic, content = self._traffic, batch.contents.at(place)
         if not isinstance(content, bytes):
             outcome = "not_udp"
         elif reason == NO_FEC_INFORMATION:
             traffic.outcomes["no_fec"] += 1
             traffic.shreds += 1
             return
-        elif reason == UNKNOWN_VARIANT and self._is_unknown_shred(batch, place):
+        elif reason == UNKNOWN_VARIANT and self._is_unknown_shred(content, batch, place):
             traffic.outcomes["unsupported_variant"] += 1
             self._variants[content[SIGNATURE_BYTES]] += 1
             return
@@ -105,9 +106,9 @@ class Admission:
         traffic.outcomes[outcome] += 1
         traffic.reasons[outcome, reason] += 1
 
-    def _is_unknown_shred(self, batch: Batch, place: int) -> bool:
+    def _is_unknown_shred(self, datagram: bytes, batch: Batch, place: int) -> bool:
         path, number = batch.paths[place], self._traffic.packets + place
         is_among_shreds = self.endpoints.get((path.interface, path.port), number) < number
         return batch.lengths.item(place) in SHRED_LENGTHS and (
-            is_among_shreds or has_plausible_header(batch.contents[place])
+            is_among_shreds or has_plausible_header(datagram)
         )

@@ -33,6 +33,7 @@ from fecscope.core.simulate.shred_tables import (
     first_sets,
 )
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND, format_duration
+from fecscope.core.wire.datagrams import Datagrams
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import (
     FULL_BYTES,
@@ -136,7 +137,8 @@ class Scene:
     def stream(self, *, signed: bool = False) -> Stream:
         """For an engine. Unless `signed`, shreds are cut to their headers, as by a snap length."""
         for packets in self._packets(signed):
-            yield Batch(*(packets[field].copy() for field in _FIELDS))
+            times, paths, contents, lengths = (packets[field].copy() for field in _FIELDS)
+            yield Batch(times, paths, Datagrams.of(contents.tolist()), lengths)
 
     def deliveries(self, *, signed: bool = True) -> Iterator[Delivery]:
         """For a file or a socket. Unless `signed`, all but the headers is zeros."""

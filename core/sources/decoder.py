@@ -2,12 +2,11 @@
 
 import struct
 from itertools import repeat
-from typing import cast
 
-from fecscope.core.arrays import Column, Mask, Objects, distinct_rows, np, objects
+from fecscope.core.arrays import distinct_rows, np
 from fecscope.core.batch import NOTHING, Batch
 from fecscope.core.packets import NO_PATH, Direction, Notice, Path
-from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin, pieces
+from fecscope.core.sources.frames import HEAD_BYTES, FrameBatch, Interface, Origin
 from fecscope.core.sources.layers import (
     DECIDING,
     IPV4,
@@ -21,8 +20,7 @@ from fecscope.core.sources.layers import (
     is_plain,
     link_type_name,
 )
-from fecscope.core.wire.layout import CODING_HEADER_BYTES, LAYOUT_OF_VARIANT, SIGNATURE_BYTES
-from fecscope.core.wire.shred import JOINED_BYTES
+from fecscope.core.wire.datagrams import Datagrams
 
 # Paths are shared between packets to save memory. A flood of senders only empties this cache.
 MAX_PATHS = 16_384
@@ -39,7 +37,6 @@ def _mask(form: str) -> bytes:
 _MASKS = {link_type: _mask(deciding + PLAIN_DECIDING) for link_type, deciding in DECIDING.items()}
 _NO_MASK = bytes(HEAD_BYTES)
 _NO_FLOW = -1
-_IS_LEGACY = np.isin(range(256), [v for v, each in LAYOUT_OF_VARIANT.items() if each.is_legacy])
 
 
 class FrameDecoder:
@@ -47,7 +44,7 @@ class FrameDecoder:
         self._file = file
         self._paths: dict[object, Path] = {}
         self._flows: dict[bytes, int] = {}
-        # By a flow's number: its path; and its payload's start and stop in a frame, and length.
+        # By a flow's number: its path; and its payload's start and size in a frame, and length.
         self._flow_paths = np.empty(MAX_PATHS + 1, object)
         self._flow_extents = np.zeros((MAX_PATHS + 1, 3), np.int64)
         self._tags: dict[Origin, int] = {}
@@ -55,8 +52,7 @@ class FrameDecoder:
         self.fragments = Reassembler()
         self.notices: list[Notice] = []
 
-    def decode(self, frames: FrameBatch, *, headers_only: bool = False) -> Batch:
-        """With `headers_only`, a payload may be cut to what it takes to count its shred."""
+    def decode(self, frames: FrameBatch) -> Batch:
         flows, tags = self._flows, self._tags
         if max(len(flows), len(tags)) >= MAX_PATHS:
             flows.clear()
@@ -78,13 +74,13 @@ class FrameDecoder:
             else:
                 numbers[place] = number
 
-        starts, stops, lengths = self._flow_extents.take(numbers, 0).T
-        starts, stops = starts + frames.starts, stops + frames.starts
-        is_cut = (stops - starts >= CODING_HEADER_BYTES) & (lengths < JOINED_BYTES) & headers_only
-        contents, paths = _payloads(frames.buffer, starts, stops, is_cut), self._flow_paths[numbers]
-        for place, packet in others.items():
-            paths[place], contents[place], lengths[place] = packet
-        return Batch(frames.times, paths, contents, lengths)
+        starts, sizes, lengths = self._flow_extents.take(numbers, 0).T.copy()
+        contents = Datagrams.within(frames.buffer, starts + frames.starts, sizes)
+        paths = self._flow_paths[numbers]
+        for place, (path, content, length) in others.items():
+            paths[place], lengths[place] = path, length
+            contents.put(place, content)
+        return Batch(frames.times, paths, contents.packed(), lengths)
 
     def _read(self, frames: FrameBatch, place: int, flow: bytes) -> tuple[Path, bytes | str, int]:
         """Goes through a frame's layers, and remembers its flow if that is plain UDP over IPv4."""
@@ -109,7 +105,7 @@ class FrameDecoder:
             start = at + PLAIN_BYTES
             if (number := len(self._flows)) < MAX_PATHS:
                 self._flows[flow], self._flow_paths[number] = number, path
-                self._flow_extents[number] = start, start + len(payload), length
+                self._flow_extents[number] = start, len(payload), length
         return path, payload, length
 
     def _new_path(
@@ -145,18 +141,3 @@ class FrameDecoder:
             text = f"{place}: {link_type_name(link_type)} is not supported; its packets are skipped"
             self.notices.append(Notice(f"link {link_type}", text))
         return "unsupported_link"
-
-
-def _payloads(buffer: bytes, starts: Column, stops: Column, is_cut: Mask) -> Objects:
-    """A legacy shred is never cut, since only its payload tells a copy from a conflict."""
-    payloads = np.empty(len(starts), object)
-    if is_cut.any():
-        variants = np.frombuffer(buffer, np.uint8).take(starts + SIGNATURE_BYTES, mode="clip")
-        is_cut = is_cut & ~_IS_LEGACY[variants]
-        headers = pieces(buffer, starts[is_cut], CODING_HEADER_BYTES).astype(object)
-        if len(headers) == len(starts):
-            return cast(Objects, headers)
-        payloads[is_cut] = headers
-    spans = zip(starts[~is_cut].tolist(), stops[~is_cut].tolist(), strict=True)
-    payloads[~is_cut] = objects([buffer[start:stop] for start, stop in spans])
-    return payloads

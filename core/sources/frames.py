@@ -11,7 +11,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from fecscope.core.arrays import Column, Mask, column, np
+from fecscope.core.arrays import Column, Mask, column, np, pieces
 from fecscope.core.batch import time_column, time_list
 from fecscope.core.packets import Direction
 
@@ -35,12 +35,6 @@ Origin = tuple[Interface, Direction | None]
 
 # How much of a frame's start its fingerprint can take in: a multiple of 8.
 HEAD_BYTES = 48
-
-
-def pieces(buffer: bytes, offsets: Column, size: int) -> Any:
-    """The `size` bytes at each offset."""
-    windows = np.ndarray((len(buffer) - size + 1,), f"V{size}", buffer, strides=(1,))
-    return windows[offsets]
 
 
 @cache

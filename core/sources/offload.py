@@ -3,7 +3,6 @@
 from fecscope.core.batch import Batch
 from fecscope.core.packets import Packet
 from fecscope.core.wire.layout import (
-    CODING_HEADER_BYTES,
     LAYOUT_OF_VARIANT,
     NONCE_BYTES,
     SIGNATURE_BYTES,
@@ -11,15 +10,14 @@ from fecscope.core.wire.layout import (
 from fecscope.core.wire.shred import HEADER_CUT_OFF, JOINED_BYTES, SHRED_LENGTHS, parse_shred
 
 
-def divided(batch: Batch, *, headers_only: bool = False) -> Batch:
+def divided(batch: Batch) -> Batch:
     """The batch with a packet for each shred of a joined datagram."""
     if batch.lengths.max(initial=0) < JOINED_BYTES:
         return batch
-    most = CODING_HEADER_BYTES if headers_only else None
-    return Batch.of(part for packet in batch for part in _parts(packet, most))
+    return Batch.of(part for packet in batch for part in _parts(packet))
 
 
-def _parts(packet: Packet, most: int | None) -> list[Packet]:
+def _parts(packet: Packet) -> list[Packet]:
     """Parts are equally long, but the last may be shorter. A snap length may have cut some off."""
     time, path, content, length = packet
     if length < JOINED_BYTES or not isinstance(content, bytes) or len(content) <= SIGNATURE_BYTES:
@@ -34,5 +32,5 @@ def _parts(packet: Packet, most: int | None) -> list[Packet]:
         parsed = [parse_shred(*part) for part in parts]
         shreds = sum(not isinstance(each, str) for each in parsed)
         if shreds > 1 or (shreds and parsed.count(HEADER_CUT_OFF) == len(parts) - 1):
-            return [(time, path, shred[:most], whole) for shred, whole in parts]
+            return [(time, path, shred, whole) for shred, whole in parts]
     return [packet]

@@ -14,6 +14,8 @@ from fecscope.core.sources.frames import Frame, FrameBatch
 from fecscope.core.units import SECOND
 
 MAX_SORTED_PACKETS = 32_768
+# What those that are held may keep alive of the buffers that they came in, beyond their own bytes.
+_IDLE_BUFFER_BYTES = 6_000_000
 # An input whose first packets all have the time zero is taken to have no times.
 MAX_LEADING_ZEROS = 8192
 # Earlier than this, a time counts from the capture's start and not from the epoch.
@@ -53,7 +55,7 @@ def zero_is_unknown(stream: Stream) -> Stream:
     yield _without_zeros(held)
 
 
-class Sorter:
+class _Sorter:
     """Sorts rows that are at most `window` out of order; equal times keep their order.
 
     A row further out of order is placed as far back as the window reaches, and one with no time
@@ -61,8 +63,8 @@ class Sorter:
     depends on the rows alone, never on their batches.
     """
 
-    def __init__(self, empty: Columns, window: int = SORT_WINDOW) -> None:
-        self._window = window
+    def __init__(self, empty: Columns, window: int, kept: Callable[[Columns], Columns]) -> None:
+        self._window, self._kept = window, kept
         self._steps = StepFinder(window)
         # The key that it is sorted by comes last.
         self._held = [*empty, empty[0]]
@@ -89,8 +91,8 @@ class Sorter:
         *columns, keys = self._held
         count = len(keys) if up_to is None else int(keys.searchsorted(up_to, "right"))
         count = max(count, len(keys) - MAX_SORTED_PACKETS)
-        # Copied, or the few that stay would keep all the others' payloads alive.
-        self._held = [each[count:].copy() for each in self._held] if count else self._held
+        if count:  # copied, or the few that stay would keep all the others alive
+            self._held = [*self._kept([each[count:].copy() for each in columns]), keys[count:]]
         return [each[:count] for each in columns]
 
     def _hold(self, columns: Columns) -> None:
@@ -108,11 +110,29 @@ def _rises(times: Column) -> bool:
     return bool((times[1:] >= times[:-1]).all())
 
 
+class PacketSorter:
+    """Puts packets in order, by the rules of `_Sorter`."""
+
+    def __init__(self, window: int = SORT_WINDOW) -> None:
+        self._sorter = _Sorter(NOTHING.columns, window, _packed)
+
+    def add(self, packets: Batch) -> Batch:
+        return Batch.from_columns(self._sorter.add(packets.columns))
+
+    def release(self, up_to: int | None) -> Batch:
+        return Batch.from_columns(self._sorter.release(up_to))
+
+
+def _packed(columns: Columns) -> Columns:
+    batch = Batch.from_columns(columns)
+    return replace(batch, contents=batch.contents.packed(_IDLE_BUFFER_BYTES)).columns
+
+
 class FrameSorter:
     """Puts frames in the order that their packets get."""
 
     def __init__(self, window: int) -> None:
-        self._sorter = Sorter([NOTHING.times, NOTHING.contents], window)
+        self._sorter = _Sorter([NOTHING.times, objects(())], window, list)
 
     def add(self, frames: FrameBatch) -> list[Frame]:
         return list(self._sorter.add([frames.times, objects(list(frames))])[1])
@@ -122,20 +142,20 @@ class FrameSorter:
 
 
 def in_time_order(stream: Stream) -> Stream:
-    sorter = Sorter(NOTHING.columns)
+    sorter = PacketSorter()
     with closing(stream):
         try:
             for item in stream:
                 if isinstance(item, Batch):
-                    yield Batch(*sorter.add(item.columns)) if item else item
+                    yield sorter.add(item) if item else item
                     continue
                 if isinstance(item, Tick):
-                    yield Batch(*sorter.release(item.time))
+                    yield sorter.release(item.time)
                 yield item
         except Exception:
-            yield Batch(*sorter.release(None))  # nothing already read is lost to a later fault
+            yield sorter.release(None)  # nothing already read is lost to a later fault
             raise
-    yield Batch(*sorter.release(None))
+    yield sorter.release(None)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from fecscope.core.packets import NO_PATH, Path
 from fecscope.core.track.arrivals import Arrival, Arrivals
 from fecscope.core.track.claims import Claim
 from fecscope.core.units import MICROSECOND, MILLISECOND
+from fecscope.core.wire.shred import CODING
 
 # Up to here every packet is logged; then only a symbol's first copy on a path; then only its first.
 EVERY_COPY = 512
@@ -17,40 +18,67 @@ MAX_COUNTED_PATHS = 2048
 TWICE_WITHIN = 2 * MILLISECOND
 TWICE_WITHIN_UNNAMED = 10 * MICROSECOND
 _TWICE_LOOKBACK = 128
+_NO_ARRIVALS = Arrivals()
 
 
 class ArrivalLog:
-    """`claims` has the claim of each of `arrivals`, which are all marked valid until it is judged.
+    """`arrivals` are all marked valid until their claims are judged.
 
     `in_order` holds only if their times are sure never to fall.
     """
 
-    __slots__ = ("_paths", "arrivals", "claims", "in_order", "unlogged")
+    __slots__ = ("_claims", "_is_lent", "_paths", "_runs", "arrivals", "in_order", "unlogged")
 
     def __init__(self) -> None:
-        self.arrivals, self.in_order = Arrivals(), True
-        self.claims: list[Claim] = []
+        self.arrivals, self.in_order, self._is_lent = _NO_ARRIVALS, True, True
+        # The claims of the first arrivals. Of the rest, by run: where it ends, and the claims of
+        # its data and its coding. Only a disputed set needs them spelled out.
+        self._claims: list[Claim] = []
+        self._runs: list[tuple[int, Claim, Claim]] = []
         # By symbol, whether it is a repair reply, claim and path.
         self.unlogged: dict[tuple[int, bool, Claim, Path], int] = {}
         self._paths: dict[tuple[int, bool, Claim], set[Path]] = {}
 
     @property
+    def claims(self) -> list[Claim]:
+        """That of each of `arrivals`."""
+        for stop, data, coding in self._runs:
+            symbols = self.arrivals.symbols[len(self._claims) : stop]
+            self._claims += [data if symbol < CODING else coding for symbol in symbols]
+        self._runs.clear()
+        return self._claims
+
+    @property
     def packets(self) -> int:
-        return len(self.claims) + sum(self.unlogged.values())
+        return len(self.arrivals.symbols) + sum(self.unlogged.values())
 
     @property
     def entries(self) -> int:
-        return len(self.claims) + len(self.unlogged)
+        return len(self.arrivals.symbols) + len(self.unlogged)
 
-    def extend(self, arrivals: Arrivals, claims: list[Claim], *, in_order: bool) -> None:
-        if not in_order or (self.claims and self.arrivals.times[-1] > arrivals.times[0]):
-            self.in_order = False
-        self.arrivals.extend(arrivals)
-        self.claims += claims
+    def lend(self) -> Arrivals:
+        """The arrivals as they are now. The log copies them before it next changes."""
+        self._is_lent = True
+        return self.arrivals
+
+    def _own(self) -> Arrivals:
+        if self._is_lent:
+            self.arrivals, self._is_lent = self.arrivals[:], False
+        return self.arrivals
+
+    def extend(self, arrivals: Arrivals, data: Claim, coding: Claim, *, in_order: bool) -> None:
+        """It may keep the very object."""
+        if times := self.arrivals.times:
+            in_order &= times[-1] <= arrivals.times[0]
+            self._own().extend(arrivals)
+        else:
+            self.arrivals, self._is_lent = arrivals, False
+        self.in_order &= in_order
+        self._runs.append((len(self.arrivals.symbols), data, coding))
 
     def append(self, arrival: Arrival, claim: Claim) -> None:
-        self.arrivals.append(arrival)
         self.claims.append(claim)
+        self._own().append(arrival)
         self.in_order = False
 
     def add_copy(self, arrival: Arrival, claim: Claim) -> None:
@@ -82,11 +110,11 @@ class ArrivalLog:
         time, symbol, path, repair, _ = arrival
         if time is None:
             return False
-        logged, since = self.arrivals, max(0, time - TWICE_WITHIN)
-        for place in reversed(range(len(self.claims))[-_TWICE_LOOKBACK:]):
+        logged, claims, since = self.arrivals, self.claims, max(0, time - TWICE_WITHIN)
+        for place in reversed(range(len(claims))[-_TWICE_LOOKBACK:]):
             if (earlier := logged.times[place]) < since:
                 break
-            if logged.symbols[place] != symbol or self.claims[place] is not claim:
+            if logged.symbols[place] != symbol or claims[place] is not claim:
                 continue
             _, _, other, other_repair, _ = logged[place]
             if other_repair != repair or other[:4] != path[:4] or other.file != path.file:
@@ -101,7 +129,7 @@ class ArrivalLog:
         before = self.packets
         kept = [claim not in claims for claim in self.claims]
         self.arrivals = self.arrivals.where(kept)
-        self.claims = list(compress(self.claims, kept))
+        self._claims = list(compress(self._claims, kept))
         self.unlogged = {key: n for key, n in self.unlogged.items() if key[2] not in claims}
         self._paths = {}
         return before - self.packets
@@ -114,13 +142,13 @@ class ArrivalLog:
         ]
         logged.sort(key=lambda entry: entry[0][0] or 0)
         self.arrivals, self.in_order = Arrivals.of(arrival for arrival, _ in logged), False
-        self.claims = [claim for _, claim in logged]
+        self._claims = [claim for _, claim in logged]
         self.unlogged |= other.unlogged
 
     def move(self, claim: Claim, symbol: int) -> None:
         """Gives every packet of a one-symbol claim another symbol."""
         logged = zip(self.arrivals.symbols, self.claims, strict=True)
-        self.arrivals.symbols = [symbol if owner is claim else old for old, owner in logged]
+        self._own().symbols = [symbol if owner is claim else old for old, owner in logged]
         self.unlogged = {
             (symbol if key[2] is claim else key[0], *key[1:]): n for key, n in self.unlogged.items()
         }

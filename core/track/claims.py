@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from fecscope.core.wire.layout import UNKNOWN_FORM, Form
 from fecscope.core.wire.shred import CODING, Check, Shape, Supplied
+from fecscope.core.wire.shred_rows import ShredRows
 
 Seal = tuple[bytes | None, bytes | None]  # a signature and the root that it signs
 
@@ -32,7 +33,7 @@ class Claim(Struct, eq=False):
     hashed: bool
     # Its position fits no set of its form, or it is a second legacy payload for its symbol.
     void: bool
-    payloads: dict[int, bytes] | None = None
+    payloads: ShredRows | None = None
     has_data: bool = False
     parent_offset: int | None = None
     chained_root: bytes | None = None

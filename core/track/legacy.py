@@ -54,7 +54,8 @@ def _standing_payload(place: Place, claims: Iterable[Claim]) -> bytes | None:
     """The payload that holds a symbol, if one does."""
     symbol, shape = place
     standing = (claim for claim in claims if claim.shape == shape and not claim.marked_failed)
-    return next(filter(None, ((claim.payloads or {}).get(symbol) for claim in standing)), None)
+    held = (claim.payloads for claim in standing if claim.payloads)
+    return next((rows[symbol] for rows in held if symbol in rows.places), None)
 
 
 class ZeroPositions:
@@ -91,6 +92,6 @@ class ZeroPositions:
                 if moved is not None:
                     claim.shape, claim.symbols = mended, {moved: None}
                     if claim.payloads:
-                        claim.payloads = {moved: claim.payloads[CODING]}
+                        claim.payloads.places = {moved: claim.payloads.places[CODING]}
                     log.move(claim, moved)
         return symbol, mended

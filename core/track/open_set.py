@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
 
 from fecscope.core.track.arrival_log import EVERY_COPY, EVERY_PATH, ArrivalLog
 from fecscope.core.track.claims import NOTHING_SUPPLIED, Claim, Seal
@@ -18,6 +17,7 @@ from fecscope.core.track.settings import Effort, Settings
 from fecscope.core.track.tables import Table
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
 from fecscope.core.wire.shred import CODING, Shape, opening_of
+from fecscope.core.wire.shred_rows import NO_ROWS
 
 MAX_CLAIMS = 128
 _NEWEST_CLAIMS = 16
@@ -41,6 +41,15 @@ class Context:
     by_root: dict[bytes | None, "OpenSet"] = field(default_factory=dict)
     # The places of this batch's packets that were captured twice. None if none can have been.
     seen_twice: list[int] | None = None
+    # The claims whose payloads may still be in this batch's table.
+    borrowers: list[Claim] = field(default_factory=list)
+
+    def let_batch_go(self) -> None:
+        """Copies out the payloads that are still needed. Most sets were decoded where they lay."""
+        for claim in self.borrowers:
+            if claim.payloads:
+                claim.payloads = claim.payloads.packed()
+        self.borrowers.clear()
 
 
 class OpenSet:
@@ -136,22 +145,22 @@ class OpenSet:
         data, coding = claims[0], claims[-1]
         if not run.strands[0].statement.is_data:
             data, coding = coding, data
-        owners = [data if symbol < CODING else coding for symbol in run.arrivals.symbols]
 
         log, logged, held = self.log, self.log.entries, self.held
-        if self.context.seen_twice is None and logged + len(owners) <= EVERY_COPY:
-            log.extend(run.arrivals, owners, in_order=run.in_order)
+        if self.context.seen_twice is None and logged + len(run.places) <= EVERY_COPY:
+            log.extend(run.arrivals, data, coding, in_order=run.in_order)
         else:
-            self._log_each(run, owners)
+            self._log_each(run, data, coding)
         for at, strand in enumerate(run.strands):
             self._keep(claims[at], strand)
         self.revision += 1
         self.charge((log.entries - logged) * ENTRY_BYTES + (self.held - held) * PAYLOAD_BYTES)
         return made
 
-    def _log_each(self, run: Run, claims: list[Claim]) -> None:
+    def _log_each(self, run: Run, data: Claim, coding: Claim) -> None:
         log, seen_twice, symbols = self.log, self.context.seen_twice, set()
-        for at, (arrival, claim) in enumerate(zip(run.arrivals, claims, strict=True)):
+        for at, arrival in enumerate(run.arrivals):
+            claim = data if arrival[1] < CODING else coding
             if arrival[1] not in claim.symbols and arrival[1] not in symbols:
                 symbols.add(arrival[1])
                 log.append(arrival, claim)
@@ -163,33 +172,34 @@ class OpenSet:
 
     def _keep(self, claim: Claim, strand: Strand) -> None:
         """Counts a claim's new symbols, and keeps of their first copies what may be needed."""
-        known, symbols, payloads = claim.symbols, strand.symbols, strand.payloads
+        known, symbols = claim.symbols, strand.symbols
         new: dict[int, int | None] = dict.fromkeys(symbols, 0)
-        if known and not (new := {symbol: 0 for symbol in new if symbol not in known}):
+        if not known:
+            known = claim.symbols = new
+        elif new := {symbol: 0 for symbol in new if symbol not in known}:
+            known |= new
+        else:
             return
-        known |= new
         self.symbols += len(new)
         if (clock := strand.clocks[symbols.index(next(reversed(new)))]) > self.last_symbol:
             self.last_symbol = clock
         if (top := max(new)) > claim.top_symbol:
-            claim.top_symbol, claim.top = top, payloads[symbols.index(top)]
-        if claim.payloads is not None:
-            firsts: dict[int, Any] = dict(zip(reversed(symbols), reversed(payloads), strict=True))
-            if len(firsts) > len(new) or not all(payloads):
-                firsts = {symbol: firsts[symbol] for symbol in new if firsts[symbol]}
-            claim.payloads |= firsts
-            self.held += len(firsts)
+            claim.top_symbol, claim.top = top, strand.payload(symbols.index(top))
+        if claim.payloads is not None and (rows := strand.rows(new)):
+            claim.payloads |= rows
+            self.held += len(rows)
+            self.context.borrowers.append(claim)
         if top >= CODING:
             return
         claim.has_data = True
         if 0 in new:
-            claim.opening = opening_of(payloads[symbols.index(0)])
+            claim.opening = opening_of(strand.payload(symbols.index(0)))
         for symbol in new.keys() & compress(symbols, strand.flags):
             flags = strand.flags[at := symbols.index(symbol)]
             known[symbol] = None if flags == UNKNOWN_FLAGS else flags
             if flags == ENDS_SLOT:
                 self.claims_ending = True
-                if payload := payloads[at]:
+                if payload := strand.payload(at):
                     claim.ending = min(claim.ending or (symbol, payload), (symbol, payload))
 
     def _claim(self, strand: Strand, run: Run) -> Claim | None:
@@ -198,7 +208,7 @@ class OpenSet:
         heading, roots, root = statement.heading, statement.roots, statement.root
         shape, supplied, void = heading.shape, heading.supplied, statement.is_misplaced
         if statement.is_singular:
-            (symbol,), (payload,) = strand.symbols, strand.payloads
+            (symbol,), payload = strand.symbols, strand.payload(0)
             if payload is not None:
                 self.legacy = self.legacy or LegacyPayloads()
                 key, claims = self.checking_key, self.claims.values()
@@ -242,7 +252,7 @@ class OpenSet:
         # A legacy payload is the only evidence of itself, should a second one come for its symbol.
         wanted = decodes or keeps_data or bool(self.legacy)
         if wanted and not claim.void and (claim.signature, claim.root) not in self.finished:
-            claim.payloads = {}
+            claim.payloads = NO_ROWS
         if claim.root is not None:
             self.context.by_root.setdefault(claim.root, self)
         if claim.shape and decodes:

@@ -10,6 +10,7 @@ from fecscope.core.wire.layout import ENDS_SLOT, LAYOUT_OF_VARIANT, SIGNATURE_BY
 from fecscope.core.wire.merkle import root_of
 from fecscope.core.wire.rebuild import MismatchError, RebuildError, SetHeader, rebuild
 from fecscope.core.wire.shred import CODING, Shape, entry_bytes, opening_of
+from fecscope.core.wire.shred_rows import ShredRows
 
 
 class Recovery(Struct):
@@ -45,7 +46,7 @@ def recover(
     site: tuple[int, int, int],
     shape: Shape,
     first: list[int],
-    held: dict[int, bytes],
+    held: ShredRows,
     context: Context,
 ) -> Recovery | None:
     """Decodes the set at `site` (version, slot, set index) from the `first` k of those `held`.
@@ -55,10 +56,10 @@ def recover(
     result, settings = Recovery(), context.settings
     is_legacy = candidate.form.family == "legacy"
     # In 2021 every legacy coding shred said position 0, and one alone does not give that away.
-    proven = max(held) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
-    shreds = held if proven else {symbol: held[symbol] for symbol in first}
+    proven = max(held.places) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
+    shreds = held if proven else held.only(first)
     if settings.keep_data:
-        result.data = {s: kept(shred, settings) for s, shred in shreds.items() if s < CODING}
+        result.data = {s: kept(shred, settings) for s, shred in shreds.data().items()}
     # With all the data in hand there is nothing to rebuild, but the parity must still belong to it.
     is_needed = max(first) >= CODING
     if not (is_needed or proven):
@@ -68,7 +69,7 @@ def recover(
     form, root = candidate.form, candidate.root
     header = SetHeader(slot, version, set_index, form, shape.k, shape.m, shape[2] or 0)
     if root is None and not is_legacy:
-        symbol = max(shreds)
+        symbol = max(shreds.places)
         root = root_of(shreds[symbol], layout_of(form, is_data=False), symbol - CODING + shape.k)
 
     started = context.stopwatch()

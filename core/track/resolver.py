@@ -17,6 +17,7 @@ from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
 from fecscope.core.wire.layout import form_for
 from fecscope.core.wire.shred import CODING, Check, entry_bytes
+from fecscope.core.wire.shred_rows import NO_ROWS, ShredRows
 from fecscope.core.wire.signing import verifies
 
 _is_hashed, _stored_root = attrgetter("hashed"), attrgetter("stored_root")
@@ -134,7 +135,7 @@ class Resolver:
         if key in self._recoveries:
             return self._recoveries[key]
         held = _payloads(candidate, shape.k)
-        if not all(map(held.__contains__, first)):
+        if not all(map(held.places.__contains__, first)):
             return None
 
         result = None
@@ -179,7 +180,7 @@ class Resolver:
         """A candidate's packets, each marked as valid or not."""
         open_set, log = self.open_set, self.open_set.log
         if not (log.unlogged or open_set.forgotten) and self._is_all_valid(candidate, past_data):
-            return log.arrivals[:], []
+            return log.lend(), []
         valid, mine = set(candidate.valid), {*candidate.valid, *candidate.rejected}
         arrivals = Arrivals.of(
             (time, symbol, path, repair, claim in valid and not past_data <= symbol < CODING)
@@ -217,7 +218,7 @@ class Resolver:
                 if claim.parent_offset is not None:
                     parents.add(claim.parent_offset)
                 if settings.keep_data and claim.payloads:
-                    held = _below(claim, claim.payloads, past_data).items()
+                    held = _below(claim, claim.payloads.data(), past_data).items()
                     data.update({position: kept(shred, settings) for position, shred in held})
         parent_offset = _commonest(parents, candidate, _parent_offset, recovery.parent_offsets)
 
@@ -264,12 +265,12 @@ class Resolver:
         return fec_set, outline
 
 
-def _payloads(candidate: Candidate, k: int) -> dict[int, bytes]:
+def _payloads(candidate: Candidate, k: int) -> ShredRows:
     """All its shreds in hand. A copy that was hashed goes before one that was not."""
-    shreds: dict[int, bytes] = {}
+    shreds = NO_ROWS
     for claim in sorted(candidate.valid, key=_is_hashed):
-        held = claim.payloads or {}
-        shreds |= held if claim.fits_below(k) else {s: held[s] for s in held if s < k}
+        if held := claim.payloads:
+            shreds |= held if claim.fits_below(k) else held.only(s for s in held.places if s < k)
     return shreds
 
 

@@ -5,7 +5,7 @@ root. Where they do not, the order of their arrival may matter, and each is a ru
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 
 from msgspec import Struct
@@ -13,10 +13,11 @@ from msgspec import Struct
 from fecscope.core.arrays import Column, column, distinct, distinct_rows, np, objects
 from fecscope.core.batch import Batch
 from fecscope.core.track.arrivals import Arrivals
-from fecscope.core.wire.headers import NO_FLAGS, Shreds
+from fecscope.core.wire.headers import NO_FLAGS, NO_ROW, Shreds
 from fecscope.core.wire.layout import ENDS_SLOT, MAX_SHARDS
 from fecscope.core.wire.merkle import Roots, roots_of
 from fecscope.core.wire.shred import CODING, Heading
+from fecscope.core.wire.shred_rows import ShredRows
 
 # What a strand keeps of a shred's flags: the bits that end a batch or a slot, or else this.
 UNKNOWN_FLAGS = 1
@@ -40,13 +41,26 @@ class Statement(Struct, eq=False):
 
 
 class Strand(Struct):
-    """The shreds of a run that make one statement, in order of arrival."""
+    """The shreds of a run that make one statement, in order of arrival, at `places` of `shreds`."""
 
     statement: Statement
     clocks: Sequence[int]
     symbols: list[int]
     flags: bytes
-    payloads: list[bytes | None]
+    shreds: Shreds
+    places: Column
+
+    def payload(self, at: int) -> bytes | None:
+        return self.shreds.payload(self.places.item(at))
+
+    def rows(self, new: Collection[int]) -> ShredRows:
+        """The first copy of each of some symbols, where that is whole. They stay in the batch."""
+        shreds = self.shreds
+        places: list[int] = shreds.table_places[self.places].tolist()
+        firsts = dict(zip(reversed(self.symbols), reversed(places), strict=True))
+        if len(firsts) > len(new) or NO_ROW in places:
+            firsts = {symbol: firsts[symbol] for symbol in new if firsts[symbol] != NO_ROW}
+        return ShredRows(self.statement.heading.form, shreds.table, firsts)
 
 
 class Run(Struct):
@@ -96,7 +110,7 @@ class Runs:
         flags = np.where(shreds.flags == NO_FLAGS, is_unknown, shreds.flags & ENDS_SLOT)
         self._flags_by_arrival = flags.astype(np.uint8)
         self._flags = self._flags_by_arrival[order].tobytes()
-        self._payloads: list[bytes | None] = shreds.payloads[order].tolist()
+        self._by_statement = order
 
     def take(self, start: int, stop: int) -> list[Run]:
         """The runs of a stretch of the arrivals, by their first. Stretches must come in order."""
@@ -112,7 +126,8 @@ class Runs:
                 self._strand_clocks[part],
                 self._symbols[part],
                 self._flags[part],
-                self._payloads[part],
+                self._shreds,
+                self._by_statement[part],
             )
             by_site.setdefault(self._site_of[number], []).append(strand)
 
@@ -133,9 +148,9 @@ class Runs:
         runs, shreds = [], self._shreds
         for at, place in enumerate(run.places.tolist()):
             one, flags = run.arrivals[at : at + 1], self._flags_by_arrival[place].tobytes()
-            clocks, payload = [self._clocks.item(place)], shreds.payloads[place]
-            strand = Strand(self.stated[place], clocks, one.symbols, flags, [payload])
-            runs.append(Run(place, run.places[at : at + 1], one, [strand], in_order=True))
+            clocks, places = [self._clocks.item(place)], run.places[at : at + 1]
+            strand = Strand(self.stated[place], clocks, one.symbols, flags, shreds, places)
+            runs.append(Run(place, places, one, [strand], in_order=True))
         return runs
 
 
@@ -157,20 +172,20 @@ def _agree(strands: list[Strand]) -> bool:
 
 
 def _facts(heading: Heading) -> tuple[int, ...]:
-    """The step from a symbol to its shard, how many shards fit, the variant, and two marks."""
+    """The step from a symbol to its shard, how many shards fit, and two marks."""
     layout, shape = heading.layout, heading.shape
     step = shape[0] - CODING if shape and layout else 0
-    room, variant = (layout.max_shards, layout.variant) if layout else (2 * CODING, 0)
+    room = layout.max_shards if layout else 2 * CODING
     is_unsigned = heading.signature is None
-    return step, room, variant, is_unsigned, is_unsigned and shape is not None
+    return step, room, is_unsigned, is_unsigned and shape is not None
 
 
 def _statements(
     shreds: Shreds, sites: Column, hashing: bool
 ) -> tuple[list[Statement], Column, Column]:
     """The distinct statements, the first shred that makes each, and which each shred makes."""
-    facts = column(list(map(_facts, shreds.headings))).reshape(-1, 5)
-    step, room, variants, is_unsigned, may_be_zero = facts.T.take(shreds.heading_numbers, 1)
+    facts = column(list(map(_facts, shreds.headings))).reshape(-1, 4)
+    step, room, is_unsigned, may_be_zero = facts.T.take(shreds.heading_numbers, 1)
     shards = shreds.symbols + step
     is_whole = shreds.is_whole
     is_data, is_misplaced = shreds.symbols < CODING, shards >= room
@@ -180,7 +195,8 @@ def _statements(
     if hashing:
         (hashed,) = (is_whole & ~is_misplaced & (is_unsigned == 0)).nonzero()
         hashed = hashed[(sites[hashed] * MAX_SHARDS + shards[hashed]).argsort()]
-        found, numbers = roots_of(shreds.payloads[hashed], variants[hashed], shards[hashed])
+        places, variants = shreds.table_places[hashed], shreds.variants[hashed]
+        found, numbers = roots_of(shreds.table, places, variants, shards[hashed])
         root_numbers[hashed] = numbers + 1
         roots += found
 

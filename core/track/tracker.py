@@ -197,6 +197,7 @@ class Tracker:
         for fec_set in filter(None, touched):
             if fec_set.keys:
                 self._look_at(fec_set)
+        self._context.let_batch_go()
 
     def _take(self, runs: Runs, run: Run) -> OpenSet | None:
         """Returns the set that has the run now, unless it was turned away."""

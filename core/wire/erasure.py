@@ -11,14 +11,11 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from math import prod
 from threading import local
-from typing import Any, TypeAlias
+from typing import Any
 
 import reedsolo
 
-from fecscope.core.arrays import np
-
-# A row of bytes for each shard.
-Shards: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+from fecscope.core.arrays import Rows, np
 
 _POLYNOMIAL = 0x11D
 _ORDER = 255
@@ -78,9 +75,9 @@ class NumpyMultiplier:
             for at in range(0, k, _SHARDS_AT_ONCE)
         ]
         self._total = _aligned((length, words), np.uint64)
-        self._outputs: Shards = self._total.view(np.uint8)[:, :count].T
+        self._outputs: Rows = self._total.view(np.uint8)[:, :count].T
 
-    def multiply(self, logs: Any, shards: Shards) -> Shards:
+    def multiply(self, logs: Any, shards: Rows) -> Rows:
         self._by_bit[:] = _TIMES_BIT.take(logs, axis=1)
         xor, take, rows = np.bitwise_xor, self._table.take, self._rows
         for lower, share, upper in self._fills:
@@ -109,14 +106,14 @@ class IsalMultiplier:
         self._to_expand = k, count, self._weights.ctypes, tables
         self._to_multiply = length, k, count, tables, *map(_pointers, (self._shards, self._outputs))
 
-    def multiply(self, logs: Any, shards: Shards) -> Shards:
+    def multiply(self, logs: Any, shards: Rows) -> Rows:
         self._weights[:], self._shards[:] = _TIMES_BIT[0].take(logs.T), shards
         self._library.ec_init_tables(*self._to_expand)
         self._library.ec_encode_data(*self._to_multiply)
         return self._outputs.copy()
 
 
-def _pointers(shards: Shards) -> Any:
+def _pointers(shards: Rows) -> Any:
     return (ctypes.c_void_p * len(shards))(*(row.ctypes.data for row in shards))
 
 
@@ -136,7 +133,7 @@ class _PerThread(local):
 _own = _PerThread()
 
 
-def interpolate(known: Sequence[int], shards: Shards, wanted: Sequence[int]) -> Shards:
+def interpolate(known: Sequence[int], shards: Rows, wanted: Sequence[int]) -> Rows:
     """The shards numbered `wanted`, from exactly k others, numbered `known`.
 
     Any k shards decode to something: only a root or a signature says that it is right.
@@ -145,10 +142,10 @@ def interpolate(known: Sequence[int], shards: Shards, wanted: Sequence[int]) -> 
         return shards[:0]
     kind = IsalMultiplier if isal() else NumpyMultiplier
     multiplier = _own.multiplier(kind, len(known), len(wanted), shards.shape[1])
-    decoded: Shards = multiplier.multiply(_coefficient_logs(known, wanted), shards)
+    decoded: Rows = multiplier.multiply(_coefficient_logs(known, wanted), shards)
     return decoded
 
 
-def shards_of(pieces: Collection[bytes], length: int) -> Shards:
+def shards_of(pieces: Collection[bytes], length: int) -> Rows:
     """Each is cut to `length`, or padded with zeros."""
     return np.fromiter(pieces, f"S{length}", len(pieces)).view(np.uint8).reshape(-1, length)

@@ -5,21 +5,24 @@ on all headers at once, and an object is made only for each heading.
 """
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
-from typing import Any
+from typing import Any, cast
 
-from fecscope.core.arrays import Column, Mask, Objects, chosen, column, distinct_rows, np, objects
+from fecscope.core.arrays import Column, Mask, Rows, chosen, column, distinct_rows, np
+from fecscope.core.wire.datagrams import Datagrams
 from fecscope.core.wire.layout import (
     CODING_HEADER_BYTES,
     DATA_HEADER_BYTES,
+    FULL_BYTES,
     LAYOUT_OF_VARIANT,
     NONCE_BYTES,
     SIGNATURE_BYTES,
 )
-from fecscope.core.wire.shred import CODING, Heading, Shred, coding_faults, data_faults, parse_shred
+from fecscope.core.wire.shred import CODING, Heading, coding_faults, data_faults, parse_shred
+from fecscope.core.wire.shred_rows import MARGINS
 
-NO_FLAGS = -1
+NO_FLAGS = NO_ROW = -1
 
 _FIELDS = {
     "variant": ("u1", 64), "slot": ("<u8", 65), "index": ("<u4", 73), "set_index": ("<u4", 79),
@@ -47,11 +50,11 @@ _BY_VARIANT = column(
 ).T
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Shreds:
     """`places` says which datagram each is, and `heading_numbers` which of `headings` it has.
 
-    A payload is None unless the shred `is_whole`.
+    Its payload and its variant mean something only if it `is_whole`.
     """
 
     headings: list[Heading]
@@ -61,22 +64,32 @@ class Shreds:
     flags: Column
     repairs: Mask
     is_whole: Mask
-    payloads: Objects
+    variants: Column
+    payloads: Datagrams
 
     def __len__(self) -> int:
         return len(self.places)
 
+    def payload(self, number: int) -> bytes | None:
+        return cast(bytes, self.payloads.at(number)) if self.is_whole[number] else None
 
-def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, str]]:
+    @cached_property
+    def table(self) -> Rows:
+        """The whole ones, laid out as in `ShredRows`."""
+        whole = slice(None) if self.is_whole.all() else self.is_whole
+        return self.payloads[whole].rows(FULL_BYTES, MARGINS[self.variants[whole]])
+
+    @cached_property
+    def table_places(self) -> Column:
+        """Each one's row there, or `NO_ROW`."""
+        return np.where(self.is_whole, self.is_whole.cumsum() - 1, NO_ROW)
+
+
+def parse_shreds(contents: Datagrams, lengths: Column) -> tuple[Shreds, dict[int, str]]:
     """The shreds, and by place why the others are none. What is parsed already is passed on."""
-    datagrams = contents
-    try:
-        captured = np.fromiter(map(len, contents.tolist()), np.int64, len(contents))
-    except TypeError:  # some are shreds already
-        datagrams = objects([each if isinstance(each, bytes) else b"" for each in contents])
-        captured = column(list(map(len, datagrams)))
-    headers = datagrams.astype(f"S{_HEADER.itemsize}").view(_HEADER)
-    is_data, whole, shard_end = _BY_VARIANT.take(headers["variant"], axis=1)
+    captured, headers = contents.sizes, contents.rows(_HEADER.itemsize).view(_HEADER)[:, 0]
+    variants = headers["variant"].astype(np.int64)
+    is_data, whole, shard_end = _BY_VARIANT.take(variants, axis=1)
     index, set_index, flags, size, k, m, position = (
         headers[name].astype(np.int64)
         for name in ("index", "set_index", "flags", "size", "k", "m", "position")
@@ -101,25 +114,27 @@ def parse_shreds(contents: Objects, lengths: Column) -> tuple[Shreds, dict[int, 
     flags = np.where(is_data, flags, NO_FLAGS)
     repairs = lengths == whole + NONCE_BYTES
     is_whole = is_shred & (captured >= whole)
-    payloads = datagrams if is_whole.all() else np.where(is_whole, datagrams, None)  # type: ignore[call-overload]
+    payloads = contents if len(plain) == len(contents) else contents.copy()
     reasons: dict[int, str] = {}
     others: dict[Heading, int] = {}
-    for place in (~is_shred).nonzero()[0].tolist():
-        shred: Shred | str = contents[place]
-        if isinstance(shred, bytes):
-            shred = parse_shred(shred, lengths.item(place))
+    (unread,) = (~is_shred).nonzero()
+    for place, content in zip(unread.tolist(), contents[unread], strict=True):
+        shred = parse_shred(content, lengths.item(place)) if isinstance(content, bytes) else content
         if isinstance(shred, str):
             reasons[place] = shred
             continue
         numbers[place] = others.setdefault(shred.heading, len(headings) + len(others))
         is_shred[place], symbols[place], repairs[place] = True, shred.symbol, shred.repair
         flags[place] = NO_FLAGS if shred.flags is None else shred.flags
-        payloads[place], is_whole[place] = shred.payload, shred.payload is not None
+        if shred.payload is not None:
+            is_whole[place], variants[place] = True, shred.payload[SIGNATURE_BYTES]
+            payloads.put(place, shred.payload)
     (places,) = is_shred.nonzero()
     columns: Any = (
-        chosen(each, places) for each in (numbers, symbols, flags, repairs, is_whole, payloads)
+        chosen(each, places) for each in (numbers, symbols, flags, repairs, is_whole, variants)
     )
-    return Shreds([*headings, *others], places, *columns), reasons
+    payloads = payloads if len(places) == len(payloads) else payloads[places]
+    return Shreds([*headings, *others], places, *columns, payloads), reasons  # type: ignore[call-arg]
 
 
 def _headings(keys: Any) -> list[Heading]:

@@ -1,19 +1,20 @@
 """The Merkle tree over a set's shreds: data first, then coding."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import count
-from operator import getitem
 from typing import Any, NamedTuple
 
-from fecscope.core.arrays import Column, Mask, Objects, chosen, distinct, np, objects
+from fecscope.core.arrays import Column, Mask, Rows, column, distinct, np, pieces
 from fecscope.core.wire.layout import (
+    FULL_BYTES,
     LAYOUT_OF_VARIANT,
     PROOF_ENTRY_BYTES,
     ROOT_BYTES,
     SIGNATURE_BYTES,
     Layout,
 )
+from fecscope.core.wire.shred_rows import MARGINS
 
 _LEAF = b"\x00SOLANA_MERKLE_SHREDS_LEAF"
 _NODE = b"\x01SOLANA_MERKLE_SHREDS_NODE"
@@ -22,11 +23,9 @@ _ENTRY_TYPE, _ENTRY_WORDS, _ROOT_WORDS = np.dtype(f"V{_ENTRY}"), _ENTRY // 4, RO
 # Copying a hash that has had the prefix costs less than starting one and joining the bytes.
 _new_leaf, _new_node = sha256(_LEAF).copy, sha256(_NODE).copy
 _LAYOUTS = [LAYOUT_OF_VARIANT.get(variant) for variant in range(256)]
-# By variant: the bytes of its leaf; and its proof, with the room for a chained root before it.
-_BODIES = objects([each and slice(SIGNATURE_BYTES, each.proof_start) for each in _LAYOUTS])
-_TRAILERS = objects(
-    [each and slice(each.proof_start - ROOT_BYTES, each.proof_end) for each in _LAYOUTS]
-)
+# By variant: where its leaf and its proof start in its row.
+_BODY_STARTS = MARGINS + SIGNATURE_BYTES
+_PROOF_STARTS = MARGINS + column([each.proof_start if each else 0 for each in _LAYOUTS])
 _CHAINED = np.array([bool(each and each.shard_end < each.proof_start) for each in _LAYOUTS])
 
 
@@ -72,55 +71,64 @@ def full_part(shards: int, leaves: int) -> int:
 
 
 def completes_tree(
-    root: bytes | None, leaves: dict[int, bytes], proven: Mapping[int, bytes], shards: int
+    root: bytes | None,
+    leaves: dict[int, bytes],
+    proven: Mapping[int, int],
+    proofs: Rows,
+    shards: int,
 ) -> bool:
     """Whether the tree over all of a set's shards has this root.
 
-    Each shard has its leaf in `leaves`, or in `proven` a shred whose proof leads to `root`.
+    Each shard has its leaf in `leaves`, or in `proven` its row of `proofs`, which leads to `root`.
     A proof holds the very node that the shards beside it must hash to, so hashing ends there.
     Only the `full_part` may give proofs: past it, that a node pairs with itself must be checked.
     """
     nodes = leaves
     for height in range((shards - 1).bit_length()):
-        parents = {}
+        parents, start = {}, height * _ENTRY
         for place, node in nodes.items():
-            if shred := proven.get(place ^ 1):
-                start = LAYOUT_OF_VARIANT[shred[SIGNATURE_BYTES]].proof_start + height * _ENTRY
-                if not shred.startswith(node[:_ENTRY], start):
+            beside = range((place ^ 1) << height, (place ^ 1) + 1 << height)
+            if (shard := next(filter(proven.__contains__, beside), None)) is not None:
+                if proofs[proven[shard], start : start + _ENTRY].tobytes() != node[:_ENTRY]:
                     return False
             elif not place & 1:
                 pair = node[:_ENTRY] + nodes.get(place + 1, node)[:_ENTRY]
                 parents[place >> 1] = _node_hash(pair)
         if not parents:
             return True
-        nodes, proven = parents, {place >> 1: shred for place, shred in proven.items()}
+        nodes = parents
     return nodes[0] == root
 
 
-def roots_of(shreds: Objects, variants: Column, shards: Column) -> tuple[list[Roots], Column]:
-    """What whole Merkle shreds commit to, and for each shred which of those is its own.
+def roots_of(
+    table: Rows, places: Column, variants: Column, shards: Column
+) -> tuple[list[Roots], Column]:
+    """What some rows of whole Merkle shreds commit to, and for each which of those is its own.
 
     Each shard must be below its layout's `max_shards`. Any order gives the same answers, and in
     the order of sets and shards each distinct leaf and node is hashed only once.
     """
-    is_new = np.ones(len(shreds), bool)
-    (again,) = (shards[1:] == shards[:-1]).nonzero()
-    is_new[again + 1] = shreds[again + 1] != shreds[again]
-    shreds, variants, shards = shreds[is_new], variants[is_new], shards[is_new]
+    is_new = np.ones(len(places), bool)
+    (again,) = ((shards[1:] == shards[:-1]) & (variants[1:] == variants[:-1])).nonzero()
+    signed = table[:, SIGNATURE_BYTES:].view(np.uint32)
+    is_new[again + 1] = (signed[places[again + 1]] != signed[places[again]]).any(axis=1)
+    places, variants, shards = places[is_new], variants[is_new], shards[is_new]
 
     found: list[Roots] = []
-    numbers = np.empty(len(shreds), np.int64)
+    numbers = np.empty(len(places), np.int64)
     # By their variants' low nibble, the length of their proofs.
     for height in np.bincount(variants & 0xF).nonzero()[0].tolist():
         (some,) = (variants & 0xF == height).nonzero()
-        roots, which = _climb(chosen(shreds, some), variants[some], shards[some], height)
+        offsets = places[some] * FULL_BYTES
+        roots, which = _climb(table.ravel().data, offsets, variants[some], shards[some], height)
         numbers[some] = which + len(found)
         found += roots
     stored_roots: dict[bytes, int] = {}
-    for place in (~_CHAINED[variants]).nonzero()[0].tolist():
-        layout = LAYOUT_OF_VARIANT[variants.item(place)]
-        if stored := first_layout_root(shreds[place], layout, shards.item(place)):
-            numbers[place] = stored_roots.setdefault(stored, len(found) + len(stored_roots))
+    for at in (~_CHAINED[variants]).nonzero()[0].tolist():
+        layout = LAYOUT_OF_VARIANT[variants.item(at)]
+        shred = table[places.item(at), -layout.length :].tobytes()
+        if stored := first_layout_root(shred, layout, shards.item(at)):
+            numbers[at] = stored_roots.setdefault(stored, len(found) + len(stored_roots))
     found += (Roots(None, None, stored) for stored in stored_roots)
     return found, numbers[is_new.cumsum() - 1]
 
@@ -135,20 +143,21 @@ def root_of(shred: bytes, layout: Layout, shard: int) -> bytes:
 
 
 def _climb(
-    shreds: Objects, variants: Column, shards: Column, height: int
+    table: memoryview, offsets: Column, variants: Column, shards: Column, height: int
 ) -> tuple[list[Roots], Column]:
     """As `roots_of`, for shreds of today's layout whose proofs are equally long."""
-    whole = shreds.tolist()
-    leaves = _hashes(_new_leaf, map(getitem, whole, _BODIES[variants].tolist()))
-    trailers = bytearray().join(map(getitem, whole, _TRAILERS[variants].tolist()))
-    trailer = np.frombuffer(trailers, np.uint32).reshape(len(shreds), -1)
+    starts, stops = offsets + _BODY_STARTS[variants], offsets + _PROOF_STARTS[variants]
+    leaves = _leaves(table, starts.tolist(), stops.tolist())
+    # Its proof, with the room for a chained root before it.
+    trailers = pieces(table, stops - ROOT_BYTES, ROOT_BYTES + height * _ENTRY)
+    trailer = trailers.view(np.uint32).reshape(len(shards), -1)
     is_chained = _CHAINED[variants]
     trailer[~is_chained, :_ROOT_WORDS] = 0
     proofs = np.ascontiguousarray(trailer[:, _ROOT_WORDS:]).view(_ENTRY_TYPE)
     apart_below = _apart_below(trailer, is_chained, height)
 
     # A branch is known by its first shred. Two become one where they hash the same pair.
-    firsts, digests = np.arange(len(shreds)), leaves
+    firsts, digests = np.arange(len(shards)), leaves
     for level in range(height):
         places, halves = shards[firsts] >> level, np.empty(2 * len(firsts), _ENTRY_TYPE)
         own = np.arange(0, len(halves), 2) + (places & 1)
@@ -158,14 +167,14 @@ def _climb(
         is_new = apart_below[firsts] > level
         is_new[1:] |= places[1:] >> 1 != places[:-1] >> 1
         is_new[_changes(pairs.view(np.uint64).reshape(len(pairs), -1))[0]] = True
-        firsts, digests = firsts[is_new], _hashes(_new_node, pairs[is_new].tolist())
+        firsts, digests = firsts[is_new], _nodes(pairs[is_new].tolist())
 
     chains, tops = trailer[firsts, :_ROOT_WORDS].tobytes(), []
     for at, has_chain in zip(count(0, ROOT_BYTES), is_chained[firsts].tolist()):
         part = slice(at, at + ROOT_BYTES)
         tops.append(Roots(digests[part], chains[part] if has_chain else None, None))
     samples, numbers = distinct(tops)
-    sizes = np.diff(firsts, append=len(shreds))
+    sizes = np.diff(firsts, append=len(shards))
     return [tops[at] for at in samples.tolist()], numbers.repeat(sizes)
 
 
@@ -189,18 +198,28 @@ def _changes(table: Any) -> tuple[Column, Column]:
     return rows + 1, cells - rows * table.shape[1]
 
 
-def _hashes(new: Callable[[], Any], messages: Iterable[bytes]) -> bytes:
+def _leaves(table: memoryview, starts: list[int], stops: list[int]) -> bytes:
     """End to end."""
     digests = []
-    for message in messages:
-        hasher = new()
-        hasher.update(message)
-        digests.append(hasher.digest())
+    for start, stop in zip(starts, stops, strict=True):
+        leaf = _new_leaf()
+        leaf.update(table[start:stop])
+        digests.append(leaf.digest())
+    return b"".join(digests)
+
+
+def _nodes(pairs: Iterable[bytes]) -> bytes:
+    """End to end."""
+    digests = []
+    for pair in pairs:
+        node = _new_node()
+        node.update(pair)
+        digests.append(node.digest())
     return b"".join(digests)
 
 
 def _node_hash(pair: bytes) -> bytes:
-    return _hashes(_new_node, [pair])
+    return _nodes([pair])
 
 
 def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:

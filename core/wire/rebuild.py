@@ -1,12 +1,10 @@
 """From k shreds of a set to all of them, checked."""
 
-from bisect import bisect_left
-from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
-from fecscope.core.arrays import np
-from fecscope.core.wire.erasure import interpolate, shards_of
+from fecscope.core.arrays import Rows, np
+from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.layout import (
     CODING_HEADER,
     FULL_BYTES,
@@ -16,6 +14,7 @@ from fecscope.core.wire.layout import (
 )
 from fecscope.core.wire.merkle import build_tree, completes_tree, full_part, leaf_hash, proof_of
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
+from fecscope.core.wire.shred_rows import ShredRows
 
 _site_of = attrgetter("slot", "version", "fec_set_index", "form")
 
@@ -58,7 +57,7 @@ class SetHeader:
 
 def rebuild(
     header: SetHeader,
-    shreds: Mapping[int, bytes],
+    shreds: ShredRows,
     root: bytes | None,
     *,
     are_proven: bool = False,
@@ -66,7 +65,7 @@ def rebuild(
 ) -> dict[int, Shred]:
     """The data shreds that were not given; with `whole`, their proofs and the coding too.
 
-    `shreds` maps k or more symbols to whole shreds, which must all agree. If they `are_proven`,
+    There must be k or more `shreds`, and they must all agree. If they `are_proven`,
     each is known to hash to `root`, and needs no hashing. A Merkle set must reproduce `root`; a
     legacy set has none, and its data must come out with sane headers. What nobody can rebuild is
     zeros: the retransmitter's signature, and the signature of a legacy coding shred.
@@ -75,15 +74,11 @@ def rebuild(
     if len(shreds) < k:
         raise ValueError(f"rebuilding takes {k} shreds, not {len(shreds)}")
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    received = {s if s < CODING else s + k - CODING: shreds[s] for s in sorted(shreds)}
-    numbers, rows = list(received), shards_of(received.values(), FULL_BYTES)
-    data_rows = bisect_left(numbers, k)
-    shards = np.concatenate(
-        (
-            rows[:data_rows, data.shard_start : data.shard_end],
-            rows[data_rows:, parity.shard_start : parity.shard_end],
-        )
-    )
+    numbers, rows = [s if s < CODING else s + k - CODING for s in shreds.places], shreds.rows()
+    received = dict(zip(numbers, range(len(numbers)), strict=True))
+    shards = rows[:, parity.shard_start : parity.shard_end]
+    if data.is_legacy:
+        shards = np.where(np.less(numbers, k)[:, None], rows[:, : data.shard_end], shards)
     # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
     count = k if data.is_legacy and not whole else k + header.m
     missing, spare = [n for n in range(count) if n not in received], len(numbers) - k
@@ -101,13 +96,14 @@ def rebuild(
             for shard, body in bodies.items()
         }
     else:
-        rebuilt = _sealed(header, received, bodies, root, are_proven and not whole, whole)
+        rebuilt = _sealed(header, received, rows, bodies, root, are_proven and not whole, whole)
     return _checked(header, rebuilt)
 
 
 def _sealed(
     header: SetHeader,
-    received: dict[int, bytes],
+    received: dict[int, int],
+    rows: Rows,
     bodies: dict[int, bytes],
     root: bytes | None,
     trusts_proofs: bool,
@@ -116,20 +112,21 @@ def _sealed(
     """Checks the tree over all shreds, and gives the rebuilt ones their signature and trailer."""
     k, shards = header.k, header.k + header.m
     data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    shard, sibling = next(iter(received.items()))
-    layout = data if shard < k else parity
-    chained_root = sibling[layout.shard_end : layout.proof_start]
+    margin, first = parity.length - data.length, min(received)
+    sibling = rows[received[first]].tobytes()
+    chained_root = sibling[parity.shard_end : parity.proof_start]
 
     leaves = {shard: leaf_hash(body + chained_root) for shard, body in bodies.items()}
     trusted = full_part(shards, data.leaves) if trusts_proofs else 0
-    proofs = dict(received) if trusted < shards else received
+    proven = dict(received) if trusted < shards else received
     for shard in received.keys() & range(trusted, shards):
-        start = data.proof_start if shard < k else parity.proof_start
-        leaves[shard] = leaf_hash(proofs.pop(shard)[SIGNATURE_BYTES:start])
-    if not completes_tree(root, leaves, proofs, shards):
+        start = SIGNATURE_BYTES + margin * (shard < k)
+        leaves[shard] = leaf_hash(rows[proven.pop(shard), start : parity.proof_start].tobytes())
+    if not completes_tree(root, leaves, proven, rows[:, parity.proof_start :], shards):
         raise MismatchError
 
-    signature, unsigned = sibling[:SIGNATURE_BYTES], bytes(data.length - data.proof_end)
+    signature = sibling[margin * (first < k) :][:SIGNATURE_BYTES]
+    unsigned = bytes(data.length - data.proof_end)
     if not whole:
         trailer = chained_root.ljust(data.length - data.shard_end, b"\0")
         return {shard: signature + body + trailer for shard, body in bodies.items() if shard < k}

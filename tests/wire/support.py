@@ -2,8 +2,11 @@
 
 import struct
 
+from fecscope.core.arrays import column
+from fecscope.core.wire.datagrams import Datagrams
 from fecscope.core.wire.entries import VOTE_PROGRAM
 from fecscope.core.wire.erasure import interpolate, shards_of
+from fecscope.core.wire.headers import parse_shreds
 
 OTHER = b"\7" * 32
 
@@ -50,3 +53,8 @@ def interpolated(known, wanted):
     """From shards by their numbers to a list of others."""
     shards = shards_of(known.values(), max(map(len, known.values())))
     return list(map(bytes, interpolate(list(known), shards, wanted)))
+
+
+def rows_of(shreds):
+    """Whole shreds, laid out as the tracker has them."""
+    return parse_shreds(Datagrams.of(shreds), column(list(map(len, shreds))))[0].table

@@ -4,7 +4,8 @@ from random import Random
 
 import pytest
 
-from fecscope.core.arrays import column, objects
+from fecscope.core.arrays import column
+from fecscope.core.wire.datagrams import Datagrams
 from fecscope.core.wire.headers import NO_FLAGS, parse_shreds
 from fecscope.core.wire.layout import FAMILIES
 from fecscope.core.wire.shred import parse_shred
@@ -50,14 +51,15 @@ def test_columns_hold_what_each_datagram_parses_to(family):
     for place in random.sample(range(6000), 100):
         contents[place] = expected[place]
 
-    shreds, found = parse_shreds(objects(contents), column(lengths))
+    shreds, found = parse_shreds(Datagrams.of(contents), column(lengths))
     headings = [shreds.headings[number] for number in shreds.heading_numbers]
-    columns = (headings, shreds.symbols, shreds.flags, shreds.repairs, shreds.payloads)
+    payloads = map(shreds.payload, range(len(shreds)))
+    columns = (headings, shreds.symbols, shreds.flags, shreds.repairs, payloads)
     found |= dict(zip(shreds.places, zip(*columns, strict=True), strict=True))
     assert found == dict(enumerate(map(facts, expected)))
 
 
 def test_a_sets_data_shreds_share_one_heading_and_its_coding_shreds_another():
     datagrams = list(make_sets((32, 32))[0].by_symbol().values())
-    shreds, _ = parse_shreds(objects(datagrams), column(list(map(len, datagrams))))
+    shreds, _ = parse_shreds(Datagrams.of(datagrams), column(list(map(len, datagrams))))
     assert [heading.shape for heading in shreds.headings] == [None, (32, 32, 0)]

@@ -11,8 +11,9 @@ from fecscope.core.sources.files.reading import read_files
 from fecscope.core.wire.merkle import root_of
 from fecscope.core.wire.rebuild import SetHeader, rebuild
 from fecscope.core.wire.shred import CODING, parse_shred
+from fecscope.core.wire.shred_rows import ShredRows
 from tests.support import timed, track
-from tests.wire.support import interpolated
+from tests.wire.support import interpolated, rows_of
 
 SHAPES = {
     "demo-shreds.pcap": [(32, 32)] * 8,
@@ -52,7 +53,9 @@ def test_any_k_shreds_rebuild_the_others_byte_for_byte(sets):
         symbols = sorted(shreds)
         choices = [symbols[: header.k], symbols[-header.k :]]
         for kept in choices + [random.sample(symbols, header.k) for _ in range(8)]:
-            rebuilt = rebuild(header, {s: shreds[s].payload for s in kept}, root, whole=True)
+            table = rows_of([shreds[symbol].payload for symbol in kept])
+            given = ShredRows(header.form, table, {s: row for row, s in enumerate(kept)})
+            rebuilt = rebuild(header, given, root, whole=True)
             assert len(rebuilt) == header.m
             for symbol in shreds.keys() - kept:
                 assert rebuilt[symbol].payload.startswith(signed_part(shreds[symbol]))

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fecscope.core.arrays import column, objects
+from fecscope.core.arrays import column
 from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import FAMILIES, LAYOUT_OF_VARIANT, Form, layout_of
 from fecscope.core.wire.merkle import build_tree, leaf_hash, root_of, roots_of
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
 from tests.support import SLOT, make_sets
+from tests.wire.support import rows_of
 
 SET = make_sets((32, 32), (32, 32))[0]
 DATA, PARITY = SET.shreds.data[3], SET.shreds.coding[7]
@@ -112,7 +113,9 @@ def test_hashing_shreds_together_never_changes_a_root(random):
     shreds.sort(key=random.choice([lambda each: each[0], lambda _: 0]))
     shards, payloads = zip(*shreds, strict=True)
     variants = column([shred[64] for shred in payloads])
-    found, numbers = roots_of(objects(payloads), variants, column(shards))
+    found, numbers = roots_of(
+        rows_of(payloads), column(range(len(shards))), variants, column(shards)
+    )
     roots = [found[number].root for number in numbers]
     ends = [LAYOUT_OF_VARIANT[shred[64]].proof_start for shred in payloads]
     chained = [shred[end - 32 : end] for shred, end in zip(payloads, ends, strict=True)]

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from fecscope.core.wire.layout import LAYOUT_OF_VARIANT
+from fecscope.core.arrays import np
 from fecscope.core.wire.merkle import build_tree, completes_tree, full_part, proof_of
 
 
@@ -13,9 +13,9 @@ def check(tree, leaves, received, proof_length=None):
     size = 1 << (len(tree) - 1 if proof_length is None else proof_length)
     trusted = [shard for shard in received if shard < full_part(len(leaves), size)]
     hashed = {shard: leaf for shard, leaf in enumerate(leaves) if shard not in trusted}
-    before = (bytes(64) + b"\x96").ljust(LAYOUT_OF_VARIANT[0x96].proof_start)
-    proofs = {shard: before + proof_of(tree, shard) for shard in trusted}
-    return completes_tree(tree[-1][0], hashed, proofs, len(leaves))
+    proofs = np.array([list(proof_of(tree, shard)) for shard in trusted], np.uint8)
+    proven = {shard: row for row, shard in enumerate(trusted)}
+    return completes_tree(tree[-1][0], hashed, proven, proofs, len(leaves))
 
 
 def leaves_of(count):

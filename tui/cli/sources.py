@@ -36,12 +36,8 @@ def source_from(
     on_screen: bool = False,
     live: bool = False,
     look: int | None = None,
-    evidence: bool = True,
 ) -> Source:
-    """With `live`, no input means this host. `look` stands in for a missing `--duration`.
-
-    Without `evidence`, the command shows neither the shreds of a conflict nor block markers.
-    """
+    """With `live`, no input means this host. `look` stands in for a missing `--duration`."""
     files = options if isinstance(options, Files) and options.names_files else None
     capture = options if isinstance(options, RecordingOptions) else None
     flags, duration = (capture.live_flags, capture.duration) if capture else ([], None)
@@ -88,8 +84,7 @@ def source_from(
         # A service may well start before its validator does.
         waits = live and not (on_screen or look)
         return live_source(source_of, capture, settings, look, waits=waits, on_screen=on_screen)
-    headers_only = not (settings.verify or settings.keep_data or evidence)
-    reading = replace(file_options(options, tail=on_screen), headers_only=headers_only)
+    reading = file_options(options, tail=on_screen)
     label, open_stream, endless = _file_input(files, reading)
     if not endless:
         if duration:

@@ -149,7 +149,6 @@ def read_capture(
     chunks: Chunks,
     label: str,
     part: range = WHOLE,
-    headers_only: bool = False,
 ) -> Stream:
     """Yields an empty batch for each empty chunk. Damage raises, after all that precedes it.
 
@@ -169,9 +168,7 @@ def read_capture(
             frames, rooted = (
                 _without_shredcap_records(frames) if parser.has_shredcap_records else (frames, [])
             )
-            packets.append(
-                decoder.decode(_without_dump_wrapping(frames), headers_only=headers_only)
-            )
+            packets.append(decoder.decode(_without_dump_wrapping(frames)))
             events += rooted
         events = events if part.stop == WHOLE.stop else []
         # These carry their own times, and decide how the packets among them are judged.

@@ -30,8 +30,6 @@ class FileOptions:
     display_filter: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
-    # Nothing will read a Merkle shred past its header, which saves a tenth of the time.
-    headers_only: bool = False
     # The frames to read, of a capture that was joined from several.
     part: range = WHOLE
 

@@ -202,7 +202,7 @@ def _recognise(
 ) -> Generator[Batch, None, FileForm]:
     head, chunks = yield from idling(peek(chunks, _MAGIC_BYTES))
     if parser := parser_for(head):
-        read = partial(read_capture, parser, chunks, label, options.part, options.headers_only)
+        read = partial(read_capture, parser, chunks, label, options.part)
         return FileForm("capture", read)
     # The libraries for text take 0.1 s, which a capture must not pay.
     from fecscope.core.sources.files.other_forms import recognise_other

@@ -7,10 +7,10 @@ from fecscope.core.batch import Batch
 from fecscope.core.packets import Lag
 from fecscope.core.units import MILLISECOND, SECOND
 
-# Six seconds of headers at 50,000 packets a second. It is in use only while we lag.
+# Five seconds of headers at 100,000 packets a second. It is in use only while we lag.
 MAX_WAITING_BYTES = 72_000_000
 # What a packet costs in memory, beside its payload.
-PACKET_BYTES = 150
+PACKET_BYTES = 48
 
 
 class Read(NamedTuple):

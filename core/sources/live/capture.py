@@ -155,7 +155,7 @@ class _Run:
         headers_only = max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG
         self._cuts_payloads |= headers_only
         packets = self._intake.take(frames, reached, now, headers_only=headers_only)
-        size = (1 + len(packets)) * PACKET_BYTES + sum(map(len, packets.contents.tolist()))
+        size = (1 + len(packets)) * PACKET_BYTES + int(packets.contents.sizes.sum())
         return Read(packets, self._reached, since, size)
 
     def _rest(self, now: int) -> float:

@@ -35,7 +35,7 @@ def shreds_by_path(packets: Batch) -> Counter[Path]:
     with_shreds = set()
     for count, port in sorted(zip(sizes.tolist(), numbers.tolist(), strict=True))[-MAX_PORTS:]:
         looked = (ports == port).nonzero()[0][:: 1 + count // _LOOKS].tolist()
-        if any(_is_shred(packets.contents[at], packets.lengths.item(at)) for at in looked):
+        if any(_is_shred(packets.contents.at(at), packets.lengths.item(at)) for at in looked):
             with_shreds.add(port)
     counts = zip(paths, np.bincount(ways).tolist(), strict=True)
     return Counter({path: count for path, count in counts if path.port in with_shreds})

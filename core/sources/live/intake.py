@@ -3,8 +3,10 @@
 The recording gets the frames of exactly these packets, so a replay gives the same report.
 """
 
+from dataclasses import replace
+
 from fecscope.core.arrays import np
-from fecscope.core.batch import NOTHING, Batch
+from fecscope.core.batch import Batch
 from fecscope.core.cluster.counters import HostCounters
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Edge, Notice
@@ -15,7 +17,7 @@ from fecscope.core.sources.live.listener import LISTEN
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark, RecentPackets, Recorder, RecordingError
 from fecscope.core.sources.offload import divided
-from fecscope.core.sources.order import FrameSorter, Sorter
+from fecscope.core.sources.order import FrameSorter, PacketSorter
 from fecscope.core.units import counted
 
 
@@ -28,7 +30,7 @@ class Intake:
         self._ports = options.ports
         self._diagnosis, self._counters = diagnosis, counters
         self._decoder = FrameDecoder()
-        self._packet_order = Sorter(NOTHING.columns, disorder)
+        self._packet_order = PacketSorter(disorder)
         self._frame_order = FrameSorter(disorder)
         self._recent = RecentPackets(disorder) if options.keep_recent else None
         self._recorder = Recorder(options.recording) if options.recording else None
@@ -41,19 +43,20 @@ class Intake:
         packets: list[Batch] = []
         frames: list[Frame] = []
         if read:
-            decoded = self._decoder.decode(read, headers_only=headers_only)
-            batch, decoded = self._on_our_ports(read, decoded)
-            decoded = divided(decoded, headers_only=headers_only)
+            batch, decoded = self._on_our_ports(read, self._decoder.decode(read))
+            decoded = divided(decoded)
+            if headers_only:
+                decoded = replace(decoded, contents=decoded.contents.headers_only())
             shreds = shreds_by_path(decoded)
             self._diagnosis.saw(shreds, now)
             self._counters.saw(shreds)
-            packets.append(Batch(*self._packet_order.add(decoded.columns)))
+            packets.append(self._packet_order.add(decoded))
             if self._recent and decoded:
                 self._recent.write(batch, now)
             if self._recorder:
                 frames += self._frame_order.add(batch)
         self._record(frames + self._frame_order.release(up_to), now)
-        return Batch.joined([*packets, Batch(*self._packet_order.release(up_to))])
+        return Batch.joined([*packets, self._packet_order.release(up_to)])
 
     def keep(self, mark: Mark, now: int) -> None:
         if self._recent and not isinstance(mark, Edge):
@@ -85,7 +88,8 @@ class Intake:
         ports = {*self._ports, None}
         wanted = np.array([w.port in ports or w.interface == LISTEN for w in packets.paths], bool)
         self._diagnosis.passed_over(shreds_by_path(packets[~wanted]))
-        return batch.where(wanted), packets[wanted]
+        ours = packets[wanted]
+        return batch.where(wanted), replace(ours, contents=ours.contents.packed())
 
     def _record(self, item: list[Frame] | Mark, now: int) -> None:
         try:

@@ -122,9 +122,7 @@ def test_a_batch_gives_back_its_frames_or_those_that_are_wanted():
     assert not FrameDecoder().decode(batch.where([False] * 3))
 
 
-def test_payloads_are_cut_only_while_that_is_asked_and_keep_their_length():
-    decoder, batch = FrameDecoder(), FrameBatch.of(frames())
-    decoder.decode(batch)  # the first frame of a flow is always whole
-    for most in (None, 89, None, 89):
-        found = [packet[2:] for packet in decoder.decode(batch, headers_only=bool(most))]
-        assert found == [(shred[:most], len(shred)) for shred in shreds()]
+def test_payloads_that_are_cut_to_headers_keep_their_length():
+    decoded = FrameDecoder().decode(FrameBatch.of(frames()))
+    found = list(zip(decoded.contents.headers_only(), decoded.lengths, strict=True))
+    assert found == [(shred[:89], len(shred)) for shred in shreds()]

@@ -1,5 +1,6 @@
 """What a reader remembers of earlier frames never changes what a later one gives."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -61,8 +62,8 @@ def test_a_known_block_ending_gives_what_a_new_parser_would():
 def test_reading_only_headers_changes_no_unverified_record(family):
     shreds = [*make_sets((4, 19), family=family)[0].by_symbol().values()] * 2
     shreds += [shreds[1][:-200] + bytes(200), shreds[5] + shreds[6], b"short", b"x" * 1203]
-    batch = FrameBatch.of(frames(shreds))
-    found = [FrameDecoder().decode(batch, headers_only=only) for only in (False, True)]
+    batch = FrameDecoder().decode(FrameBatch.of(frames(shreds)))
+    found = [batch, replace(batch, contents=batch.contents.headers_only())]
     assert (sum(map(len, found[1].contents)) < sum(found[0].lengths) / 2) == (family == "chained")
     whole, cut = (list(map(record_of, track(each, verify=False)[0])) for each in found)
     assert whole == cut

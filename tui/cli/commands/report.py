@@ -20,7 +20,7 @@ def run_report(options: ReportCommand) -> None:
     if options.brief and not output.is_text:
         raise InputError(f"--brief is a text to paste, not {output.format}")
     limit = text_limit(options, output)
-    source = source_from(options, keep_data=payloads, evidence=output.is_text)
+    source = source_from(options, keep_data=payloads)
     with CommandRun(
         source, options, warns=options.brief or not output.shows_notes, watch=output.is_text
     ) as run:
