@@ -1,13 +1,15 @@
 """A set as the record that every export carries. The field names are a contract."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
 from fecscope.core import VERSION
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.wire.keys import key_text, to_base58
+from fecscope.core.wire.keys import key_text
 from fecscope.core.wire.shred import symbol_name
+from fecscope.core.wire.signature_text import signature_texts
 
 SCHEMA = 1
 
@@ -19,7 +21,20 @@ _POSITIONS = ("data_received", "coding_received", "data_missing", "duplicate_cou
 def record_of(
     fec_set: FecSet, *, payloads: bool = False, feeds: FeedFinder | None = None
 ) -> Record:
+    return records_of([fec_set], payloads=payloads, feeds=feeds)[0]
+
+
+def records_of(
+    fec_sets: Sequence[FecSet], *, payloads: bool = False, feeds: FeedFinder | None = None
+) -> list[Record]:
     """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
+    signatures = signature_texts([each.signature for each in fec_sets]) if fec_sets else []
+    return [_record(*each, payloads, feeds) for each in zip(fec_sets, signatures, strict=True)]
+
+
+def _record(
+    fec_set: FecSet, signature: str | None, payloads: bool, feeds: FeedFinder | None
+) -> Record:
     counts, after, status = fec_set.tally, fec_set.since_first, fec_set.status
     decode_time = fec_set.decode_time
     given = fec_set.given_decode_time is not None
@@ -31,7 +46,7 @@ def record_of(
         "proof_length": fec_set.form.proof_length,
         "first_coding_index": fec_set.first_coding_index,
         "merkle_root": fec_set.root.hex() if fec_set.root else None,
-        "signature": to_base58(fec_set.signature) if fec_set.signature else None,
+        "signature": signature,
         "k": fec_set.k,
         "m": fec_set.m,
         "k_source": fec_set.k_source,

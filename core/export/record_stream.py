@@ -11,7 +11,7 @@ from time import time_ns
 
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.export.incidents import incident_record
-from fecscope.core.export.record import Record, record_of
+from fecscope.core.export.record import Record, records_of
 from fecscope.core.export.writing import json_lines
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.track.fec_set import FecSet
@@ -115,7 +115,7 @@ class RecordStream:
         self._writer.start()
 
     def add(self, fec_sets: Sequence[FecSet]) -> None:
-        self._append([record_of(fec_set) for fec_set in fec_sets])
+        self._append(records_of(fec_sets))
 
     def add_incidents(self, changes: Sequence[Incident]) -> None:
         """A line for each state. Of those with one `id` in a run, the highest `revision` holds."""

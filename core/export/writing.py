@@ -22,7 +22,7 @@ from fecscope.core.export.fields import (
     Type,
 )
 from fecscope.core.export.output import open_output
-from fecscope.core.export.record import Record, record_of
+from fecscope.core.export.record import Record, records_of
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.units import printable
 
@@ -149,7 +149,7 @@ def write_sets(
             if arrivals:
                 records = [record for fec_set in fec_sets for record in arrival_records(fec_set)]
             else:
-                records = [record_of(each, payloads=payloads, feeds=feeds) for each in fec_sets]
+                records = records_of(fec_sets, payloads=payloads, feeds=feeds)
             write(records)
             count += len(records)
     return count

@@ -7,7 +7,7 @@ on all headers at once, and an object is made only for each heading.
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
-from typing import Any, cast
+from typing import Any
 
 from fecscope.core.arrays import Column, Mask, Rows, chosen, column, distinct_rows, np
 from fecscope.core.wire.datagrams import Datagrams
@@ -71,7 +71,8 @@ class Shreds:
         return len(self.places)
 
     def payload(self, number: int) -> bytes | None:
-        return cast(bytes, self.payloads.at(number)) if self.is_whole[number] else None
+        payload = self.payloads.at(number) if self.is_whole[number] else None
+        return payload if isinstance(payload, bytes) else None
 
     @cached_property
     def table(self) -> Rows:

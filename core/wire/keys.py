@@ -9,7 +9,7 @@ from fecscope.core.errors import InputError
 KEY_BYTES = 32
 
 _DIGITS = base58.BITCOIN_ALPHABET.decode()
-_PAIRS = [high + low for high in _DIGITS for low in _DIGITS]
+DIGIT_PAIRS = [high + low for high in _DIGITS for low in _DIGITS]
 
 
 def to_base58(raw: bytes) -> str:
@@ -17,7 +17,7 @@ def to_base58(raw: bytes) -> str:
     number, digits = int.from_bytes(raw), []
     while number:
         number, four = divmod(number, 58**4)
-        digits.append(_PAIRS[four // 58**2] + _PAIRS[four % 58**2])
+        digits.append(DIGIT_PAIRS[four // 58**2] + DIGIT_PAIRS[four % 58**2])
     zeros = len(raw) - len(raw.lstrip(b"\0"))
     return "1" * zeros + "".join(reversed(digits)).lstrip("1")
 

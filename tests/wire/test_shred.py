@@ -11,6 +11,7 @@ from fecscope.core.wire.keys import to_base58
 from fecscope.core.wire.layout import FAMILIES, LAYOUT_OF_VARIANT, Form, layout_of
 from fecscope.core.wire.merkle import build_tree, leaf_hash, root_of, roots_of
 from fecscope.core.wire.shred import CODING, Shred, parse_shred
+from fecscope.core.wire.signature_text import signature_texts
 from tests.support import SLOT, make_sets
 from tests.wire.support import rows_of
 
@@ -122,6 +123,12 @@ def test_hashing_shreds_together_never_changes_a_root(random):
     assert [found[number].chained_root for number in numbers] == chained
     assert roots == [root_of(shred, LAYOUT_OF_VARIANT[shred[64]], at) for at, shred in shreds]
     assert roots.count(SET.shreds.root) == 64 + 12
+
+
+@given(st.lists(st.none() | st.integers(0, 88).map(lambda n: 58**n - 1) | st.integers(0, 2**512)))
+def test_signatures_are_spelled_together_as_each_is_alone(numbers):
+    signatures = [None if n is None else min(n, 2**512 - 1).to_bytes(64) for n in numbers]
+    assert signature_texts(signatures) == [each and to_base58(each) for each in signatures]
 
 
 @given(st.integers(0, 5), st.binary(max_size=64))
