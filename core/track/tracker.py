@@ -37,8 +37,7 @@ from fecscope.core.wire.shred import Heading
 # The serial of an open set, and the sets that it gave.
 Closed = tuple[int, list[FecSet]]
 
-_first_packet = attrgetter("first_packet")
-_is_usual, _stored_root = attrgetter("is_usual"), attrgetter("stored_root")
+_first_packet, _stored_root = attrgetter("first_packet"), attrgetter("stored_root")
 
 
 class Taking(NamedTuple):
@@ -326,14 +325,17 @@ class _Reach:
 
     def touches(self, resolver: Resolver, due: int) -> bool:
         fec_set = resolver.open_set
-        key, start = (fec_set.version, fec_set.slot), fec_set.fec_set_index
-        # A slot's first and last sets are checked against other slots.
-        crosses_slots = start == 0 or fec_set.claims_ending
-        is_near = self._is_all or crosses_slots or key in self._slot_keys
-        if is_near or self._vote.may_count(due, self._versions):
+        # A slot's last set is checked against its children, which any shred may turn out to name.
+        is_near = fec_set.claims_ending or (fec_set.version, fec_set.slot) in self._slot_keys
+        if self._is_all or is_near or self._vote.may_count(due, self._versions):
             return True
-        # Whatever is unusual is judged beside all the other open sets.
-        return not all(map(_is_usual, resolver.unforged_outlines()))
+        for outline in resolver.unforged_outlines():
+            # Whatever is unusual is judged beside all the other open sets.
+            if not outline.is_usual:
+                return True
+            if outline.start == 0 and (fec_set.version, outline.parent_slot) in self._slot_keys:
+                return True
+        return False
 
 
 def _count_outcomes(outcomes: Counter[str], open_set: OpenSet, fec_sets: list[FecSet]) -> None:
