@@ -3,6 +3,7 @@
 import ctypes
 import gc
 from contextlib import suppress
+from functools import cache
 
 _COLLECT_AFTER, _SCREEN_COLLECTS_AFTER = 500_000, 20_000
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
@@ -24,6 +25,17 @@ def tune_process() -> None:
     gc.set_threshold(_COLLECT_AFTER)
     # glibc would hand each decode's buffers back to the kernel, and fault them in for the next.
     with suppress(OSError, AttributeError):
-        mallopt = ctypes.CDLL(None).mallopt
+        mallopt = _libc().mallopt
         mallopt(_TRIM_THRESHOLD, _KEPT_BYTES)
         mallopt(_MMAP_THRESHOLD, _KEPT_BYTES // 2)
+
+
+def return_idle_memory() -> None:
+    """Small objects that live long split up the holes that read buffers leave: 20 MB of them."""
+    with suppress(OSError, AttributeError):
+        _libc().malloc_trim(0)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

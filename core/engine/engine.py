@@ -72,6 +72,10 @@ class Engine:
         """Whether a live capture is getting ahead of us."""
         return (self._traffic.lag or 0) > CAUGHT_UP
 
+    @property
+    def is_shedding(self) -> bool:
+        return self._shedder.is_shedding
+
     def run(self, stream: Stream) -> Iterator[FecSet]:
         """Every set of a stream. A fault in the input is raised after what was read before it."""
         for batch in self.batches(stream):

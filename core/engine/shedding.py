@@ -27,6 +27,10 @@ class Shedder:
         self._calm_needed = FIRST_CALM
         self._restored_at: int | None = None
 
+    @property
+    def is_shedding(self) -> bool:
+        return self._level > 0
+
     def adjust(self, backlog: Backlog, now: int) -> Notice | None:
         """Sets the effort, and returns what to tell the user if it changed."""
         lag, verifies = backlog.nanoseconds, self._settings.verify

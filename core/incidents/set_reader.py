@@ -136,6 +136,8 @@ class SetReader:
                 held |= tip is not None and key[0] > tip.slot
                 continue
             del self._unread[key]
+            for serial in unread.sets:
+                self._engine.tracker.rest(serial)
             if reading := self._read(fec_sets, now):
                 yield reading
 

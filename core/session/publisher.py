@@ -12,6 +12,7 @@ from fecscope.core.engine.engine import Engine
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.history.folder import is_history
 from fecscope.core.host_drops import HostDrops
+from fecscope.core.incidents.set_reader import RIPE_AFTER
 from fecscope.core.incidents.verdict import Vitals
 from fecscope.core.session.past import Seconds, folder_of, opening_of
 from fecscope.core.session.updates import Change, Packed, Update, pack, pack_data
@@ -32,7 +33,7 @@ _HOST_DROPS_KEPT = 60
 # A reading is of the two seconds before it, so on a time axis it belongs in their middle.
 _HALF_A_READING = SECOND
 # The CPU time that one view of the open sets may take. What does not fit waits for the next.
-_PREVIEW_SECONDS = 0.12
+_PREVIEW_SECONDS, _SHEDDING_PREVIEW_SECONDS = 0.12, 0.02
 _SMALL_SETS_A_VIEW = 16
 # A table is in order of entry, so the set that opened first is among its first few.
 _OLDEST_FEW = 32
@@ -127,7 +128,8 @@ class _Run:
             # Counting comes first, and a file's sets close soon enough once its first ones have.
             is_free = not (reading.engine.ended or reading.engine.is_behind or source.times)
             previewed = is_free and (source.endless or not reading.engine.tracker.outcomes)
-            update.changes += publisher.previews() if previewed else []
+            seconds = _SHEDDING_PREVIEW_SECONDS if reading.engine.is_shedding else _PREVIEW_SECONDS
+            update.changes += publisher.previews(seconds) if previewed else []
             update.settled_until = publisher.settled_until(previewed=previewed)
         return update
 
@@ -188,9 +190,11 @@ class Publisher:
         serial = source.serial
         self._revisions[serial] = source.revision
         fec_sets = self._engine.preview(serial)
+        if self._engine.tracker.clock.now - source.last_symbol > RIPE_AFTER:
+            self._engine.tracker.rest(serial)
         if fec_sets == self._shown.get(serial):
             return None
-        self._shown[serial] = fec_sets
+        self._shown[serial] = [each.uncounted() for each in fec_sets]
         has_all_data = all(len(each.data) == (each.k or 0) for each in fec_sets)
         data = self._data(fec_sets) if has_all_data else {}
         change = Change(serial, self._packed(fec_sets), data, closed=False)

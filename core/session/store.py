@@ -56,7 +56,7 @@ class _Spill:
 
 
 # A set costs about 4 kB. Live, that is over a minute of mainnet; problems may take half of it.
-MAX_LIVE_BYTES = 24_000_000
+MAX_LIVE_BYTES = 20_000_000
 MAX_LIVE_DATA_BYTES = 10_000_000
 MAX_LIVE_STRAYS = 2000
 # Forged packets that name a real slot are not stray, so a slot keeps only its newest weak sets.

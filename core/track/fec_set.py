@@ -124,7 +124,16 @@ class FecSet:
     tally: Tally = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.recount()
+
+    def recount(self) -> None:
         self.tally = tally(self.arrivals, self.k, self.unlogged)
+
+    def uncounted(self) -> "FecSet":
+        """An equal copy in a fifth of the memory. Its counts are empty until it is recounted."""
+        twin = self.copy()
+        twin.tally = _NO_COUNTS
+        return twin
 
     def copy(self) -> "FecSet":
         """Shares the arrivals and their tally: to change them or k, use `replace`."""
@@ -266,4 +275,5 @@ class FecSet:
         return tuple(found)
 
 
+_NO_COUNTS = Tally()
 _FIELDS = [each.name for each in fields(FecSet)]

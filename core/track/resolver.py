@@ -35,14 +35,16 @@ Resolved = tuple[FecSet, Outline]
 class Resolver:
     """Remembers the costly answers for one open set: signatures, decodes and the last result."""
 
-    __slots__ = ("_checks", "_recoveries", "_result", "_revision", "_unforged", "open_set")
+    __slots__ = (
+        "_checks", "_is_resting", "_recoveries", "_result", "_revision", "_unforged", "open_set",
+    )  # fmt: skip
 
     def __init__(self, open_set: OpenSet) -> None:
         self.open_set = open_set
         self._checks: dict[Seal, Check] = {}
         # By seal, shape and first k symbols.
         self._recoveries: dict[tuple[object, ...], Recovery | None] = {}
-        self._revision = -1
+        self._revision, self._is_resting = -1, False
         self._result: list[Resolved] = []
         self._unforged: list[Outline] = []
 
@@ -55,7 +57,16 @@ class Resolver:
                 self._result.append(resolved := self._resolve(part, candidate))
                 if candidate.signature_status != "failed":
                     self._unforged.append(resolved[1])
+        elif self._is_resting:
+            for fec_set, _ in self._result:
+                fec_set.recount()
+        self._is_resting = False
         return self._result
+
+    def rest(self) -> None:
+        """Lets go of the last result's counts, a quarter of an open set's memory."""
+        self._result = [(fec_set.uncounted(), outline) for fec_set, outline in self._result]
+        self._is_resting = True
 
     def unforged_outlines(self) -> list[Outline]:
         if self._revision != self.open_set.revision:

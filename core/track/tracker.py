@@ -37,6 +37,9 @@ from fecscope.core.wire.shred import Heading
 # The serial of an open set, and the sets that it gave.
 Closed = tuple[int, list[FecSet]]
 
+# Mainnet keeps about 800 sets open. Past this many, memory matters more than counting twice.
+_MANY_OPEN = 1024
+
 _first_packet, _stored_root = attrgetter("first_packet"), attrgetter("stored_root")
 
 
@@ -158,6 +161,11 @@ class Tracker:
         It lacks all that its neighbours tell: gaps, an inferred k, conflicts, and being stray.
         """
         return [fec_set for fec_set, _ in self._resolvers[serial].resolve()]
+
+    def rest(self, serial: int) -> None:
+        """Hears that an open set will hardly be asked for again before it closes."""
+        if len(self._resolvers) > _MANY_OPEN and serial in self._resolvers:
+            self._resolvers[serial].rest()
 
     def forget_data(self, serial: int) -> None:
         """An open set's `data` is emptied, also in the previews given, and comes no more."""

@@ -19,6 +19,7 @@ from fecscope.core.sources.live.intake import Intake
 from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.recorder import Mark
 from fecscope.core.sources.live.taps import Taps
+from fecscope.core.tuning import return_idle_memory
 from fecscope.core.units import MILLISECOND, SECOND, format_duration, printable
 
 SUSPECT_LAG = SECOND
@@ -217,6 +218,7 @@ class _Run:
         yield from self._intake.new_notices()
         if abs(now - self._looked) >= _LOOK_EVERY and self._end is None:
             self._looked = now
+            return_idle_memory()
             yield self._counters.sample(time_ns())
             yield from self._diagnosis.notices(now)
         for topic, (since, text) in list(self._announced.items()):

@@ -16,9 +16,9 @@ from fecscope.core.sources.live.options import LiveOptions
 from fecscope.core.sources.live.tap import GoneError, NoPermissionError, Tap, interface_namer
 from fecscope.core.units import MILLISECOND, SECOND
 
-# Shared by all interfaces: 48 MiB, or about 0.4 s at 100,000 packets a second. A block is handed
+# Shared by all interfaces: 40 MiB, or about 0.3 s at 100,000 packets a second. A block is handed
 # over when full or timed out, so at any rate the ring holds at most BLOCKS timeouts.
-BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 192, 48
+BLOCK_BYTES, BLOCKS, LEAST_BLOCKS = 2**18, 160, 48
 _BLOCK_TIMEOUT_MS = 40
 _FRAME_BYTES = 2048
 _BLOCKS_A_READ = 20
