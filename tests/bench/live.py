@@ -1,7 +1,7 @@
 """`fecscope live` with its UI open, fed by tcpreplay over a veth pair: python -m tests.bench.live
 
 Needs root, tcpreplay, dumpcap and nftables. With no part named it runs `rates` and `quiet`, in
-under a minute. The others take minutes: cost, memory, loss, leaving. Add `pyshark` for that reader.
+about a minute. The others take minutes: cost, memory, loss, leaving. Add `pyshark` for that reader.
 """
 
 import re
@@ -24,8 +24,9 @@ from tests.terminal import Terminal
 SIZE = (160, 45)
 READER = "pyshark" if "pyshark" in sys.argv else "native"
 CHECKED_RATE, COUNTED_RATE, USUAL_RATE = 30_000, 100_000, 5000
-# The counted run has five times these packets: thrice what our backlog can hide.
-CHECKED_SECONDS, COPIES = 6, 5
+# Long enough to fill every table. The counted run has four times these packets, which is over three
+# times what our backlog can hide.
+CHECKED_SECONDS, COPIES = 15, 4
 
 
 def live(host, reader=READER):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -12,6 +13,8 @@ from fecscope.core.session.publisher import Publisher, updates_of
 from fecscope.core.session.store import SetStore
 from fecscope.core.simulate.scenario import START
 from fecscope.core.source import Source
+from fecscope.core.track import tracker
+from fecscope.core.track.resolver import Resolver
 from fecscope.core.track.settings import Settings
 from fecscope.core.units import SECOND
 from tests.screens.support import sample, session_of
@@ -145,3 +148,19 @@ def test_filters(text, indexes):
 def test_a_bad_filter_is_explained(text):
     with pytest.raises(InputError):
         parse_filter(text)
+
+
+def test_sets_that_rest_while_many_are_open_close_as_they_would_have(monkeypatch):
+    def closed_rows():
+        source = Source("tour", partial(samples.read_sample, "tour"), Settings(decode_time=1))
+        kept = SetStore(endless=False)
+        for update in updates_of(replace(source, endless=True), has_room=lambda: True):
+            kept.apply(update.changes)
+        return sorted(rows_of(kept))
+
+    expected, rests = closed_rows(), []
+    rest = Resolver.rest
+    monkeypatch.setattr(tracker, "_MANY_OPEN", 0)
+    monkeypatch.setattr(Resolver, "rest", lambda self: rests.append(rest(self)))
+    assert closed_rows() == expected
+    assert len(rests) > len(expected) / 2
