@@ -1,5 +1,6 @@
 """The Sets view and a set's pages, as someone who learns what a set is meets them."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,7 @@ from fecscope.core.source import Source
 from fecscope.core.units import SECOND
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render.words import VIOLATION_WORDS
-from tests.screens.support import LARGE, MEDIUM, SMALL, running, sample, session_of
+from tests.screens.support import LARGE, MEDIUM, SMALL, running, sample, scene, session_of
 from tests.support import MS, make_sets, stream_of, timed
 
 EXAMPLE, FORK = sample("worked-example"), sample("fork")
@@ -143,6 +144,15 @@ async def test_help_starts_with_the_focused_panel_and_the_palette_runs_a_command
         await screen.until("Sort by margin")
         await screen.press("enter")
         await screen.until("by margin, the worst first")
+
+
+@pytest.mark.parametrize("size", [SMALL, MEDIUM])
+async def test_what_is_cut_off_in_ascii_ends_in_ascii(size):
+    session = session_of(scene("loss@8s+6s:45%", "skipped@3s+1s"))
+    async with running(session, size, ascii_only=True) as screen:
+        assert re.search(r"margin [-+]?\d", screen.line_with("<= coding"))
+        for key in "12345":
+            assert (await screen.press(key)).isascii()
 
 
 async def test_ascii_no_color_and_the_themes(monkeypatch):

@@ -108,9 +108,10 @@ def trade_lines(trade: Trade, noun: str) -> list[Line]:
         *figure("wait", format_duration(trade.wait), "key"),
         *figure(" covers", share_text(trade.coverage)),
         *figure(" and gives up", counted(trade.given_up, noun)),
-        *figure(", of which", f"{trade.later:,}"),
-        (" come later", "plain"),
     ]
+    if trade.given_up:
+        later = "all" if trade.later == trade.given_up else f"{trade.later:,}"
+        covers += [*figure(", of which", later), (" come later", "plain")]
     if noun == "slot":
         return [covers]
     never = f" ({trade.never_all_data:,} never got it all)" if trade.never_all_data else ""

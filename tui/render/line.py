@@ -75,18 +75,21 @@ def to_ascii(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
 
-def ascii_line(line: Line) -> Line:
-    """Signs that take two letters are made up for in the next padding, so columns stay put."""
-    converted: Line = []
-    excess = 0
-    for text, role in line:
-        if excess and text.isspace() and len(text) > excess + 2:
-            converted.append((text[excess:], role))
-            excess = 0
-        else:
-            converted.append((to_ascii(text), role))
+def ascii_line(line: Line, width: int) -> Line:
+    """Cut to a width. Signs that take two letters are made up for in the next padding.
+
+    So columns stay put. Narrow gaps give way only if the line would be too long.
+    """
+    for least_gap in (3, 2, 1):
+        converted: Line = []
+        excess = 0
+        for text, role in line:
+            taken = max(0, min(excess, len(text) - least_gap)) if text.isspace() else 0
+            converted.append((to_ascii(text[taken:]), role))
             excess += len(converted[-1][0]) - len(text)
-    return converted
+        if width_of(converted) <= width:
+            return converted
+    return [(to_ascii(text), role) for text, role in cropped(converted, width)]
 
 
 def width_of(line: Line) -> int:

@@ -58,8 +58,8 @@ class _Manner(NamedTuple):
     theme: str = TERMINAL
     is_ascii: bool = False
 
-    def spelt(self, line: Iterable[Span]) -> Line:
-        return ascii_line(list(line)) if self.is_ascii else list(line)
+    def spelt(self, line: Iterable[Span], width: int) -> Line:
+        return (ascii_line if self.is_ascii else cropped)(list(line), width)
 
     def segments(self, line: Line, on_cursor: bool = False) -> Segments:
         return [Segment(text, style_of(role, self.theme, on_cursor)) for text, role in line if text]
@@ -76,7 +76,7 @@ class _Manner(NamedTuple):
 
 
 def _text(line: Iterable[Span], on_cursor: bool, manner: _Manner) -> Segments:
-    spans = padded(manner.spelt(line), manner.width)
+    spans = padded(manner.spelt(line, manner.width), manner.width)
     if on_cursor and manner.theme in (TERMINAL, NO_COLOUR):  # no colour to spare for a background
         spans[:2] = [(text, "selected") for text, _ in spans[:2]]
     return manner.segments(spans, on_cursor)
@@ -99,7 +99,7 @@ def _row(line: tuple[Span, ...], on_cursor: bool, manner: _Manner) -> Segments:
 def _edge(label: tuple[Span, ...], is_upper: bool, manner: _Manner) -> Segments:
     """The upper edge has its label on the left, and the lower one on the right."""
     room = manner.indent + manner.width - 1
-    text = cropped(manner.spelt(label), room - 2)
+    text = manner.spelt(label, room - 2)
     text = [(" ", "plain"), *text, (" ", "plain")] if label else []
     rest = "─" * (room - width_of(text))
     left, right = ("╭─", f"{rest}─╮") if is_upper else (f"╰─{rest}", "─╯")
@@ -227,7 +227,7 @@ class Panel(ScrollView, can_focus=True, inherit_bindings=False):
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         lines = (self._at(y, self._top)[0] for y in range(self.size.height))
-        texts = (plain(self._manner.spelt(line)) for line in lines)
+        texts = (plain(self._manner.spelt(line, _FAR)) for line in lines)
         return selection.extract("\n".join(texts) + "\n"), "\n"
 
     @property

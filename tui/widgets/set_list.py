@@ -260,7 +260,13 @@ class SetList(CursorList):
         if listing.filter:
             title += [("  filter ", "dim"), (listing.filter, "warning"), ("  Esc clears", "dim")]
         is_held = selection.place is not None and selection.session.now is not None
-        self.label(title, [("held · f follows", "dim")] * is_held)
+        row = selection.item and selection.item.row
+        # Where the detail shows another margin than the list.
+        notes = ["margins here are without repair"] * bool(
+            row and row.margin != row.margin_without_repair
+        )
+        notes += ["held · f follows"] * is_held
+        self.label(title, [(" · ".join(notes), "dim")] * bool(notes))
 
     def _heading(self, layout: _Layout) -> Line:
         figures = zip(_FIGURES, ("margin", "wait", "copies"), strict=True)

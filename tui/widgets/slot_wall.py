@@ -67,7 +67,9 @@ class SlotWall(Panel, can_focus=False):
         self._columns: list[WallColumn] = []
         # Of the slots in view. It is a new list whenever they were drawn anew.
         self.keys: list[SlotKey] = []
-        self._pitch = self._each = 1
+        # Which of the columns is at each place across.
+        self._across: list[int] = []
+        self._each = 1
         self._drawn: object = None
 
     def draw(self, width: int, height: int) -> None:
@@ -84,7 +86,9 @@ class SlotWall(Panel, can_focus=False):
         if not columns:
             self.label("Slots")
             return self.show(self._why_empty(width))
-        self._pitch = 1 if session.now is not None else min(_WIDEST_SLOT, width // len(columns))
+        widest = 1 if session.now is not None else _WIDEST_SLOT
+        filled = min(width, widest * len(columns))
+        self._across = [place * len(columns) // filled for place in range(filled)]
         counts = sorted(len(column.summary.marks) for column in columns if column.summary)
         needed = -(-counts[len(counts) * 19 // 20] // height) or 1
         if not needed <= self._each <= needed + needed // 3:  # so that the scale seldom changes
@@ -110,12 +114,12 @@ class SlotWall(Panel, can_focus=False):
         """A blank takes the colour before it, since each change of colour costs bytes."""
         cells: Line = []
         role: Role = "area"
-        for stack in stacks:
+        for stack in map(stacks.__getitem__, self._across):
             if row < len(stack):
                 glyph, role = stack[row]
             else:
                 glyph, role = " ", "area" if role.startswith("on_") else role
-            cells.append((glyph * self._pitch, role))
+            cells.append((glyph, role))
         return runs(cells)
 
     def _legend(self, width: int) -> Line:
@@ -141,6 +145,6 @@ class SlotWall(Panel, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        clicked = self._columns[at.x // self._pitch :][:1] if at is not None else []
-        if clicked and clicked[0].summary:
-            self.post_message(self.Clicked(clicked[0].summary.key))
+        for number in self._across[at.x :][:1] if at is not None and self._columns else ():
+            if summary := self._columns[number].summary:
+                self.post_message(self.Clicked(summary.key))
