@@ -95,8 +95,11 @@ async def test_the_senders_show_beside_the_trial_without_a_further_key(monkeypat
 @pytest.mark.parametrize("size", [SMALL, MEDIUM, LARGE])
 async def test_each_view_is_as_stored(size):
     async with running(session_of(TROUBLED), size) as screen:
-        for name, keys in {"overview": "", "sets": "n", "slots": "3", "deadline": "4"}.items():
+        to_a_set = ["enter", "enter"]
+        views = {"overview": [], "sets": to_a_set, "slots": "3", "deadline": "4", "feeds": "5"}
+        for name, keys in views.items():
             await screen.press(*keys)
+            assert screen.view.lower() == name
             screen.assert_snapshot(name)
 
 
