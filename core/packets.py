@@ -1,5 +1,6 @@
 """What any source tells the engine: packets with their paths, and events."""
 
+from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
@@ -106,7 +107,8 @@ class Backlog(Struct, frozen=True):
     headers_only: bool = False
 
 
-class Notice(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Notice:
     """Something that the user must hear about the input. It replaces any on its `topic`."""
 
     topic: str

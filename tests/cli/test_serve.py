@@ -151,6 +151,20 @@ def test_sigterm_flushes_open_sets_while_scrapers_hang():
     assert (record["host"], record["status"], record["packets"]) == ("fra-1", "complete", 40)
 
 
+def test_a_live_history_is_read_while_it_is_kept_and_afterwards(tmp_path):
+    def packets():
+        output = fecscope("report", tmp_path, "--format", "jsonl").stdout
+        return [record["packets"] for record in json_lines(output)]
+
+    with served("--history", tmp_path, "--linger", "200ms") as serve:
+        send([Delivery(0, shred, b"") for shred in SHREDS[:40]], serve.listen)
+        serve.wait_until_closed(40)
+        wait_for(lambda: packets() == [40])
+        assert serve.stop() == 0
+    assert packets() == [40]
+    assert "a forwarded copy" in fecscope("report", tmp_path).stdout
+
+
 def test_the_records_are_reports_with_tags():
     arguments = ("--sample", "worked-example")
     records = json_lines(fecscope("serve", *arguments, "--metrics", "off", "--records", "-").stdout)

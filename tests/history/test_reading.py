@@ -14,6 +14,7 @@ from fecscope.core.errors import InputError
 from fecscope.core.export.record import record_of
 from fecscope.core.history import columns
 from fecscope.core.history.reader import History
+from fecscope.core.packets import Notice
 from fecscope.core.simulate.faults import parse_fault
 from fecscope.core.simulate.scenario import FIRST_SLOT, START
 from fecscope.core.source import Source, history_source
@@ -21,7 +22,7 @@ from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.times import MINUTE, Moment, TimeChoice, TimeRange
 from fecscope.core.track.settings import OneLeader, Settings
-from fecscope.core.units import SECOND
+from fecscope.core.units import SECOND, printable
 from tests.history.support import (
     bare,
     bare_incidents,
@@ -31,9 +32,18 @@ from tests.history.support import (
     scene_source,
     size_of,
     small_capture,
+    source_of,
     sql,
 )
-from tests.support import code_blocks, command, comparable, json_lines, outside_files
+from tests.support import (
+    code_blocks,
+    command,
+    comparable,
+    json_lines,
+    make_sets,
+    outside_files,
+    timed,
+)
 
 FAULTS = tuple(map(parse_fault, ("loss@62s+6s", "silence@80s+6s")))
 
@@ -167,6 +177,13 @@ def test_an_incident_that_lasted_ends_with_its_run(tmp_path):
     keep(scene_source(50, between=(48, 50)), tmp_path)
     assert replace(loss, end=first.traffic().end) in History(str(tmp_path)).incidents()
     assert not History(str(tmp_path)).incidents(TimeRange(START + 20 * SECOND))
+
+
+def test_an_inputs_notices_come_back_as_plain_text(tmp_path):
+    told = Notice("link", "eth0 \x1b[2J has gone away", warning=False)
+    keep(source_of(timed(make_sets()[0].shreds.data), told), tmp_path)
+    (back,) = [each for each in recall(tmp_path)[1].traffic().notices if each.topic == "link"]
+    assert back == replace(told, text=printable(told.text))
 
 
 def test_filing_the_same_time_twice_is_told(tmp_path):

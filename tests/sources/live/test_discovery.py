@@ -140,6 +140,18 @@ def test_a_service_finds_a_late_validator_and_its_turn_after_a_failover(server, 
     assert fec_set.own_slots == tuple(range(SLOT - 4, SLOT))
 
 
+def test_the_faults_of_a_server_that_nobody_named_are_no_warnings(server):
+    server.methods["getLeaderSchedule"] = lambda *_: None
+    with agave(server):
+        leaders = discovered(Settings(), waits=False).leader_of
+        leaders.begin()
+        try:
+            wait_for(lambda: leaders(SLOT) or len(leaders.notices) > 1)
+        finally:
+            leaders.end()
+    assert [(each.topic, each.warning) for each in leaders.notices][1:] == [("rpc", False)]
+
+
 def test_with_no_flags_it_names_leaders_and_says_what_it_found(host, server, monkeypatch):
     with agave(server) as validator:
         host.run("report", "--duration", "1ms")
