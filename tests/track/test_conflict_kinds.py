@@ -9,7 +9,9 @@ import pytest
 
 from fecscope.core.errors import InputError
 from fecscope.core.export.evidence import save_evidence
+from fecscope.core.packets import Tick
 from fecscope.core.simulate.leader import signer_for
+from fecscope.core.simulate.scenario import START
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.track import resolver
@@ -20,7 +22,7 @@ from fecscope.core.units import SECOND
 from fecscope.core.wire.layout import ENDS_BATCH, ENDS_SLOT
 from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.line import plain
-from tests.support import SIGNER, SLOT, WAY, make_leader, make_sets, timed, track
+from tests.support import MS, SIGNER, SLOT, WAY, make_leader, make_sets, timed, track
 
 LEADER = OneLeader(SIGNER.key)
 FORGER = signer_for(1, "forger")
@@ -136,6 +138,17 @@ def test_the_saved_shreds_prove_it_again(make, tmp_path):
     sets = [fec_set for fec_set in again if fec_set.status != "absent"]
     assert {(g.conflicts, g.conflict_proof) for g in sets} == {((KINDS[make],), "proven")}
     assert not any(fec_set.tally.repair_packets for fec_set in sets)
+
+
+def test_a_parent_that_comes_just_before_its_childs_first_set_closes_is_checked_against_it():
+    usual = [(32, 32)] * 2
+    first, second = make_sets(*usual, slot=SLOT + 3, parent_offset=3)
+    child = timed(shreds(first), step=0) + timed(shreds(second), SECOND)
+    parent = timed(shreds(*make_sets(*usual)), 2_700 * MS, step=0)
+    later = timed(shreds(*make_sets(*usual, slot=SLOT + 9)), 2_900 * MS, step=0)
+    # The tick ends the time in which the first packets are held back.
+    found = in_conflict(child, Tick(START + 2_600 * MS), parent + later, linger=2_800 * MS)
+    assert (SLOT + 3, 0, ("chain",)) in [(s.slot, s.fec_set_index, s.conflicts) for s in found]
 
 
 @every_kind
