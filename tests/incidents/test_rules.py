@@ -222,3 +222,19 @@ def test_drops_that_are_told_only_at_the_end_take_the_blame_then():
     scene = scene_of("loss@6s+4s", seconds=12)
     found = watched([*scene.stream(), Drops(1000)], scene).incidents()
     assert alarms(found) == [("capture", "capture", "warning")]
+
+
+def test_a_poor_leader_after_usual_ones_does_not_prolong_a_loss():
+    (loss,) = [
+        each for each in found_in(scene_of("loss@10s+5s", seconds=35, rate=800)) if each.rank
+    ]
+    assert at(15) <= loss.end < at(16.5)
+
+
+def test_a_stopped_feeds_evidence_is_of_all_the_time_that_it_was_down():
+    scene = scene_of("feed_down@10s+6s")
+    (down,) = [each for each in found_in(scene) if each.kind == "feed_down"]
+    came = sum(((b.times >= down.start) & (b.times < down.end)).sum() for b in scene.stream())
+    assert down.evidence[1].value == pytest.approx(
+        came * SECOND / (down.end - down.start), rel=0.01
+    )

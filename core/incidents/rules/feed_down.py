@@ -1,6 +1,6 @@
 """`feed_down`: a feed that was steady stops while others go on."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from fecscope.core.incidents.incident import Figure, Incident
@@ -26,6 +26,8 @@ class _Feed:
     rates: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     missing_since: int | None = None
     missing: int = 0
+    # Since then: the time of the beats that missed it, its shreds in them, and all shreds.
+    meanwhile: Counter[str] = field(default_factory=Counter)
     back_since: int = 0
     back: int = 0
     was_steady: bool = False
@@ -78,15 +80,17 @@ class FeedDown:
         feed.shares.append(share)
         feed.rates.append(count * SECOND // max(1, beat.end - beat.start))
 
-    def _missed(self, name: str, feed: _Feed, beat: Beat, others: int) -> None:
+    def _missed(self, name: str, feed: _Feed, beat: Beat, total: int) -> None:
         if feed.missing_since is None:
             feed.missing_since, shares = beat.start, list(feed.shares)
+            feed.meanwhile.clear()
             feed.was_steady = (
                 len(shares) >= _STEADY_AFTER
                 and 10 * shares.count(0) <= len(shares)
                 and (middle(shares) or 0) >= 1000 * _LEAST_SHARE
             )
         feed.missing, feed.back = feed.missing + 1, 0
+        feed.meanwhile.update(time=beat.end - beat.start, its=beat.feeds.get(name, 0), all=total)
         if not feed.was_steady:
             return
         self._note_missing(feed.missing_since, beat.end)
@@ -96,6 +100,7 @@ class FeedDown:
             and self._situation.explains(since, beat.end, rate * (beat.end - since) / SECOND)
         ):
             return
+        seconds, usual = max(1, feed.meanwhile["time"]) / SECOND, self._situation.usual
         incident = Incident(
             kind="feed_down",
             at="feed",
@@ -111,20 +116,13 @@ class FeedDown:
                 "port. Until it is back, sets have only the other feeds to recover from."
             ),
             evidence=(
-                Figure("its shreds", "per_second", self._rate(beat.feeds.get(name, 0), beat), rate),
+                Figure("its shreds", "per_second", feed.meanwhile["its"] / seconds, rate),
                 Figure(
-                    "all shreds",
-                    "per_second",
-                    self._rate(others, beat),
-                    self._situation.usual.rate.typical,
+                    "all shreds", "per_second", feed.meanwhile["all"] / seconds, usual.rate.typical
                 ),
             ),
         )
         feed.number = self._situation.logbook.write(incident, feed.number)
-
-    @staticmethod
-    def _rate(count: int, beat: Beat) -> float:
-        return count * SECOND / max(1, beat.end - beat.start)
 
     def _note_missing(self, since: int, until: int) -> None:
         """It stopped some time in the beat before it was first missed."""

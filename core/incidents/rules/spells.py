@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Kind, Place, Severity
 from fecscope.core.incidents.readings import Beat, SlotReading
 from fecscope.core.incidents.rules import loss
@@ -50,6 +51,8 @@ class _Graded(NamedTuple):
 class _Spell:
     slots: deque[_Graded] = field(default_factory=lambda: deque(maxlen=MAX_SPELL_SLOTS))
     calm: int = 0
+    # Slots that were only raised, since it became calm.
+    doubtful: int = 0
     number: int | None = None
     # Set once it has outlasted a leader.
     symptom: Symptom | None = None
@@ -78,6 +81,11 @@ def _has_worsened(spell: _Spell, symptom: Symptom) -> bool:
         each.grade is Grade.BAD and each.symptom in graver
         for each in list(spell.slots)[-_WORSE_AFTER:]
     )
+
+
+def _may_be_one_poor_leader(spell: _Spell, graded: _Graded) -> bool:
+    """After a usual turn, a single turn that is only raised is no relapse."""
+    return graded.grade is Grade.RAISED and spell.doubtful < WINDOW_SLOTS <= spell.calm
 
 
 class Spells:
@@ -125,8 +133,10 @@ class Spells:
         if spell.stretch is None:
             spell.calm = 0 if graded.grade else spell.calm + 1
             self._establish(spell)
+        elif graded.symptom is spell.symptom and _may_be_one_poor_leader(spell, graded):
+            spell.doubtful += 1
         elif graded.symptom is spell.symptom:
-            spell.calm = 0
+            spell.calm = spell.doubtful = 0
             spell.stretch.add(graded.slot)
         else:
             spell.calm += 1

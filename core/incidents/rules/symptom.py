@@ -67,7 +67,7 @@ class Stretch:
             Figure("wait", "ns", self.wait, usual.wait.typical),
             Figure("repair", "share", receipt.repair_share, usual.repair.typical),
             Figure("short without repair", "share", short, usual.short.typical),
-            Figure("sets that fell short", "count", receipt.never),
+            Figure("sets never recovered", "count", receipt.never),
             Figure("sets", "count", receipt.sets),
             Figure("leader turns", "count", self.turns),
         )
