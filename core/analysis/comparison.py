@@ -171,7 +171,7 @@ def _differences(a: Side, b: Side) -> dict[str, Difference]:
 
     found = (
         share("lost_share", "loss", "lost", "sent"),
-        share("never_share", "sets never recoverable", "never", "weight"),
+        share("never_share", "sets never recovered", "never", "weight"),
         share("repair_share", "sets that needed repair", "repaired", "weight"),
         rank("margin_p50", "median margin", "margin", 50),
         rank("margin_p10", "p10 margin", "margin", 10),

@@ -19,6 +19,9 @@ class Leaders:
     def __init__(self, settings: Settings) -> None:
         self._leader_of, self._identity = settings.leader_of, settings.identity
         self._failed: deque[bool] = deque(maxlen=MAX_CHECKS_KEPT)
+        # Whether any set had a leader; until then, the slot of the last that had none.
+        self._has_named = False
+        self._unnamed: int | None = None
         self.server = self._leader_of if isinstance(self._leader_of, Server) else None
         self._identifying = self.server if isinstance(self.server, Identifying) else None
         if self.server:
@@ -48,6 +51,9 @@ class Leaders:
     def closed(self, fec_set: FecSet) -> None:
         if fec_set.leader and fec_set.signature_status != "unchecked":
             self._failed.append(fec_set.signature_status == "failed")
+        self._has_named |= fec_set.leader is not None
+        if not (self._has_named or fec_set.stray or fec_set.described):
+            self._unnamed = fec_set.slot
 
     def notices(self) -> list[Notice]:
         """When nearly every checked set fails, the wrong keys are likelier than a forger."""
@@ -60,4 +66,7 @@ class Leaders:
                 "identities?"
             )
             notices.append(Notice("signatures", text))
+        if self._leader_of and not (self.server or self._has_named or self._unnamed is None):
+            text = f"the schedule has none of these slots, such as {self._unnamed}"
+            notices.append(Notice("schedule", f"{text}: is it another epoch's?"))
         return notices

@@ -141,6 +141,8 @@ class Checker:
         judged = self._data(self._firm, traffic) if may_be_forged else data
         state = max(datum.state for datum in judged)
         if not (self._firm if may_be_forged else self._all).sets:
+            if not (live or traffic.shreds) and ours:  # a range that lies within an outage
+                return CheckResult(State(ours[0].rank), ours[0].summary)
             if not live or (self._forged and traffic.shreds > WEAK_SYMBOLS):
                 return CheckResult(State.UNKNOWN, self._nothing_to_count(traffic))
             if traffic.first_shred is None:

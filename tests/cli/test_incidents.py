@@ -98,3 +98,21 @@ def test_a_brief_stays_within_20_plain_lines_and_keeps_the_worst():
     assert text.isascii()
     assert "\x1b" not in text
     assert "critical feed_down" in text
+
+
+def test_a_schedule_of_other_slots_is_told_of(capture, tmp_path):
+    for slot, is_told in ((5, True), (FIRST_SLOT + 1, False)):
+        (schedule := tmp_path / "leaders.txt").write_text(f"{slot} {'1' * 32}\n")
+        said = fecscope("report", capture, "--format=csv", "--schedule", schedule).stderr
+        assert ("the schedule has none of these slots" in said) == is_told
+
+
+def test_a_range_within_an_outage_is_critical_and_one_that_cuts_a_slot_says_so(tmp_path):
+    path, scene = tmp_path / "outage.pcap", scene_of("silence@6s+6s", seconds=16, rate=1500)
+    with path.open("wb") as file:
+        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
+    line = fecscope("check", path, "--from=00:00:08", "--to=00:00:10", status=2).stdout
+    assert line.startswith("FECSCOPE CRITICAL - No shreds for 6 s")
+    slots = fecscope("slots", path, "--from=00:00:02.2", "--to=00:00:04").stdout
+    assert "1 cut" in slots
+    assert "incomplete" not in slots

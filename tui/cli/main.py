@@ -24,6 +24,8 @@ from fecscope.tui.cli.subcommand import Subcommand, write_examples
 _COLLECT_AFTER = 100_000
 
 BAD_INPUT = 2
+# As journalctl and others spell them.
+_MEANT_FLAGS = {"--since": "--from", "--start": "--from", "--until": "--to", "--end": "--to"}
 
 EXAMPLES = (
     "fecscope                       # a tour of synthetic traffic; ? lists the keys",
@@ -44,7 +46,8 @@ class _Commands(click.Group):
             elif args[0] == "help":
                 args = [args[1], "--help"]
             elif meant := _meant_command(args[0]):
-                raise InputError(f"{args[0]!r} is not a command: to open it, run {meant}")
+                near = f"; or did you mean '{args[0]}s'?" * (f"{args[0]}s" in self.commands)
+                raise InputError(f"{args[0]!r} is not a command: to open it, run {meant}{near}")
         return super().resolve_command(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -90,12 +93,15 @@ def explained(error: click.ClickException) -> str:
         return text
     if isinstance(error, click.NoSuchOption):
         owners = [
-            name
-            for name, command in cli.commands.items()
-            if any(error.option_name in parameter.opts for parameter in command.params)
+            name for name, each in cli.commands.items() if error.option_name in _flags_of(each)
         ]
+        unknown, own = f"no such option '{error.option_name}'.", _flags_of(error.ctx.command)
+        if (meant := _MEANT_FLAGS.get(error.option_name)) in own:
+            return f"{unknown} Did you mean '{meant}'?"
+        if error.option_name == "--history" and "--from" in own:
+            return f"{unknown} To read a history, give its folder in the place of a file"
         if owners:
-            return f"{text} It is an option of: {', '.join(owners)}"
+            return f"{unknown} It is an option of: {', '.join(owners)}"
     elif type(error) is click.BadParameter and isinstance(error.param, Option):
         source = error.ctx.get_parameter_source(error.param.name or "")
         name = error.param.envvar if source is ParameterSource.ENVIRONMENT else error.param.flag
@@ -103,6 +109,10 @@ def explained(error: click.ClickException) -> str:
     if "?" in text:  # it has a suggestion already
         return text
     return f"{text.removesuffix('.')}; see '{error.ctx.command_path} --help'"
+
+
+def _flags_of(command: click.Command) -> list[str]:
+    return [flag for parameter in command.params for flag in parameter.opts]
 
 
 def _meant_command(word: str) -> str | None:
@@ -141,7 +151,11 @@ def _settle_output() -> None:
 def _run() -> None:
     # Not `cli.main`, which reports a closed pipe as a failure.
     cli._main_shell_completion({}, "fecscope")
-    with cli.make_context("fecscope", sys.argv[1:]) as context:
+    words = sys.argv[1:]
+    flag, has_value, _ = "".join(words[:1]).partition("=")
+    if flag == "--sample" and "".join(words[2 - len(has_value) :][:1]) not in cli.commands:
+        words.insert(0, "replay")  # so that it takes all of that command's options
+    with cli.make_context("fecscope", words) as context:
         cli.invoke(context)
     sys.stdout.flush()
 

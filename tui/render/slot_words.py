@@ -67,6 +67,11 @@ def parent_text(slot: SlotSummary) -> str:
     return f"-{slot.slot - slot.parents[0]}"
 
 
+def state_word(slot: SlotSummary) -> str:
+    """What an edge of the input or of a range took from a slot is not missing."""
+    return "cut" if slot.cut and slot.state == "incomplete" else slot.state
+
+
 def state_text(slot: SlotSummary, *, bare_time: bool = False) -> Span:
     """Whether the slot is whole, and how long that took. `bare_time` is for under a heading."""
     if slot.state == "complete" and slot.wait is not None:
@@ -77,7 +82,7 @@ def state_text(slot: SlotSummary, *, bare_time: bool = False) -> Span:
         return slot.state, "warning"
     if slot.arriving:
         return "arriving", "dim"
-    return slot.state, "problem" if slot.troubled else "dim"
+    return state_word(slot), "problem" if slot.troubled else "dim"
 
 
 def transactions_text(slot: SlotSummary) -> str:

@@ -277,7 +277,11 @@ class Findings:
     def sentences(self) -> list[str]:
         """One for each gain, the greatest first, one for each two copies, and what to keep."""
         gains = sorted(self.gains, key=lambda g: (g.feed.is_repair, -(g.sooner[50].value or 0)))
-        found = [self.sentence(gain) for gain in gains]
+        # Beside a real rival, repair is worth a sentence only if it recovered something.
+        told = gains[:1] + [
+            each for each in gains[1:] if each.sets_gained or not each.feed.is_repair
+        ]
+        found = [self.sentence(gain) for gain in told]
         for race in self.races:
             if race.is_copy:
                 behind = f", {format_duration(race.offset)} behind it" if race.offset else ""

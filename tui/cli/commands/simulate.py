@@ -86,6 +86,8 @@ def _make_scene(options: SimulateCommand) -> None:
         )
     if options.send and (options.headers_only or any(f.kind == "capture" for f in options.faults)):
         raise InputError("cut shreds and a stepped clock belong to a capture: give -o FILE")
+    if options.send and any(fault.kind == "feed_down" for fault in options.faults):
+        raise InputError("feed_down takes two ports, and --send has one: give -o FILE")
     duration = options.duration
     if options.faults and "--duration" not in options.typed:
         duration += max(fault.end for fault in options.faults)

@@ -31,6 +31,7 @@ from fecscope.tui.render.conflict import conflict_lines
 from fecscope.tui.render.incidents import verdict_lines
 from fecscope.tui.render.line import LABEL_WIDTH, Line, labelled, wrapped
 from fecscope.tui.render.report import caveats, stray_causes
+from fecscope.tui.render.slot_words import state_word
 from fecscope.tui.render.words import CUT_WORDS
 
 MAX_DRAWN_CONFLICTS = 10
@@ -101,7 +102,7 @@ class SlotRun:
         forks: Counter[str] = Counter()
         for batch in self.batches():
             room = None if options.limit is None else max(0, options.limit - states.total())
-            states.update(slot.state for slot in batch)
+            states.update(map(state_word, batch))
             forks.update(slot.fork for slot in batch)
             versions = slot_report.by_version(batch[:room])
             for slots in versions:
