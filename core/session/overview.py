@@ -7,6 +7,8 @@ from fecscope.core.units import SECOND
 
 _ALL = 2**62
 _INTO_INCIDENT = 5 * SECOND
+# Sets enter the figures only once they have had time to arrive.
+_FIGURES_LAG = 2 * SECOND
 
 
 class Overview:
@@ -51,7 +53,8 @@ class Overview:
             return None
         first, last = extent
         if not (session.source.endless or session.past):  # the very first reading is of no time
-            first = min(last, max(first, session.traffic.start or first))
+            first = max(first, session.traffic.start or first)
+            last = max(first, last)
         if session.is_live:
             last = min(last, session.now or last)
         elif last - first < span and session.ended:
@@ -72,9 +75,12 @@ class Overview:
             self.go_to(here + steps * (window[1] - window[0]) // 20)
 
     def choose(self, incident: Incident) -> None:
-        """Goes to its middle or, if it is long, to near its start."""
+        """Goes to its middle; in a long one to near its start, and in a short one to its end."""
         end = incident.end or (self.session.trend.extent or (0, incident.start))[1]
-        self.go_to(incident.start + max(0, min(_INTO_INCIDENT, (end - incident.start) // 2)))
+        length = max(0, end - incident.start)
+        self.go_to(
+            incident.start + min(_INTO_INCIDENT, max(length // 2, min(length, _FIGURES_LAG)))
+        )
         self.chosen = incident.id
 
     def follow(self) -> None:
@@ -94,7 +100,7 @@ class Overview:
         if self.at is not None or session.now is not None or session.is_live:
             return self.at
         incident = session.verdict().incident
-        return incident.start if incident and incident.rank else None
+        return incident.start if incident else None
 
     def rank_at(self, time: int | None) -> int | None:
         """Of the worst incident at an instant."""

@@ -41,7 +41,7 @@ async def test_the_fault_takes_no_key_its_evidence_one_and_a_set_two():
     session = session_of(TROUBLED, at=SECOND)
     async with running(session) as screen:
         verdict = " ".join(" ".join(screen.text.splitlines()[1:3]).split())
-        assert verdict.startswith(f"WARNING {loss_of(session).summary}")
+        assert verdict.startswith(f"WARNING Ahead: {loss_of(session).summary}")
         evidence = await screen.press("enter")
         assert re.search(r"loss +[\d.]+% +usually", evidence)
         assert loss_of(session).advice[:30] in evidence
@@ -199,3 +199,24 @@ async def test_a_history_zooms_out_and_recalls_the_sets_of_an_old_incident(tmp_p
         assert loss.first_slot <= screen.selection.row.slot <= loss.last_slot
         await screen.press("1", "escape")
         assert screen.session is session
+
+
+async def test_escape_leads_back_from_an_incidents_sets():
+    async with running(session_of(TROUBLED)) as screen:
+        await screen.press("enter", "enter", "escape")
+        assert screen.view == "Sets"
+        await screen.press("escape")
+        assert screen.view == "Overview"
+
+
+async def test_a_replay_says_that_its_verdict_is_of_what_lies_ahead():
+    for second, is_ahead in ((5, True), (14, False)):
+        async with running(session_of(TROUBLED, at=second * SECOND)) as screen:
+            assert ("Ahead: Lost" in screen.line_with("WARNING")) == is_ahead
+
+
+async def test_a_long_verdict_keeps_its_conclusion():
+    async with running(session_of(TROUBLED), (50, 24)) as screen:
+        assert "this host or its network." in " ".join(
+            " ".join(screen.text.split("\n")[1:4]).split()
+        )

@@ -51,7 +51,7 @@ async def test_n_visits_every_problem_even_ahead_of_the_replay_and_repair_has_it
         assert visited == problems
         fec_set = screen.selection.fec_set()
         assert screen.line_with("│ data  ").count("●") == len(fec_set.tally.repair_only) > 0
-        assert "no further problem" in await screen.press("n")
+        assert "no further set with a problem" in await screen.press("n")
         await screen.press("N")
         assert screen.selection.row.id == problems[-2]
 

@@ -42,6 +42,20 @@ def test_keys_work_while_the_capture_comes_through_a_pipe(tmp_path):
         assert terminal.wait_until_gone() == 0
 
 
+def test_a_sample_takes_the_options_of_replay_and_brings_its_nodes():
+    words = ["--sample", "relays", "--speed", "max", "--feed", "all=port:8002", "--baseline", "all"]
+    with Terminal([*FECSCOPE, *words]) as terminal:
+        terminal.expect("END")
+        terminal.type("3")
+        terminal.expect("Slots and forks")
+        terminal.type("v")
+        terminal.expect("By leader")
+        terminal.type("5")
+        terminal.expect("senders, relays")
+        terminal.type("v")
+        terminal.expect("node-")
+
+
 def test_a_plain_locale_gets_only_ascii():
     with Terminal([*FECSCOPE, "replay", EXAMPLE], env={"LC_ALL": "C"}) as terminal:
         terminal.expect("missing 3 <= coding 7 ok")

@@ -115,12 +115,15 @@ def trade_lines(trade: Trade, noun: str) -> list[Line]:
     if noun == "slot":
         return [covers]
     never = f" ({trade.never_all_data:,} never got it all)" if trade.never_all_data else ""
+    on_all_data: Line = [
+        *figure("decoding saves", format_duration(trade.saved_on_all_data)),
+        (f" a set on waiting for all data{never}", "plain"),
+    ]
+    if trade.saved_on_all_data is None and trade.never_all_data:
+        on_all_data = [("none of those covered got all its data: they need decoding", "plain")]
     return [
         covers,
-        [
-            *figure("decoding saves", format_duration(trade.saved_on_all_data)),
-            (f" a set on waiting for all data{never}", "plain"),
-        ],
+        on_all_data,
         [
             *figure("decoding saves", format_duration(trade.saved_on_last_symbol)),
             (" a set on waiting for every shred", "plain"),

@@ -50,8 +50,8 @@ def _totals(fec_set: FecSet, row: ShredType) -> Line:
     counts = fec_set.tally
     received = len(counts.data if row == "data" else counts.coding)
     text = f"{received} received"
-    if row == "data" and counts.late:
-        text += f" ({len(counts.late)} late)"
+    if row == "data" and (late := counts.late.keys() - counts.repair_only):
+        text += f" ({len(late)} late)"
     if row == "data" and fec_set.missing_data:
         text += (
             f", {fec_set.missing_data} {'rebuilt' if fec_set.status == 'recovered' else 'missing'}"

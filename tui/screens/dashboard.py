@@ -74,6 +74,7 @@ class Dashboard(ViewHolder):
         key("tab", "next_view(1)", "go to the next view; Shift and Tab goes back"),
         key("shift+tab", "next_view(-1)"),
         key("escape", "app.close_input", "go back to the input beneath this one", "back"),
+        key("escape", "overview", "go back to the overview"),
     ]
 
     def __init__(
@@ -210,6 +211,7 @@ class Dashboard(ViewHolder):
             return bool(row and (row.conflicts or action == "export_set"))
         return {
             "follow": not self.view.is_following and (is_running or self.view.NAME == "Overview"),
+            "overview": isinstance(self.view, SetsView) and bool(session.has_trends),
             "problem": has_sets,
             "export_all": has_sets,
             "go_to": has_sets or session.past is not None,
@@ -219,6 +221,9 @@ class Dashboard(ViewHolder):
             "skip_to_end": has_sets and session.can_replay and is_running,
             "save_recent": bool(session.source.save_recent and self.ingest and not session.ended),
         }.get(action, True)
+
+    async def action_overview(self) -> None:
+        await self.show_view(OverviewView.NAME)
 
     def action_follow(self) -> None:
         for view in self._views.values():
@@ -233,10 +238,10 @@ class Dashboard(ViewHolder):
         if row := selection.listing.next_problem(place, backwards=backwards):
             await self._arrive(row)
         elif backwards:
-            self.notify("no earlier problem")
+            self.notify("no earlier set with a problem")
         else:
             back = "; N goes back" if selection.listing.problems else ""
-            self.notify(f"no further problem{'' if session.ended else ' yet'}{back}")
+            self.notify(f"no further set with a problem{'' if session.ended else ' yet'}{back}")
 
     async def action_go_to(self) -> None:
         example = "a slot or its last digits; 03:12 (UTC); 10min back"

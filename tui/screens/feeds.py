@@ -33,6 +33,7 @@ _NO_TREES = (
 
 class _Verdict(NamedTuple):
     baseline: str
+    has_rivals: bool
     lines: list[Line]
 
 
@@ -61,7 +62,7 @@ class TrialPanel(BackgroundPanel[_Verdict]):
                 self.start(partial(self._judge, running.judging(), running.why_no_race, width))
         verdict = self.result if isinstance(self.result, _Verdict) else None
         title: Line = [("Feeds", "title")]
-        if verdict and verdict.baseline and len(running.names) > 1:
+        if verdict and verdict.baseline and verdict.has_rivals:
             title += [("  on trial against ", "dim"), (feeds.shortened(verdict.baseline), "key")]
         state = reader.state or "racing by transaction…" * running.is_racing
         self.label(title, [(state, "warning")] * bool(state))
@@ -78,12 +79,20 @@ class TrialPanel(BackgroundPanel[_Verdict]):
             lines = notes(doubts, width) + _trial_lines(found, remark, width)
         finally:
             self._trial.reader.is_held = False
-        return _Verdict(found.baseline.name if found.baseline else "", lines[not lines[0] :])
+        baseline = found.baseline.name if found.baseline else ""
+        return _Verdict(baseline, _has_rivals(found), lines[not lines[0] :])
+
+
+def _has_rivals(found: Findings) -> bool:
+    """Repair alone is no feed to put on trial."""
+    return any(not gain.feed.is_repair for gain in found.gains) or (
+        found.baseline is None and len(found.feeds.listed()) > 1
+    )
 
 
 def _trial_lines(found: Findings, remark: str, width: int) -> list[Line]:
     lines = feeds.comparison_lines(found.feeds, width) + feeds.remark_lines(found.feeds, width)
-    if len(found.feeds.listed()) < 2:
+    if not _has_rivals(found):
         return lines
     leaders = sheet_lines(trial.leader_sheet(found, _LISTED, width), width)
     answers = [line for each in found.sentences() for line in wrapped(printable(each), width)]

@@ -54,7 +54,7 @@ def _shortened(label: str, room: int) -> str:
 
 
 def _badged(session: Session, level: Level, text: str, width: int) -> list[Line]:
-    """Trouble may take a second line. Live, mere news may not: the panels would keep jumping."""
+    """Trouble may take more lines. Live, mere news may not: the panels would keep jumping."""
     badge_role, role = LEVEL_ROLES[level]
     badge = f" {level.upper()} "
     first, *rest = wrapped(text, width - len(badge) - 1, role)
@@ -62,11 +62,13 @@ def _badged(session: Session, level: Level, text: str, width: int) -> list[Line]
     if not (rest and may_wrap):
         return [cropped([(badge, badge_role), (f" {text}", role)], width)]
     more = " ".join(map(plain, rest))
-    # The indent gives way, since the sentence ends by saying where the fault lies.
+    # The sentence ends by saying where the fault lies, so the indent gives way, and then a panel.
     indent = min(len(badge) + 1, max(1, width - width_of([(more, role)])))
+    second, *third = wrapped(more, width - indent, role)
+    later = [plain(second), *([" ".join(map(plain, third))] if third else [])]
     return [
         [(badge, badge_role), (" ", "plain"), *first],
-        cropped([(" " * indent + more, role)], width),
+        *(cropped([(" " * indent + each, role)], width) for each in later),
     ]
 
 
@@ -161,6 +163,8 @@ class VerdictLine(Panel, can_focus=False):
             text = f"{words.TOO_SHORT[0].upper()}{words.TOO_SHORT[1:]}."
         elif not session.ended and not session.source.endless and level in ("ok", "info"):
             text = f"In what is read so far, {text[0].lower()}{text[1:]}"
+        elif not session.source.endless and session.now and verdict.incident:
+            text = f"Ahead: {text}" if verdict.incident.start > session.now else text
         counted = f"{text} (+{verdict.others} more)" if verdict.others else text
         lines, with_count = (_badged(session, level, each, width) for each in (text, counted))
         is_free = len(with_count) == len(lines) and not plain(with_count[-1]).endswith("…")

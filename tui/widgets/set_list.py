@@ -170,7 +170,7 @@ def slot_line(item: Item, slot: SlotSummary | None, layout: _Layout) -> Line:
     if slot.leader and layout.cells >= len(state) + 11:
         about.insert(0, (f"{words.short_key(slot.leader)}  ", "dim"))
     elif width_of(about) > layout.cells:
-        about = [(state.replace("complete in", "whole in"), about[0][1])]
+        about = [(state.replace("complete in", "✓ in"), about[0][1])]
     role: Role = (
         "dim" if not slot.problems else "problem" if slot.never_recovered_sets else "warning"
     )
@@ -257,6 +257,8 @@ class SetList(CursorList):
         title: Line = [("Sets", "title")]
         if listing.order != "time":
             title += [("  by ", "dim"), (listing.order, "warning"), (", the worst first", "dim")]
+        elif len(selection.session.slots()) > 1:
+            title.append(("  in order of arrival", "dim"))
         if listing.filter:
             title += [("  filter ", "dim"), (listing.filter, "warning"), ("  Esc clears", "dim")]
         is_held = selection.place is not None and selection.session.now is not None
