@@ -8,7 +8,6 @@ import secrets
 from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from operator import length_hint
 
 from fecscope.core.batch import NO_TIME, Batch
 from fecscope.core.history.folder import PACKETS
@@ -29,7 +28,7 @@ _MAX_UDP_BYTES = 65_507
 
 def weight(batch: Batch) -> int:
     """About what it takes in memory, and at least what it takes in a file."""
-    return sum(map(length_hint, batch.contents)) + _PACKET_BYTES * len(batch)
+    return int(batch.contents.sizes.sum()) + _PACKET_BYTES * len(batch)
 
 
 @dataclass(slots=True)
