@@ -173,11 +173,7 @@ class Resolver:
         if not self._is_all_valid(candidate, k):
             valid = compress(symbols, map(set(candidate.valid).__contains__, log.claims))
             symbols = [symbol for symbol in valid if not k <= symbol < CODING]
-        first, read = dict.fromkeys(symbols[:k]), k
-        while len(first) < k and read < len(symbols):
-            first[symbols[read]] = None
-            read += 1
-        return list(first)
+        return list(dict.fromkeys(symbols))[:k]
 
     def _is_all_valid(self, candidate: Candidate, past_data: int) -> bool:
         for claim in candidate.valid:

@@ -56,9 +56,10 @@ class Strand(Struct):
     def rows(self, new: Collection[int]) -> ShredRows:
         """The first copy of each of some symbols, where that is whole. They stay in the batch."""
         shreds = self.shreds
-        places: list[int] = shreds.table_places[self.places].tolist()
-        firsts = dict(zip(reversed(self.symbols), reversed(places), strict=True))
-        if len(firsts) > len(new) or NO_ROW in places:
+        is_ragged = len(shreds.table) < len(shreds.places)
+        places = shreds.table_places[self.places] if is_ragged else self.places
+        firsts: dict[int, int] = dict(zip(self.symbols[::-1], places[::-1].tolist(), strict=True))
+        if is_ragged or len(firsts) > len(new):
             firsts = {symbol: firsts[symbol] for symbol in new if firsts[symbol] != NO_ROW}
         return ShredRows(self.statement.heading.form, shreds.table, firsts)
 

@@ -87,9 +87,12 @@ def completes_tree(
     for height in range((shards - 1).bit_length()):
         parents, start = {}, height * _ENTRY
         for place, node in nodes.items():
-            beside = range((place ^ 1) << height, (place ^ 1) + 1 << height)
-            if (shard := next(filter(proven.__contains__, beside), None)) is not None:
-                if proofs[proven[shard], start : start + _ENTRY].tobytes() != node[:_ENTRY]:
+            beside, row = (place ^ 1) << height, None
+            for shard in range(beside, beside + (1 << height)):
+                if (row := proven.get(shard)) is not None:
+                    break
+            if row is not None:
+                if proofs[row, start : start + _ENTRY].tobytes() != node[:_ENTRY]:
                     return False
             elif not place & 1:
                 pair = node[:_ENTRY] + nodes.get(place + 1, node)[:_ENTRY]
@@ -111,7 +114,9 @@ def roots_of(
     is_new = np.ones(len(places), bool)
     (again,) = ((shards[1:] == shards[:-1]) & (variants[1:] == variants[:-1])).nonzero()
     signed = table[:, SIGNATURE_BYTES:].view(np.uint32)
-    is_new[again + 1] = (signed[places[again + 1]] != signed[places[again]]).any(axis=1)
+    (words,) = (signed[places[again + 1]] != signed[places[again]]).ravel().nonzero()
+    is_new[again + 1] = False
+    is_new[again[words // signed.shape[1]] + 1] = True
     places, variants, shards = places[is_new], variants[is_new], shards[is_new]
 
     found: list[Roots] = []
@@ -219,7 +224,7 @@ def _nodes(pairs: Iterable[bytes]) -> bytes:
 
 
 def _node_hash(pair: bytes) -> bytes:
-    return _nodes([pair])
+    return sha256(_NODE + pair).digest()
 
 
 def first_layout_root(shred: bytes, layout: Layout, shard: int) -> bytes | None:
