@@ -100,7 +100,8 @@ class Overview:
         if self.at is not None or session.now is not None or session.is_live:
             return self.at
         incident = session.verdict().incident
-        return incident.start if incident else None
+        # Mere news is not worth leaving a history's newest slots, which are those in memory.
+        return incident.start if incident and (incident.rank or not session.past) else None
 
     def rank_at(self, time: int | None) -> int | None:
         """Of the worst incident at an instant."""

@@ -36,7 +36,7 @@ DAY_MOVES = {
 def until(terminal, text, started):
     """Looks at the bytes, since emulating the terminal would cost more than fecscope does."""
     while text.encode() not in terminal.received:
-        assert time.monotonic() - started < 300, text
+        assert time.monotonic() - started < 60, text
         terminal.read(emulate=False)
     return time.monotonic() - started
 

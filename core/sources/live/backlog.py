@@ -9,6 +9,8 @@ from fecscope.core.units import MILLISECOND, SECOND
 
 # Five seconds of headers at 100,000 packets a second. It is in use only while we lag.
 MAX_WAITING_BYTES = 72_000_000
+# Whole payloads wait only up to here: 0.45 s at 35,000 packets a second.
+MAX_WHOLE_BYTES = 20_000_000
 # What a packet costs in memory, beside its payload.
 PACKET_BYTES = 48
 
@@ -33,6 +35,10 @@ class Waiting:
     @property
     def is_full(self) -> bool:
         return self._size >= MAX_WAITING_BYTES
+
+    @property
+    def has_room_for_payloads(self) -> bool:
+        return self._size < MAX_WHOLE_BYTES
 
     def lag(self, now: int) -> int:
         return max(0, now - self._reads[0].since) if self._reads else 0

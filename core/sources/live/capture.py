@@ -153,7 +153,8 @@ class _Run:
         self._reached = reached if began < self._began else max(self._reached, reached)
         self._began = began  # it goes back only when the clock is set
 
-        headers_only = max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG
+        is_late = max(self._waiting.lag(now), now - since) > HEADERS_ONLY_LAG
+        headers_only = is_late or not self._waiting.has_room_for_payloads
         self._cuts_payloads |= headers_only
         packets = self._intake.take(frames, reached, now, headers_only=headers_only)
         size = (1 + len(packets)) * PACKET_BYTES + int(packets.contents.sizes.sum())

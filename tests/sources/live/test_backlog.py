@@ -230,3 +230,12 @@ def test_a_joined_datagram_that_waits_as_headers_keeps_every_shred():
     assert list(intake.take(frames, None, START, headers_only=True).contents) == [
         s[:89] for s in shreds
     ]
+
+
+@pytest.mark.parametrize(("room", "is_cut"), [(backlog.MAX_WHOLE_BYTES, False), (100_000, True)])
+def test_a_short_backlog_is_cut_to_headers_if_it_is_large(watch, monkeypatch, room, is_cut):
+    monkeypatch.setattr(backlog, "MAX_WHOLE_BYTES", room)
+    engine = Engine(Settings())
+    watch(engine, Kernel(), cost=100 * MICROSECOND)
+    assert engine.traffic().packets == len(sent())
+    assert bool(load_note(engine)) == is_cut
