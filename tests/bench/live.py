@@ -156,10 +156,12 @@ def cost(host):
 
 
 def memory(host):
-    """For long enough that every table is full."""
+    """For long enough that every table is full. Each view, once shown, keeps counting."""
     capture, readings = kept_capture(210 * USUAL_RATE), []
     with live(host) as terminal, sender(host, capture, USUAL_RATE):
-        for _ in range(7):
+        terminal.expect("eth0 :8002")
+        for view in "5432111":
+            terminal.type(view)
             watch(terminal, 30)
             readings.append(f"{megabytes(terminal):.0f}")
     print(f"MB every half minute (goal: under 300): {' '.join(readings)}")

@@ -1,7 +1,8 @@
 """The memory of the screen and its ingest process over long inputs: python -m tests.bench.soak
 
-The input is treated as live, but comes as fast as it is taken. A real capture adds the kernel's
-buffer and the ring of recent packets, both of a fixed size. Name parts to run only those.
+It must be level. Its height is not a live capture's, for which see `live memory`: the input comes
+in a file's large batches, as fast as it is taken, and both processes load the tests' modules too.
+Name parts to run only those.
 """
 
 import asyncio
@@ -68,8 +69,8 @@ def forged_sets():
 def one_shred():
     shred = make_sets()[0].shreds.coding[0]
     return (
-        [(START + (t - START) // 20, *rest) for t, *rest in b]
-        for b in _flood((shred for _ in count()), 500_000)
+        replace(batch, times=START + (batch.times - START) // 20)
+        for batch in _flood((shred for _ in count()), 500_000)
     )
 
 
@@ -88,6 +89,7 @@ def soak(name, open_stream, packets):
 
     asyncio.run(watch())
     assert not session.failure, session.failure
+    assert session.traffic.packets > 0.9 * packets
     figures = " ".join(f"{reading:.0f}" for reading in readings)
     print(f"{name}, {session.traffic.packets:,} packets; MB at each tenth: {figures}")
 
