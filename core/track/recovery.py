@@ -1,5 +1,8 @@
 """Decoding a candidate as a validator would: once, from its first k symbols."""
 
+from collections.abc import Generator
+from typing import TypeAlias, TypeVar
+
 from msgspec import Struct
 
 from fecscope.core.track.claims import Candidate
@@ -8,9 +11,22 @@ from fecscope.core.track.open_set import Context
 from fecscope.core.track.settings import Settings
 from fecscope.core.wire.layout import ENDS_SLOT, LAYOUT_OF_VARIANT, SIGNATURE_BYTES, layout_of
 from fecscope.core.wire.merkle import root_of
-from fecscope.core.wire.rebuild import MismatchError, RebuildError, SetHeader, rebuild
+from fecscope.core.wire.rebuild import MismatchError, RebuildError, Rebuilding, SetHeader
 from fecscope.core.wire.shred import CODING, Shape, entry_bytes, opening_of
 from fecscope.core.wire.shred_rows import ShredRows
+
+Result = TypeVar("Result")
+# Work that pauses before and after a decode, so that several sets can take each step in turn.
+Steps: TypeAlias = Generator[None, None, Result]
+
+
+def at_once(steps: Steps[Result]) -> Result:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
 
 
 class Recovery(Struct):
@@ -48,7 +64,7 @@ def recover(
     first: list[int],
     held: ShredRows,
     context: Context,
-) -> Recovery | None:
+) -> Steps[Recovery | None]:
     """Decodes the set at `site` (version, slot, set index) from the `first` k of those `held`.
 
     None is no verdict: shreds that were not hashed failed to decode, and one may be damaged.
@@ -72,9 +88,15 @@ def recover(
         symbol = max(shreds.places)
         root = root_of(shreds[symbol], layout_of(form, is_data=False), symbol - CODING + shape.k)
 
+    rebuilding = Rebuilding(header, shreds, root, are_proven=proven)
+    yield
     started = context.stopwatch()
+    rebuilding.decode()
+    spent = context.stopwatch() - started
+    yield
+    started = context.stopwatch() - spent
     try:
-        rebuilt = rebuild(header, shreds, root, are_proven=proven, whole=settings.keep_shreds)
+        rebuilt = rebuilding.shreds(whole=settings.keep_shreds)
     except RebuildError as error:
         if not is_legacy and not proven:
             return None
@@ -91,8 +113,6 @@ def recover(
         if settings.keep_data:
             result.data[position] = kept(shred.payload or b"", settings)
     if enders := [position for position, s in rebuilt.items() if (s.flags or 0) >= ENDS_SLOT]:
-        sealed = (
-            rebuilt if is_legacy else rebuild(header, shreds, root, are_proven=proven, whole=True)
-        )
+        sealed = rebuilt if is_legacy else rebuilding.shreds(whole=True)
         result.ending = min(enders), sealed[min(enders)].payload or b""
     return result

@@ -11,7 +11,7 @@ from fecscope.core.track.claims import Candidate, Claim, Seal, agreed, settle
 from fecscope.core.track.fec_set import FecSet, SetId
 from fecscope.core.track.open_set import OpenSet
 from fecscope.core.track.outline import Outline, outline_of
-from fecscope.core.track.recovery import Recovery, kept, recover
+from fecscope.core.track.recovery import Recovery, Steps, at_once, kept, recover
 from fecscope.core.track.tally import Unlogged
 from fecscope.core.track.violations import in_order, todays_violations
 from fecscope.core.track.witness import Samples
@@ -80,10 +80,13 @@ class Resolver:
         for fec_set, _ in self._result:
             fec_set.data.clear()
 
-    def decode(self) -> None:
+    def decoding(self) -> Steps[None]:
         """Decodes each candidate that has k payloads."""
-        results = [self._recovery(each) for each in self._candidates() if each.shape]
-        if all(results):
+        are_all_done = True
+        for candidate in self._candidates():
+            if candidate.shape and not (yield from self._recovery(candidate)):
+                are_all_done = False
+        if are_all_done:
             self.open_set.stop_decoding()
 
     def parent_offsets(self) -> set[int | None]:
@@ -129,7 +132,7 @@ class Resolver:
             self._checks[seal] = "ok" if verifies(leader, signature, root) else "failed"
         return self._checks[seal]
 
-    def _recovery(self, candidate: Candidate) -> Recovery | None:
+    def _recovery(self, candidate: Candidate) -> Steps[Recovery | None]:
         open_set, shape = self.open_set, candidate.shape
         context = open_set.context
         if shape is None or not (open_set.held or self._recoveries):
@@ -152,7 +155,7 @@ class Resolver:
         result = None
         if context.effort.rebuilding:
             site = (open_set.version or 0, open_set.slot, open_set.fec_set_index)
-            result = recover(candidate, site, shape, first, held, context)
+            result = yield from recover(candidate, site, shape, first, held, context)
         while len(self._recoveries) >= MAX_RECOVERIES:
             self._forget(self._recoveries.pop(next(iter(self._recoveries))))
         self._recoveries[key] = result
@@ -212,7 +215,7 @@ class Resolver:
         if not open_set.log.in_order:  # some may have been too far out of order for the sources
             arrivals = arrivals.by_time()
 
-        recovery = self._recovery(candidate) or _NO_RECOVERY
+        recovery = at_once(self._recovery(candidate)) or _NO_RECOVERY
         chained_roots = set(filter(None, map(_chained_root, candidate.valid)))
         if len(chained_roots) > 1 and recovery is not _NO_RECOVERY:
             recovery = recovery.with_two_chained_roots()

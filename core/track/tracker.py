@@ -12,8 +12,9 @@
 It has no I/O, clock or thread: times, leaders' keys and a stopwatch are handed to it.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
+from itertools import zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -201,9 +202,12 @@ class Tracker:
 
     def _take_stretch(self, runs: Runs, start: int, stop: int) -> None:
         touched = dict.fromkeys([self._take(runs, run) for run in runs.take(start, stop)])
-        for fec_set in filter(None, touched):
-            if fec_set.keys:
-                self._look_at(fec_set)
+        sets = [fec_set for fec_set in touched if fec_set and fec_set.keys]
+        due = (self._resolvers[each.serial] for each in sets if each.held >= each.decode_at)
+        # All take each step in turn: decodes and Python would push one another out of the cache.
+        deque(zip_longest(*map(Resolver.decoding, due)), maxlen=0)
+        for fec_set in sets:
+            self._look_at(fec_set)
         self._context.let_batch_go()
 
     def _take(self, runs: Runs, run: Run) -> OpenSet | None:
@@ -255,11 +259,9 @@ class Tracker:
             self._slot_of(fec_set).enrol(self._resolvers[fec_set.serial], solid=False)
 
     def _look_at(self, fec_set: OpenSet) -> None:
-        """Decodes what is due, and tells the slot index what neighbours cannot find alone."""
+        """Tells the slot index what neighbours cannot find alone."""
         resolver = self._resolvers[fec_set.serial]
         self._slot_of(fec_set).walks.clear()
-        if fec_set.held >= fec_set.decode_at:
-            resolver.decode()
         if self._stepped_at is not None and fec_set.first_packet <= self._stepped_at + ARRIVING:
             fec_set.straddles_step = True
         if fec_set.table is self.open_sets.forged:

@@ -1,6 +1,7 @@
 """From k shreds of a set to all of them, checked."""
 
 from dataclasses import dataclass
+from itertools import count
 from operator import attrgetter
 
 from fecscope.core.arrays import Rows, np
@@ -8,6 +9,7 @@ from fecscope.core.wire.erasure import interpolate
 from fecscope.core.wire.layout import (
     CODING_HEADER,
     FULL_BYTES,
+    LEGACY_SHARD_BYTES,
     SIGNATURE_BYTES,
     Form,
     layout_of,
@@ -55,49 +57,65 @@ class SetHeader:
         )  # fmt: skip
 
 
-def rebuild(
-    header: SetHeader,
-    shreds: ShredRows,
-    root: bytes | None,
-    *,
-    are_proven: bool = False,
-    whole: bool = False,
-) -> dict[int, Shred]:
-    """The data shreds that were not given; with `whole`, their proofs and the coding too.
+class Rebuilding:
+    """Of one set, from k or more `shreds` that must all agree: `decode`, and then ask for `shreds`.
 
-    There must be k or more `shreds`, and they must all agree. If they `are_proven`,
-    each is known to hash to `root`, and needs no hashing. A Merkle set must reproduce `root`; a
-    legacy set has none, and its data must come out with sane headers. What nobody can rebuild is
-    zeros: the retransmitter's signature, and the signature of a legacy coding shred.
+    Decoding fills the processor's cache, so many sets are best decoded before any is finished.
+    If the shreds `are_proven`, each is known to hash to `root`, and needs no hashing.
     """
-    k = header.k
-    if len(shreds) < k:
-        raise ValueError(f"rebuilding takes {k} shreds, not {len(shreds)}")
-    data, parity = layout_of(header.form, True), layout_of(header.form, False)
-    numbers, rows = [s if s < CODING else s + k - CODING for s in shreds.places], shreds.rows()
-    received = dict(zip(numbers, range(len(numbers)), strict=True))
-    shards = rows[:, parity.shard_start : parity.shard_end]
-    if data.is_legacy:
-        shards = np.where(np.less(numbers, k)[:, None], rows[:, : data.shard_end], shards)
-    # The root covers the parity too, so a Merkle set is rebuilt whole even if only data is wanted.
-    count = k if data.is_legacy and not whole else k + header.m
-    missing, spare = [n for n in range(count) if n not in received], len(numbers) - k
-    decoded = interpolate(numbers[:k], shards[:k], numbers[k:] + missing)
-    if decoded[:spare].tobytes() != shards[k:].tobytes():
-        raise MismatchError(is_legacy=data.is_legacy)
-    bodies = {
-        number: (b"" if number < k else header.coding_header(number - k)) + decoded[at].tobytes()
-        for at, number in enumerate(missing, spare)
-    }
 
-    if data.is_legacy:
-        rebuilt = {
-            shard: body.ljust(FULL_BYTES, b"\0") if shard < k else bytes(SIGNATURE_BYTES) + body
-            for shard, body in bodies.items()
+    def __init__(
+        self, header: SetHeader, shreds: ShredRows, root: bytes | None, *, are_proven: bool = False
+    ) -> None:
+        k = header.k
+        if len(shreds) < k:
+            raise ValueError(f"rebuilding takes {k} shreds, not {len(shreds)}")
+        self._header, self._given, self._root, self._are_proven = header, shreds, root, are_proven
+        # Each given shard's row.
+        self._received = {
+            s if s < CODING else s + k - CODING: at for s, at in shreds.places.items()
         }
-    else:
-        rebuilt = _sealed(header, received, rows, bodies, root, are_proven and not whole, whole)
-    return _checked(header, rebuilt)
+        self._missing = [n for n in range(k + header.m) if n not in self._received]
+        self._agree, self._decoded = False, b""
+
+    def decode(self) -> None:
+        k, numbers, rows = self._header.k, list(self._received), self._given.rows()
+        parity = layout_of(self._header.form, is_data=False)
+        shards = rows[:, parity.shard_start : parity.shard_end]
+        if parity.is_legacy:
+            shards = np.where(np.less(numbers, k)[:, None], rows[:, :LEGACY_SHARD_BYTES], shards)
+        decoded = interpolate(numbers[:k], shards[:k], numbers[k:] + self._missing)
+        spare = len(numbers) - k
+        self._agree = decoded[:spare].tobytes() == shards[k:].tobytes()
+        self._decoded = decoded[spare:].tobytes()
+
+    def shreds(self, *, whole: bool = False) -> dict[int, Shred]:
+        """The data shreds that were not given; with `whole`, their proofs and the coding too.
+
+        A Merkle set must reproduce its root; a legacy set has none, and its data must come out with
+        sane headers. What nobody can rebuild is zeros: the retransmitter's signature, and the
+        signature of a legacy coding shred.
+        """
+        header, k = self._header, self._header.k
+        parity = layout_of(header.form, is_data=False)
+        if not self._agree:
+            raise MismatchError(is_legacy=parity.is_legacy)
+        bodies, length = {}, parity.shard_end - parity.shard_start
+        for at, shard in zip(count(0, length), self._missing):
+            head = b"" if shard < k else header.coding_header(shard - k)
+            bodies[shard] = head + self._decoded[at : at + length]
+        if parity.is_legacy:
+            rebuilt = {
+                shard: body.ljust(FULL_BYTES, b"\0") if shard < k else bytes(SIGNATURE_BYTES) + body
+                for shard, body in bodies.items()
+                if whole or shard < k
+            }
+        else:
+            table, trusts_proofs = self._given.table, self._are_proven and not whole
+            rebuilt = _sealed(
+                header, self._received, table, bodies, self._root, trusts_proofs, whole
+            )
+        return _checked(header, rebuilt)
 
 
 def _sealed(

@@ -9,7 +9,7 @@ from fecscope.core.batch import Batch
 from fecscope.core.sources.files.forms import FileOptions
 from fecscope.core.sources.files.reading import read_files
 from fecscope.core.wire.merkle import root_of
-from fecscope.core.wire.rebuild import SetHeader, rebuild
+from fecscope.core.wire.rebuild import Rebuilding, SetHeader
 from fecscope.core.wire.shred import CODING, parse_shred
 from fecscope.core.wire.shred_rows import ShredRows
 from tests.support import timed, track
@@ -55,7 +55,9 @@ def test_any_k_shreds_rebuild_the_others_byte_for_byte(sets):
         for kept in choices + [random.sample(symbols, header.k) for _ in range(8)]:
             table = rows_of([shreds[symbol].payload for symbol in kept])
             given = ShredRows(header.form, table, {s: row for row, s in enumerate(kept)})
-            rebuilt = rebuild(header, given, root, whole=True)
+            rebuilding = Rebuilding(header, given, root)
+            rebuilding.decode()
+            rebuilt = rebuilding.shreds(whole=True)
             assert len(rebuilt) == header.m
             for symbol in shreds.keys() - kept:
                 assert rebuilt[symbol].payload.startswith(signed_part(shreds[symbol]))
