@@ -5,6 +5,7 @@ feed's. A k that is learned late needs no special case.
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
@@ -58,24 +59,13 @@ def tally(arrivals: Arrivals, k: int | None, unlogged: Iterable[Unlogged] = ()) 
     """Counts arrivals, given in order of time, against a threshold that may be unknown."""
     result = Tally()
     symbols, copies, rejections = result.symbols, result.copies, result.rejections
-    repair_only = result.repair_only
-    for time, symbol, mark in zip(
-        arrivals.known_times(), arrivals.symbols, arrivals.marks, strict=True
-    ):
-        if not mark and symbol not in symbols:
-            symbols[symbol] = time
-        elif mark & INVALID:
-            rejections[symbol] = rejections.get(symbol, 0) + 1
-        elif symbol not in symbols:
-            symbols[symbol] = time
-            repair_only.add(symbol)
-            result.repair_packets += 1
-        else:
+    if arrivals.marks.count(0) < len(arrivals.marks):
+        arrivals = _count_marked(arrivals, result)
+    for time, symbol in zip(arrivals.known_times(), arrivals.symbols, strict=True):
+        if symbol in symbols:
             copies[symbol] = copies.get(symbol, 0) + 1
-            if mark & REPAIR:
-                result.repair_packets += 1
-            else:
-                repair_only.discard(symbol)
+        else:
+            symbols[symbol] = time
     for symbol, repair, valid, _, count in unlogged:
         counts = copies if valid else rejections
         counts[symbol] = counts.get(symbol, 0) + count
@@ -83,6 +73,18 @@ def tally(arrivals: Arrivals, k: int | None, unlogged: Iterable[Unlogged] = ()) 
     if symbols:
         _add_instants(result, k)
     return result
+
+
+def _count_marked(arrivals: Arrivals, result: Tally) -> Arrivals:
+    """Counts the rejected packets and the repair replies, and returns the valid arrivals."""
+    marked = list(zip(arrivals.symbols, arrivals.marks, strict=True))
+    result.rejections.update(Counter(symbol for symbol, mark in marked if mark & INVALID))
+    result.repair_packets = arrivals.marks.count(REPAIR)
+    result.repair_only = {symbol for symbol, mark in marked if mark == REPAIR}
+    result.repair_only -= {symbol for symbol, mark in marked if not mark}
+    return (
+        arrivals.where([not m & INVALID for m in arrivals.marks]) if result.rejections else arrivals
+    )
 
 
 def _add_instants(result: Tally, k: int | None) -> None:

@@ -68,7 +68,7 @@ def main(folder):
     report = [*python, WITHOUT_ISAL, *asked]
     commands = {
         "report": [*report, capture],
-        "report --no-verify": [*report, "--no-verify", capture],
+        "report --no-verify": [*FECSCOPE, *asked, "--no-verify", capture],
         "dpkt": [*python, DPKT, capture],
         "read and SHA-256 only": [*python, FLOOR, capture],
     }

@@ -9,7 +9,6 @@ from fecscope.core.arrays import leading, np
 from fecscope.core.batch import NO_TIME, Batch, Stream
 from fecscope.core.errors import InputError
 from fecscope.core.packets import Away, Drops, Edge, Lag, Notice, RootedSlot
-from fecscope.core.sources.child import GuardedChild
 from fecscope.core.sources.decoder import FrameDecoder
 from fecscope.core.sources.files.chunks import (
     IDLE_SECONDS,
@@ -210,6 +209,7 @@ def has_tshark() -> bool:
 
 
 def read_with_tshark(path: str, label: str, display_filter: str | None, part: range) -> Stream:
+    from fecscope.core.sources.child import GuardedChild
     from fecscope.core.sources.wireshark import tshark_command  # pyshark is slow to load
 
     child = GuardedChild(tshark_command(os.path.abspath(path), display_filter))

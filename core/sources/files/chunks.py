@@ -9,11 +9,13 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from concurrent import futures
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from fecscope.core.errors import InputError, os_cause
 from fecscope.core.zstd import zstd
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 STANDARD_INPUT = "-"
 # About 4,000 packets: a batch costs much the same whatever its size.
@@ -59,7 +61,7 @@ class ByteSource:
         self.follows = follow
         self._is_ended = is_ended or (lambda: False)
         self._is_closed = self.was_replaced = False
-        self._worker: futures.Executor | None = None
+        self._worker: Executor | None = None
         self.position = 0
         try:
             if name != STANDARD_INPUT:
@@ -157,6 +159,8 @@ class ByteSource:
         if self.size is not None and not self.follows:
             yield from _gathered(iter(lambda: reader.read1(CHUNK_BYTES // 8), b""))
             return
+        from concurrent import futures  # it brings `logging`, which a file can do without
+
         self._worker = self._worker or futures.ThreadPoolExecutor(MAX_COMPRESSION_LAYERS)
         while True:
             reading = self._worker.submit(reader.read1, CHUNK_BYTES)

@@ -1,7 +1,7 @@
 """The kinds of value that options take, so that each has one spelling everywhere."""
 
-import socket
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TypeVar
 
 import click
@@ -74,4 +74,6 @@ SIGNATURE = Parsed("signature", parse_signature)
 ADDRESS = Parsed("address", parse_address)
 ENDPOINT = Parsed("address:port", parse_endpoint)
 SAMPLE = Parsed("name", str, samples.names)
-INTERFACE = Parsed("name", str, lambda: ["any", *(name for _, name in socket.if_nameindex())])
+INTERFACE = Parsed(
+    "name", str, lambda: ["any", *(each.name for each in Path("/sys/class/net").glob("*"))]
+)
