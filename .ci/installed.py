@@ -27,7 +27,7 @@ def try_out(program: str, folder: str) -> None:
         assert [each["kind"] for each in told if each["severity"] != "info"] == ["loss"], told
 
     # The sample has come once a slot of it shows.
-    for words, shown in ([], "4000000"), (["replay", "kept"], "Losing"):
+    for words, shown in ([], "4000000"), (["replay", "kept"], "Lost"):
         with Terminal([program, *words], cwd=folder) as terminal:
             terminal.expect(shown)
             terminal.type("q")

@@ -50,7 +50,10 @@ def _totals(fec_set: FecSet, row: ShredType) -> Line:
     counts = fec_set.tally
     received = len(counts.data if row == "data" else counts.coding)
     text = f"{received} received"
-    if row == "data" and (late := counts.late.keys() - counts.repair_only):
+    repaired = counts.repair_only.intersection(counts.data)
+    if row == "data" and repaired and not fec_set.missing_data:
+        text += f" ({len(repaired)} by repair)"
+    elif row == "data" and (late := counts.late.keys() - repaired):
         text += f" ({len(late)} late)"
     if row == "data" and fec_set.missing_data:
         text += (
