@@ -91,10 +91,12 @@ class Span:
             fec_set.cut_cause = "edge"
 
         # A drop before a set's first packet or after its last may have held its missing shreds.
+        if not self._suspect:
+            return
         first, last = opened, fec_set.last_packet or opened
         if fec_set.gap_shreds is not None or fec_set.missing_data != 0:
             first, last = first - ARRIVING, max(last, opened + ARRIVING)
-        if self._suspect and any(start <= last and first <= end for start, end in self._suspect):
+        if any(start <= last and first <= end for start, end in self._suspect):
             fec_set.capture_suspect = True
 
     def _is_near_end(self, fec_set: FecSet) -> bool:

@@ -20,13 +20,14 @@ def find_conflicts(
     """Each conflict with the other side of it. `siblings` are its open set's unforged ones."""
     if outline.signature_status == "failed":
         return
-    rivals = [rival for rival in slot.at(outline.start) if rival.serial != outline.serial]
+    rivals = slot.rivals_of(outline)
     if len(siblings) > 1:
         rivals += [sibling for sibling in siblings if sibling is not outline]
     for rival in rivals:
         if kind := _rivalry(outline, rival):
             yield kind, rival
-    yield from _last_index(slot, outline)
+    if outline.last_index is not None or slot.may_end_below(outline.highest_index):
+        yield from _last_index(slot, outline)
 
     start, end = outline.start, outline.end
     before = [] if start else _parents_last_sets(index, slot, outline)

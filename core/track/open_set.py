@@ -194,7 +194,7 @@ class OpenSet:
         claim.has_data = True
         if 0 in new:
             claim.opening = opening_of(strand.payload(symbols.index(0)))
-        for symbol in new.keys() & compress(symbols, strand.flags):
+        for symbol in filter(new.__contains__, compress(symbols, strand.flags)):
             flags = strand.flags[at := symbols.index(symbol)]
             known[symbol] = None if flags == UNKNOWN_FLAGS else flags
             if flags == ENDS_SLOT:

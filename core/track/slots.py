@@ -70,6 +70,16 @@ class Slot(Struct):
         if start in self.members:
             self.endings.add(start)
 
+    def may_end_below(self, index: int | None) -> bool:
+        return index is not None and index > min(self.endings, default=index)
+
+    def rivals_of(self, outline: Outline) -> list[Outline]:
+        """The sets at its index that other open sets gave."""
+        here = self.members.get(outline.start, ())
+        if len(here) == 1 and outline.serial in here:
+            return []
+        return [other for other in self.at(outline.start) if other.serial != outline.serial]
+
     def last_sets(self) -> list[Outline]:
         """The sets that end it: one, unless the leader or a forger says otherwise."""
         starts = sorted(self.endings)[:MAX_ENDINGS_READ]

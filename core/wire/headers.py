@@ -71,8 +71,12 @@ class Shreds:
         return len(self.places)
 
     def payload(self, number: int) -> bytes | None:
-        payload = self.payloads.at(number) if self.is_whole[number] else None
-        return payload if isinstance(payload, bytes) else None
+        if not self.is_whole[number]:
+            return None
+        payloads = self.payloads
+        start = payloads.starts.item(number)
+        payload: bytes = payloads.holders[number][start : start + payloads.sizes.item(number)]
+        return payload
 
     @cached_property
     def table(self) -> Rows:
