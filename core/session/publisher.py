@@ -46,7 +46,7 @@ def updates_of(
 ) -> Generator[Update, None, None]:
     """The last one has `ended`. A view of the open sets is made only when the reader `has_room`.
 
-    Entry bytes are nine tenths of what there is to send, and go only while it `wants_data`.
+    Entry bytes are nine tenths of what there is to send, and are kept only while it `wants_data`.
     """
     run, failure = None, None
     try:
@@ -65,9 +65,9 @@ class _Run:
         folder = folder_of(source)
         if folder and (source.history or is_history(folder)):
             source, self._first = opening_of(source, folder)
-        self._source = source
+        self._source, self._wants_data = source, wants_data
         self._reading = reading = replace(source, open=self._stream).read(watch=True)
-        self._publisher = Publisher(reading.engine, wants_data) if reading.engine else None
+        self._publisher = Publisher(reading.engine) if reading.engine else None
         self._seconds = Seconds(self._first.overall or Vitals())
         self._changes: list[Change] = []
         self._host_drops: deque[HostDrops] = deque(maxlen=_HOST_DROPS_KEPT)
@@ -76,6 +76,8 @@ class _Run:
     def _stream(self) -> Stream:
         with closing(self._source.open()) as items:
             for item in items:
+                if (engine := self._reading.engine) and engine.settings.keep_data:
+                    engine.tracker.effort.keeping_data = self._wants_data()
                 if isinstance(item, HostDrops):
                     self._host_drops.append(item)
                 elif isinstance(item, Batch) and item:
@@ -137,8 +139,8 @@ class _Run:
 class Publisher:
     """Turns an engine's sets into changes, and sends nothing twice."""
 
-    def __init__(self, engine: Engine, wants_data: Callable[[], bool] = lambda: True) -> None:
-        self._engine, self._wants_data = engine, wants_data
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
         self._revisions: dict[int, int] = {}
         self._shown: dict[int, list[FecSet]] = {}
         self._unsent_since: int | None = None
@@ -210,8 +212,7 @@ class Publisher:
         return [pack(fec_set, self._engine.settings.slow) for fec_set in fec_sets]
 
     def _data(self, fec_sets: list[FecSet]) -> dict[int, bytes]:
-        wanted = fec_sets if self._wants_data() else ()
-        return {fec_set.id.part: pack_data(fec_set) for fec_set in wanted if fec_set.data}
+        return {fec_set.id.part: pack_data(fec_set) for fec_set in fec_sets if fec_set.data}
 
     def settled_until(self, *, previewed: bool) -> int | None:
         """Up to when every set has been sent: as it stands if `previewed`, else closed."""

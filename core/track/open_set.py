@@ -248,7 +248,7 @@ class OpenSet:
         """Decides whether a new claim's payloads are kept, and counts it."""
         settings, unshed = self.context.settings, self.context.effort.rebuilding
         decodes = settings.verify and settings.decode and unshed
-        keeps_data = settings.keep_data and is_data and unshed
+        keeps_data = self.context.effort.keeping_data and is_data and unshed
         # A legacy payload is the only evidence of itself, should a second one come for its symbol.
         wanted = decodes or keeps_data or bool(self.legacy)
         if wanted and not claim.void and (claim.signature, claim.root) not in self.finished:

@@ -69,12 +69,12 @@ def recover(
 
     None is no verdict: shreds that were not hashed failed to decode, and one may be damaged.
     """
-    result, settings = Recovery(), context.settings
+    result, settings, keeps_data = Recovery(), context.settings, context.effort.keeping_data
     is_legacy = candidate.form.family == "legacy"
     # In 2021 every legacy coding shred said position 0, and one alone does not give that away.
     proven = max(held.places) != CODING if is_legacy else all(c.hashed for c in candidate.valid)
     shreds = held if proven else held.only(first)
-    if settings.keep_data:
+    if keeps_data:
         result.data = {s: kept(shred, settings) for s, shred in shreds.data().items()}
     # With all the data in hand there is nothing to rebuild, but the parity must still belong to it.
     is_needed = max(first) >= CODING
@@ -110,7 +110,7 @@ def recover(
     for position, shred in rebuilt.items():
         result.rebuilt_flags[position] = (shred.flags or 0) & ENDS_SLOT
         result.parent_offsets.setdefault(shred.parent_offset or 0, set()).add(position)
-        if settings.keep_data:
+        if keeps_data:
             result.data[position] = kept(shred.payload or b"", settings)
     if enders := [position for position, s in rebuilt.items() if (s.flags or 0) >= ENDS_SLOT]:
         sealed = rebuilt if is_legacy else rebuilding.shreds(whole=True)

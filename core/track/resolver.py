@@ -227,7 +227,7 @@ class Resolver:
                 opening = claim.opening if opening is None else opening
                 if claim.parent_offset is not None:
                     parents.add(claim.parent_offset)
-                if settings.keep_data and claim.payloads:
+                if claim.payloads and open_set.context.effort.keeping_data:
                     held = _below(claim, claim.payloads.data(), past_data).items()
                     data.update({position: kept(shred, settings) for position, shred in held})
         parent_offset = _commonest(parents, candidate, _parent_offset, recovery.parent_offsets)

@@ -85,3 +85,5 @@ class Effort:
 
     hashing: bool
     rebuilding: bool
+    # Off while the reader has no use for the data that the settings would keep.
+    keeping_data: bool = False

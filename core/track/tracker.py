@@ -58,7 +58,7 @@ class Tracker:
     def __init__(self, settings: Settings, stopwatch: Callable[[], int]) -> None:
         """`stopwatch` gives nanoseconds, and only times the decodes."""
         self.settings = settings
-        self.effort = Effort(hashing=settings.verify, rebuilding=True)
+        self.effort = Effort(settings.verify, rebuilding=True, keeping_data=settings.keep_data)
         self._context = Context(settings, self.effort, stopwatch)
         self.outcomes: Counter[str] = self._context.outcomes
         self.closed: list[Closed] = []

@@ -164,3 +164,24 @@ def test_sets_that_rest_while_many_are_open_close_as_they_would_have(monkeypatch
     monkeypatch.setattr(Resolver, "rest", lambda self: rests.append(rest(self)))
     assert closed_rows() == expected
     assert len(rests) > len(expected) / 2
+
+
+def test_entry_bytes_are_kept_from_when_they_are_wanted_and_change_no_set():
+    def stream():
+        for slot in (100, 101):
+            wanted[0] = slot >= first_wanted
+            (made,) = make_sets(slot=slot)
+            shreds = made.shreds.data[3:] + made.shreds.coding
+            yield Batch.of(timed(shreds, (slot - 100) * 5 * SECOND))
+            yield Tick(START + ((slot - 100) * 5 + 4) * SECOND)
+
+    runs, wanted = {}, [False]
+    for first_wanted in (100, 101, 102):
+        source = Source("two slots", stream, Settings(keep_data=True, decode_time=1))
+        updates = updates_of(source, wants_data=lambda: wanted[0])
+        runs[first_wanted] = [change for update in updates for change in update.changes]
+    with_data = {first: [bool(change.data) for change in run] for first, run in runs.items()}
+    assert with_data == {100: [True, True], 101: [False, True], 102: [False, False]}
+    assert runs[101][1].data == runs[100][1].data
+    rows = [[packed.row for change in run for packed in change.fec_sets] for run in runs.values()]
+    assert rows[0] == rows[1] == rows[2]
