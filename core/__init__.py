@@ -1,3 +1,3 @@
 """Everything that fecscope computes. Nothing here knows about a terminal."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

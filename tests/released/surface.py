@@ -18,13 +18,15 @@ import pkgutil
 import re
 import runpy
 import shlex
+import shutil
 import signal
 import socket
+import sqlite3
 import sys
 import tempfile
 import time
 import traceback
-from contextlib import contextmanager, suppress
+from contextlib import chdir, closing, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +50,9 @@ WRITTEN = (
     "report one.pcap --arrivals -o arrivals.csv",
     "serve one.pcap --metrics off --host fra-1 --records records.jsonl",
     "slots --sample equivocation --evidence .",
+    "simulate -o fault.pcapng.gz --fault loss@10s+4s:45% --rate 400 --duration 17s --headers-only",
+    "serve fault.pcapng.gz --metrics off --history history",
+    "serve fault.pcapng.gz --metrics off --host fra-1 --incident-records incident-records.jsonl",
 )
 OUTPUTS = (
     *(
@@ -58,6 +63,11 @@ OUTPUTS = (
             "report one.pcap --arrivals",
             "decode one.pcap",
             "set 32:32 d0-28@0ms c0-1@2ms c1@3ms c2@4ms",
+            "incidents fault.pcapng.gz",
+            "slots lossy.pcapng.gz",
+            "feeds --sample two-feeds --baseline 8002",
+            "transactions --sample fork --slot 400000001",
+            "extract --sample worked-example --batches",
         )
         for form in ("jsonl", "csv", "parquet")
     ),
@@ -68,6 +78,7 @@ OUTPUTS = (
             "feeds lossy.pcapng.gz --feed turbine=port:8002 --nodes nodes.csv",
             "slots lossy.pcapng.gz --root 400000002",
             "loss lossy.pcapng.gz --target 1e-6",
+            "compare fault.pcapng.gz --split 7s",
             "relays tree.pcap.gz {tree}",
             "tree {tree} --slot 400000001 --index 3 --type data",
         )
@@ -79,11 +90,15 @@ OUTPUTS = (
     "loss --hop-loss 15% --depth 2 --variable-shapes --format json",
     "tree {tree} --format json",
     "serve one.pcap --metrics off --records -",
+    "serve fault.pcapng.gz --metrics off --incident-records -",
+    "incidents fault.pcapng.gz --format json",
+    "feeds --sample two-feeds --baseline 8002 --by leader --format json",
 )
 STATUSES = (
     "--version",
     "samples",
-    *(f"schema {name}" for name in ("sets", "arrivals", "headers")),
+    *(f"schema {name}" for name in ("sets", "arrivals", "headers", "slots", "incidents")),
+    *(f"schema {name}" for name in ("transactions", "batches", "feeds", "compare")),
     *(f"completion {shell}" for shell in ("bash", "zsh", "fish")),
     "--sample worked-example",
     "replay one.pcap",
@@ -97,6 +112,8 @@ STATUSES = (
     "check lossy.pcapng.gz --max-failed off --max-wait off --max-repair off",
     "check lossy.pcapng.gz --max-failed off --max-wait 1ms,off --max-repair off",
     "check lossy.pcapng.gz --max-failed off --max-wait 1ms,2ms",
+    "incidents fault.pcapng.gz",
+    "decode history",
     "check one.pcap",
     "check nowhere.pcap",
     "check --no-such-flag",
@@ -107,13 +124,15 @@ NONSENSE = "non/sense"
 VARIABLES = {
     "serve --metrics off --records - --duration 1ms": "INTERFACE LISTEN",
     "serve --metrics off --records - -i lo --duration 1ms": "CAPTURE_FILTER",
-    "serve --metrics off -i absent0": "RECORDS",
+    "serve --metrics off -i absent0": "RECORDS INCIDENT_RECORDS HISTORY_SIZE",
+    "serve -i absent0": "NO_DISCOVER PROMISCUOUS",
     "serve --metrics off --records - -i absent0": "PORT READER LOCAL_IP NO_DECODE NO_VERIFY",
     "serve one.pcap --metrics off --records -": "HOST",
     "serve one.pcap": "METRICS",
     "feeds one.pcap": "RPC IDENTITY SCHEDULE SCHEDULE_START NODES FEED",
     "report one.pcap": "DECODE_TIME SLOW LINGER ASCII",
-    "check one.pcap": "MAX_FAILED MAX_WAIT MAX_REPAIR MAX_SILENCE",
+    "check one.pcap": "MAX_FAILED MAX_WAIT MAX_REPAIR MAX_SILENCE INCIDENTS",
+    "replay one.pcap": "THEME NO_MOUSE",
 }
 _VARYING = ("decode_ns", "recovered_after_ns", "parser_version")
 _PATIENCE_SECONDS = 60
@@ -262,7 +281,8 @@ def serving(options=""):
 
 def metrics(_):
     series = set()
-    with serving(f"--feed paid=port:20000 --records {os.devnull}") as text:
+    options = f"--feed paid=port:20000 --records {os.devnull} --history"
+    with tempfile.TemporaryDirectory() as folder, serving(f"{options} {folder}") as text:
         for family in text_string_to_metric_families(text):
             for name, labels, *_ in family.samples if family.name.startswith("fecscope") else ():
                 named = ",".join(f"{k}={'' if k == 'version' else v}" for k, v in labels.items())
@@ -283,6 +303,7 @@ def python(_):
             found[name] = [base.__name__ for base in thing.__mro__]
     for name in ("read_sets", "read_arrivals", "read_headers"):
         found[f"{name}()"] = list(next(getattr(api, name)("one.pcap")))
+    found["read_slots()"] = list(next(api.read_slots("lossy.pcapng.gz")))
     found["describe()"] = list(api.describe("32:32 data=29 coding=7"))
     return found
 
@@ -296,6 +317,26 @@ def stored(names):
         ]
         for name in names
     }
+
+
+def history(_):
+    """A copy's incidents once a second run has been added, and the columns of its tables."""
+    release = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        shutil.copytree(release / "history", "history")
+        shutil.copy(release / "one.pcap", folder)
+        output_of("serve one.pcap --metrics off --history history")
+        lines = output_of("incidents history --format jsonl").splitlines()
+        with closing(sqlite3.connect("history/history.sqlite")) as database:
+            columns = database.execute(
+                "select t.name || '.' || c.name from sqlite_master t, pragma_table_info(t.name) c"
+                " where t.name not like 'sqlite%'"
+            )
+            return {
+                "columns": [name for (name,) in columns],
+                "runs": database.execute("select count(*) from runs").fetchone()[0],
+                "incidents": [json.loads(line) for line in lines],
+            }
 
 
 def flags_in_help(command):
@@ -320,15 +361,20 @@ def pin():
     }
     if unheeded := named.keys() - variables(named).keys():
         sys.exit(f"VARIABLES does not show that these are heeded: {sorted(unheeded)}")
-    captures = [*folder.glob("*.pcapng"), folder / "one.pcap", *folder.glob("headers.*")]
+    inputs = [
+        *folder.glob("*.pcapng"),
+        *folder.glob("headers.*"),
+        Path("one.pcap"),
+        Path("history"),
+    ]
     parts = {
         "flags": {command: flags_in_help(command) for command in ["", *listed]},
         "variables": named,
         "outputs": outputs(line.format(tree=tree) for line in OUTPUTS),
         "statuses": statuses(STATUSES),
         "performance": performance(PERFORMANCE),
-        "stored": stored(sorted(path.name for path in captures)),
-        **{part.__name__: part(None) for part in (samples, metrics, python)},
+        "stored": stored(sorted(path.name for path in inputs)),
+        **{part.__name__: part(None) for part in (samples, metrics, python, history)},
     }
     for name, part in parts.items():
         # A line for each entry, so that the files stay short and a failure can be looked up.

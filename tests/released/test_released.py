@@ -13,6 +13,7 @@ import pytest
 from tests.support import fecscope, json_lines
 
 FOLDER = Path(__file__).parent
+WITH_HISTORY = [path.parent for path in sorted(FOLDER.glob("*/history.json"))]
 VARYING = {"decode_ns", "recovered_after_ns", "parser_version", "serve_started_ns"}
 
 
@@ -68,10 +69,19 @@ def test_performance_data_and_python_names_keep_their_order(release, part):
     assert {name: kept(now.get(name, ()), items) for name, items in then.items()} == then
 
 
-def test_recordings_evidence_and_header_exports_give_the_same_sets(release):
+def test_recordings_evidence_header_exports_and_histories_give_the_same_sets(release):
     then, now = then_and_now(release, "stored")
     for name, records in then.items():
         assert [{field: record[field] for field in records[0]} for record in now[name]] == records
+
+
+@pytest.mark.parametrize("release", WITH_HISTORY, ids=lambda folder: folder.name)
+def test_a_history_takes_a_new_run_and_keeps_its_incidents_and_columns(release):
+    then, now = then_and_now(release, "history")
+    fields = then["incidents"][0]
+    assert [{name: each[name] for name in fields} for each in now["incidents"]] == then["incidents"]
+    assert set(then["columns"]) <= set(now["columns"])
+    assert now["runs"] == 2
 
 
 def rows_of(path):
