@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import count
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 # numpy would start a BLAS thread on every core of the host that we watch, and we use none of them.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -20,7 +20,15 @@ Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Objects: TypeAlias = np.ndarray[Any, np.dtype[np.object_]]
 # A table of bytes.
 Rows: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
-Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+
+
+class _Indexed(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, places: Column, /) -> Any: ...
+
+
+Values = TypeVar("Values", bound=_Indexed)
 
 # Odd numbers with no pattern, one for each word of a row.
 _MIXERS = np.array([pow(3, 40 + word, 2**63) for word in range(16)], np.uint64)
@@ -88,6 +96,6 @@ def _numbered(firsts: Column) -> tuple[Column, Column]:
     return is_first.nonzero()[0], is_first.cumsum()[firsts] - 1
 
 
-def chosen(values: Array, places: Column) -> Array:
+def chosen(values: Values, places: Column) -> Values:
     """The values at some rising places. Where those are all, nothing is copied."""
-    return values if len(places) == len(values) else values[places]  # type: ignore[return-value]
+    return values if len(places) == len(values) else values[places]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from fecscope.core.arrays import Column, Mask, distinct_objects, np
+from fecscope.core.arrays import Column, Mask, chosen, distinct_objects, np
 from fecscope.core.batch import Batch
 from fecscope.core.engine.direction import Direction
 from fecscope.core.engine.traffic import Traffic
@@ -60,8 +60,7 @@ class Admission:
         is_outgoing[list(new)] = list(map(self.direction.is_outgoing, new.values()))
         is_received = ~is_outgoing[ways]
         (received,) = is_received.nonzero()
-        ours = batch if len(received) == len(batch) else batch[received]
-        shreds, reasons = parse_shreds(ours.contents, ours.lengths)
+        shreds, reasons = parse_shreds(chosen(batch.contents, received), batch.lengths[received])
         shreds = replace(shreds, places=received[shreds.places])
 
         if new:

@@ -7,7 +7,7 @@ from typing import Any
 from fecscope.core import VERSION
 from fecscope.core.analysis.feeds.rules import FeedFinder
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.wire.keys import key_text
+from fecscope.core.wire.keys import key_text, to_base58
 from fecscope.core.wire.shred import symbol_name
 from fecscope.core.wire.signature_text import signature_texts
 
@@ -21,13 +21,15 @@ _POSITIONS = ("data_received", "coding_received", "data_missing", "duplicate_cou
 def record_of(
     fec_set: FecSet, *, payloads: bool = False, feeds: FeedFinder | None = None
 ) -> Record:
-    return records_of([fec_set], payloads=payloads, feeds=feeds)[0]
+    """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
+    signature = to_base58(fec_set.signature) if fec_set.signature else None
+    return _record(fec_set, signature, payloads, feeds)
 
 
 def records_of(
     fec_sets: Sequence[FecSet], *, payloads: bool = False, feeds: FeedFinder | None = None
 ) -> list[Record]:
-    """Unknown is None. `payloads` adds `data_sha256`, and needs `Settings.keep_data`."""
+    """As `record_of` for each, but faster for many."""
     signatures = signature_texts([each.signature for each in fec_sets]) if fec_sets else []
     return [_record(*each, payloads, feeds) for each in zip(fec_sets, signatures, strict=True)]
 

@@ -71,12 +71,8 @@ class Shreds:
         return len(self.places)
 
     def payload(self, number: int) -> bytes | None:
-        if not self.is_whole[number]:
-            return None
-        payloads = self.payloads
-        start = payloads.starts.item(number)
-        payload: bytes = payloads.holders[number][start : start + payloads.sizes.item(number)]
-        return payload
+        payload = self.payloads.at(number) if self.is_whole[number] else None
+        return payload if isinstance(payload, bytes) else None
 
     @cached_property
     def table(self) -> Rows:
@@ -135,11 +131,8 @@ def parse_shreds(contents: Datagrams, lengths: Column) -> tuple[Shreds, dict[int
             is_whole[place], variants[place] = True, shred.payload[SIGNATURE_BYTES]
             payloads.put(place, shred.payload)
     (places,) = is_shred.nonzero()
-    columns: Any = (
-        chosen(each, places) for each in (numbers, symbols, flags, repairs, is_whole, variants)
-    )
-    payloads = payloads if len(places) == len(payloads) else payloads[places]
-    return Shreds([*headings, *others], places, *columns, payloads), reasons  # type: ignore[call-arg]
+    columns: Any = numbers, symbols, flags, repairs, is_whole, variants, payloads
+    return Shreds([*headings, *others], places, *(chosen(c, places) for c in columns)), reasons
 
 
 def _headings(keys: Any) -> list[Heading]:

@@ -12,6 +12,7 @@ from fecscope.core.arrays import Rows, column, np
 from fecscope.core.wire.layout import (
     FULL_BYTES,
     LAYOUT_OF_VARIANT,
+    UNKNOWN_FORM,
     Form,
     layout_of,
 )
@@ -73,4 +74,4 @@ def _numbered(symbols: Iterable[int]) -> dict[int, int]:
     return {symbol: place for place, symbol in enumerate(symbols)}
 
 
-NO_ROWS = ShredRows(Form(None, None), np.empty((0, FULL_BYTES), np.uint8), {})
+NO_ROWS = ShredRows(UNKNOWN_FORM, np.empty((0, FULL_BYTES), np.uint8), {})

@@ -1,7 +1,6 @@
 """The kinds of value that options take, so that each has one spelling everywhere."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TypeVar
 
 import click
@@ -74,6 +73,12 @@ SIGNATURE = Parsed("signature", parse_signature)
 ADDRESS = Parsed("address", parse_address)
 ENDPOINT = Parsed("address:port", parse_endpoint)
 SAMPLE = Parsed("name", str, samples.names)
-INTERFACE = Parsed(
-    "name", str, lambda: ["any", *(each.name for each in Path("/sys/class/net").glob("*"))]
-)
+
+
+def _interfaces() -> list[str]:
+    from fecscope.core.cluster.interfaces import ANY, interface_names  # only Tab needs it
+
+    return [ANY, *interface_names()]
+
+
+INTERFACE = Parsed("name", str, _interfaces)
