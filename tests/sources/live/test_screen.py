@@ -24,6 +24,7 @@ def test_with_no_options_it_finds_the_shreds_and_one_key_saves_them(host):
         terminal.expect("0  lag")
         host.send([udp_frame(SHORT.shreds.data[9] + b"1234", port=8008)])
         terminal.expect("eth0 :8002 :8008")
+        terminal.expect("the shreds have stopped")  # a set that may still be arriving is no problem
         terminal.type("n")
         terminal.expect("■■■■■■■■■●?")
         terminal.type("w")
