@@ -8,6 +8,10 @@ from fecscope.core.errors import InputError
 from fecscope.core.units import TIME_UNITS, quoted
 
 MAX_COLUMNS = 1024
+_OUR_RESULTS = (
+    "these are fecscope's results, which list no shreds: give the capture, a history, or what "
+    "'fecscope decode' wrote"
+)
 
 # Letter case, spacing and punctuation do not count. Of two names in one file the earlier wins.
 _TABLE = """
@@ -151,6 +155,8 @@ def plan_for(names: Sequence[str], chosen: Mapping[str, str]) -> Plan:
     fault = None
     if missing and ("payload" not in places or _is_vague(names[places["payload"]], places)):
         fault = f"no column for {' or '.join(missing)}: name it with --column {missing[0]}=NAME"
+        if "schema" in names and any(name.endswith("_ns") for name in names):
+            return Plan(places, None, [], False, _OUR_RESULTS)
     for (field, rank), name in twins.items():
         if best[field][0] == rank:
             fault = f"two columns are called {quoted(name)}: rename or remove one"
