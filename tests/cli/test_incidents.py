@@ -43,6 +43,23 @@ def test_no_two_commands_disagree(capture, command):
     assert command != "report" or text.startswith(LOSS)
 
 
+def test_every_command_that_judges_takes_the_names_of_feeds(tmp_path):
+    scene, path = scene_of("feed_down@8s+4s", seconds=14, rate=500), tmp_path / "down.pcap"
+    with path.open("wb") as file:
+        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
+    for command in ("incidents", "report", "slots", "loss", "check", "compare --split 7s"):
+        text = fecscope(*command.split(), path, "--feed", "paid=port:20000").stdout
+        assert "Feed paid stopped" in " ".join(text.split()), command
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("report", "a.csv"), ("slots", "a.parquet"), ("incidents", "a.jsonl")]
+)
+def test_our_own_results_are_named_as_such_when_given_as_input(capture, tmp_path, command, name):
+    fecscope(command, capture, "-o", tmp_path / name)
+    assert refusal("report", tmp_path / name).rstrip().endswith("'fecscope decode' wrote")
+
+
 def test_a_pipe_and_a_history_give_the_records_of_the_file(capture, tmp_path):
     found = records(capture)
     assert [each["kind"] for each in found] == ["late_leader", "loss"]

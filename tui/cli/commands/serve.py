@@ -111,7 +111,7 @@ def _serve(source: Source, options: ServeCommand) -> None:
         if endpoint:
             stack.enter_context(serving(metrics, endpoint))
         where = f"; metrics at http://{endpoint}/metrics" if endpoint else ""
-        greeting = Notice("serve", source.label + where, warning=False)
+        greeting = Notice("serve", f"watching {source.label}{where}", warning=False)
         _pump(run, metrics, records, incidents, greeting)
     if lost_sets := run.reading.sets_not_kept:
         _say(f"warning: {counted(lost_sets, 'set')} not kept in the history")

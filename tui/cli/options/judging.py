@@ -39,7 +39,13 @@ class FeedsCommand(Analysis, shared.NamedFeeds, shared.Listed, shared.Nodes):
 
 
 class CompareCommand(
-    Command, shared.Listed, shared.Chosen, shared.Printed, shared.Files, shared.Tracking
+    Command,
+    shared.Listed,
+    shared.Chosen,
+    shared.Printed,
+    shared.NamedFeeds,
+    shared.Files,
+    shared.Tracking,
 ):
     """Hold two inputs against each other, or one before and after a time: loss, margin, waits,
     repair and incidents, and whether they differ by more than traffic varies anyway.

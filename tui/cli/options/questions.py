@@ -62,7 +62,7 @@ class IncidentsCommand(Analysis, shared.NamedFeeds, shared.Listed):
     every = flag("--all", help="List every incident.")
 
 
-class SlotsCommand(Analysis, shared.Rooted, shared.Nodes):
+class SlotsCommand(Analysis, shared.NamedFeeds, shared.Rooted, shared.Nodes):
     """Print a line for each slot of INPUT, grouped by leader, and both sides of each conflict.
 
     The verdict is that of 'fecscope incidents'.
@@ -135,7 +135,7 @@ class DeadlineCommand(Analysis):
     no_repair = flag("--no-repair", help="Count as if no repair reply had come.")
 
 
-class LossCommand(Analysis):
+class LossCommand(Analysis, shared.NamedFeeds):
     """Tell the lost shreds of INPUT from the late, and hold them against the binomial model.
 
     With --hop-loss, the model answers without any INPUT.

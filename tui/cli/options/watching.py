@@ -158,7 +158,7 @@ def _limit(
     return one(kind, f"--max-{name}", default=default, variable=Variable(), help=meaning)
 
 
-class CheckCommand(Command, shared.Timed, shared.Inputs):
+class CheckCommand(Command, shared.Timed, shared.NamedFeeds, shared.Inputs):
     """Look at this host for up to 7 s, or at INPUT, and exit 0 (ok), 1 (warning) or 2 (critical).
 
     The worst decides: of the limits, and of the incidents that lie with this host or its network.
