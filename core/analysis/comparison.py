@@ -6,21 +6,22 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.deadline.waits import Measure, timing_of
 from fecscope.core.analysis.resampling import (
-    ENOUGH_WINDOWS,
+    ENOUGH_TURNS,
     TOO_LITTLE,
     Estimate,
     RecordArray,
     Resampler,
-    WindowSample,
+    TurnSample,
     grouped,
     percentile_of,
     periods_of,
 )
 from fecscope.core.analysis.set_summary import summarize_set
-from fecscope.core.analysis.splits import MAX_LEADERS, window_of
+from fecscope.core.analysis.splits import MAX_LEADERS
 from fecscope.core.arrays import Column, Mask, np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.turns import turn_of
 from fecscope.core.units import counted, format_duration, format_share
 
 # Several figures are tested at once, and at 95% one would often differ by chance.
@@ -31,7 +32,7 @@ _AT_ONCE = 1024
 _UNKNOWN_MARGIN = -(2**15)
 _ROW = np.dtype(
     [
-        *((name, "i8") for name in ("window", "time", "wait", "place", "signer")),
+        *((name, "i8") for name in ("turn", "time", "wait", "place", "signer")),
         *((name, "i4") for name in ("weight", "never", "sent", "lost")),
         *((name, "i2") for name in ("leader", "margin")),
         ("repaired", "?"),
@@ -46,7 +47,7 @@ class SetLog:
 
     def __init__(self, leaders: dict[bytes | None, int] | None = None) -> None:
         self.leaders: dict[bytes | None, int] = leaders or {None: 0}
-        self.sample = WindowSample(np.zeros(0, _ROW), MAX_BYTES)
+        self.sample = TurnSample(np.zeros(0, _ROW), MAX_BYTES)
         self._waiting: list[tuple[int, ...]] = []
 
     def add(self, fec_set: FecSet) -> None:
@@ -59,7 +60,7 @@ class SetLog:
         margin = summary.margin_without_repair
         self._waiting.append(
             (
-                window_of(fec_set.slot),
+                turn_of(fec_set.slot),
                 NO_TIME if time is None else time,
                 NO_TIME if timing.wait is None else timing.wait,
                 hash((fec_set.slot, fec_set.fec_set_index)),
@@ -100,8 +101,8 @@ class Side(NamedTuple):
         return int(self.rows["weight"].sum())
 
     @property
-    def windows(self) -> int:
-        return len(np.unique(self.rows["window"]))
+    def turns(self) -> int:
+        return len(np.unique(self.rows["turn"]))
 
     def where(self, kept: Mask) -> "Side":
         return self._replace(rows=self.rows[kept])
@@ -149,24 +150,24 @@ class Difference(NamedTuple):
 
 class LeaderDifference(NamedTuple):
     leader: bytes | None
-    # Its one window, if two hosts are compared and no leader is known.
-    window: int | None
+    # Its one turn, if two hosts are compared and no leader is known.
+    turn: int | None
     sets: tuple[int, int]
     loss: Difference
     wait: Difference
 
 
 def _differences(a: Side, b: Side) -> dict[str, Difference]:
-    resampler = Resampler(a.rows["window"], b.rows["window"], confidence=CONFIDENCE)
+    resampler = Resampler(a.rows["turn"], b.rows["turn"], confidence=CONFIDENCE)
 
     def share(key: str, name: str, part: str, whole: str) -> Difference:
-        x, y = (resampler.ratio(s.rows["window"], s.rows[part], s.rows[whole]) for s in (a, b))
+        x, y = (resampler.ratio(s.rows["turn"], s.rows[part], s.rows[whole]) for s in (a, b))
         return Difference(key, name, "share", x, y, y - x)
 
     def rank(key: str, name: str, field: str, percent: int) -> Difference:
         unknown = NO_TIME if field == "wait" else _UNKNOWN_MARGIN
         known = (side.rows[side.rows[field] != unknown] for side in (a, b))
-        x, y = (resampler.percentile(rows["window"], rows[field], percent) for rows in known)
+        x, y = (resampler.percentile(rows["turn"], rows[field], percent) for rows in known)
         return Difference(key, name, "ns" if field == "wait" else "symbols", x, y, y - x)
 
     found = (
@@ -196,28 +197,26 @@ def _same_sets(a: RecordArray, b: RecordArray) -> tuple[RecordArray, RecordArray
 
 class Comparison:
     """`whole` is all of each side. `a` and `b` are what `differences` are of: for two hosts, the
-    leader windows that both were watching.
+    leader turns that both were watching.
     """
 
     def __init__(self, a: Side, b: Side, log: SetLog) -> None:
         self.whole = a, b
-        self.one_window_in = log.sample.one_in
+        self.one_turn_in = log.sample.one_in
         self._leaders = list(log.leaders)
         in_a, in_b = _same_sets(a.rows, b.rows)
         self.shared_sets = len(in_a)
         fewer = min(np.count_nonzero(side.rows["never"] == 0) for side in (a, b))
         self.of_two_hosts = 0 < fewer <= 2 * self.shared_sets
         if self.of_two_hosts:
-            first, last = in_a["window"].min(), in_a["window"].max()
-            a, b = (
-                s.where((first <= s.rows["window"]) & (s.rows["window"] <= last)) for s in (a, b)
-            )
+            first, last = in_a["turn"].min(), in_a["turn"].max()
+            a, b = (s.where((first <= s.rows["turn"]) & (s.rows["turn"] <= last)) for s in (a, b))
         self.a, self.b = a, b
         self.differences = _differences(a, b)
         timed = (in_a["wait"] != NO_TIME) & (in_b["wait"] != NO_TIME)
         self.lags: Column = (in_b["time"] + in_b["wait"] - in_a["time"] - in_a["wait"])[timed]
-        windows = in_a["window"][timed]
-        self.b_later = Resampler(windows, confidence=CONFIDENCE).percentile(windows, self.lags, 50)
+        turns = in_a["turn"][timed]
+        self.b_later = Resampler(turns, confidence=CONFIDENCE).percentile(turns, self.lags, 50)
 
     @classmethod
     def of_two(cls, a: SetLog, b: SetLog) -> "Comparison":
@@ -240,8 +239,8 @@ class Comparison:
 
     def leaders(self, most: int) -> list[LeaderDifference]:
         """Those on both sides that differ most. Ten points of loss weigh as a doubled wait."""
-        field = "leader" if len(self._leaders) > 1 else "window"
-        if field == "window" and not self.of_two_hosts:
+        field = "leader" if len(self._leaders) > 1 else "turn"
+        if field == "turn" and not self.of_two_hosts:
             return []
         a, b = (_parts(side, field) for side in (self.a, self.b))
         usual = self.differences["p50_ns"].a.value or 1
@@ -251,13 +250,13 @@ class Comparison:
             waits = abs(wait_b - wait_a) if wait_a is not None and wait_b is not None else 0
             return 10 * abs((b[key].lost_share or 0) - (a[key].lost_share or 0)) + waits / usual
 
-        distances = {key: distance(key) for key in a if key in b and (key or field == "window")}
+        distances = {key: distance(key) for key in a if key in b and (key or field == "turn")}
         found = []
         for key in sorted(filter(distances.get, distances), key=lambda k: -distances[k])[:most]:
             both = _differences(a[key], b[key])
-            leader, window = (self._leaders[key], None) if field == "leader" else (None, key)
+            leader, turn = (self._leaders[key], None) if field == "leader" else (None, key)
             sets = a[key].sets, b[key].sets
-            found.append(LeaderDifference(leader, window, sets, both["lost_share"], both["p50_ns"]))
+            found.append(LeaderDifference(leader, turn, sets, both["lost_share"], both["p50_ns"]))
         return found
 
     def sentence(self) -> str:
@@ -285,8 +284,8 @@ class Comparison:
         if self.of_two_hosts and self.b_later.value is not None:
             clauses.insert(0, self._lag_text())
         figures = f": {_listed(clauses)}" if clauses else ""
-        if (windows := min(self.a.windows, self.b.windows)) < ENOUGH_WINDOWS:
-            few = f"{counted(windows, 'leader window')} on one side, of {ENOUGH_WINDOWS} needed"
+        if (turns := min(self.a.turns, self.b.turns)) < ENOUGH_TURNS:
+            few = f"{counted(turns, 'leader turn')} on one side, of {ENOUGH_TURNS} needed"
             return f"There is {TOO_LITTLE} {self.b.name} from {a} ({few}){figures}."
         return f"{b} differs from {a} by no more than traffic varies anyway{figures}."
 

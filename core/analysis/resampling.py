@@ -1,6 +1,6 @@
-"""How far a figure could be off by chance, found by drawing leader windows anew.
+"""How far a figure could be off by chance, found by drawing leader turns anew.
 
-One leader's sets share its distance and its loss, so they are not independent: a window of four
+One leader's sets share its distance and its loss, so they are not independent: a turn of four
 slots is drawn whole or not at all. The seed is fixed, so the same sets give the same interval.
 """
 
@@ -21,12 +21,12 @@ RecordArray: TypeAlias = np.ndarray[Any, np.dtype[np.void]]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 
 # The least and the greatest of five hold their median 94 times in 100. Fewer cannot tell.
-ENOUGH_WINDOWS = 5
+ENOUGH_TURNS = 5
 TOO_LITTLE = "too little data to tell"
 DRAWS = 2000
 _SEED = 1
 _SHORTEST_PERIOD = 2 * SECOND
-# Past this many windows, neighbours are drawn together.
+# Past this many turns, neighbours are drawn together.
 _MAX_BLOCKS = 500
 # A draw's percentile is one of these ranks around the estimate's, which are dense near it.
 _RANK_OFFSETS = np.sinh(np.linspace(-7, 7, 301)) / np.sinh(7)
@@ -34,24 +34,24 @@ _RANK_OFFSETS = np.sinh(np.linspace(-7, 7, 301)) / np.sinh(7)
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure, and what it was in each draw. There are no draws if too few `windows` had it."""
+    """A figure, and what it was in each draw. There are no draws if too few `turns` had it."""
 
     value: float | None
-    windows: int = 0
+    turns: int = 0
     draws: Floats | None = None
     confidence: float = 0.95
     bounds: tuple[float, float] = (-inf, inf)
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
-        """Widened by Student's t, as a few windows vary less than all that might have come."""
+        """Widened by Student's t, as a few turns vary less than all that might have come."""
         if self.draws is None or self.value is None:
             return None
         tail = (1 - self.confidence) / 2
-        free, z = self.windows - 1, -NormalDist().inv_cdf(tail)
+        free, z = self.turns - 1, -NormalDist().inv_cdf(tail)
         t = z + (z**3 + z) / (4 * free) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * free**2)
         ends = np.nanquantile(self.draws, (tail, 1 - tail), method="nearest")
-        widened = self.value + (ends - self.value) * t / z * sqrt(self.windows / free)
+        widened = self.value + (ends - self.value) * t / z * sqrt(self.turns / free)
         low, high = np.clip(widened, *self.bounds)
         return float(low), float(high)
 
@@ -67,38 +67,38 @@ class Estimate:
         if self.value is None or other.value is None:
             return Estimate(None)
         draws = None if self.draws is None or other.draws is None else self.draws - other.draws
-        windows = min(self.windows, other.windows)
-        return Estimate(self.value - other.value, windows, draws, self.confidence)
+        turns = min(self.turns, other.turns)
+        return Estimate(self.value - other.value, turns, draws, self.confidence)
 
 
 class Resampler:
-    """Each of `sides` has the window of each of its rows. Each side keeps its size in a draw."""
+    """Each of `sides` has the turn of each of its rows. Each side keeps its size in a draw."""
 
     def __init__(self, *sides: Column, confidence: float = 0.95) -> None:
         self._confidence = confidence
-        self._windows = np.unique(np.concatenate(sides))
-        self._step = max(1, ceil(len(self._windows) / _MAX_BLOCKS))
-        self._count = ceil(len(self._windows) / self._step)
+        self._turns = np.unique(np.concatenate(sides))
+        self._step = max(1, ceil(len(self._turns) / _MAX_BLOCKS))
+        self._count = ceil(len(self._turns) / self._step)
         seen_by = np.zeros(self._count, np.int64)
-        for place, windows in enumerate(sides):
-            seen_by[self._blocks(windows)] |= 1 << place
+        for place, turns in enumerate(sides):
+            seen_by[self._blocks(turns)] |= 1 << place
         random = np.random.default_rng(_SEED)
         self._times_drawn = np.zeros((DRAWS, self._count))
         for kind in np.unique(seen_by):
             size = np.count_nonzero(alike := seen_by == kind)
             self._times_drawn[:, alike] = random.multinomial(size, [1 / size] * size, DRAWS)
 
-    def _blocks(self, windows: Column) -> Column:
-        return np.searchsorted(self._windows, windows) // self._step
+    def _blocks(self, turns: Column) -> Column:
+        return np.searchsorted(self._turns, turns) // self._step
 
-    def ratio(self, windows: Column, parts: Any, wholes: Any, most: float = 1) -> Estimate:
-        """The sum of `parts` over that of `wholes`, which are columns beside `windows`."""
-        blocks = self._blocks(windows)
+    def ratio(self, turns: Column, parts: Any, wholes: Any, most: float = 1) -> Estimate:
+        """The sum of `parts` over that of `wholes`, which are columns beside `turns`."""
+        blocks = self._blocks(turns)
         part, whole = (np.bincount(blocks, each, self._count) for each in (parts, wholes))
         if not (present := int(np.count_nonzero(whole))):
             return Estimate(None)
         draws = None
-        if present >= ENOUGH_WINDOWS:
+        if present >= ENOUGH_TURNS:
             with np.errstate(invalid="ignore"):
                 draws = (self._times_drawn @ part) / (self._times_drawn @ whole)
         return Estimate(
@@ -106,18 +106,18 @@ class Resampler:
         )
 
     def percentile(
-        self, windows: Column, values: Column, percent: int, weights: Column | None = None
+        self, turns: Column, values: Column, percent: int, weights: Column | None = None
     ) -> Estimate:
-        """Nearest rank. A tail takes more windows, since one leader's sets may make all of it."""
+        """Nearest rank. A tail takes more turns, since one leader's sets may make all of it."""
         if not len(values):
             return Estimate(None)
         order = np.argsort(values)
-        values, blocks = values[order], self._blocks(windows)[order]
+        values, blocks = values[order], self._blocks(turns)[order]
         weights = np.ones_like(values) if weights is None else weights[order]
         so_far = np.cumsum(weights)
         total, present = int(so_far[-1]), len(np.unique(blocks))
         value = int(values[np.searchsorted(so_far, rank(percent, total))])
-        if present * min(percent, 100 - percent) < ENOUGH_WINDOWS * 50:
+        if present * min(percent, 100 - percent) < ENOUGH_TURNS * 50:
             return Estimate(value, present)
 
         ranks = np.clip(np.ceil((percent / 100 + _RANK_OFFSETS) * total), 1, total)
@@ -130,10 +130,10 @@ class Resampler:
         return Estimate(value, present, draws, self._confidence, (values[0], values[-1]))
 
 
-class WindowSample:
-    """Rows with a `window` field. Past `max_bytes`, only those of `one_in` so many windows stay.
+class TurnSample:
+    """Rows with a `turn` field. Past `max_bytes`, only those of `one_in` so many turns stay.
 
-    The choice depends on a window's number alone, so two samples keep the same ones.
+    The choice depends on a turn's number alone, so two samples keep the same ones.
     """
 
     def __init__(self, empty: RecordArray, max_bytes: int) -> None:
@@ -168,7 +168,7 @@ class WindowSample:
         if self.one_in == 1:
             return rows
         # Multiples of the golden ratio spread evenly, and keep step with no rota of leaders.
-        spread = rows["window"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        spread = rows["turn"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         kept: RecordArray = rows[spread < np.uint64(2**64 // self.one_in)]
         return kept
 

@@ -8,13 +8,6 @@ from fecscope.core.units import MILLISECOND
 MAX_PERIODS = 64
 _SHORTEST_PERIOD = 500 * MILLISECOND
 MAX_LEADERS = 4096
-# A leader holds this many slots in a row, from a multiple of it.
-WINDOW_SLOTS = 4
-
-
-def window_of(slot: int) -> int:
-    """Leaders change only here, so slots group by leader even where no key is known."""
-    return slot // WINDOW_SLOTS
 
 
 class Mergeable(Protocol):

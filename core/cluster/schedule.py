@@ -16,6 +16,7 @@ from fecscope.core.cluster.epochs import epoch_in_info, from_epoch_schedule, is_
 from fecscope.core.errors import InputError, TextError, label_of, naming
 from fecscope.core.json_text import saved_replies, starts_as_json
 from fecscope.core.text import numbered_lines, read_text, readings
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import parse_slot, printable
 from fecscope.core.wire.keys import parse_key, to_base58
 
@@ -30,7 +31,6 @@ _JSON_MEMBER = re.compile(r'[\s{\[]*"\w+"\s*:\s*[\d\[{]')
 _PLAIN_LINE = re.compile(r"\s*([0-9]{1,19})[\s,]+([0-9A-Za-z]{32,44})\s*")
 _PLAIN_LINES = re.compile(r"(?: *+[0-9]{1,19}+[ \t]++[0-9A-Za-z]{32,44}+ *+\n)++")
 _LONGEST_LINE = 4096
-_TURN_SLOTS = 4
 
 Pairs = Iterator[tuple[int, bytes]]
 
@@ -265,7 +265,7 @@ def _from_epoch_message(epoch: dict[str, Any]) -> Pairs:
         first, keys = parse_slot(str(epoch["start_slot"])), dict(enumerate(epoch["staked_pubkeys"]))
         for turn, place in enumerate(epoch["leader_slots"]):
             key = _key_in(keys[place])
-            yield from ((first + turn * _TURN_SLOTS + n, key) for n in range(_TURN_SLOTS))
+            yield from ((first + turn * TURN_SLOTS + n, key) for n in range(TURN_SLOTS))
     except (KeyError, TypeError):
         raise InputError("its epoch message lacks a field, or names an unlisted leader") from None
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference, Side
 from fecscope.core.analysis.resampling import Estimate
-from fecscope.core.analysis.splits import WINDOW_SLOTS
-from fecscope.core.export.feeds import WINDOW_FIELD, time_fields
+from fecscope.core.export.feeds import TURN_FIELD, time_fields
 from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, Field
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record
 from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.incidents.incident import SEVERITIES, Incident
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.wire.keys import to_base58
 
 _SIDE = (
@@ -25,7 +25,7 @@ _SIDE = (
     Field("p50_ns", "integer", "The median wait, from a set's first symbol to its k-th."),
     Field("p90_ns", "integer", "Its tail."),
     Field("p99_ns", "integer", "Its tail."),
-    Field("leader_windows", "integer", "The windows that its sets lie in.", True),
+    Field("leader_turns", "integer", "The turns that its sets lie in.", True),
     Field("incidents", "records", "As `incidents` writes them.", True, parts=INCIDENT_FIELDS),
 )
 _DIFFERENCE = (
@@ -39,7 +39,7 @@ _DIFFERENCE = (
 )
 _LEADER = (
     LEADER_FIELD,
-    WINDOW_FIELD,
+    TURN_FIELD,
     Field("groups", "integers", "Its sets on each side.", True),
     Field("differences", "named", "Its `lost_share` and `p50_ns`.", True, parts=_DIFFERENCE),
 )
@@ -59,9 +59,9 @@ COMPARISON_FIELDS = (
     ),
     Field("leaders", "records", "Up to --limit that differ most.", True, parts=_LEADER),
     Field(
-        "one_window_in",
+        "one_turn_in",
         "integer",
-        "1, unless the figures are estimated from a sample of a long input's windows.",
+        "1, unless the figures are estimated from a sample of a long input's turns.",
         True,
     ),
     SCHEMA_FIELD,
@@ -76,7 +76,7 @@ class Compared(NamedTuple):
 
 
 def summary_of(comparison: Comparison, sides: Sequence[Compared]) -> str:
-    """One bad spell is within chance to a test of windows, so it is named beside the figures."""
+    """One bad spell is within chance to a test of turns, so it is named beside the figures."""
     a, b = (max((each.rank for each in side.incidents), default=0) for side in sides)
     if a == b:
         return comparison.sentence()
@@ -102,7 +102,7 @@ def _side(side: Side, about: Compared, figures: dict[str, Estimate], scale: int)
         "groups": side.sets * scale,
         "never_recoverable": int(side.rows["never"].sum()) * scale,
         **{key: figure.value for key, figure in figures.items()},
-        "leader_windows": side.windows * scale,
+        "leader_turns": side.turns * scale,
         "incidents": [incident_record(each) for each in about.incidents],
     }
 
@@ -110,7 +110,7 @@ def _side(side: Side, about: Compared, figures: dict[str, Estimate], scale: int)
 def comparison_record(
     comparison: Comparison, sides: Sequence[Compared], leaders: Sequence[LeaderDifference]
 ) -> Record:
-    (a, b), figures, scale = comparison.whole, comparison.figures, comparison.one_window_in
+    (a, b), figures, scale = comparison.whole, comparison.figures, comparison.one_turn_in
     return {
         "summary": summary_of(comparison, sides),
         "a": _side(a, sides[0], {key: each.a for key, each in figures.items()}, scale),
@@ -121,12 +121,12 @@ def comparison_record(
         "leaders": [
             {
                 "leader": each.leader and to_base58(each.leader),
-                "first_slot": None if each.window is None else each.window * WINDOW_SLOTS,
+                "first_slot": None if each.turn is None else each.turn * TURN_SLOTS,
                 "groups": list(each.sets),
                 "differences": _differences([each.loss, each.wait]),
             }
             for each in leaders
         ],
-        "one_window_in": scale,
+        "one_turn_in": scale,
         "schema": SCHEMA,
     }

@@ -50,7 +50,7 @@ _RIVAL = (
         "result", "text", "At 99%. Null with too little data.", False, ("ahead", "even", "behind")
     ),
 )
-WINDOW_FIELD = Field("first_slot", "slot", "Its window, if no leader is known.")
+TURN_FIELD = Field("first_slot", "slot", "Its turn, if no leader is known.")
 _PART = (
     _count("sets", "Its sets."),
     _count("sets_gained", "Of those."),
@@ -75,7 +75,7 @@ GAIN_FIELDS = (
     ),
     Field(
         "leaders", "records", "The gain by leader, with --by leader.",
-        parts=(LEADER_FIELD, WINDOW_FIELD, *_PART),
+        parts=(LEADER_FIELD, TURN_FIELD, *_PART),
     ),
 )  # fmt: skip
 FEED_FIELDS = (
@@ -110,8 +110,8 @@ FEED_FIELDS = (
     Field(
         "in_best", "integers", "Of the best 1, 2 and 3 feeds to keep, those that it is in.", True
     ),
-    _count("leader_windows", "The windows behind the intervals."),
-    _count("one_window_in", "1, unless a long input's gains are those of a sample of its windows."),
+    _count("leader_turns", "The turns behind the intervals."),
+    _count("one_turn_in", "1, unless a long input's gains are those of a sample of its turns."),
     *GAIN_FIELDS,
 )
 
@@ -256,6 +256,6 @@ def _feed_record(found: Findings, feed: Feed, senders: int, name_of: NameOf | No
         "rivals": [_rival_record(race) for race in races],
         "copies": [race.rival.name for race in races if race.is_copy],
         "in_best": [len(choice.feeds) for choice in found.choices if feed in choice.feeds],
-        "leader_windows": found.windows,
-        "one_window_in": found.one_window_in,
+        "leader_turns": found.turns,
+        "one_turn_in": found.one_turn_in,
     }

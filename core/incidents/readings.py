@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fecscope.core.analysis.splits import window_of
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.turns import turn_of
 
 
 def middle(values: list[int]) -> int | None:
@@ -87,7 +87,7 @@ class SlotReading:
 
     @property
     def turn(self) -> int:
-        return window_of(self.slot)
+        return turn_of(self.slot)
 
 
 class SlotChange(NamedTuple):

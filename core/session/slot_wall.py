@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import percentile
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.analysis.splits import WINDOW_SLOTS, window_of
+from fecscope.core.turns import TURN_SLOTS, turn_of
 
 # A longer run of slots that did not come gets no more columns than this.
 _LONGEST_GAP = 16
@@ -61,7 +61,7 @@ def by_leader(slots: Iterable[SlotSummary]) -> list[LeaderRow]:
     led: dict[bytes | int, list[SlotSummary]] = {}
     for slot in slots:
         if slot.counted_sets and not slot.own:
-            led.setdefault(slot.leader or window_of(slot.slot), []).append(slot)
+            led.setdefault(slot.leader or turn_of(slot.slot), []).append(slot)
     rows = map(_leader_row, led.values())
     return sorted(rows, key=lambda r: (-r.never_recovered / r.sets, -(r.lost_share or 0)))
 
@@ -72,7 +72,7 @@ def _leader_row(slots: list[SlotSummary]) -> LeaderRow:
     waits = sorted(s.median_set_wait for s in slots if s.median_set_wait is not None)
     return LeaderRow(
         leader=slots[0].leader,
-        first_slot=window_of(slots[0].slot) * WINDOW_SLOTS,
+        first_slot=turn_of(slots[0].slot) * TURN_SLOTS,
         slots=len(slots),
         sets=sum(slot.counted_sets for slot in slots),
         lost_share=sum(slot.symbols_lost for slot in slots) / sent if sent else None,

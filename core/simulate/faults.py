@@ -50,7 +50,7 @@ KINDS = {
     "unread": FaultKind("host", "SIZE of the sets are repaired though they came", 1, parse_share),
     "backfill": FaultKind("host", "repair brings blocks from SIZE slots back", 3000, _parse_count),
     "feed_down": FaultKind("feed", "a second feed, on port 20000, stops"),
-    "flood": FaultKind("sender", "one address sends SIZE copies a second", 5000, _parse_count),
+    "flood": FaultKind("sender", "one address sends SIZE duplicates a second", 5000, _parse_count),
     "lagging_sender": FaultKind(
         "sender", "one address delivers SIZE late", 3 * SECOND, _parse_delay
     ),

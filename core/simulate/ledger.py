@@ -14,10 +14,10 @@ from typing import NamedTuple
 from fecscope.core.simulate.faults import Fault
 from fecscope.core.simulate.leader import SHRED_VERSION, signer_for
 from fecscope.core.simulate.scenario import FIRST_SLOT
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import MILLISECOND, SECOND
 from fecscope.core.wire.signing import Signer
 
-TURN = 4  # a leader's slots in a row
 # The first leaders are the hosts that a scene can watch from. They never miss a slot by chance.
 HOSTS, _LEADERS = 4, 60
 # These take whole turns, and one leader is given all of a fault's turns.
@@ -90,13 +90,13 @@ class Ledger:
 
     def turns(self) -> Iterator[Turn]:
         for number in count():
-            if self.time_of(number * TURN) >= self.duration:
+            if self.time_of(number * TURN_SLOTS) >= self.duration:
                 return
             yield self.turn(number)
 
     def turns_of(self, fault: Fault) -> range:
         """The turns that a fault of a leader or of the cluster falls on: the nearest ones."""
-        length, turn = 0 if fault.kind in HALTS else fault.length, TURN * self.slot_time
+        length, turn = 0 if fault.kind in HALTS else fault.length, TURN_SLOTS * self.slot_time
         halted = sum(f.length for f in self.faults if f.kind in HALTS and f.end <= fault.start)
         first = round((fault.start - halted) / turn)
         return range(first, first + max(1, round(length / turn)))
@@ -106,7 +106,7 @@ class Ledger:
         return slot * self.slot_time + sum(fault.length for fault in self._halts_before(slot))
 
     def leader_of(self, slot: int) -> bytes:
-        return self.turn((slot - FIRST_SLOT) // TURN).leader.signer.key
+        return self.turn((slot - FIRST_SLOT) // TURN_SLOTS).leader.signer.key
 
     def turn(self, number: int) -> Turn:
         return _turn(self, number)
@@ -132,12 +132,14 @@ class Ledger:
         return blocks
 
     def _halts_before(self, slot: int) -> list[Fault]:
-        return [f for f in self.faults if f.kind in HALTS and self.turns_of(f)[0] * TURN <= slot]
+        return [
+            f for f in self.faults if f.kind in HALTS and self.turns_of(f)[0] * TURN_SLOTS <= slot
+        ]
 
 
 @lru_cache(maxsize=256)
 def _turn(ledger: Ledger, number: int) -> Turn:
-    seed, slots = ledger.seed, range(number * TURN, (number + 1) * TURN)
+    seed, slots = ledger.seed, range(number * TURN_SLOTS, (number + 1) * TURN_SLOTS)
     for place, fault in enumerate(ledger.faults):
         if fault.kind in (*BY_TURN, "late_leader") and number in ledger.turns_of(fault):
             # A culprit has no other turn, so its neighbours are always somebody else.
@@ -153,5 +155,5 @@ def _turn(ledger: Ledger, number: int) -> Turn:
     leader = validator(seed, who)
     if is_clear or who < HOSTS:
         return Turn(number, leader, slots)
-    missed = TURN if luck < _AWAY else 1 if luck < _AWAY + _MISSES_FIRST else 0
+    missed = TURN_SLOTS if luck < _AWAY else 1 if luck < _AWAY + _MISSES_FIRST else 0
     return Turn(number, leader, slots[missed:], forks=luck > 1 - _FORKS)

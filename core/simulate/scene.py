@@ -13,7 +13,7 @@ from fecscope.core.arrays import np
 from fecscope.core.batch import FULL_BATCH, Batch, Stream
 from fecscope.core.errors import InputError
 from fecscope.core.simulate.faults import KINDS, Fault
-from fecscope.core.simulate.ledger import BY_TURN, HALTS, TURN, Ledger, Turn, validator
+from fecscope.core.simulate.ledger import BY_TURN, HALTS, Ledger, Turn, validator
 from fecscope.core.simulate.network import (
     RELAYS,
     REPAIR_AFTER,
@@ -32,6 +32,7 @@ from fecscope.core.simulate.shred_tables import (
     Table,
     first_sets,
 )
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import MICROSECOND, MILLISECOND, SECOND, format_duration
 from fecscope.core.wire.datagrams import Datagrams
 from fecscope.core.wire.keys import to_base58
@@ -115,8 +116,8 @@ class Scene:
     def schedule(self) -> Iterator[tuple[int, bytes]]:
         """Every slot that the scene may show, with its leader."""
         back = max((int(f.amount) for f in self.faults if f.kind == "backfill"), default=0)
-        first = FIRST_SLOT - (back // TURN + 2) * TURN
-        for slot in range(first, FIRST_SLOT + self.duration // self.slot_time + 2 * TURN):
+        first = FIRST_SLOT - (back // TURN_SLOTS + 2) * TURN_SLOTS
+        for slot in range(first, FIRST_SLOT + self.duration // self.slot_time + 2 * TURN_SLOTS):
             yield slot, self.leader_of(slot)
 
     def planted(self) -> list[Planted]:
@@ -149,7 +150,10 @@ class Scene:
     def _span(self, fault: Fault) -> tuple[int, int]:
         ledger = self.ledger
         turns = ledger.turns_of(fault)
-        start, end = ledger.time_of(turns.start * TURN), ledger.time_of(turns.stop * TURN)
+        start, end = (
+            ledger.time_of(turns.start * TURN_SLOTS),
+            ledger.time_of(turns.stop * TURN_SLOTS),
+        )
         if fault.kind in HALTS:
             return start - fault.length, start
         if fault.kind == "lagging_sender":  # it has nothing older than the scene to deliver
@@ -168,7 +172,9 @@ class Scene:
             fresh += sum(map(len, arrivals))
             if fresh >= FULL_BATCH:
                 packets = _in_order(waiting)
-                due = packets["time"].searchsorted(ledger.time_of((turn.number + 1) * TURN) - lead)
+                due = packets["time"].searchsorted(
+                    ledger.time_of((turn.number + 1) * TURN_SLOTS) - lead
+                )
                 waiting, fresh = [packets[due:]], 0
                 yield from self._captured(packets[:due])
         if waiting:
@@ -302,17 +308,20 @@ class _Reception:
         for fault in self._of("flood"):
             if came.any() and times.min() < fault.end and times.max() + slot_time > fault.start:
                 every = self._packets(shreds, came, times, _paths([SENDERS["flood"]], TURBINE_PORT))
-                count = int(fault.amount * TURN * slot_time / SECOND)
+                count = int(fault.amount * TURN_SLOTS * slot_time / SECOND)
                 copies = every[self._random.integers(len(every), size=count)]
                 copies["time"] += self._random.integers(slot_time, size=count)
                 yield copies[_during(fault, copies["time"])]
 
     def _backfill(self, turn: Turn, fault: Fault) -> Iterator[Table]:
         """The data of an old turn, spread over this one."""
-        start, length = self._ledger.time_of(turn.number * TURN), TURN * self._scene.slot_time
+        start, length = (
+            self._ledger.time_of(turn.number * TURN_SLOTS),
+            TURN_SLOTS * self._scene.slot_time,
+        )
         if start >= fault.end or start + length <= fault.start:
             return
-        old = self._ledger.turn(turn.number - 1 - int(fault.amount) // TURN)
+        old = self._ledger.turn(turn.number - 1 - int(fault.amount) // TURN_SLOTS)
         if blocks := self._ledger.blocks(old):
             shreds = self._shreds.of(old, blocks)
             asked_at = start + np.arange(len(shreds))[:, None] * length // len(shreds)

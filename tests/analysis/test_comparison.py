@@ -2,7 +2,7 @@ from fecscope.core.analysis import comparison
 from fecscope.core.analysis.comparison import Comparison, SetLog
 from fecscope.core.simulate.scenario import START
 from tests.analysis.planted import REPAIR, came, filled, gap_of, set_of
-from tests.analysis.planted_comparison import LEADERS, WINDOW, of_two, traffic
+from tests.analysis.planted_comparison import LEADERS, TURN, of_two, traffic
 from tests.support import MS
 
 
@@ -26,7 +26,7 @@ def test_each_figure_by_hand():
 
 def test_a_change_is_told_from_what_traffic_varies_by():
     log = filled(SetLog(), [*traffic(1, range(20)), *traffic(2, range(20, 40), wait=5 * MS)])
-    found = Comparison.split(log, START + 20 * WINDOW)
+    found = Comparison.split(log, START + 20 * TURN)
     assert found.sentence().startswith("After is better than before, beyond what traffic varies by")
     assert [each.key for each in found.differences.values() if each.change.sign] == ["p50_ns"]
     assert (found.a.sets, found.b.sets, found.shared_sets, found.b_later.value) == (80, 80, 0, None)
@@ -37,11 +37,9 @@ def test_the_same_traffic_is_seldom_called_different():
     assert sum("by no more than traffic varies" in each.sentence() for each in pairs) >= 37
 
 
-def test_a_few_windows_tell_nothing_however_unlike():
+def test_a_few_turns_tell_nothing_however_unlike():
     found = of_two(traffic(1, range(3)), traffic(2, range(3, 20), wait=90 * MS))
-    assert found.sentence().startswith(
-        "There is too little data to tell B from A (3 leader windows"
-    )
+    assert found.sentence().startswith("There is too little data to tell B from A (3 leader turns")
 
 
 def test_two_hosts_are_compared_on_the_slots_that_both_watched():
@@ -67,8 +65,8 @@ def test_the_leader_that_changed_comes_first():
     assert [each.loss.result for each in others] == ["same", "same"]
 
 
-def test_long_inputs_keep_the_same_sample_of_windows(monkeypatch):
+def test_long_inputs_keep_the_same_sample_of_turns(monkeypatch):
     monkeypatch.setattr(comparison, "MAX_BYTES", 8000)
     found = of_two(traffic(1, range(200), loss=0), traffic(1, range(100), loss=0, later=MS))
-    assert (found.one_window_in, found.b_later.value) == (8, MS)
+    assert (found.one_turn_in, found.b_later.value) == (8, MS)
     assert found.shared_sets == found.b.sets == found.a.sets

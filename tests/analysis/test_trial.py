@@ -7,10 +7,10 @@ from fecscope.core.analysis.feeds import trial as trial_module
 from fecscope.core.analysis.feeds.findings import Findings, hold_trial
 from fecscope.core.analysis.feeds.trial import Trial
 from fecscope.core.errors import InputError
-from fecscope.core.export.feeds import feed_records
+from fecscope.core.export.feeds import choice_records, feed_records
 from tests.analysis.planted import PAID, REPAIR, came, filled, gap_of, set_of
 from tests.analysis.planted_race import RULES, THIRD, raced
-from tests.support import MS, SLOT
+from tests.support import MS, SLOT, WAY
 
 
 def test_a_gain_is_over_the_baseline_alone_whatever_else_came():
@@ -84,6 +84,21 @@ def test_the_advice_names_equal_feeds_together():
     )
 
 
+def test_a_feed_with_one_outage_is_not_as_good_and_the_advice_says_why():
+    def in_turn(turn, *ways):
+        times = {WAY: f"d0-3@{turn * 1000 + 2}ms", PAID: f"d0-3@{turn * 1000}ms"}
+        return set_of(*(came(times[way], way) for way in ways), slot=SLOT + 4 * turn)
+
+    repaired = set_of(came("d0-3@0ms"), came("d0-3@0ms", PAID), came("d0@9ms", REPAIR))
+    sets = [in_turn(turn, *((WAY,) if turn in (7, 8) else (WAY, PAID))) for turn in range(1, 20)]
+    found = hold_trial([repaired, *sets], RULES[:2])
+    assert choice_records(found)[0]["as_good"] == []
+    assert found.sentences() == [
+        "By itself, the best feed is turbine. With only paid, 10.0% of the sets stay short, "
+        "against 0% (too little data to tell if that lasts)."
+    ]
+
+
 def test_unequal_feeds_are_told_apart_and_always_alike():
     records = feed_records(hold_trial(raced(1, 12, (20 * MS, 15 * MS)), RULES, "turbine"))
     assert [rival["result"] for rival in records[2]["rivals"]] == ["ahead", "behind"]
@@ -104,12 +119,12 @@ def test_a_feed_that_is_good_under_one_leader_and_for_a_while_shows_so():
     assert [part.gains["paid"][0] for part in found.course.periods] == [5 * MS, None, 0]
 
 
-def test_a_long_trial_keeps_a_sample_of_windows_and_exact_counts(monkeypatch):
+def test_a_long_trial_keeps_a_sample_of_turns_and_exact_counts(monkeypatch):
     monkeypatch.setattr(trial_module, "MAX_BYTES", 30_000)
     gained = [set_of(came("d0-2@0ms"), came("d3@1ms", PAID), slot=n) for n in range(90)]
     trial = filled(Trial(), [*gained, *raced(1, 200, (20 * MS, 10 * MS))])
     found = Findings(trial, "8002")
-    assert trial.sample.rows().nbytes <= 30_000 < trial.sample.rows().nbytes * found.one_window_in
+    assert trial.sample.rows().nbytes <= 30_000 < trial.sample.rows().nbytes * found.one_turn_in
     assert found.gains[0].sets_gained == 90
     assert found.gains[0].sooner[50].value == pytest.approx(20 * MS, abs=2 * MS)
 

@@ -17,22 +17,22 @@ TRUE_GAIN = NormalDist(LEAD, 5**0.5 * MS)
 
 
 def main(trials=400):
-    print("windows  p50 covered  p90 covered  equal feeds told apart  like traffic told apart")
-    for windows in (5, 10, 30):
+    print("turns  p50 covered  p90 covered  equal feeds told apart  like traffic told apart")
+    for turns in (5, 10, 30):
         covered, apart, differing = {50: [], 90: []}, 0, 0
         for seed in range(1, trials + 1):
-            found = hold_trial(raced(seed, windows, (LEAD, LEAD), sets=4), RULES, "turbine")
+            found = hold_trial(raced(seed, turns, (LEAD, LEAD), sets=4), RULES, "turbine")
             for percent, results in covered.items():
                 if ends := found.gains[0].sooner[percent].interval:
                     results.append(ends[0] <= TRUE_GAIN.inv_cdf(percent / 100) <= ends[1])
             apart += found.race(*found.feeds.listed()[1:]).edge.sign != 0
             pair = of_two(
-                traffic(seed, range(windows)), traffic(seed + trials, range(windows, 2 * windows))
+                traffic(seed, range(turns)), traffic(seed + trials, range(turns, 2 * turns))
             )
             differing += "beyond" in pair.sentence()
         p50, p90 = (f"{sum(each) / len(each):.1%}" if each else "-" for each in covered.values())
         print(
-            f"{windows:7}  {p50:>11}  {p90:>11}  {apart / trials:22.1%}  {differing / trials:23.1%}"
+            f"{turns:7}  {p50:>11}  {p90:>11}  {apart / trials:22.1%}  {differing / trials:23.1%}"
         )
 
 

@@ -125,6 +125,7 @@ VARIABLES = {
     "serve --metrics off --records - --duration 1ms": "INTERFACE LISTEN",
     "serve --metrics off --records - -i lo --duration 1ms": "CAPTURE_FILTER",
     "serve --metrics off -i absent0": "RECORDS INCIDENT_RECORDS HISTORY_SIZE",
+    "serve --metrics off -i absent0 --from 1s": "HISTORY",
     "serve -i absent0": "NO_DISCOVER PROMISCUOUS",
     "serve --metrics off --records - -i absent0": "PORT READER LOCAL_IP NO_DECODE NO_VERIFY",
     "serve one.pcap --metrics off --records -": "HOST",

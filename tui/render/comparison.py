@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.export.comparison import Compared, summary_of
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import MOST_ROWS, leader_text, notes, sheet_lines
@@ -34,8 +34,8 @@ def comparison_notes(comparison: Comparison, sides: Sequence[Compared]) -> list[
         found.append(
             "the inputs hold the same sets: their clocks must agree, or an offset is a lead"
         )
-    if comparison.one_window_in > 1:
-        found.append(f"the figures are those of one leader window in {comparison.one_window_in}")
+    if comparison.one_turn_in > 1:
+        found.append(f"the figures are those of one leader turn in {comparison.one_turn_in}")
     return found
 
 
@@ -67,14 +67,14 @@ def _figure_sheet(comparison: Comparison) -> Sheet:
     ]
     title = "The slots that both watched" if comparison.of_two_hosts else "Side by side"
     sets = f"{a.sets:,} and {counted(b.sets, 'set')}"
-    return Sheet(title, columns, f"{sets}, {a.windows:,} and {counted(b.windows, 'leader window')}")
+    return Sheet(title, columns, f"{sets}, {a.turns:,} and {counted(b.turns, 'leader turn')}")
 
 
 def _leader_sheet(comparison: Comparison, leaders: Sequence[LeaderDifference], width: int) -> Sheet:
     def who(each: LeaderDifference) -> str:
-        if each.window is None:
+        if each.turn is None:
             return leader_text(each.leader, width - _ROOM_FOR_FIGURES)
-        return f"{each.window * WINDOW_SLOTS}-{(each.window + 1) * WINDOW_SLOTS - 1}"
+        return f"{each.turn * TURN_SLOTS}-{(each.turn + 1) * TURN_SLOTS - 1}"
 
     def after(row: Difference) -> Cell:
         text = row.text(row.b.value)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, LeaderDifference
 from fecscope.core.analysis.feeds.findings import COPY_SHARE, COPY_SPREAD, Findings
-from fecscope.core.analysis.resampling import DRAWS, ENOUGH_WINDOWS
+from fecscope.core.analysis.resampling import DRAWS, ENOUGH_TURNS
 from fecscope.core.engine.traffic import Traffic
 from fecscope.core.export.comparison import Compared, summary_of
 from fecscope.core.times import MINUTE, TimeRange
@@ -22,10 +22,10 @@ _SETS = (
     "capture's own timestamps. Percentiles are nearest-rank."
 )
 _INTERVALS = (
-    "One leader's sets are not independent, so intervals come from drawing whole leader windows of "
+    "One leader's sets are not independent, so intervals come from drawing whole leader turns of "
     f"four slots anew, {DRAWS:,} times under a fixed seed. A median needs "
-    f"{ENOUGH_WINDOWS} windows, "
-    f"p90 {5 * ENOUGH_WINDOWS} and p99 {50 * ENOUGH_WINDOWS}. They cover chance within this input, "
+    f"{ENOUGH_TURNS} turns, "
+    f"p90 {5 * ENOUGH_TURNS} and p99 {50 * ENOUGH_TURNS}. They cover chance within this input, "
     "and say nothing of another hour or place."
 )
 _TRIAL = (
@@ -50,7 +50,7 @@ def _milliseconds(time: float | None) -> float | None:
 def trial_page(
     found: Findings, label: str, traffic: Traffic, notes: Sequence[str], most_leaders: int
 ) -> bytes:
-    about = [label, counted(found.feeds.sets, "set"), counted(found.windows, "leader window")]
+    about = [label, counted(found.feeds.sets, "set"), counted(found.turns, "leader turn")]
     if traffic.start is not None:
         about.insert(1, f"{TimeRange(traffic.start, traffic.end)} UTC")
     plots, sheets = [], trial_sheets(found)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.analysis.splits import WINDOW_SLOTS, window_of
+from fecscope.core.turns import TURN_SLOTS, turn_of
 from fecscope.core.units import counted, format_ranges
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import slot_words, words
@@ -25,7 +25,7 @@ _FIGURES = "{:>7}{:>8}{:>7}{:>12}{:>7} "
 _BESIDE_STRIP, _LEAST_STRIP, _WIDEST_STRIP = 67, 6, 48
 _FORK = len("rooted")
 # Where no key names a leader, a bracket holds its slots together.
-_BRACKET = "┌" + "│" * (WINDOW_SLOTS - 2) + "└"
+_BRACKET = "┌" + "│" * (TURN_SLOTS - 2) + "└"
 
 
 class SlotLines:
@@ -40,11 +40,11 @@ class SlotLines:
     def blocks(self, slots: Sequence[SlotSummary]) -> Iterator[list[Line]]:
         """Each slot's line, after those for the unseen slots before it and for a new leader."""
         seen = {each.slot for each in slots}
-        window, before = None, slots[0].slot if slots else 0
+        turn, before = None, slots[0].slot if slots else 0
         for slot in slots:
             lines = labelled("", _unseen_lines(slot, before, seen), 2)
             before = slot.slot
-            if window != (window := (window_of(slot.slot), slot.leader)) and slot.leader:
+            if turn != (turn := (turn_of(slot.slot), slot.leader)) and slot.leader:
                 key, own = to_base58(slot.leader), " (own)" * slot.own
                 lines.append([("leader ", "dim"), (key, "key"), (own, "calm")])
             yield [*lines, self._line(slot)]
@@ -55,7 +55,7 @@ class SlotLines:
         rebuilt = words.whole_percent(slot.rebuilt, slot.data_shreds)
         repaired = words.whole_percent(slot.repaired, slot.data_shreds)
         return [
-            (" " if slot.leader else _BRACKET[slot.slot % WINDOW_SLOTS], "dim"),
+            (" " if slot.leader else _BRACKET[slot.slot % TURN_SLOTS], "dim"),
             (f"{slot.slot:>10}", "title"),
             (f"{slot_words.parent_text(slot):>7} ", "plain" if skips else "dim"),
             *padded(strip(slot.marks, self._strip), self._strip),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fecscope.core.analysis.feeds.by_transaction import PERCENTS
 from fecscope.core.analysis.feeds.contribution import Feed
 from fecscope.core.analysis.feeds.findings import Findings, Part, Race
-from fecscope.core.analysis.resampling import ENOUGH_WINDOWS, TOO_LITTLE, Estimate
+from fecscope.core.analysis.resampling import ENOUGH_TURNS, TOO_LITTLE, Estimate
 from fecscope.core.units import counted, format_duration, format_share, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import count_text, leader_text, section, sheet_lines
@@ -134,8 +134,8 @@ def leader_sheet(found: Findings, most: int, width: int) -> Sheet:
     parts, count = found.leaders[:most], len(found.leaders)
     if parts and parts[0].slots:
         spans = [f"{part.slots[0]}-{part.slots[-1]}" for part in parts if part.slots]
-        first, noun, which = Column("slots", spans), "leader window", "the first"
-        footer = "Give --rpc or --schedule to have each leader's windows together."
+        first, noun, which = Column("slots", spans), "leader turn", "the first"
+        footer = "Give --rpc or --schedule to have each leader's turns together."
     else:
         keys = [leader_text(part.leader, width - 20 * len(found.gains)) for part in parts]
         first, noun, which, footer = Column("leader", keys), "leader", "by sets, the top", ""
@@ -170,11 +170,11 @@ def _course_lines(found: Findings, width: int) -> list[Line]:
 
 def trial_remarks(found: Findings) -> list[str]:
     remarks = []
-    if len(found.feeds.listed()) > 1 and 0 < found.windows < ENOUGH_WINDOWS:
-        windows = counted(found.windows, "leader window")
-        remarks.append(f"With {windows} there is {TOO_LITTLE} a lasting difference from chance.")
-    if found.one_window_in > 1:
-        remarks.append(f"Gains and parts are those of one leader window in {found.one_window_in}.")
+    if len(found.feeds.listed()) > 1 and 0 < found.turns < ENOUGH_TURNS:
+        turns = counted(found.turns, "leader turn")
+        remarks.append(f"With {turns} there is {TOO_LITTLE} a lasting difference from chance.")
+    if found.one_turn_in > 1:
+        remarks.append(f"Gains and parts are those of one leader turn in {found.one_turn_in}.")
     return remarks
 
 

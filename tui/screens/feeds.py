@@ -41,6 +41,7 @@ class TrialPanel(BackgroundPanel[_Verdict]):
     ABOUT = "What each feed adds to the baseline alone, and which feeds to keep."
     TERMS = (
         ("feed", "an address and port, unless --feed NAME=MATCH names it."),
+        ("sets", "those at the capture's edges too, so more than the other views count."),
         ("sooner", "how much earlier a set reaches k with this feed beside the baseline."),
         ("gained", "sets that reach k with both, and not with the baseline alone."),
         ("rescued", "sets that reach k with all feeds, and not without this one."),

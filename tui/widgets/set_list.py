@@ -271,7 +271,7 @@ class SetList(CursorList):
         self.label(title, [(" · ".join(notes), "dim")] * bool(notes))
 
     def _heading(self, layout: _Layout) -> Line:
-        figures = zip(_FIGURES, ("margin", "wait", "copies"), strict=True)
+        figures = zip(_FIGURES, ("margin", "wait", "dups"), strict=True)
         names = "slot / set".ljust(layout.name + layout.shape) + "data".ljust(layout.cells + 1)
         names += "coding".ljust(layout.cells) + "".join(form.format(name) for form, name in figures)
         return [(f"{names} {'arrivals' * (layout.bar >= _LEAST_BAR)}", "dim")]

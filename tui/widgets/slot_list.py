@@ -5,10 +5,10 @@ from itertools import filterfalse
 
 from fecscope.core.analysis.slots.forks import ForkGraph
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.session.selection import Selection
 from fecscope.core.session.slot_wall import LeaderRow, by_leader
 from fecscope.core.session.store import SlotEntry
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import counted, format_duration, format_share
 from fecscope.core.wire.keys import to_base58
 from fecscope.tui.render import plots, slot_words, words
@@ -283,7 +283,7 @@ class LeaderList(CursorList):
 
         def line_at(index: int) -> Line:
             row = rows[index]
-            who = f"{row.first_slot}+{WINDOW_SLOTS - 1}"
+            who = f"{row.first_slot}+{TURN_SLOTS - 1}"
             if row.leader:
                 who = to_base58(row.leader) if name > 44 else words.short_key(row.leader)
             role: Role = "problem" if row.never_recovered else "warning" if row.repaired else "area"

@@ -7,10 +7,10 @@ from textual.message import Message
 
 from fecscope.core.analysis.set_summary import SlotKey
 from fecscope.core.analysis.slots import summary as marks
-from fecscope.core.analysis.splits import window_of
 from fecscope.core.session.overview import Overview
 from fecscope.core.session.slot_board import SlotBoard
 from fecscope.core.session.slot_wall import WallColumn
+from fecscope.core.turns import turn_of
 from fecscope.core.units import SECOND
 from fecscope.tui.render.line import BARS, Line, Role, Span, joined, runs, width_of
 from fecscope.tui.widgets.empty import why_empty
@@ -103,7 +103,7 @@ class SlotWall(Panel, can_focus=False):
     def _stack(self, column: WallColumn, height: int, tall: int) -> list[Span]:
         if column.summary is None:
             return [_ABSENT[column.state]]
-        role: Role = "other_area" if window_of(column.slot) % 2 else "area"
+        role: Role = "other_area" if turn_of(column.slot) % 2 else "area"
         cells = _cells(column.summary.marks, self._each, height, role)
         if tall == 1:
             return cells

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from fecscope.core.analysis.feeds.contribution import NEVER
 from fecscope.core.analysis.feeds.rules import OTHER, FeedFinder
-from fecscope.core.analysis.resampling import Estimate, RecordArray, Resampler, WindowSample
+from fecscope.core.analysis.resampling import Estimate, RecordArray, Resampler, TurnSample
 from fecscope.core.analysis.slots.ledger import SlotLedger
 from fecscope.core.analysis.slots.summary import SlotFold
-from fecscope.core.analysis.splits import window_of
 from fecscope.core.analysis.transactions import ArrivalTest, earliest_with
 from fecscope.core.arrays import np
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.turns import turn_of
 
 MAX_BYTES = 32_000_000
 PERCENTS = (50, 90, 99)
@@ -33,7 +33,7 @@ class TransactionRace:
         self._names = [baseline, *(name for name in named if name != baseline)]
         self._views = [self._view(finder, {baseline, name}) for name in self._names]
         self._ledger = SlotLedger()
-        self._sample = WindowSample(self._rows([]), MAX_BYTES)
+        self._sample = TurnSample(self._rows([]), MAX_BYTES)
         # By feed, the transactions that it and the baseline give.
         self._seen = np.zeros(len(self._names), np.int64)
 
@@ -42,7 +42,7 @@ class TransactionRace:
         return lambda arrival: finder.name_of(arrival[2]) in names
 
     def _rows(self, rows: list[tuple[int, int, list[int]]]) -> RecordArray:
-        fields = [("window", "i8"), ("count", "i8"), ("earliest", "i8", (len(self._names),))]
+        fields = [("turn", "i8"), ("count", "i8"), ("earliest", "i8", (len(self._names),))]
         return np.array(rows, fields)
 
     def add(self, fec_set: FecSet) -> None:
@@ -51,9 +51,9 @@ class TransactionRace:
     def _count(self, slots: Iterable[SlotFold]) -> None:
         for slot in slots:
             if found := list(earliest_with(slot, self._views)):
-                window = window_of(slot.sets[0].slot)
+                turn = turn_of(slot.sets[0].slot)
                 rows = self._rows(
-                    [(window, n, [NEVER if t is None else t for t in times]) for n, times in found]
+                    [(turn, n, [NEVER if t is None else t for t in times]) for n, times in found]
                 )
                 self._seen += rows["count"] @ (rows["earliest"] < NEVER)
                 self._sample.add(rows)
@@ -65,15 +65,12 @@ class TransactionRace:
             return {}
         rows = self._sample.rows()
         rows = rows[rows["earliest"][:, 0] < NEVER]
-        resampler, gains = Resampler(rows["window"]), {}
+        resampler, gains = Resampler(rows["turn"]), {}
         for place, name in enumerate(self._names[1:], 1):
             sooner = rows["earliest"][:, 0] - rows["earliest"][:, place]
             gains[name] = TransactionGain(
                 int(self._seen[0]),
                 int(self._seen[place] - self._seen[0]),
-                {
-                    p: resampler.percentile(rows["window"], sooner, p, rows["count"])
-                    for p in PERCENTS
-                },
+                {p: resampler.percentile(rows["turn"], sooner, p, rows["count"]) for p in PERCENTS},
             )
         return gains

@@ -22,11 +22,11 @@ from fecscope.core.analysis.resampling import (
     periods_of,
 )
 from fecscope.core.analysis.set_summary import DEFAULT_SLOW
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.arrays import Column, np
 from fecscope.core.errors import InputError
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.units import MILLISECOND, counted, format_duration
+from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.units import MILLISECOND, counted, format_duration, format_share
 
 # Two feeds are copies if this share of what either has is on both, and the middle 80% of the
 # distances between their copies lie within this of one another.
@@ -35,6 +35,9 @@ _FEWEST_FOR_COPY = 100
 _RIVALS_TRIED = 3
 # Stricter than the intervals that are shown, since every two feeds are tested.
 _TO_TELL_APART = 0.99
+# One outage is too rare to be told from chance, but feeds that leave this much more of the sets
+# short are not as good.
+_FAR_MORE_SHORT = 0.01
 
 
 class Gain(NamedTuple):
@@ -64,13 +67,17 @@ class Race(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """Feeds to keep. `level` are the next best, as far as they cannot be told from it."""
+    """Feeds to keep. The next best that cannot be told from it are `level`, or else `patchy`.
+
+    Those left far more sets short, and each comes with their number.
+    """
 
     feeds: list[Feed]
     never: int
     cost: Estimate
     waits: dict[int, int | None]
     level: list[list[Feed]]
+    patchy: list[tuple[list[Feed], int]]
 
 
 class Part(NamedTuple):
@@ -88,6 +95,10 @@ class Course(NamedTuple):
 
     length: int
     periods: list[Part]
+
+
+def _joined(feeds: Iterable[Feed]) -> str:
+    return " + ".join(feed.name for feed in feeds)
 
 
 def _lead(one: Estimate, other: Estimate) -> Estimate:
@@ -118,11 +129,11 @@ class Findings:
         transactions: Mapping[str, TransactionGain] | None = None,
     ) -> None:
         trial.catch_up()
-        self.feeds, self.slow, self.one_window_in = trial.feeds, slow, trial.sample.one_in
+        self.feeds, self.slow, self.one_turn_in = trial.feeds, slow, trial.sample.one_in
         self.baseline = None if baseline is None else _feed_named(trial, baseline)
         self._trial, self._rows, self._transactions = trial, trial.sample.rows(), transactions or {}
-        self._resampler = Resampler(self._rows["window"])
-        self.windows = len(np.unique(self._rows["window"]))
+        self._resampler = Resampler(self._rows["turn"])
+        self.turns = len(np.unique(self._rows["turn"]))
         self.is_timed = bool(self._rows["timed"].any())
 
     def _column(self, *feeds: Feed) -> int:
@@ -134,12 +145,12 @@ class Findings:
         return waits[waits < NEVER]
 
     def _added(self, rows: RecordArray, feed: Feed) -> tuple[Column, Column, Column]:
-        """Whether each set is gained; and the windows and gains of those that can be timed."""
+        """Whether each set is gained; and the turns and gains of those that can be timed."""
         assert self.baseline
         alone = rows["waits"][:, self._column(self.baseline)]
         both = rows["waits"][:, self._column(self.baseline, feed)]
         timed = (alone < NEVER) & rows["timed"]
-        return (alone == NEVER) & (both < NEVER), rows["window"][timed], (alone - both)[timed]
+        return (alone == NEVER) & (both < NEVER), rows["turn"][timed], (alone - both)[timed]
 
     @cached_property
     def gains(self) -> list[Gain]:
@@ -148,10 +159,10 @@ class Findings:
         rows, recovered, gains = self._rows, self._trial.recovered, []
         for feed in self.feeds.listed():
             if feed is not baseline:
-                gained, windows, sooner = self._added(rows, feed)
+                gained, turns, sooner = self._added(rows, feed)
                 count = recovered[self._column(baseline, feed)] - recovered[self._column(baseline)]
-                share = self._resampler.ratio(rows["window"], gained, rows["weight"])
-                times = {p: self._resampler.percentile(windows, sooner, p) for p in PERCENTS}
+                share = self._resampler.ratio(rows["turn"], gained, rows["weight"])
+                times = {p: self._resampler.percentile(turns, sooner, p) for p in PERCENTS}
                 by_transaction = self._transactions.get(feed.name)
                 gains.append(Gain(feed, int(count), share, times, sooner, by_transaction))
         return gains
@@ -174,7 +185,7 @@ class Findings:
             and distance(90) - distance(10) <= COPY_SPREAD
         )
         won, lost = (
-            self._resampler.ratio(rows["window"], rows["wins"][:, x, y], rows["races"][:, a, b])
+            self._resampler.ratio(rows["turn"], rows["wins"][:, x, y], rows["races"][:, a, b])
             for x, y in ((a, b), (b, a))
         )
         offset = distance(50) if races else None
@@ -193,10 +204,14 @@ class Findings:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        """The best one, two and three by mean wait. Repair is not a feed that one keeps."""
-        feeds = [feed for feed in self.feeds.listed() if feed.symbols and not feed.is_repair]
+        """The best one, two and three by mean wait."""
+        feeds = self._to_choose_from()
         sizes = range(1, min(MOST_KEPT, len(feeds)) + 1) if len(feeds) > 1 else ()
         return [self._best(feeds, size) for size in sizes]
+
+    def _to_choose_from(self) -> list[Feed]:
+        """Repair is not a feed that one keeps."""
+        return [feed for feed in self.feeds.listed() if feed.symbols and not feed.is_repair]
 
     def _best(self, feeds: list[Feed], size: int) -> Choice:
         rows = self._rows
@@ -213,15 +228,27 @@ class Findings:
         teams = sorted(filter(is_tried, combinations(feeds, size)), key=lambda t: costs(t).sum())
         best, *rivals = teams[: 1 + _RIVALS_TRIED]
         cost, *others = (
-            self._resampler.ratio(rows["window"], costs(team), rows["weight"], self.slow)
+            self._resampler.ratio(rows["turn"], costs(team), rows["weight"], self.slow)
             for team in (best, *rivals)
         )
-        level = [
-            list(t) for t, other in zip(rivals, others, strict=True) if _lead(other, cost).sign == 0
+        close = [
+            (list(team), self._never(team))
+            for team, other in zip(rivals, others, strict=True)
+            if _lead(other, cost).sign == 0
         ]
-        never = self.feeds.sets - int(self._trial.recovered[self._column(*best)])
-        waits = {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS}
-        return Choice(list(best), never, cost if self.is_timed else Estimate(None), waits, level)
+        never = self._never(best)
+        most = never + _FAR_MORE_SHORT * self.feeds.sets
+        return Choice(
+            list(best),
+            never,
+            cost if self.is_timed else Estimate(None),
+            {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS},
+            level=[team for team, short in close if short <= most],
+            patchy=[(team, short) for team, short in close if short > most],
+        )
+
+    def _never(self, team: tuple[Feed, ...]) -> int:
+        return self.feeds.sets - int(self._trial.recovered[self._column(*team)])
 
     def _part(self, rows: RecordArray) -> Part:
         gains = {}
@@ -232,7 +259,7 @@ class Findings:
 
     @cached_property
     def leaders(self) -> list[Part]:
-        """The one with the most sets first. With no leader known, each window stands for one."""
+        """The one with the most sets first. With no leader known, each turn stands for one."""
         keys, rows = list(self._trial.leaders), self._rows
         if len(keys) > 1:
             parts = (
@@ -240,8 +267,8 @@ class Findings:
             )
             return sorted(parts, key=lambda part: (-part.sets, part.leader or b""))
         return [
-            self._part(of)._replace(slots=range(n * WINDOW_SLOTS, (n + 1) * WINDOW_SLOTS))
-            for n, of in grouped(rows, rows["window"])
+            self._part(of)._replace(slots=range(n * TURN_SLOTS, (n + 1) * TURN_SLOTS))
+            for n, of in grouped(rows, rows["turn"])
         ]
 
     @cached_property
@@ -290,16 +317,19 @@ class Findings:
 
     def _advice(self) -> list[str]:
         """Of choices that leave a feed out. Those that cannot be told apart are named together."""
-        choices = self.choices[: sum(bool(feed.symbols) for feed in self.feeds.listed()) - 1]
+        choices = self.choices[: len(self._to_choose_from()) - 1]
         if not (choices and self.is_timed):
             return []
-        teams = (
-            " or ".join(" + ".join(feed.name for feed in team) for team in (c.feeds, *c.level))
-            for c in choices
-        )
+        teams = (" or ".join(map(_joined, (c.feeds, *c.level))) for c in choices)
         sizes = ("By itself, the best feed is", "the best two are", "the best three are")
         text = "; ".join(map(" ".join, zip(sizes, teams, strict=False)))
-        return [f"{text}." if choices[0].cost.interval else f"{text} ({TOO_LITTLE} if that lasts)."]
+        unsure, sets = f" ({TOO_LITTLE} if that lasts).", self.feeds.sets
+        text += "." if choices[0].cost.interval else unsure
+        for choice in choices:
+            for team, never in choice.patchy[:1]:
+                text += f" With only {_joined(team)}, {format_share(never, sets)} of the sets stay"
+                text += f" short, against {format_share(choice.never, sets)}{unsure}"
+        return [text]
 
 
 def hold_trial(

@@ -16,11 +16,12 @@ from fecscope.core.analysis.feeds.contribution import (
     weight_of,
 )
 from fecscope.core.analysis.feeds.rules import MAX_FOUND_FEEDS, FeedRule
-from fecscope.core.analysis.resampling import RecordArray, WindowSample
-from fecscope.core.analysis.splits import MAX_LEADERS, window_of
+from fecscope.core.analysis.resampling import RecordArray, TurnSample
+from fecscope.core.analysis.splits import MAX_LEADERS
 from fecscope.core.arrays import np
 from fecscope.core.batch import NO_TIME
 from fecscope.core.track.fec_set import FecSet
+from fecscope.core.turns import turn_of
 
 # Four feeds take 207 bytes a set, so a file is sampled past 300,000 sets, and live past 48,000.
 MAX_BYTES, MAX_ENDLESS_BYTES = 64_000_000, 10_000_000
@@ -40,7 +41,7 @@ def _teams(feeds: int) -> dict[Team, int]:
 
 def _rows(count: int, feeds: int, teams: int) -> RecordArray:
     """`races[a, b]` counts the timed symbols that both had, and `wins` those that a had sooner."""
-    scalars = [("window", "i8"), ("time", "i8"), ("leader", "i2"), ("weight", "i4"), ("timed", "?")]
+    scalars = [("turn", "i8"), ("time", "i8"), ("leader", "i2"), ("weight", "i4"), ("timed", "?")]
     races = [(name, "u2", (feeds, feeds)) for name in ("wins", "races")]
     return np.zeros(count, [*scalars, ("waits", "i8", (teams,)), *races])
 
@@ -52,7 +53,7 @@ class Trial:
         limit = exact_limit(endless=endless)
         self.feeds = Feeds(rules, limit)
         self.teams = _teams(0)
-        self.sample = WindowSample(_rows(0, 0, 1), MAX_ENDLESS_BYTES if endless else MAX_BYTES)
+        self.sample = TurnSample(_rows(0, 0, 1), MAX_ENDLESS_BYTES if endless else MAX_BYTES)
         # By team, the sets that it brings to k.
         self.recovered = np.zeros(1, np.int64)
         # By two feeds: the symbols that both had, those of them with times, and the first's leads.
@@ -79,7 +80,7 @@ class Trial:
         if not fec_sets:
             return
         rows = _rows(len(fec_sets), feeds, len(self.teams))
-        rows["window"] = [window_of(each.slot) for each in fec_sets]
+        rows["turn"] = [turn_of(each.slot) for each in fec_sets]
         rows["time"] = [NO_TIME if each.opened is None else each.opened for each in fec_sets]
         rows["leader"] = [self._leader_number(each.leader) for each in fec_sets]
         rows["weight"] = [weight_of(each) for each in fec_sets]
@@ -114,7 +115,7 @@ class Trial:
         self.sample.fit(_rows(1, feeds, len(teams)).nbytes)
         old = self.sample.rows()
         rows = _rows(len(old), feeds, len(teams))
-        for name in ("window", "time", "leader", "weight", "timed"):
+        for name in ("turn", "time", "leader", "weight", "timed"):
             rows[name] = old[name]
         rows["waits"] = old["waits"][:, sources]
         for name in ("wins", "races"):

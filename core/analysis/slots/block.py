@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from fecscope.core.analysis.set_summary import SetSummary
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.track.fec_set import FecSet, SetId
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.wire.entries import ABORT, Counts, Marker, parent_marker, read_batch
 
 # How many versions of one set are weighed against each other.
@@ -147,7 +147,7 @@ class Block:
             return "stands in the header's place"
         if self.new_parent is not None:
             return "comes a second time"
-        if at.slot % WINDOW_SLOTS:
+        if at.slot % TURN_SLOTS:
             return "is not in the leader's first slot"
         if (update.parent_slot or 0) > (at.slot - 1 if at.parent_slot is None else at.parent_slot):
             return "names a later slot than the header"

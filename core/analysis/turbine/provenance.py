@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.analysis.turbine.tree import Route, ShredId
 from fecscope.core.cluster.nodes import NodeList, Stakes
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.tally import tally
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.wire.shred import CODING
 
 # With stakes that are slightly off, about half of all roots still come out right, and next to no
@@ -62,7 +62,7 @@ def direct_senders(
     One key for all slots says nothing of who is next.
     """
     leader = leader_of(slot)
-    may_be_next = leader_of(slot + WINDOW_SLOTS) in (identity, leader, None)
+    may_be_next = leader_of(slot + TURN_SLOTS) in (identity, leader, None)
     return nodes.addresses.get(leader, ()) if leader and may_be_next else ()
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident, Kind
 from fecscope.core.incidents.logbook import MAX_STREAKS
 from fecscope.core.incidents.readings import Beat
@@ -10,6 +9,7 @@ from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.wording import sentence, slots_text, the_leader
 from fecscope.core.track.fec_set import FecSet
 from fecscope.core.track.settings import MAX_AGE
+from fecscope.core.turns import turn_of
 from fecscope.core.units import SECOND, counted
 from fecscope.core.wire.keys import key_text
 
@@ -39,8 +39,8 @@ class _Case:
             return False
         if self.leader:
             return -_KEPT < (fec_set.opened or 0) - self.end < _SAME_CASE_WITHIN
-        turn = fec_set.slot // WINDOW_SLOTS
-        return self.first_slot // WINDOW_SLOTS <= turn <= self.last_slot // WINDOW_SLOTS + 1
+        turn = turn_of(fec_set.slot)
+        return turn_of(self.first_slot) <= turn <= turn_of(self.last_slot) + 1
 
     def add(self, fec_set: FecSet, names: tuple[str, ...], *, is_proven: bool) -> bool:
         """Whether it was news."""

@@ -47,7 +47,7 @@ class Flood:
             sender=sender,
             summary=(
                 f"{sender or 'One sender'} is flooding this host with {copies + junk:,.0f} "
-                f"{'copies' if copies >= junk else 'junk packets'} a second for "
+                f"{'duplicates' if copies >= junk else 'junk packets'} a second for "
                 f"{lasting(streak.duration)}{beside}."
             ),
             advice=(
@@ -57,7 +57,7 @@ class Flood:
                 else "The input has no addresses. A capture would name the sender."
             ),
             evidence=(
-                Figure("copies", "per_second", copies, 0),
+                Figure("duplicates", "per_second", copies, 0),
                 Figure("junk", "per_second", junk, 0),
                 Figure("its packets", "per_second", streak.per_second("packets")),
             ),

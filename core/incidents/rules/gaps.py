@@ -6,7 +6,6 @@ made and did not reach us: `silence`. If none is missing: `late_leader`.
 
 from dataclasses import replace
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Place, Severity
 from fecscope.core.incidents.readings import Beat, SlotChange
 from fecscope.core.incidents.rules import silence
@@ -20,6 +19,7 @@ from fecscope.core.incidents.rules.skipped import (
     skipped,
 )
 from fecscope.core.incidents.situation import Situation, excused
+from fecscope.core.turns import TURN_SLOTS, turn_of
 from fecscope.core.units import MILLISECOND, SECOND
 
 # A silence is told once it outlasts a skipped turn, and is critical once it outlasts two.
@@ -77,9 +77,9 @@ class Gaps:
     def _own_time(self, first: int) -> int:
         """A leader is not sent its own slots. A skipped turn may come before them."""
         is_own = self._clock.is_own
-        if not (is_own(first) or is_own(first + WINDOW_SLOTS)):
+        if not (is_own(first) or is_own(first + TURN_SLOTS)):
             return 0
-        slots = range(first, first + 4 * WINDOW_SLOTS)
+        slots = range(first, first + 4 * TURN_SLOTS)
         return sum(bool(is_own(slot)) for slot in slots) * self._slot_time
 
     def _tell_going_on(self, start: int, now: int, severity: Severity) -> None:
@@ -124,25 +124,23 @@ class Gaps:
         quiet, parent = gap.length - self._own_time(gap.missing.start), gap.after.parent
         if parent is not None and parent <= gap.before.slot:
             quiet -= len(gap.missing) * self._slot_time
-        one_turn = WINDOW_SLOTS * self._slot_time + _REPAIR_TAKES
-        return quiet >= (one_turn if gap.after.slot % WINDOW_SLOTS == 0 else _SHORTEST_OUTAGE)
+        one_turn = TURN_SLOTS * self._slot_time + _REPAIR_TAKES
+        return quiet >= (one_turn if gap.after.slot % TURN_SLOTS == 0 else _SHORTEST_OUTAGE)
 
     def _unseen(self, gap: Gap, made: range) -> None:
         """The last of `made` is a block that we never saw. Those before it may have been too."""
         is_own = self._clock.is_own(made[-1])
         if is_own and len(made) <= MAX_NAMED_SLOTS:
             others = [each for each in made if not self._clock.is_own(each)]
-            if len(others) > 2 * WINDOW_SLOTS:
+            if len(others) > 2 * TURN_SLOTS:
                 self._outage(gap, made)
             elif others:
                 self._write(before_own_turn(gap, range(others[0], others[-1] + 1)))
             self._skipped(gap, range(made.stop, gap.after.slot))
             return
-        whole_turns = (
-            made.start % WINDOW_SLOTS == made.stop % WINDOW_SLOTS == 0 and gap.after.has_start
-        )
-        one_turn = made[0] // WINDOW_SLOTS == made[-1] // WINDOW_SLOTS
-        if whole_turns and len(made) <= 2 * WINDOW_SLOTS and is_own is None:
+        whole_turns = made.start % TURN_SLOTS == made.stop % TURN_SLOTS == 0 and gap.after.has_start
+        one_turn = turn_of(made[0]) == turn_of(made[-1])
+        if whole_turns and len(made) <= 2 * TURN_SLOTS and is_own is None:
             self._clock.aftermath = made
             self._write(silence.perhaps_own_turn(gap, made))
         elif one_turn and (whole_turns or gap.length < _SHORTEST_OUTAGE):

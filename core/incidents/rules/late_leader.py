@@ -1,9 +1,9 @@
 """`late_leader`: a leader's first slot starts well after its time, and none is missing."""
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Figure, Incident
 from fecscope.core.incidents.rules.gap import Gap
 from fecscope.core.incidents.wording import lasting, leader_advice, sentence, the_leader
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import MILLISECOND, SECOND
 from fecscope.core.wire.keys import key_text
 
@@ -14,7 +14,7 @@ _LATE_SLOTS, _LATE_AFTER, _LONGEST = 1.25, 400 * MILLISECOND, 5 * SECOND
 def late_leader(gap: Gap) -> Incident | None:
     slot, slot_time = gap.after, gap.situation.clock.slot_time
     is_timed = all(each.has_start and not each.by_repair for each in (gap.before, slot))
-    if slot_time is None or slot.slot % WINDOW_SLOTS or not is_timed:
+    if slot_time is None or slot.slot % TURN_SLOTS or not is_timed:
         return None
     due = gap.before.first + slot_time
     delay, leader = slot.first - due, key_text(slot.leader)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Severity
 from fecscope.core.incidents.rules.gap import Gap, silence_figures
 from fecscope.core.incidents.situation import Situation
 from fecscope.core.incidents.wording import lasting, leader_advice, slots_text, the_leader
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import SECOND, counted
 from fecscope.core.wire.keys import key_text
 
@@ -78,7 +78,7 @@ def outage(gap: Gap, made: range) -> Incident:
 
 def within_one_turn(gap: Gap, made: range) -> Incident:
     leader = gap.situation.clock.leader(made[0])
-    if len(made) == WINDOW_SLOTS:
+    if len(made) == TURN_SLOTS:
         summary = (
             f"Nothing came from {the_leader(leader, made[0])}, though the cluster built on its "
             "slots. Other leaders are fine, so it is not this host."

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident
 from fecscope.core.incidents.readings import SlotReading
 from fecscope.core.incidents.rules.gap import Gap
 from fecscope.core.incidents.wording import sentence, slots_text, the_leader
+from fecscope.core.turns import turn_of
 from fecscope.core.units import counted
 from fecscope.core.wire.keys import key_text
 
@@ -31,7 +31,7 @@ def skipped(gap: Gap, slots: range) -> Iterator[Incident]:
         told = gap.incident(("own_skipped", "host", "critical"), mine, summary, advice, key)
         yield _within(gap, mine, told)
     if others:
-        leaders = {clock.leader(each) or each // WINDOW_SLOTS for each in others}
+        leaders = {clock.leader(each) or turn_of(each) for each in others}
         leader = clock.leader(others[0]) if len(leaders) == 1 else None
         who = the_leader(leader, others[0]) if len(leaders) == 1 else f"{len(leaders)} leaders"
         count = counted(len(slots) - len(own), "slot")

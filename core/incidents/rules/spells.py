@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from fecscope.core.analysis.splits import WINDOW_SLOTS
 from fecscope.core.incidents.incident import Incident, Kind, Place, Severity
 from fecscope.core.incidents.readings import Beat, SlotReading
 from fecscope.core.incidents.rules import loss
@@ -21,6 +20,7 @@ from fecscope.core.incidents.rules.slow import SLOW
 from fecscope.core.incidents.rules.symptom import Grade, Stretch, Symptom
 from fecscope.core.incidents.situation import Situation, excused
 from fecscope.core.incidents.wording import leader_advice, percent, sentence, the_leader
+from fecscope.core.turns import TURN_SLOTS
 from fecscope.core.units import SECOND
 from fecscope.core.wire.keys import key_text
 
@@ -85,7 +85,7 @@ def _has_worsened(spell: _Spell, symptom: Symptom) -> bool:
 
 def _may_be_one_poor_leader(spell: _Spell, graded: _Graded) -> bool:
     """After a usual turn, a single turn that is only raised is no relapse."""
-    return graded.grade is Grade.RAISED and spell.doubtful < WINDOW_SLOTS <= spell.calm
+    return graded.grade is Grade.RAISED and spell.doubtful < TURN_SLOTS <= spell.calm
 
 
 class Spells:
