@@ -10,7 +10,7 @@ from fecscope import samples
 from fecscope.core.simulate.leader import Leader, SentSet, signer_for
 from fecscope.core.simulate.network import Conditions, Delivery, Network
 from fecscope.core.simulate.scenario import FIRST_SLOT, START, Sending, in_arrival_order
-from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.turns import turn_of
 from fecscope.core.units import MILLISECOND
 from fecscope.core.wire.layout import ENDS_SLOT
 from fecscope.core.wire.signing import Signer
@@ -46,7 +46,7 @@ def _signer(turn: int) -> Signer:
 
 def signer_of(slot: int) -> Signer:
     """Seven leaders take turns, four slots each."""
-    return _signer((slot - FIRST_SLOT) // TURN_SLOTS % _LEADERS)
+    return _signer(turn_of(slot - FIRST_SLOT) % _LEADERS)
 
 
 def rotating_leader(slot: int) -> bytes:

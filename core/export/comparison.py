@@ -10,7 +10,7 @@ from fecscope.core.export.fields import LEADER_FIELD, SCHEMA_FIELD, Field
 from fecscope.core.export.incidents import INCIDENT_FIELDS, incident_record
 from fecscope.core.export.record import SCHEMA, Record
 from fecscope.core.incidents.incident import SEVERITIES, Incident
-from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.turns import slots_of
 from fecscope.core.wire.keys import to_base58
 
 _SIDE = (
@@ -121,7 +121,7 @@ def comparison_record(
         "leaders": [
             {
                 "leader": each.leader and to_base58(each.leader),
-                "first_slot": None if each.turn is None else each.turn * TURN_SLOTS,
+                "first_slot": None if each.turn is None else slots_of(each.turn).start,
                 "groups": list(each.sets),
                 "differences": _differences([each.loss, each.wait]),
             }

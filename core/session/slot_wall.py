@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from fecscope.core.analysis.distribution import percentile
 from fecscope.core.analysis.slots.summary import SlotSummary
-from fecscope.core.turns import TURN_SLOTS, turn_of
+from fecscope.core.turns import slots_of, turn_of
 
 # A longer run of slots that did not come gets no more columns than this.
 _LONGEST_GAP = 16
@@ -72,7 +72,7 @@ def _leader_row(slots: list[SlotSummary]) -> LeaderRow:
     waits = sorted(s.median_set_wait for s in slots if s.median_set_wait is not None)
     return LeaderRow(
         leader=slots[0].leader,
-        first_slot=turn_of(slots[0].slot) * TURN_SLOTS,
+        first_slot=slots_of(turn_of(slots[0].slot)).start,
         slots=len(slots),
         sets=sum(slot.counted_sets for slot in slots),
         lost_share=sum(slot.symbols_lost for slot in slots) / sent if sent else None,

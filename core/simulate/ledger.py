@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fecscope.core.simulate.faults import Fault
 from fecscope.core.simulate.leader import SHRED_VERSION, signer_for
 from fecscope.core.simulate.scenario import FIRST_SLOT
-from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.turns import TURN_SLOTS, slots_of, turn_of
 from fecscope.core.units import MILLISECOND, SECOND
 from fecscope.core.wire.signing import Signer
 
@@ -90,7 +90,7 @@ class Ledger:
 
     def turns(self) -> Iterator[Turn]:
         for number in count():
-            if self.time_of(number * TURN_SLOTS) >= self.duration:
+            if self.start_of(number) >= self.duration:
                 return
             yield self.turn(number)
 
@@ -105,8 +105,11 @@ class Ledger:
         """When a slot, counted from the scene's first, begins."""
         return slot * self.slot_time + sum(fault.length for fault in self._halts_before(slot))
 
+    def start_of(self, turn: int) -> int:
+        return self.time_of(slots_of(turn).start)
+
     def leader_of(self, slot: int) -> bytes:
-        return self.turn((slot - FIRST_SLOT) // TURN_SLOTS).leader.signer.key
+        return self.turn(turn_of(slot - FIRST_SLOT)).leader.signer.key
 
     def turn(self, number: int) -> Turn:
         return _turn(self, number)
@@ -132,14 +135,12 @@ class Ledger:
         return blocks
 
     def _halts_before(self, slot: int) -> list[Fault]:
-        return [
-            f for f in self.faults if f.kind in HALTS and self.turns_of(f)[0] * TURN_SLOTS <= slot
-        ]
+        return [f for f in self.faults if f.kind in HALTS and self.turns_of(f)[0] <= turn_of(slot)]
 
 
 @lru_cache(maxsize=256)
 def _turn(ledger: Ledger, number: int) -> Turn:
-    seed, slots = ledger.seed, range(number * TURN_SLOTS, (number + 1) * TURN_SLOTS)
+    seed, slots = ledger.seed, slots_of(number)
     for place, fault in enumerate(ledger.faults):
         if fault.kind in (*BY_TURN, "late_leader") and number in ledger.turns_of(fault):
             # A culprit has no other turn, so its neighbours are always somebody else.

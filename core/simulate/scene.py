@@ -150,10 +150,7 @@ class Scene:
     def _span(self, fault: Fault) -> tuple[int, int]:
         ledger = self.ledger
         turns = ledger.turns_of(fault)
-        start, end = (
-            ledger.time_of(turns.start * TURN_SLOTS),
-            ledger.time_of(turns.stop * TURN_SLOTS),
-        )
+        start, end = ledger.start_of(turns.start), ledger.start_of(turns.stop)
         if fault.kind in HALTS:
             return start - fault.length, start
         if fault.kind == "lagging_sender":  # it has nothing older than the scene to deliver
@@ -172,9 +169,7 @@ class Scene:
             fresh += sum(map(len, arrivals))
             if fresh >= FULL_BATCH:
                 packets = _in_order(waiting)
-                due = packets["time"].searchsorted(
-                    ledger.time_of((turn.number + 1) * TURN_SLOTS) - lead
-                )
+                due = packets["time"].searchsorted(ledger.start_of(turn.number + 1) - lead)
                 waiting, fresh = [packets[due:]], 0
                 yield from self._captured(packets[:due])
         if waiting:
@@ -315,10 +310,7 @@ class _Reception:
 
     def _backfill(self, turn: Turn, fault: Fault) -> Iterator[Table]:
         """The data of an old turn, spread over this one."""
-        start, length = (
-            self._ledger.time_of(turn.number * TURN_SLOTS),
-            TURN_SLOTS * self._scene.slot_time,
-        )
+        start, length = self._ledger.start_of(turn.number), TURN_SLOTS * self._scene.slot_time
         if start >= fault.end or start + length <= fault.start:
             return
         old = self._ledger.turn(turn.number - 1 - int(fault.amount) // TURN_SLOTS)

@@ -17,7 +17,7 @@ TRUE_GAIN = NormalDist(LEAD, 5**0.5 * MS)
 
 
 def main(trials=400):
-    print("turns  p50 covered  p90 covered  equal feeds told apart  like traffic told apart")
+    print("  turns  p50 covered  p90 covered  equal feeds told apart  like traffic told apart")
     for turns in (5, 10, 30):
         covered, apart, differing = {50: [], 90: []}, 0, 0
         for seed in range(1, trials + 1):

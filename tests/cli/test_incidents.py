@@ -14,13 +14,17 @@ from tests.support import fecscope, json_lines, refusal
 LOSS = "WARNING  Lost 3"
 
 
+def written(scene, path):
+    with path.open("wb") as file:
+        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
+    return path
+
+
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
     path = tmp_path_factory.mktemp("incidents") / "loss.pcap"
     scene = scene_of("late_leader@2s+1s", "loss@7s+4s:32%", seconds=14, rate=500)
-    with path.open("wb") as file:
-        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
-    return path
+    return written(scene, path)
 
 
 def records(*arguments, **options):
@@ -44,9 +48,7 @@ def test_no_two_commands_disagree(capture, command):
 
 
 def test_every_command_that_judges_takes_the_names_of_feeds(tmp_path):
-    scene, path = scene_of("feed_down@8s+4s", seconds=14, rate=500), tmp_path / "down.pcap"
-    with path.open("wb") as file:
-        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
+    path = written(scene_of("feed_down@8s+4s", seconds=14, rate=500), tmp_path / "down.pcap")
     for command in ("incidents", "report", "slots", "loss", "check", "compare --split 7s"):
         text = fecscope(*command.split(), path, "--feed", "paid=port:20000").stdout
         assert "Feed paid stopped" in " ".join(text.split()), command
@@ -125,9 +127,7 @@ def test_a_schedule_of_other_slots_is_told_of(capture, tmp_path):
 
 
 def test_a_range_within_an_outage_is_critical_and_one_that_cuts_a_slot_says_so(tmp_path):
-    path, scene = tmp_path / "outage.pcap", scene_of("silence@6s+6s", seconds=16, rate=1500)
-    with path.open("wb") as file:
-        write_capture(scene.deliveries(signed=False), file, path.name, headers_only=True)
+    path = written(scene_of("silence@6s+6s", seconds=16, rate=1500), tmp_path / "outage.pcap")
     line = fecscope("check", path, "--from=00:00:08", "--to=00:00:10", status=2).stdout
     assert line.startswith("FECSCOPE CRITICAL - No shreds for 6 s")
     slots = fecscope("slots", path, "--from=00:00:02.2", "--to=00:00:04").stdout

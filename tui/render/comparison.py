@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fecscope.core.analysis.comparison import Comparison, Difference, LeaderDifference
 from fecscope.core.export.comparison import Compared, summary_of
-from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.turns import slots_of
 from fecscope.core.units import counted, printable
 from fecscope.tui.render import words
 from fecscope.tui.render.analysis_frame import MOST_ROWS, leader_text, notes, sheet_lines
@@ -74,7 +74,8 @@ def _leader_sheet(comparison: Comparison, leaders: Sequence[LeaderDifference], w
     def who(each: LeaderDifference) -> str:
         if each.turn is None:
             return leader_text(each.leader, width - _ROOM_FOR_FIGURES)
-        return f"{each.turn * TURN_SLOTS}-{(each.turn + 1) * TURN_SLOTS - 1}"
+        slots = slots_of(each.turn)
+        return f"{slots[0]}-{slots[-1]}"
 
     def after(row: Difference) -> Cell:
         text = row.text(row.b.value)

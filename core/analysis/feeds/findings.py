@@ -25,7 +25,7 @@ from fecscope.core.analysis.set_summary import DEFAULT_SLOW
 from fecscope.core.arrays import Column, np
 from fecscope.core.errors import InputError
 from fecscope.core.track.fec_set import FecSet
-from fecscope.core.turns import TURN_SLOTS
+from fecscope.core.turns import slots_of
 from fecscope.core.units import MILLISECOND, counted, format_duration, format_share
 
 # Two feeds are copies if this share of what either has is on both, and the middle 80% of the
@@ -67,9 +67,9 @@ class Race(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """Feeds to keep. The next best that cannot be told from it are `level`, or else `patchy`.
+    """Feeds to keep. The next best that cannot be told from it are `level`.
 
-    Those left far more sets short, and each comes with their number.
+    Not so those that left far more sets short: `patchy` is the best of these, and their number.
     """
 
     feeds: list[Feed]
@@ -77,7 +77,7 @@ class Choice(NamedTuple):
     cost: Estimate
     waits: dict[int, int | None]
     level: list[list[Feed]]
-    patchy: list[tuple[list[Feed], int]]
+    patchy: tuple[list[Feed], int] | None
 
 
 class Part(NamedTuple):
@@ -244,7 +244,7 @@ class Findings:
             cost if self.is_timed else Estimate(None),
             {percent: percentile_of(self.waits_with(*best), percent) for percent in PERCENTS},
             level=[team for team, short in close if short <= most],
-            patchy=[(team, short) for team, short in close if short > most],
+            patchy=next(((team, short) for team, short in close if short > most), None),
         )
 
     def _never(self, team: tuple[Feed, ...]) -> int:
@@ -266,10 +266,7 @@ class Findings:
                 self._part(of)._replace(leader=keys[n]) for n, of in grouped(rows, rows["leader"])
             )
             return sorted(parts, key=lambda part: (-part.sets, part.leader or b""))
-        return [
-            self._part(of)._replace(slots=range(n * TURN_SLOTS, (n + 1) * TURN_SLOTS))
-            for n, of in grouped(rows, rows["turn"])
-        ]
+        return [self._part(of)._replace(slots=slots_of(n)) for n, of in grouped(rows, rows["turn"])]
 
     @cached_property
     def course(self) -> Course:
@@ -326,7 +323,8 @@ class Findings:
         unsure, sets = f" ({TOO_LITTLE} if that lasts).", self.feeds.sets
         text += "." if choices[0].cost.interval else unsure
         for choice in choices:
-            for team, never in choice.patchy[:1]:
+            if choice.patchy:
+                team, never = choice.patchy
                 text += f" With only {_joined(team)}, {format_share(never, sets)} of the sets stay"
                 text += f" short, against {format_share(choice.never, sets)}{unsure}"
         return [text]
